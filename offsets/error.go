@@ -1,0 +1,48 @@
+package offsets
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrorKind sorts the failures that a user can act on.
+type ErrorKind int
+
+// The kinds of Error. Any other error is a fault in Tidemark or its database.
+const (
+	Invalid     ErrorKind = iota + 1 // the input is wrong
+	NotFound                         // the thing named does not exist
+	Conflict                         // the request does not fit the present state
+	Unavailable                      // Kafka or PostgreSQL did not answer
+	SignedOut                        // no valid sign-in
+)
+
+// Error is a failure whose message is written for the user.
+type Error struct {
+	Kind    ErrorKind
+	Field   string // the input at fault, if there is one
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an Error of this kind.
+//
+//nolint:forbidigo // A printf wrapper has no more precise type for its arguments.
+func (k ErrorKind) Errorf(format string, args ...any) error {
+	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
+}
+
+// Is reports whether err is an Error of this kind.
+func (k ErrorKind) Is(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Kind == k
+}
+
+// InField blames an input field for err. It passes nil and other kinds of error through.
+func InField(field string, err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return &Error{Kind: e.Kind, Field: field, Message: e.Message}
+	}
+	return err
+}

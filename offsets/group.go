@@ -1,0 +1,143 @@
+package offsets
+
+import (
+	"encoding/base64"
+	"slices"
+)
+
+// GroupType is the protocol by which a group's members share their work.
+type GroupType string
+
+// The group types, as Kafka lists them.
+const (
+	Classic  GroupType = "classic"
+	Consumer GroupType = "consumer" // KIP-848
+	Streams  GroupType = "streams"
+	Share    GroupType = "share"
+)
+
+// The group states that the rules depend on. Any other state means that there are members.
+const (
+	Stable = "Stable"
+	Empty  = "Empty"
+	Dead   = "Dead" // Kafka's word for a group that does not exist
+)
+
+// Group is one reading of a consumer group.
+type Group struct {
+	Name      string
+	Type      GroupType
+	State     string // empty when unknown
+	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
+	Members   []Member
+	Positions []Position // in partition order: those with a commit or an owner
+	Pending   bool       // an open transaction holds a commit; only strict reads see this
+	Problem   string     // why this reading of the group failed
+}
+
+// Member is one consumer of a group.
+type Member struct {
+	ID, ClientID, Host string
+	Topics             []string // subscribed to
+	Owns               []Partition
+}
+
+// Missing reports whether Kafka answered that there is no such group.
+func (g *Group) Missing() bool { return g.Problem == "" && g.State == Dead }
+
+// HasMembers reports whether consumers have joined, even ones that Tidemark cannot list.
+func (g *Group) HasMembers() bool {
+	return len(g.Members) > 0 || g.State != Empty && g.State != Dead && g.State != ""
+}
+
+// MembersHidden reports whether the group has a type whose members sarama cannot describe.
+func (g *Group) MembersHidden() bool {
+	return (g.Type == Streams || g.Type == Share) && g.HasMembers()
+}
+
+// Abandoned reports whether the group is running, but none of its members reads the topic.
+func (g *Group) Abandoned(topic string) bool {
+	if g.State != Stable || len(g.Members) == 0 || g.Type == Classic && g.Protocol != "consumer" {
+		return false
+	}
+	return !slices.ContainsFunc(g.Members, func(m Member) bool { return slices.Contains(m.Topics, topic) })
+}
+
+// IsStreams reports whether Kafka Streams runs the group, under either group protocol.
+func (g *Group) IsStreams() bool {
+	return g.Type == Streams || slices.ContainsFunc(g.Positions, func(p Position) bool {
+		// Streams commits base64 of a version byte (1 or 2) and an 8-byte time.
+		raw, err := base64.StdEncoding.DecodeString(p.Commit.Value.Metadata)
+		return err == nil && len(raw) >= 9 && (raw[0] == 1 || raw[0] == 2)
+	})
+}
+
+// CommitOn returns the group's commit on a partition.
+func (g *Group) CommitOn(partition Partition) Maybe[Commit] {
+	i, found := slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int {
+		return p.Log.Compare(want)
+	})
+	if !found {
+		return Maybe[Commit]{}
+	}
+	return g.Positions[i].Commit
+}
+
+// Position is where a group stands on one partition.
+type Position struct {
+	Log    *Log
+	Commit Maybe[Commit]
+	Owner  *Member
+}
+
+// Lag counts the offsets that the group has yet to read and that the log still holds.
+func (p Position) Lag() Maybe[int64] {
+	if !p.Commit.Known || !p.Log.Span.Known {
+		return Maybe[int64]{}
+	}
+	span := p.Log.Span.Value
+	return Some(span.End - span.Clamp(p.Commit.Value.Offset))
+}
+
+// Lost counts the offsets that retention deleted before the group read them.
+func (p Position) Lost() Maybe[int64] {
+	if !p.Lag().Known {
+		return Maybe[int64]{}
+	}
+	return Some(max(p.Log.Span.Value.Start-p.Commit.Value.Offset, 0))
+}
+
+// PastEnd reports whether the commit lies beyond the end of the log.
+func (p Position) PastEnd() bool {
+	return p.Lag().Known && p.Commit.Value.Offset > p.Log.Span.Value.End
+}
+
+// Totals sums up a group's positions.
+type Totals struct {
+	Lag     Maybe[int64] // unknown when no partition's lag is known
+	Lost    int64
+	Unknown int // partitions left out of Lag
+	PastEnd int
+	Topics  []string
+}
+
+// Totals sums up the group's positions.
+func (g *Group) Totals() Totals {
+	var t Totals
+	for _, p := range g.Positions {
+		if n := len(t.Topics); n == 0 || t.Topics[n-1] != p.Log.Topic {
+			t.Topics = append(t.Topics, p.Log.Topic)
+		}
+		lag := p.Lag()
+		if !lag.Known {
+			t.Unknown++
+			continue
+		}
+		t.Lag = Some(t.Lag.Value + lag.Value)
+		t.Lost += p.Lost().Value
+		if p.PastEnd() {
+			t.PastEnd++
+		}
+	}
+	return t
+}

@@ -1,0 +1,90 @@
+// Package offsets holds Tidemark's rules about positions, lag, plans and snapshots.
+// It uses no network, database or clock: callers hand in what they have read.
+package offsets
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// Maybe is a value that may be absent or unknown. Tidemark never uses 0 or -1 for that.
+type Maybe[T comparable] struct {
+	Value T
+	Known bool
+}
+
+// Some returns a known value.
+func Some[T comparable](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
+
+// Partition names one partition of a topic.
+type Partition struct {
+	Topic string `json:"topic"`
+	ID    int32  `json:"partition"`
+}
+
+func (p Partition) String() string { return p.Topic + "/" + strconv.Itoa(int(p.ID)) }
+
+// Compare orders partitions by topic, then by number.
+func (p Partition) Compare(other Partition) int {
+	return cmp.Or(strings.Compare(p.Topic, other.Topic), cmp.Compare(p.ID, other.ID))
+}
+
+// Row names the place of one commit: a group and a partition.
+type Row struct {
+	Group string `json:"group"`
+	Partition
+}
+
+// Compare orders rows by group, then by partition.
+func (r Row) Compare(other Row) int {
+	if c := strings.Compare(r.Group, other.Group); c != 0 {
+		return c
+	}
+	return r.Partition.Compare(other.Partition)
+}
+
+// NoEpoch is the leader epoch of a commit that claims none.
+const NoEpoch = -1
+
+// Commit is a committed offset. Its metadata and leader epoch are valid for that offset alone:
+// given an epoch that ended earlier, a Java consumer assumes truncation and seeks back.
+type Commit struct {
+	Offset   int64  `json:"offset"`
+	Metadata string `json:"metadata,omitempty"`
+	Epoch    int32  `json:"leader_epoch"`
+}
+
+// At returns a bare commit, with no metadata and no epoch.
+func At(offset int64) Commit { return Commit{Offset: offset, Epoch: NoEpoch} }
+
+// OffsetOf returns the offset of a commit that may be absent.
+func OffsetOf(commit Maybe[Commit]) Maybe[int64] {
+	if !commit.Known {
+		return Maybe[int64]{}
+	}
+	return Some(commit.Value.Offset)
+}
+
+// Span is the range of a log: its first offset, and the one after its last record.
+type Span struct{ Start, End int64 }
+
+// Clamp returns the offset within the span that is nearest to the given one.
+func (s Span) Clamp(offset int64) int64 { return min(max(offset, s.Start), s.End) }
+
+// Log is what is known of one partition's log.
+type Log struct {
+	Partition
+	TopicID string // empty on brokers older than 2.8
+	Span    Maybe[Span]
+	Problem string // why the span is unknown
+}
+
+// Topic is a topic with its logs, indexed by partition number.
+type Topic struct {
+	Name     string
+	ID       string
+	Internal bool
+	Logs     []Log
+	Problem  string // why there are no logs
+}

@@ -1,0 +1,77 @@
+package offsets
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Reading is what one read of a cluster found.
+type Reading struct {
+	ClusterID string
+	Groups    []Group // in name order
+	Topics    map[string]*Topic
+	Gaps      []string // reasons why groups may be missing from Groups
+}
+
+// Group finds a group. One that the reading lacks comes back as Missing, unless there are gaps.
+func (r *Reading) Group(name string) *Group {
+	i, found := slices.BinarySearchFunc(r.Groups, name, func(g Group, want string) int {
+		return strings.Compare(g.Name, want)
+	})
+	switch {
+	case found:
+		return &r.Groups[i]
+	case len(r.Gaps) > 0:
+		return &Group{Name: name, Problem: r.Gaps[0]}
+	}
+	return &Group{Name: name, State: Dead}
+}
+
+// Log finds a partition's log. One that the reading lacks comes back with the cause.
+func (r *Reading) Log(p Partition) *Log {
+	topic := r.Topics[p.Topic]
+	switch {
+	case topic == nil:
+		return &Log{Partition: p, Problem: "no such topic"}
+	case topic.Problem != "":
+		return &Log{Partition: p, Problem: topic.Problem}
+	case p.ID < 0 || int(p.ID) >= len(topic.Logs):
+		return &Log{Partition: p, Problem: "no such partition"}
+	}
+	return &topic.Logs[p.ID]
+}
+
+// Unread lists what the reading lacks of the groups that it was asked for.
+func (r *Reading) Unread() []string {
+	unread := append([]string(nil), r.Gaps...)
+	for i := range r.Groups {
+		if g := &r.Groups[i]; g.Problem != "" {
+			unread = append(unread, fmt.Sprintf("group %q cannot be read (%s)", g.Name, g.Problem))
+		} else if len(g.Positions) > 0 && CheckGroupName(g.Name) != nil {
+			unread = append(unread, fmt.Sprintf("group %.80q has a name that Tidemark cannot store", g.Name))
+		}
+	}
+	return unread
+}
+
+// CheckReadable refuses a group whose commits this reading does not hold.
+func (g *Group) CheckReadable() error {
+	switch {
+	case g.Problem != "":
+		return Unavailable.Errorf("Group %s cannot be read: %s.", g.Name, g.Problem)
+	case g.Missing():
+		return NotFound.Errorf("There is no group named %s.", g.Name)
+	case g.Type == Share:
+		return Invalid.Errorf("%s is a share group, and Tidemark does not handle their offsets.", g.Name)
+	}
+	return nil
+}
+
+// CheckComplete refuses a reading that lacks some of the groups that it was asked for.
+func (r *Reading) CheckComplete() error {
+	if unread := r.Unread(); len(unread) > 0 {
+		return Unavailable.Errorf("Kafka gave only part of the answer: %s.", List(unread, len(unread)))
+	}
+	return nil
+}

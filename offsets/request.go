@@ -1,0 +1,171 @@
+package offsets
+
+import (
+	"slices"
+	"time"
+)
+
+// Strategy is the way in which a plan's targets are chosen. Plans differ in nothing else.
+type Strategy string
+
+// The strategies.
+const (
+	ToEarliest    Strategy = "earliest"
+	ToLatest      Strategy = "latest"
+	ToCurrent     Strategy = "current" // keeps each commit; a partition with none goes to its end
+	ToOffset      Strategy = "offset"  // one offset for every partition
+	ToOffsets     Strategy = "offsets" // an offset per partition
+	ShiftBy       Strategy = "shift"
+	ToTime        Strategy = "time"
+	CopyGroup     Strategy = "copy"
+	DeleteOffsets Strategy = "delete"
+	Restore       Strategy = "restore"
+	Undo          Strategy = "undo"
+)
+
+// Request is all that a user asked of a plan. Previewing it again gives fresh targets, and keeps
+// the user's choices.
+type Request struct {
+	Strategy Strategy `json:"strategy"`
+	Scope
+
+	Offset   int64     `json:"offset,omitempty"` // for ToOffset and ShiftBy
+	Time     time.Time `json:"time,omitzero"`
+	Source   string    `json:"source,omitempty"` // the group to copy
+	Snapshot int64     `json:"snapshot,omitempty"`
+	As       string    `json:"as,omitempty"`      // restore under this group name
+	UndoOf   int64     `json:"undo_of,omitempty"` // a plan
+	Given    SavedSet  `json:"given,omitzero"`    // for ToOffsets
+
+	Edits   []Edit  `json:"edits,omitempty"` // applied in order
+	Options Options `json:"options"`
+}
+
+// Scope chooses groups and partitions. A strategy that brings its own rows (ToOffsets, Restore and
+// Undo) is only narrowed by it.
+type Scope struct {
+	Groups    []string      `json:"groups,omitempty"`
+	AllGroups bool          `json:"all_groups,omitempty"`
+	Topics    []TopicChoice `json:"topics,omitempty"`
+	Committed bool          `json:"committed,omitempty"` // the partitions with a commit, within Topics if any
+}
+
+// TopicChoice is some partitions of a topic, or all of them when none is listed.
+type TopicChoice struct {
+	Topic      string  `json:"topic"`
+	Partitions []int32 `json:"partitions,omitempty"`
+}
+
+// Options are the things that a plan does only when the user says so.
+type Options struct {
+	CreateGroup   bool `json:"create_group,omitempty"`
+	AllowClamp    bool `json:"allow_clamp,omitempty"`    // an exact offset past the end becomes the end
+	SkipUnmovable bool `json:"skip_unmovable,omitempty"` // drop the rows that cannot be moved
+	WhenStopped   bool `json:"when_stopped,omitempty"`   // the plan will wait, so running groups are not dropped
+	AssumeStopped bool `json:"assume_stopped,omitempty"` // a group that commits without members has stopped
+	SameOffsets   bool `json:"same_offsets,omitempty"`   // saved numbers hold on this cluster and topic
+}
+
+// Edit is a user's change to one row of a preview.
+type Edit struct {
+	Row
+	Chosen bool   `json:"chosen"`
+	Offset *int64 `json:"offset,omitempty"` // nil keeps the row's target
+}
+
+// HasOwnRows reports whether the strategy's source, not the scope, lists the rows.
+func (s Strategy) HasOwnRows() bool { return s == ToOffsets || s == Restore || s == Undo }
+
+// Validate refuses a request that is incomplete, whatever the cluster holds.
+func (r *Request) Validate() error {
+	invalid := func(field, message string) error { return &Error{Kind: Invalid, Field: field, Message: message} }
+	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo}
+	switch {
+	case !slices.Contains(known, r.Strategy):
+		return invalid("strategy", "Choose where to move the offsets.")
+	case r.AllGroups && len(r.Groups) > 0:
+		return invalid("groups", "Choose some groups or all groups, not both.")
+	case !r.Strategy.HasOwnRows() && len(r.Groups) == 0 && !r.AllGroups:
+		return invalid("groups", "Choose at least one group.")
+	case !r.Strategy.HasOwnRows() && len(r.Topics) == 0 && !r.Committed:
+		return invalid("topics", "Choose at least one topic.")
+	case r.Strategy == ToOffset && r.Offset < 0:
+		return invalid("offset", "An offset cannot be negative.")
+	case r.Strategy == ToOffsets && len(r.Given.Offsets) == 0:
+		return invalid("offsets", "Give an offset for at least one partition.")
+	case r.Strategy == ToTime && r.Time.Before(time.UnixMilli(0)):
+		// Kafka would take a negative timestamp for "earliest" or "latest".
+		return invalid("time", "Give a time from 1970 on.")
+	case r.Strategy == CopyGroup && r.Source == "":
+		return invalid("source", "Name the group to copy from.")
+	case r.Strategy == CopyGroup && slices.Contains(r.Groups, r.Source):
+		return invalid("source", "A group cannot be copied onto itself.")
+	}
+	for _, name := range slices.Concat(r.Groups, []string{r.Source, r.As}) {
+		if err := CheckGroupName(name); err != nil {
+			return InField("groups", err)
+		}
+	}
+	for _, choice := range r.Topics {
+		if err := CheckTopicName(choice.Topic); err != nil {
+			return InField("topics", err)
+		}
+	}
+	return nil
+}
+
+// Title says in a few words what the request does.
+func (r *Request) Title() string {
+	switch r.Strategy {
+	case ToEarliest:
+		return "Move to the earliest offsets"
+	case ToLatest:
+		return "Move to the latest offsets"
+	case ToCurrent:
+		return "Commit the current offsets"
+	case ToOffset:
+		return "Move to offset " + Number(r.Offset)
+	case ToOffsets:
+		return "Move to exact offsets"
+	case ShiftBy:
+		return "Shift by " + Number(r.Offset)
+	case ToTime:
+		return "Move to " + r.Time.Format("2006-01-02 15:04:05.999 MST")
+	case CopyGroup:
+		return "Copy the offsets of " + r.Source
+	case DeleteOffsets:
+		return "Delete offsets"
+	case Restore:
+		return "Restore snapshot " + ID(r.Snapshot)
+	default:
+		return "Undo plan " + ID(r.UndoOf)
+	}
+}
+
+// TopicNames lists the topics that the scope names.
+func (s Scope) TopicNames() []string {
+	names := make([]string, len(s.Topics))
+	for i, choice := range s.Topics {
+		names[i] = choice.Topic
+	}
+	return names
+}
+
+// Matcher returns a test for the rows that the scope lets through.
+func (s Scope) Matcher() func(Row) bool {
+	groups, topics, partitions := map[string]bool{}, map[string]bool{}, map[Partition]bool{}
+	for _, name := range s.Groups {
+		groups[name] = true
+	}
+	for _, choice := range s.Topics {
+		if len(choice.Partitions) == 0 {
+			topics[choice.Topic] = true
+		}
+		for _, id := range choice.Partitions {
+			partitions[Partition{Topic: choice.Topic, ID: id}] = true
+		}
+	}
+	return func(r Row) bool {
+		return (len(s.Groups) == 0 || groups[r.Group]) && (len(s.Topics) == 0 || topics[r.Topic] || partitions[r.Partition])
+	}
+}

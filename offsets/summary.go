@@ -1,0 +1,166 @@
+package offsets
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Summary sums up a plan's chosen rows. It is stored with the plan, so that lists need not load them.
+type Summary struct {
+	Rows       int      `json:"rows"` // chosen or not
+	Chosen     int      `json:"chosen"`
+	Groups     int      `json:"groups"`
+	SomeGroups []string `json:"some_groups"` // the first few
+
+	ReadAgain    int64 `json:"read_again"`
+	Skipped      int64 `json:"skipped"`
+	LagAfter     int64 `json:"lag_after"`
+	Clamped      int   `json:"clamped"`
+	FirstCommits int   `json:"first_commits"`
+	// The offsets in the log that lie before first commits: a consumer whose reset policy is
+	// "earliest" would have read them.
+	BeforeFirst int64 `json:"before_first"`
+
+	// After a deletion, the reset policy decides between these two.
+	Deletions      int   `json:"deletions"`
+	CouldReadAgain int64 `json:"could_read_again"`
+	CouldSkip      int64 `json:"could_skip"`
+
+	Blockers []Blocker      `json:"blockers,omitempty"`
+	Results  map[Result]int `json:"results,omitempty"`
+}
+
+// Blocker gathers the chosen rows that share a kind of obstacle.
+type Blocker struct {
+	Obstacle Obstacle `json:"obstacle"`
+	Rows     int      `json:"rows"`
+	Causes   int      `json:"causes"`
+	Examples []string `json:"examples"` // the first few causes, each naming its group or partition
+}
+
+const examplesKept = 5
+
+// Summarize sums up a plan's rows.
+func Summarize(moves []Move) Summary {
+	s := Summary{Rows: len(moves), Results: map[Result]int{}}
+	var previous *Move
+	for rows := range ByGroup(moves) {
+		if s.Groups++; len(s.SomeGroups) < examplesKept {
+			s.SomeGroups = append(s.SomeGroups, rows[0].Group)
+		}
+		for i := range rows {
+			m := &rows[i]
+			if !m.Chosen {
+				continue
+			}
+			s.Chosen++
+			if m.Result != "" {
+				s.Results[m.Result]++
+			}
+			if m.Obstacle != "" {
+				s.addObstacle(m, previous)
+				previous = m
+			}
+			if m.hasTarget() && m.Obstacle != PastEnd && m.Result != LeftAlone && m.Result != Refused {
+				s.addEffect(m)
+			}
+		}
+	}
+	return s
+}
+
+func (s *Summary) addEffect(m *Move) {
+	span := m.Span.Value
+	if m.Delete {
+		s.Deletions++
+		if m.From.Known {
+			at := span.Clamp(m.From.Value.Offset)
+			s.CouldReadAgain += at - span.Start
+			s.CouldSkip += span.End - at
+		}
+		return
+	}
+	to := span.Clamp(m.To.Value.Offset)
+	s.LagAfter += span.End - to
+	s.ReadAgain += max(-m.Change().Value, 0)
+	s.Skipped += max(m.Change().Value, 0)
+	if m.Clamped {
+		s.Clamped++
+	}
+	if !m.From.Known {
+		s.FirstCommits++
+		s.BeforeFirst += to - span.Start
+	}
+}
+
+func (s *Summary) addObstacle(m, previous *Move) {
+	b := s.Blocker(m.Obstacle)
+	if b == nil {
+		s.Blockers = append(s.Blockers, Blocker{Obstacle: m.Obstacle})
+		b = &s.Blockers[len(s.Blockers)-1]
+	}
+	b.Rows++
+	ofGroup := m.Obstacle.Passes() || m.Obstacle == NoGroup
+	if ofGroup && previous != nil && previous.Group == m.Group && previous.Obstacle == m.Obstacle {
+		return
+	}
+	if b.Causes++; len(b.Examples) == examplesKept {
+		return
+	}
+	if ofGroup {
+		b.Examples = append(b.Examples, fmt.Sprintf("%s: %s", m.Group, m.Cause))
+	} else {
+		b.Examples = append(b.Examples, fmt.Sprintf("%s on %s: %s", m.Group, m.Partition, m.Cause))
+	}
+}
+
+// Blocker returns the rows held up by a kind of obstacle, or nil.
+func (s *Summary) Blocker(obstacle Obstacle) *Blocker {
+	for i := range s.Blockers {
+		if s.Blockers[i].Obstacle == obstacle {
+			return &s.Blockers[i]
+		}
+	}
+	return nil
+}
+
+// CanWait reports whether nothing but running groups holds the plan up.
+func (s *Summary) CanWait() bool {
+	for _, b := range s.Blockers {
+		if !b.Obstacle.Passes() {
+			return false
+		}
+	}
+	return true
+}
+
+// Refusal names what holds the plan up.
+func (s *Summary) Refusal() string {
+	causes := make([]string, len(s.Blockers))
+	for i, b := range s.Blockers {
+		causes[i] = strings.Join(b.Examples, "; ")
+		if rest := b.Causes - len(b.Examples); rest > 0 {
+			causes[i] += fmt.Sprintf("; and %s more like that", Number(rest))
+		}
+	}
+	return "Nothing was written. " + strings.Join(causes, "; ") + "."
+}
+
+// Tally counts the results in words.
+func (s *Summary) Tally() string {
+	var parts []string
+	for _, result := range []Result{Verified, MovedOn, Acknowledged, Refused, NoAnswer, LeftAlone} {
+		if n := s.Results[result]; n > 0 {
+			parts = append(parts, Number(n)+" "+result.Words())
+		}
+	}
+	return fmt.Sprintf("%s: %s.", Count(s.Chosen, "partition"), strings.Join(parts, ", "))
+}
+
+// Words names the result for people.
+func (r Result) Words() string {
+	if r == MovedOn {
+		return "written, then moved on"
+	}
+	return strings.ReplaceAll(string(r), "-", " ")
+}
