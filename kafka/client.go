@@ -1,0 +1,66 @@
+// Package kafka reads and writes a cluster's offsets and logs through sarama.
+//
+// It sends requests to single brokers and does its own routing. Sarama's Client and ClusterAdmin
+// look up coordinators one group at a time, hide refusals, and can create a topic by asking for it.
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/rcrowley/go-metrics"
+)
+
+// Config says how to reach a cluster.
+type Config struct {
+	Brokers []string      // to start from; the rest are discovered
+	Timeout time.Duration // for one request; 10 s if zero
+}
+
+// Client talks to one cluster. It connects on first use, and is safe for concurrent use.
+type Client struct {
+	pool   *pool
+	routes *routes
+}
+
+// maxBatchSize is the most that one compressed batch may unpack to. Sarama has no limit of its own.
+const maxBatchSize = 256 << 20
+
+var configureSarama = sync.OnceFunc(func() {
+	metrics.UseNilMetrics = true
+	sarama.MaxDecompressedBatchSize = maxBatchSize
+})
+
+// NewClient returns a client for a cluster.
+func NewClient(config Config) *Client {
+	configureSarama()
+	base := sarama.NewConfig()
+	base.ClientID = "tidemark"
+	base.Version = sarama.MaxVersion // each request is lowered to what its broker knows
+	timeout := cmp.Or(config.Timeout, 10*time.Second)
+	base.Net.DialTimeout, base.Net.ReadTimeout, base.Net.WriteTimeout = timeout/2, timeout, timeout
+	return &Client{pool: newPool(base), routes: newRoutes(config.Brokers)}
+}
+
+// Close closes the client's connections.
+func (c *Client) Close() { c.pool.close() }
+
+// pause waits, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// persist repeats try for a moment while it reports trouble that usually passes, such as an election.
+func persist(ctx context.Context, try func() (again bool)) {
+	for wait := 100 * time.Millisecond; try() && wait < time.Second && pause(ctx, wait); {
+		wait *= 3
+	}
+}

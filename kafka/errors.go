@@ -1,0 +1,83 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/IBM/sarama"
+)
+
+var errShunned = errors.New("it did not answer in time")
+
+// brokerError is a request that got no answer from a broker.
+type brokerError struct {
+	addr string
+	err  error
+}
+
+func (e brokerError) Unwrap() error { return e.err }
+
+func (e brokerError) Error() string {
+	cause := e.err
+	if timedOut(cause) {
+		cause = errShunned
+	} else if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "dial" {
+		cause = op.Err
+	}
+	return fmt.Sprintf("broker %s: %v", e.addr, cause)
+}
+
+func timedOut(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout()
+}
+
+// codeError turns a response's error code into an error. Sarama's ErrNoError is not nil.
+func codeError(code sarama.KError) error {
+	if code == sarama.ErrNoError {
+		return nil
+	}
+	return code
+}
+
+// passing reports whether asking again, after looking up the route, may well succeed.
+func passing(err error) bool {
+	code, isCode := errors.AsType[sarama.KError](err)
+	if !isCode {
+		return err != nil && !timedOut(err) && !errors.Is(err, errShunned) && !errors.Is(err, errNoLeader)
+	}
+	switch code { //nolint:exhaustive // The rest do not pass.
+	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,
+		sarama.ErrNotLeaderForPartition, sarama.ErrLeaderNotAvailable, sarama.ErrOffsetNotAvailable,
+		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrReplicaNotAvailable:
+		return true
+	}
+	return false
+}
+
+// explain words an error for the user.
+func explain(err error) string {
+	code, isCode := errors.AsType[sarama.KError](err)
+	if !isCode {
+		return err.Error()
+	}
+	switch code { //nolint:exhaustive // Sarama's own words do for the rest.
+	case sarama.ErrUnknownTopicOrPartition:
+		return "no such topic or partition"
+	case sarama.ErrTopicAuthorizationFailed:
+		return "no permission on the topic (TOPIC_AUTHORIZATION_FAILED)"
+	case sarama.ErrGroupAuthorizationFailed:
+		return "no permission on the group (GROUP_AUTHORIZATION_FAILED)"
+	case sarama.ErrUnknownMemberId:
+		return "the group has members (UNKNOWN_MEMBER_ID)"
+	case sarama.ErrConsumerCoordinatorNotAvailable:
+		return "the group's coordinator is not available (COORDINATOR_NOT_AVAILABLE)"
+	case sarama.ErrNotCoordinatorForConsumer:
+		return "the group's coordinator has moved (NOT_COORDINATOR)"
+	case sarama.ErrOffsetsLoadInProgress:
+		return "the coordinator is still loading its groups (COORDINATOR_LOAD_IN_PROGRESS)"
+	}
+	return fmt.Sprintf("%s (Kafka error %d)", strings.TrimPrefix(code.Error(), "kafka server: "), int16(code))
+}

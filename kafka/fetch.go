@@ -1,0 +1,171 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets"
+)
+
+// Fate is what became of the transaction that a record was written in.
+type Fate string
+
+// The fates. A record written outside any transaction counts as committed.
+const (
+	Committed Fate = ""
+	Aborted   Fate = "aborted"
+	Undecided Fate = "undecided" // it lies behind a transaction that is still open
+)
+
+// Header is a record's header.
+type Header = sarama.RecordHeader
+
+// Record is one record of a log. A nil key or value is null, which differs from empty.
+// Its bytes share the memory of their whole chunk.
+type Record struct {
+	Offset     int64
+	Time       time.Time
+	Key, Value []byte
+	Headers    []*Header
+	Fate       Fate
+}
+
+// Chunk is the part of a log that one request brought.
+type Chunk struct {
+	Span offsets.Span
+	Next int64 // where to go on
+
+	from      int64
+	batches   []*sarama.RecordBatch
+	aborted   []*sarama.AbortedTransaction
+	undecided bool
+}
+
+// ErrOutOfRange means that the log does not hold the offset asked for.
+var ErrOutOfRange = errors.New("the offset is outside the log")
+
+// Fetch reads about maxBytes of a partition from its leader, and at least one batch if there is any.
+// It joins no group, and does not wait for new records.
+func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
+	var chunk *Chunk
+	var err error
+	leader := c.routes.leader(p)
+	persist(ctx, func() (again bool) {
+		if leader == "" {
+			if _, err = c.layout(ctx, []string{p.Topic}); err != nil {
+				return false
+			}
+			if leader = c.routes.leader(p); leader == "" {
+				err = errNoLeader
+				return false
+			}
+		}
+		chunk, err = c.fetchFrom(ctx, leader, p, offset, maxBytes)
+		leader = ""
+		return passing(err)
+	})
+	switch {
+	case errors.Is(err, sarama.ErrOffsetOutOfRange):
+		return nil, ErrOutOfRange
+	case err != nil && !offsets.Unavailable.Is(err):
+		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, explain(err))
+	}
+	return chunk, err
+}
+
+func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
+	fetch := func(isolation sarama.IsolationLevel) (*sarama.FetchResponseBlock, error) {
+		// Session epoch 0 would open a fetch session on the broker.
+		request := &sarama.FetchRequest{Version: 11, MaxBytes: maxBytes, Isolation: isolation, SessionEpoch: -1}
+		request.AddBlock(p.Topic, p.ID, offset, maxBytes, offsets.NoEpoch)
+		response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.FetchResponse, error) { return b.Fetch(request) })
+		if err != nil {
+			return nil, err
+		}
+		block := response.GetBlock(p.Topic, p.ID)
+		if block == nil {
+			return nil, cmp.Or(codeError(sarama.KError(response.ErrorCode)), errLeftOut)
+		}
+		return block, codeError(block.Err)
+	}
+	// Only read_committed tells which transactions were aborted, but it stops at the first open one.
+	chunk := &Chunk{from: offset, Next: offset}
+	block, err := fetch(sarama.ReadCommitted)
+	if err == nil && block.LastStableOffset <= offset && offset < block.HighWaterMarkOffset {
+		chunk.undecided = true
+		block, err = fetch(sarama.ReadUncommitted)
+	}
+	if err != nil {
+		return nil, err
+	}
+	chunk.Span = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}
+	chunk.aborted = slices.SortedFunc(slices.Values(block.AbortedTransactions), func(a, b *sarama.AbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	for _, records := range block.RecordsSet {
+		if records.MsgSet != nil && len(records.MsgSet.Messages) > 0 {
+			return nil, sarama.ErrUnsupportedForMessageFormat
+		}
+		if batch := records.RecordBatch; batch != nil && !batch.PartialTrailingRecord {
+			chunk.batches = append(chunk.batches, batch)
+			chunk.Next = max(chunk.Next, batch.LastOffset()+1)
+		}
+	}
+	if chunk.Next == offset && offset < chunk.Span.End {
+		chunk.Next++ // only batches that compaction emptied; sarama drops them, and hides where they end
+	}
+	return chunk, nil
+}
+
+// Records yields the chunk's records from the offset that was asked for, without transaction markers.
+func (c *Chunk) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for batch, fate := range c.fates() {
+			if batch.Control {
+				continue
+			}
+			for _, r := range batch.Records {
+				record := Record{
+					Offset: batch.FirstOffset + r.OffsetDelta, Time: batch.FirstTimestamp.Add(r.TimestampDelta),
+					Key: r.Key, Value: r.Value, Headers: r.Headers, Fate: fate,
+				}
+				if batch.LogAppendTime {
+					record.Time = batch.MaxTimestamp
+				}
+				if record.Offset >= c.from && !yield(record) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// fates yields each batch with the fate of its transaction.
+func (c *Chunk) fates() iter.Seq2[*sarama.RecordBatch, Fate] {
+	return func(yield func(*sarama.RecordBatch, Fate) bool) {
+		upcoming, aborting := c.aborted, map[int64]bool{}
+		for _, batch := range c.batches {
+			for ; len(upcoming) > 0 && upcoming[0].FirstOffset <= batch.LastOffset(); upcoming = upcoming[1:] {
+				aborting[upcoming[0].ProducerID] = true
+			}
+			fate := Committed
+			switch {
+			case batch.Control:
+				delete(aborting, batch.ProducerID)
+			case batch.IsTransactional && c.undecided:
+				fate = Undecided
+			case batch.IsTransactional && aborting[batch.ProducerID]:
+				fate = Aborted
+			}
+			if !yield(batch, fate) {
+				return
+			}
+		}
+	}
+}

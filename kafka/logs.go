@@ -1,0 +1,115 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets"
+)
+
+var errLeftOut = errors.New("the broker left it out of its answer")
+
+// lookup is the answer to ListOffsets for one partition.
+type lookup struct {
+	offset int64
+	err    error
+}
+
+// listOffsets asks each leader one question about its partitions, which must be distinct.
+// The answers are in the order of the partitions.
+func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, timestamp int64) []lookup {
+	answers := make([]lookup, len(partitions))
+	byLeader := map[string][]int{}
+	for i, p := range partitions {
+		if leader := c.routes.leader(p); leader != "" {
+			byLeader[leader] = append(byLeader[leader], i)
+		} else {
+			answers[i].err = errNoLeader
+		}
+	}
+	var wg sync.WaitGroup
+	for leader, indexes := range byLeader {
+		wg.Go(func() {
+			request := sarama.NewOffsetRequest(sarama.MaxVersion)
+			for _, i := range indexes {
+				request.AddBlock(partitions[i].Topic, partitions[i].ID, timestamp, 1)
+			}
+			response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.OffsetResponse, error) {
+				return b.GetAvailableOffsets(request)
+			})
+			for _, i := range indexes {
+				if err != nil {
+					answers[i].err = err
+				} else if block := response.GetBlock(partitions[i].Topic, partitions[i].ID); block != nil {
+					answers[i] = lookup{block.Offset, codeError(block.Err)}
+				} else {
+					answers[i].err = errLeftOut
+				}
+			}
+		})
+	}
+	wg.Wait()
+	return answers
+}
+
+// readSpans fills in where each log starts and ends. It reports whether a failure looked passing.
+func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic) (again bool) {
+	var partitions []offsets.Partition
+	for _, topic := range topics {
+		for i := range topic.Logs {
+			partitions = append(partitions, topic.Logs[i].Partition)
+		}
+	}
+	var starts []lookup
+	var wg sync.WaitGroup
+	wg.Go(func() { starts = c.listOffsets(ctx, partitions, sarama.OffsetOldest) })
+	ends := c.listOffsets(ctx, partitions, sarama.OffsetNewest)
+	wg.Wait()
+	for i, p := range partitions {
+		log, start, end := &topics[p.Topic].Logs[p.ID], starts[i], ends[i]
+		if end.err == nil {
+			end.err = start.err
+		}
+		if end.err != nil {
+			// A leader may not know yet of a topic that was just created.
+			log.Problem, again = explain(end.err), again || passing(end.err) || errors.Is(end.err, sarama.ErrUnknownTopicOrPartition)
+			continue
+		}
+		log.Span, log.Problem = offsets.Some(offsets.Span{Start: start.offset, End: max(start.offset, end.offset)}), ""
+	}
+	return again
+}
+
+// OffsetsAt finds, on each of some distinct partitions, the first record that is not older than at.
+// It asks the leaders that the latest read of their topics found.
+func (c *Client) OffsetsAt(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
+	found := make(map[offsets.Partition]offsets.TimeOffset, len(partitions))
+	persist(ctx, func() (again bool) {
+		var topics []string
+		// Negative timestamps mean other things to Kafka.
+		for i, answer := range c.listOffsets(ctx, partitions, max(at.UnixMilli(), 0)) {
+			switch p := partitions[i]; {
+			case answer.err != nil:
+				found[p] = offsets.TimeOffset{Problem: explain(answer.err)}
+				if passing(answer.err) && !slices.Contains(topics, p.Topic) {
+					topics = append(topics, p.Topic)
+				}
+			case answer.offset < 0:
+				found[p] = offsets.TimeOffset{}
+			default:
+				found[p] = offsets.TimeOffset{Offset: offsets.Some(answer.offset)}
+			}
+		}
+		if len(topics) == 0 {
+			return false
+		}
+		_, err := c.layout(ctx, topics)
+		return err == nil
+	})
+	return found
+}

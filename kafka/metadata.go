@@ -1,0 +1,78 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets"
+)
+
+// layout is the cluster's brokers and topics. The logs have no spans yet.
+type layout struct {
+	clusterID string
+	brokers   []string
+	topics    map[string]*offsets.Topic
+}
+
+// layout reads the named topics, or all of them if there are no names. It never creates one.
+func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
+	response, answered, err := askAny(ctx, c, func(b *conn) (*sarama.MetadataResponse, error) {
+		return b.GetMetadata(sarama.NewMetadataRequest(sarama.MaxVersion, names))
+	})
+	if err != nil {
+		return nil, offsets.Unavailable.Errorf("Kafka cannot be reached: %s.", explain(err))
+	}
+	l := &layout{topics: make(map[string]*offsets.Topic, len(response.Topics))}
+	if response.ClusterID != nil {
+		l.clusterID = *response.ClusterID
+	}
+	addrs := make(map[int32]string, len(response.Brokers))
+	for _, broker := range response.Brokers {
+		addrs[broker.ID()] = broker.Addr()
+		l.brokers = append(l.brokers, broker.Addr())
+	}
+	if i := slices.Index(l.brokers, answered); i > 0 {
+		l.brokers[0], l.brokers[i] = l.brokers[i], l.brokers[0]
+	}
+
+	c.routes.mu.Lock()
+	defer c.routes.mu.Unlock()
+	c.routes.brokers = l.brokers
+	if len(names) == 0 {
+		clear(c.routes.leaders)
+	}
+	for _, t := range response.Topics {
+		if t.Err == sarama.ErrUnknownTopicOrPartition || t.Err == sarama.ErrInvalidTopic {
+			delete(c.routes.leaders, t.Name)
+			continue
+		}
+		l.topics[t.Name], c.routes.leaders[t.Name] = topicOf(t, addrs)
+	}
+	return l, nil
+}
+
+func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.Topic, leaders []string) {
+	topic = &offsets.Topic{Name: t.Name, Internal: t.IsInternal}
+	if t.Err != sarama.ErrNoError {
+		topic.Problem = explain(t.Err)
+		return topic, nil
+	}
+	if t.Uuid != (sarama.Uuid{}) {
+		topic.ID = t.Uuid.String()
+	}
+	topic.Logs, leaders = make([]offsets.Log, len(t.Partitions)), make([]string, len(t.Partitions))
+	for _, p := range t.Partitions {
+		if int(p.ID) < len(leaders) {
+			leaders[p.ID] = addrs[p.Leader]
+		}
+	}
+	for id, leader := range leaders {
+		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: t.Name, ID: int32(id)}, TopicID: topic.ID}
+		if leader == "" {
+			topic.Logs[id].Problem = errNoLeader.Error()
+		}
+	}
+	return topic, leaders
+}

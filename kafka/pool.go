@@ -1,0 +1,186 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const (
+	// A connection idle for longer is tested before use: a commit sent into one that the broker has
+	// closed would end without an answer.
+	trustIdle = time.Second
+	keepIdle  = time.Minute
+	// After a time-out, calls to that broker fail at once for this long, so that a frozen broker
+	// costs one time-out instead of one per request.
+	shunFor = 2 * time.Second
+)
+
+// pool lends out connections. A sarama.Broker serves one request at a time and is useless after a
+// time-out, so each call has one to itself, and one that fails is closed.
+type pool struct {
+	config *sarama.Config
+
+	mu      sync.Mutex
+	idle    map[string][]*conn // by address, least recently used first
+	shunned map[string]time.Time
+	closed  bool
+}
+
+type conn struct {
+	*sarama.Broker
+	socket   net.Conn
+	versions map[int16]int16 // the highest that the broker knows, by API key
+	used     time.Time
+}
+
+func newPool(config *sarama.Config) *pool {
+	return &pool{config: config, idle: map[string][]*conn{}, shunned: map[string]time.Time{}}
+}
+
+// unsentError is a failure that came before the request left.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
+// call runs one request on a connection to the broker at addr.
+func call[T any](ctx context.Context, p *pool, addr string, request func(*conn) (T, error)) (T, error) {
+	var response T
+	c, err := p.borrow(ctx, addr)
+	if err != nil {
+		err = unsentError{err}
+	} else if err = c.run(ctx, func() (err error) { response, err = request(c); return err }); err == nil {
+		p.giveBack(addr, c)
+		return response, nil
+	}
+	if timedOut(err) && ctx.Err() == nil {
+		p.mu.Lock()
+		p.shunned[addr] = time.Now().Add(shunFor)
+		p.mu.Unlock()
+	}
+	return response, brokerError{addr, err}
+}
+
+// run does some work on the connection, and closes it if that fails or ctx ends.
+// Sarama takes no context, so closing the socket is the only way to interrupt it.
+func (c *conn) run(ctx context.Context, work func() error) error {
+	stop := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+	err := work()
+	if !stop() && err != nil {
+		err = ctx.Err()
+	}
+	if err != nil || ctx.Err() != nil {
+		c.close()
+	}
+	return err
+}
+
+func (c *conn) close() {
+	_ = c.socket.Close()
+	_ = c.Close()
+	c.versions = nil
+}
+
+// greet learns which requests the broker knows.
+func (c *conn) greet() error {
+	response, err := c.ApiVersions(&sarama.ApiVersionsRequest{})
+	if err != nil {
+		return err
+	}
+	c.versions = make(map[int16]int16, len(response.ApiKeys))
+	for _, key := range response.ApiKeys {
+		c.versions[key.ApiKey] = key.MaxVersion
+	}
+	return nil
+}
+
+func (p *pool) borrow(ctx context.Context, addr string) (*conn, error) {
+	for ctx.Err() == nil {
+		c, err := p.takeIdle(addr)
+		switch {
+		case err != nil:
+			return nil, err
+		case c == nil:
+			return p.dial(ctx, addr)
+		case time.Since(c.used) < trustIdle:
+			return c, nil
+		}
+		if err := c.run(ctx, c.greet); err == nil || timedOut(err) {
+			return c, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (p *pool) takeIdle(addr string) (*conn, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Now().Before(p.shunned[addr]) {
+		return nil, errShunned
+	}
+	idle := p.idle[addr]
+	if len(idle) == 0 {
+		return nil, nil
+	}
+	p.idle[addr] = idle[:len(idle)-1]
+	return idle[len(idle)-1], nil
+}
+
+func (p *pool) giveBack(addr string, c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || c.versions == nil {
+		c.close()
+		return
+	}
+	c.used = time.Now()
+	idle := append(p.idle[addr], c)
+	for ; time.Since(idle[0].used) > keepIdle; idle = idle[1:] {
+		idle[0].close()
+	}
+	p.idle[addr] = idle
+}
+
+// dialed hands sarama a socket that is open already.
+type dialed struct{ socket net.Conn }
+
+func (d dialed) Dial(_, _ string) (net.Conn, error) { return d.socket, nil }
+
+func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
+	dialer := net.Dialer{Timeout: p.config.Net.DialTimeout}
+	socket, err := dialer.DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	config := *p.config
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{socket}
+	c := &conn{Broker: sarama.NewBroker(addr), socket: socket}
+	// Sarama would wait out a time-out for each of its attempts at a handshake.
+	handshake, cancel := context.WithTimeout(ctx, config.Net.ReadTimeout)
+	defer cancel()
+	return c, c.run(handshake, func() error {
+		if err := c.Open(&config); err != nil {
+			return err
+		}
+		if err := c.greet(); err != nil {
+			return fmt.Errorf("connected, but it does not answer like a Kafka broker: %w", err)
+		}
+		return nil
+	})
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, idle := range p.idle {
+		for _, c := range idle {
+			c.close()
+		}
+	}
+	clear(p.idle)
+	p.closed = true
+}

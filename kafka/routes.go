@@ -1,0 +1,111 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets"
+)
+
+var errNoLeader = errors.New("the partition has no leader")
+
+// routes remembers which broker to ask. A wrong guess is answered with an error, and looked up again.
+type routes struct {
+	seeds []string
+
+	mu           sync.RWMutex
+	brokers      []string            // the last one that answered comes first
+	leaders      map[string][]string // by topic, then partition; empty where there is none
+	coordinators map[string]string   // by group
+}
+
+func newRoutes(seeds []string) *routes {
+	return &routes{seeds: seeds, leaders: map[string][]string{}, coordinators: map[string]string{}}
+}
+
+func (r *routes) candidates() []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	all := slices.Clone(r.brokers)
+	for _, seed := range r.seeds {
+		if !slices.Contains(all, seed) {
+			all = append(all, seed)
+		}
+	}
+	return all
+}
+
+func (r *routes) leader(p offsets.Partition) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if leaders := r.leaders[p.Topic]; p.ID >= 0 && int(p.ID) < len(leaders) {
+		return leaders[p.ID]
+	}
+	return ""
+}
+
+func (r *routes) setCoordinator(group, addr string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.coordinators[group] = addr
+}
+
+// askAny sends a request to the brokers in turn until one answers. It does not wait long for a slow
+// broker before it also asks the next.
+func askAny[T any](ctx context.Context, c *Client, request func(*conn) (T, error)) (T, string, error) {
+	const patience = 500 * time.Millisecond
+	type answer struct {
+		response T
+		addr     string
+		err      error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	addrs := c.routes.candidates()
+	answers := make(chan answer, len(addrs))
+	var last answer
+	for asked, failed := 0, 0; failed < len(addrs); {
+		if asked < len(addrs) {
+			go func(addr string) {
+				response, err := call(ctx, c.pool, addr, request)
+				answers <- answer{response, addr, err}
+			}(addrs[asked])
+			asked++
+		}
+		select {
+		case last = <-answers:
+			if last.err == nil {
+				return last.response, last.addr, nil
+			}
+			failed++
+		case <-time.After(patience):
+		}
+	}
+	return last.response, last.addr, last.err
+}
+
+// coordinator returns the address of a group's coordinator.
+func (c *Client) coordinator(ctx context.Context, group string) (string, error) {
+	c.routes.mu.RLock()
+	addr := c.routes.coordinators[group]
+	c.routes.mu.RUnlock()
+	if addr != "" {
+		return addr, nil
+	}
+	response, _, err := askAny(ctx, c, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
+		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
+	})
+	if err == nil {
+		err = codeError(response.Err)
+	}
+	if err != nil {
+		return "", unsentError{err}
+	}
+	c.routes.setCoordinator(group, response.Coordinator.Addr())
+	return response.Coordinator.Addr(), nil
+}
