@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"tidemark/offsets"
+)
+
+func appendEntry(ctx context.Context, tx pgx.Tx, e *offsets.Entry, moves []offsets.Move) error {
+	if e.Rows = len(moves); e.Groups == nil {
+		e.Groups, _ = offsets.Names(moves)
+	}
+	err := tx.QueryRow(ctx, `
+		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id, groups, row_count)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, time`,
+		e.Cluster, e.Actor, e.Action, e.Subject, e.Reason, e.Detail, zeronull.Int8(e.Plan), zeronull.Int8(e.Snapshot), e.Groups, e.Rows,
+	).Scan(&e.ID, &e.Time)
+	if err != nil || len(moves) == 0 {
+		return err
+	}
+	return movesIn("audit_moves").insert(ctx, tx, e.ID, moves)
+}
+
+// Audit appends an entry that goes with no other change to the database.
+func (s *Store) Audit(ctx context.Context, entry *offsets.Entry, moves []offsets.Move) error {
+	return s.write(ctx, "writing the audit log", func(tx pgx.Tx) error { return appendEntry(ctx, tx, entry, moves) })
+}
+
+const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
+	groups[:5], coalesce(cardinality(groups), 0), row_count FROM audit `
+
+func scanEntry(row pgx.CollectableRow) (*offsets.Entry, error) {
+	var e offsets.Entry
+	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
+		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount, &e.Rows)
+}
+
+// AuditFilter narrows the audit log. An empty field lets everything through.
+type AuditFilter struct {
+	Group        string
+	Actor        string
+	Since, Until time.Time
+	Plan         int64
+	Cursor
+}
+
+// Entries lists the audit log of a cluster, and of what concerns none, newest first.
+func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*offsets.Entry, error) {
+	// Planned anew each time, since which index serves depends on which fields are set.
+	rows, _ := s.pool.Query(ctx, selectEntries+`
+		WHERE cluster IN ($1, '') AND ($2::bigint = 0 OR id < $2)
+		AND ($3 = '' OR groups @> ARRAY[$3]) AND ($4 = '' OR lower(actor) = lower($4))
+		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
+		AND ($7::bigint = 0 OR plan_id = $7)
+		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
+		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit)
+	entries, err := pgx.CollectRows(rows, scanEntry)
+	return entries, failure("reading the audit log", err)
+}
+
+// Entry returns one entry of the audit log.
+func (s *Store) Entry(ctx context.Context, cluster string, id int64) (*offsets.Entry, error) {
+	rows, _ := s.pool.Query(ctx, selectEntries+`WHERE cluster IN ($1, '') AND id = $2`, cluster, id)
+	entry, err := pgx.CollectOneRow(rows, scanEntry)
+	return entry, orNotFound(err, "audit entry", id)
+}
+
+// EntryMoves returns some of an entry's rows, and how many match.
+func (s *Store) EntryMoves(ctx context.Context, id int64, slice Slice) ([]offsets.Move, int, error) {
+	return movesIn("audit_moves").load(ctx, s, id, slice)
+}

@@ -1,0 +1,22 @@
+//go:build !unix
+
+package embedded
+
+import (
+	"context"
+	"errors"
+)
+
+// Server is never running on this system.
+type Server struct{ URL string }
+
+// Installed lists nothing on this system.
+func Installed() []string { return nil }
+
+// Start fails: the embedded database relies on Unix sockets, locks and signals.
+func Start(context.Context, Config) (*Server, error) {
+	return nil, errors.New("the embedded PostgreSQL runs on Linux and macOS only; give --database-url")
+}
+
+// Stop does nothing.
+func (*Server) Stop() {}

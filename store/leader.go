@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Lead waits until this process is the cluster's only leader, and then calls lead. That call's context
+// ends when the lock may have been lost. Lead returns once lead has, with the cause.
+func (s *Store) Lead(ctx context.Context, cluster string, lead func(context.Context)) error {
+	const beat = time.Second
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return failure("connecting for the leader's lock", err)
+	}
+	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
+	// If this process is cut off, the server drops the lock, later than the pings below give up.
+	if _, err := conn.Exec(ctx, `SET idle_session_timeout = '8s'`); err != nil {
+		return failure("setting up the leader's lock", err)
+	}
+	// Polled, since a statement that waits for the lock would hold back vacuum for as long as it waits.
+	for held := false; !held; {
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtextextended('tidemark leader ' || $1, 0))`, cluster).Scan(&held); err != nil {
+			return failure("taking the leader's lock", err)
+		}
+		if !held {
+			select {
+			case <-ctx.Done():
+			case <-time.After(beat):
+			}
+		}
+	}
+
+	leading, resign := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		lead(leading)
+	}()
+	defer func() {
+		resign()
+		<-done
+	}()
+	for {
+		select {
+		case <-done:
+			return ctx.Err()
+		case <-time.After(beat):
+		}
+		ping, cancel := context.WithTimeout(ctx, 4*beat)
+		err := conn.Ping(ping)
+		cancel()
+		if err != nil {
+			return failure("keeping the leader's lock", err)
+		}
+	}
+}

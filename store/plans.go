@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"tidemark/offsets"
+)
+
+const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
+	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet FROM plans `
+
+func scanPlan(row pgx.CollectableRow) (*offsets.Plan, error) {
+	var p offsets.Plan
+	return &p, row.Scan(&p.ID, &p.Revision, &p.Cluster, &p.ClusterID, &p.Title, &p.Strategy, &p.Options, &p.State,
+		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
+		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.Quiet)
+}
+
+func collectPlans(rows pgx.Rows, _ error) ([]*offsets.Plan, error) {
+	plans, err := pgx.CollectRows(rows, scanPlan)
+	return plans, failure("listing plans", err)
+}
+
+// Plan returns one of a cluster's plans.
+func (s *Store) Plan(ctx context.Context, cluster string, id int64) (*offsets.Plan, error) {
+	rows, _ := s.pool.Query(ctx, selectPlans+`WHERE cluster = $1 AND id = $2`, cluster, id)
+	plan, err := pgx.CollectOneRow(rows, scanPlan)
+	return plan, orNotFound(err, "plan", id)
+}
+
+// PlanRequest returns what was asked of a plan.
+func (s *Store) PlanRequest(ctx context.Context, id int64) (*offsets.Request, error) {
+	var request offsets.Request
+	err := s.pool.QueryRow(ctx, `SELECT request FROM plans WHERE id = $1`, id).Scan(&request)
+	return &request, orNotFound(err, "plan", id)
+}
+
+// PlanMoves returns some of a plan's rows, and how many match.
+func (s *Store) PlanMoves(ctx context.Context, id int64, slice Slice) ([]offsets.Move, int, error) {
+	return movesIn("plan_moves").load(ctx, s, id, slice)
+}
+
+// PlanFilter narrows a list of plans.
+type PlanFilter struct {
+	Group     offsets.Maybe[string]
+	Submitted bool // leave out what was only previewed
+	Cursor
+}
+
+// Plans lists a cluster's plans, newest first.
+func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*offsets.Plan, error) {
+	return collectPlans(s.pool.Query(ctx, selectPlans+`
+		WHERE cluster = $1 AND ($2::bigint = 0 OR id < $2)
+		AND (NOT $3 OR id IN (SELECT owner FROM plan_moves WHERE group_name = $4))
+		AND (NOT $5 OR queued_at IS NOT NULL OR written_at IS NOT NULL)
+		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit))
+}
+
+// PlansWritten lists the plans that were writing to any of the groups at or after a time.
+func (s *Store) PlansWritten(ctx context.Context, cluster string, groups []string, since time.Time) ([]*offsets.Plan, error) {
+	return collectPlans(s.pool.Query(ctx, selectPlans+`
+		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $3)
+		AND EXISTS (SELECT FROM plan_moves WHERE owner = plans.id AND group_name = ANY($2))
+		ORDER BY id`, cluster, groups, since))
+}
+
+// PlansToTend lists the plans that need looking after: queued ones, those whose process has stopped
+// renewing its lease, and those that ended unconfirmed after a time.
+func (s *Store) PlansToTend(ctx context.Context, cluster string, unconfirmedSince time.Time) ([]*offsets.Plan, error) {
+	return collectPlans(s.pool.Query(ctx, selectPlans+`
+		WHERE cluster = $1 AND (state = 'queued' OR state = 'unconfirmed' AND ended_at > $2
+			OR state = 'applying' AND id IN (SELECT plan_id FROM plan_leases WHERE until < now()))`,
+		cluster, unconfirmedSince))
+}
+
+// ExpirePreviews ends the previews that are past their time. It forgets those that expired or were
+// discarded before a time, unless the audit log speaks of them.
+func (s *Store) ExpirePreviews(ctx context.Context, cluster string, forgetBefore time.Time) error {
+	_, err := s.pool.Exec(ctx, `
+		WITH expired AS (
+			UPDATE plans SET state = 'expired', revision = revision + 1, ended_at = expires_at, detail = 'The preview was not applied in time.'
+			WHERE cluster = $1 AND state = 'preview' AND expires_at < now())
+		DELETE FROM plans WHERE cluster = $1 AND state IN ('expired', 'cancelled') AND ended_at < $2
+		AND NOT EXISTS (SELECT FROM audit WHERE plan_id = plans.id)`, cluster, forgetBefore)
+	return failure("expiring previews", err)
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"tidemark/offsets"
+)
+
+// Lease is how long a plan may stay in the state "applying" without a sign of life from its process.
+const Lease = 6 * time.Second
+
+// ErrPlanChanged means that the plan was saved by someone else since it was read.
+var ErrPlanChanged = offsets.Conflict.Errorf("The plan has changed since you last saw it. Look at it again.")
+
+// PlanChange is what is saved together with a plan. A nil part is left as it is.
+type PlanChange struct {
+	Request *offsets.Request
+	Moves   []offsets.Move
+	Hold    []string // groups to hold for the plan's new state, queued or applying
+
+	Entry      *offsets.Entry
+	EntryMoves []offsets.Move
+}
+
+// SavePlan stores a new plan, or the next revision of one, in one durable transaction.
+// It lets go of the groups that the plan's new state no longer holds.
+func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanChange) error {
+	id := plan.ID
+	err := s.write(ctx, "saving a plan", func(tx pgx.Tx) (err error) {
+		if id, err = savePlanRow(ctx, tx, plan, change.Request); err != nil {
+			return err
+		}
+		if err := holdGroups(ctx, tx, plan, change.Hold); err != nil {
+			return err
+		}
+		if change.Moves != nil {
+			if _, err := tx.Exec(ctx, `DELETE FROM plan_moves WHERE owner = $1`, id); err != nil {
+				return err
+			}
+			if err := movesIn("plan_moves").insert(ctx, tx, id, change.Moves); err != nil {
+				return err
+			}
+		}
+		if change.Entry != nil {
+			if err := appendEntry(ctx, tx, change.Entry, change.EntryMoves); err != nil {
+				return err
+			}
+		}
+		if plan.State == offsets.Applying {
+			_, err = tx.Exec(ctx, `INSERT INTO plan_leases VALUES ($1, clock_timestamp() + $2)
+				ON CONFLICT (plan_id) DO UPDATE SET until = excluded.until`, id, Lease)
+		} else {
+			_, err = tx.Exec(ctx, `DELETE FROM plan_leases WHERE plan_id = $1`, id)
+		}
+		return err
+	})
+	if err == nil {
+		plan.ID, plan.Revision = id, plan.Revision+1
+	}
+	return err
+}
+
+func savePlanRow(ctx context.Context, tx pgx.Tx, p *offsets.Plan, request *offsets.Request) (id int64, err error) {
+	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
+		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet`
+	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19`
+	args := []any{
+		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
+		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
+		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.Quiet, request,
+	}
+	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $20) RETURNING id`
+	if p.ID != 0 {
+		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($20, request)
+			WHERE id = $21 AND revision = $1 RETURNING id`
+		args = append(args, p.ID)
+	}
+	if err = tx.QueryRow(ctx, sql, args...).Scan(&id); errors.Is(err, pgx.ErrNoRows) {
+		return 0, ErrPlanChanged
+	}
+	return id, err
+}
+
+func holdGroups(ctx context.Context, tx pgx.Tx, plan *offsets.Plan, groups []string) error {
+	// A queued plan keeps its place in the queue while it is applied, in case it has to go back.
+	if plan.State != offsets.Applying && plan.ID != 0 {
+		if _, err := tx.Exec(ctx, `DELETE FROM group_holds WHERE plan_id = $1 AND kind <> $2`, plan.ID, plan.State); err != nil {
+			return err
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	taken, err := tx.Exec(ctx, `INSERT INTO group_holds SELECT $1, unnest($2::text[]), $3, $4 ON CONFLICT DO NOTHING`,
+		plan.Cluster, groups, plan.State, plan.ID)
+	if err != nil || taken.RowsAffected() == int64(len(groups)) {
+		return err
+	}
+	var group string
+	var holder int64
+	err = tx.QueryRow(ctx, `SELECT group_name, plan_id FROM group_holds
+		WHERE cluster = $1 AND group_name = ANY($2) AND kind = $3 AND plan_id <> $4 LIMIT 1`,
+		plan.Cluster, groups, plan.State, plan.ID).Scan(&group, &holder)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return offsets.Conflict.Errorf("Another plan was busy with these groups. Try again.")
+	case err != nil:
+		return err
+	case plan.State == offsets.Queued:
+		return offsets.Conflict.Errorf("Plan %d is queued for %s already. Cancel it first.", holder, group)
+	}
+	return offsets.Conflict.Errorf("Plan %d is being applied to %s. Wait for it to end.", holder, group)
+}
+
+// RenewLease shows that a plan's process is alive. It fails once the plan is no longer being applied.
+func (s *Store) RenewLease(ctx context.Context, id int64) error {
+	renewed, err := s.pool.Exec(ctx, `UPDATE plan_leases SET until = now() + $2 WHERE plan_id = $1`, id, Lease)
+	if err == nil && renewed.RowsAffected() == 0 {
+		return ErrPlanChanged
+	}
+	return failure("renewing a lease", err)
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"math"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"tidemark/offsets"
+)
+
+// Slice asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
+type Slice struct {
+	Search string // in the names of groups and topics, in any letter case
+	Skip   int
+	Limit  int
+}
+
+// runHead is the columns that every table of runs starts with.
+type runHead struct {
+	group, topic, topicID string
+	partitions            []int32
+}
+
+func (h *runHead) row(i int) offsets.Row {
+	return offsets.Row{Group: h.group, Partition: offsets.Partition{Topic: h.topic, ID: h.partitions[i]}}
+}
+
+// runTable stores rows of type T in runs, one for each group and topic.
+type runTable[T any] struct {
+	name    string
+	columns []string // those after the head
+	place   func(*T) (row offsets.Row, topicID string)
+	encode  func(run []T) []array
+	// decoder returns where to scan the columns, and how to make a row from what was scanned.
+	decoder func() (targets []pgtype.ArraySetter, row func(head *runHead, i int) T)
+}
+
+// array is the value of one array column.
+type array = pgtype.ArrayGetter
+
+func (t runTable[T]) insert(ctx context.Context, tx pgx.Tx, owner int64, rows []T) error {
+	type key struct{ group, topic, topicID string }
+	keyOf := func(item *T) key {
+		row, topicID := t.place(item)
+		return key{row.Group, row.Topic, topicID}
+	}
+	next, stop := iter.Pull(offsets.Runs(rows, keyOf))
+	defer stop()
+	n := 0
+	columns := append([]string{"owner", "n", "group_name", "topic", "topic_id", "size", "partitions"}, t.columns...)
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+		run, more := next()
+		if !more {
+			return nil, nil
+		}
+		n++
+		head, partitions := keyOf(&run[0]), make([]int32, len(run))
+		for i := range run {
+			row, _ := t.place(&run[i])
+			partitions[i] = row.ID
+		}
+		values := []any{owner, n, head.group, head.topic, head.topicID, len(run), partitions}
+		for _, column := range t.encode(run) {
+			values = append(values, column)
+		}
+		return values, nil
+	}))
+	return err
+}
+
+// matchingRuns picks the runs of owner $1 that match the search $2.
+const matchingRuns = `owner = $1 AND ($2 = '' OR strpos(lower(group_name), lower($2)) > 0 OR strpos(lower(topic), lower($2)) > 0)`
+
+// load returns a slice of an owner's rows, and how many rows match the search.
+func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slice) (items []T, total int, err error) {
+	end := math.MaxInt32
+	if slice.Limit > 0 {
+		end = slice.Skip + slice.Limit
+	}
+	sql := `WITH runs AS (
+			SELECT n, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER () AS total FROM ` + t.name + `
+			WHERE ` + matchingRuns + `)
+		SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + `
+		FROM runs JOIN ` + t.name + ` USING (n)
+		WHERE owner = $1 AND first < $4 AND (first + size > $3 OR first = 0) ORDER BY n`
+	var head runHead
+	var first int
+	columns, row := t.decoder()
+	targets := []any{&first, &total, &head.group, &head.topic, &head.topicID, &head.partitions}
+	for _, column := range columns {
+		targets = append(targets, column)
+	}
+	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Skip, end)
+	_, err = pgx.ForEachRow(rows, targets, func() error {
+		if items == nil {
+			items = make([]T, 0, max(min(total, end)-slice.Skip, 0))
+		}
+		for i := max(slice.Skip-first, 0); i < len(head.partitions) && first+i < end; i++ {
+			items = append(items, row(&head, i))
+		}
+		return nil
+	})
+	return items, total, failure("reading "+t.name, err)
+}
+
+// column gathers one field of a run into an array, or NULL if the field is zero throughout.
+func column[T any, V comparable](run []T, field func(*T) V) array {
+	var zero V
+	var values pgtype.FlatArray[V]
+	for i := range run {
+		if value := field(&run[i]); value != zero {
+			if values == nil {
+				values = make([]V, len(run))
+			}
+			values[i] = value
+		}
+	}
+	return values
+}
+
+// cell undoes column.
+func cell[V any](values pgtype.FlatArray[V], i int) (value V) {
+	if values != nil {
+		value = values[i]
+	}
+	return value
+}
+
+// bytea is a string kept as bytes, since commit metadata may hold a NUL.
+type bytea string
+
+func (b bytea) BytesValue() ([]byte, error) { return append([]byte{}, b...), nil }
+
+func (b *bytea) ScanBytes(v []byte) error {
+	*b = bytea(v)
+	return nil
+}

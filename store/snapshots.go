@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"tidemark/offsets"
+)
+
+func snapshotOffsets() runTable[offsets.Saved] {
+	return runTable[offsets.Saved]{
+		name:    "snapshot_offsets",
+		columns: []string{"offsets", "epochs", "metadata"},
+		place:   func(s *offsets.Saved) (offsets.Row, string) { return s.Row, s.TopicID },
+		encode: func(run []offsets.Saved) []array {
+			return encodeCommits(run, func(s *offsets.Saved) offsets.Maybe[offsets.Commit] { return offsets.Some(s.Commit) })
+		},
+		decoder: func() ([]pgtype.ArraySetter, func(*runHead, int) offsets.Saved) {
+			var commits commitArrays
+			return []pgtype.ArraySetter{&commits.offsets, &commits.epochs, &commits.metadata}, func(head *runHead, i int) offsets.Saved {
+				return offsets.Saved{Row: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID}
+			}
+		},
+	}
+}
+
+// CreateSnapshot stores a snapshot with its audit entry, and fills in its id, time and counts.
+func (s *Store) CreateSnapshot(ctx context.Context, snap *offsets.Snapshot, set offsets.SavedSet, entry *offsets.Entry, changes []offsets.Move) error {
+	groups, _ := offsets.Names(set.Offsets)
+	snap.ClusterID, snap.Rows, snap.Groups, snap.SomeGroups = set.ClusterID, len(set.Offsets), len(groups), groups[:min(len(groups), 5)]
+	return s.write(ctx, "saving a snapshot", func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `
+			INSERT INTO snapshots (cluster, cluster_id, name, note, parent_id, parent_name, actor, row_count, group_count, some_groups)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, created_at`,
+			snap.Cluster, snap.ClusterID, snap.Name, snap.Note, zeronull.Int8(snap.Parent), snap.ParentName, snap.Actor,
+			snap.Rows, snap.Groups, snap.SomeGroups).Scan(&snap.ID, &snap.CreatedAt)
+		if err != nil {
+			return err
+		}
+		if err := snapshotOffsets().insert(ctx, tx, snap.ID, set.Offsets); err != nil {
+			return err
+		}
+		if entry.Snapshot = snap.ID; len(changes) == 0 {
+			entry.Groups = groups
+		}
+		return appendEntry(ctx, tx, entry, changes)
+	})
+}
+
+const selectSnapshots = `SELECT id, cluster, cluster_id, name, note, parent_id, parent_name, actor, created_at,
+	row_count, group_count, some_groups FROM snapshots `
+
+func scanSnapshot(row pgx.CollectableRow) (*offsets.Snapshot, error) {
+	var s offsets.Snapshot
+	return &s, row.Scan(&s.ID, &s.Cluster, &s.ClusterID, &s.Name, &s.Note, (*zeronull.Int8)(&s.Parent), &s.ParentName,
+		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups)
+}
+
+// Snapshot returns one of a cluster's snapshots.
+func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*offsets.Snapshot, error) {
+	rows, _ := s.pool.Query(ctx, selectSnapshots+`WHERE cluster = $1 AND id = $2`, cluster, id)
+	snap, err := pgx.CollectOneRow(rows, scanSnapshot)
+	return snap, orNotFound(err, "snapshot", id)
+}
+
+// SnapshotFilter narrows a list of snapshots.
+type SnapshotFilter struct {
+	Group string // that the snapshot holds
+	Cursor
+}
+
+// Snapshots lists a cluster's snapshots, newest first.
+func (s *Store) Snapshots(ctx context.Context, cluster string, f SnapshotFilter) ([]*offsets.Snapshot, error) {
+	rows, _ := s.pool.Query(ctx, selectSnapshots+`
+		WHERE cluster = $1 AND ($2::bigint = 0 OR id < $2)
+		AND ($3 = '' OR id IN (SELECT owner FROM snapshot_offsets WHERE group_name = $3))
+		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit)
+	snaps, err := pgx.CollectRows(rows, scanSnapshot)
+	return snaps, failure("listing snapshots", err)
+}
+
+// SnapshotOffsets returns some of a snapshot's commits, and how many match.
+func (s *Store) SnapshotOffsets(ctx context.Context, id int64, slice Slice) ([]offsets.Saved, int, error) {
+	return snapshotOffsets().load(ctx, s, id, slice)
+}
+
+// SnapshotNames lists the groups and topics of a snapshot's commits that match a search.
+func (s *Store) SnapshotNames(ctx context.Context, id int64, search string) (groups, topics []string, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+matchingRuns,
+		id, search).Scan(&groups, &topics)
+	return groups, topics, failure("reading a snapshot", err)
+}
+
+// DeleteSnapshot deletes a snapshot, and appends the audit entry with the groups that it held.
+func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *offsets.Entry) error {
+	return s.write(ctx, "deleting a snapshot", func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `DELETE FROM snapshots WHERE id = $1
+			RETURNING ARRAY(SELECT DISTINCT group_name FROM snapshot_offsets WHERE owner = $1 ORDER BY 1)`, id).Scan(&entry.Groups)
+		if err != nil {
+			return orNotFound(err, "snapshot", id)
+		}
+		return appendEntry(ctx, tx, entry, nil)
+	})
+}

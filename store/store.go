@@ -1,0 +1,117 @@
+// Package store keeps Tidemark's state in PostgreSQL.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"tidemark/migrations"
+	"tidemark/offsets"
+)
+
+// Store is a migrated database.
+type Store struct {
+	pool *pgxpool.Pool
+}
+
+// Open connects to PostgreSQL and brings its schema up to date.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// Pgx quotes the URL in its error, and cannot always find the password in a malformed one.
+		return nil, errors.New("the database URL cannot be read; write it like postgres://user:password@host:5432/database, with special characters percent-encoded")
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = 16
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to PostgreSQL: %w", err)
+	}
+	s := &Store{pool: pool}
+	if err := s.migrate(ctx); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("preparing the database: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	db := stdlib.OpenDBFromPool(s.pool)
+	defer func() { _ = db.Close() }()
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Files, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	if _, err = provider.Up(ctx); err != nil {
+		return err
+	}
+	current, newest, err := provider.GetVersions(ctx)
+	if err == nil && current > newest {
+		return fmt.Errorf("its schema is version %d, from a newer Tidemark; this one knows version %d", current, newest)
+	}
+	return err
+}
+
+// Close closes the connections.
+func (s *Store) Close() { s.pool.Close() }
+
+// Ping checks that the database answers.
+func (s *Store) Ping(ctx context.Context) error { return failure("pinging", s.pool.Ping(ctx)) }
+
+// write runs a transaction that is on disk when it returns, whatever the server's default.
+func (s *Store) write(ctx context.Context, doing string, work func(pgx.Tx) error) error {
+	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+	return failure(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
+}
+
+// failure says what was being done, and tells the user when the database is out of reach.
+func failure(doing string, err error) error {
+	if _, forUser := errors.AsType[*offsets.Error](err); err == nil || forUser {
+		return err
+	}
+	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[*net.OpError](err)
+	switch {
+	case fromServer && pgErr.Code == "22021": // character_not_in_repertoire
+		return offsets.Invalid.Errorf("The text holds a NUL character or is not UTF-8.")
+	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), fromServer && strings.HasPrefix(pgErr.Code, "57P"):
+		return errors.Join(offsets.Unavailable.Errorf("PostgreSQL cannot be reached. Tidemark moves no offsets until it is back."), err)
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// orNotFound turns "no rows" into an error for the user.
+func orNotFound(err error, what string, id int64) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return offsets.NotFound.Errorf("There is no %s %d.", what, id)
+	}
+	return failure("reading a "+what, err)
+}
+
+// Cursor asks for one page of a list that is ordered newest first.
+type Cursor struct {
+	Before int64 // an id; 0 starts at the newest
+	Limit  int
+}
