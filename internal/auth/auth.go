@@ -1,0 +1,154 @@
+// Package auth knows who is asking: accounts, passwords and sign-ins.
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+// SignInLife is how long a sign-in lasts.
+const SignInLife = 7 * 24 * time.Hour
+
+const (
+	setupLinkLife = 24 * time.Hour
+	passwordCost  = 11
+)
+
+// System is the name under which Tidemark's own doings are audited. No account may take it.
+const System = "tidemark"
+
+// Actor is whoever asks for an operation.
+type Actor struct {
+	Name string
+}
+
+// Service signs people in.
+type Service struct {
+	store *store.Store
+	decoy func() []byte // a hash to check when there is no such account, so that timing does not tell
+}
+
+// New returns a service over a store.
+func New(s *store.Store) *Service {
+	return &Service{store: s, decoy: sync.OnceValue(func() []byte {
+		hash, _ := bcrypt.GenerateFromPassword([]byte(rand.Text()), passwordCost)
+		return hash
+	})}
+}
+
+// digest is what the database keeps of a secret. Secrets are random, so a fast hash is enough.
+func digest(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+// NeedsSetup reports whether the first admin has yet to be created.
+func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
+	exists, err := s.store.HasAccounts(ctx)
+	return !exists, err
+}
+
+// NewSetupSecret returns the secret for a link that creates the first admin.
+func (s *Service) NewSetupSecret(ctx context.Context) (string, error) {
+	secret := rand.Text()
+	return secret, s.store.AddSetupLink(ctx, digest(secret), setupLinkLife)
+}
+
+var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]{0,99}$`)
+
+// SetUp creates the first admin, and returns the secret of their sign-in.
+func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) (string, error) {
+	account := &store.Account{Name: strings.TrimSpace(name)}
+	if !accountName.MatchString(account.Name) || strings.EqualFold(account.Name, System) {
+		return "", offsets.InField("name", offsets.Invalid.Errorf(
+			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
+	}
+	var err error
+	if account.PasswordHash, err = hashPassword(password); err != nil {
+		return "", err
+	}
+	entry := &offsets.Entry{Actor: account.Name, Action: "account.created", Subject: account.Name, Detail: "The first admin."}
+	if err := s.store.CreateFirstAccount(ctx, digest(linkSecret), account, entry); err != nil {
+		return "", err
+	}
+	return s.startSignIn(ctx, account)
+}
+
+func hashPassword(password string) ([]byte, error) {
+	if utf8.RuneCountInString(password) < 10 || len(password) > 72 {
+		return nil, offsets.InField("password", offsets.Invalid.Errorf("A password needs at least 10 characters, and at most 72 bytes."))
+	}
+	return bcrypt.GenerateFromPassword([]byte(password), passwordCost)
+}
+
+// SignIn checks a password, and returns the secret of a new sign-in.
+func (s *Service) SignIn(ctx context.Context, name, password string) (string, error) {
+	account, err := s.checkPassword(ctx, name, password)
+	if err != nil {
+		return "", err
+	}
+	return s.startSignIn(ctx, account)
+}
+
+func (s *Service) checkPassword(ctx context.Context, name, password string) (*store.Account, error) {
+	account, err := s.store.AccountNamed(ctx, strings.TrimSpace(name))
+	if offsets.SignedOut.Is(err) {
+		account, err = &store.Account{PasswordHash: s.decoy()}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if bcrypt.CompareHashAndPassword(account.PasswordHash, []byte(password)) != nil {
+		return nil, offsets.Invalid.Errorf("The name or the password is wrong.")
+	}
+	return account, nil
+}
+
+func (s *Service) startSignIn(ctx context.Context, account *store.Account) (string, error) {
+	secret := rand.Text()
+	return secret, s.store.AddSignIn(ctx, digest(secret), account.ID, SignInLife)
+}
+
+// SignedIn returns who a sign-in belongs to.
+func (s *Service) SignedIn(ctx context.Context, secret string) (Actor, error) {
+	account, err := s.store.AccountSignedIn(ctx, digest(secret))
+	if err != nil {
+		return Actor{}, err
+	}
+	return Actor{Name: account.Name}, nil
+}
+
+// SignOut ends a sign-in.
+func (s *Service) SignOut(ctx context.Context, secret string) error {
+	return s.store.EndSignIn(ctx, digest(secret))
+}
+
+// ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
+func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next string) (string, error) {
+	account, err := s.checkPassword(ctx, actor.Name, current)
+	if offsets.Invalid.Is(err) {
+		return "", offsets.InField("current", offsets.Invalid.Errorf("The current password is wrong."))
+	}
+	if err != nil {
+		return "", err
+	}
+	if account.PasswordHash, err = hashPassword(next); err != nil {
+		return "", err
+	}
+	entry := &offsets.Entry{Actor: actor.Name, Action: "account.password-changed", Subject: account.Name}
+	if err := s.store.SetPassword(ctx, account, entry); err != nil {
+		return "", err
+	}
+	return s.startSignIn(ctx, account)
+}

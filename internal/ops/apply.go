@@ -1,0 +1,167 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+// applyTime bounds one application, should PostgreSQL or Kafka hang.
+const applyTime = 10 * time.Minute
+
+// apply is the only way in which Tidemark changes offsets. It locks the groups, checks the plan
+// against the present, saves the old offsets, commits, reads back, and records each result.
+// Once begun, it goes on even if the caller has gone.
+func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTime)
+	defer cancel()
+	groups, topics := offsets.Names(offsets.Chosen(moves))
+	plan.State = offsets.Applying
+	if err := c.store.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
+		plan.State = plan.Waiting()
+		return err
+	}
+	leased, release := c.keepLease(ctx, plan.ID)
+	defer release()
+
+	now, err := c.present(leased, kafka.Query{Groups: groups, Topics: topics, Strict: true})
+	if err != nil {
+		return c.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
+	}
+	stale, err := c.overtaken(ctx, plan, moves, groups)
+	if err != nil {
+		return err
+	}
+	if stale == "" {
+		stale = offsets.Recheck(plan, moves, now)
+	}
+	if plan.Describe(moves, now); stale != "" {
+		return c.end(ctx, plan, moves, offsets.Stale, stale)
+	}
+	if offsets.Blocked(moves) {
+		return c.refuse(ctx, plan, moves, plan.Summary.Refusal())
+	}
+
+	offsets.Intend(moves)
+	plan.WrittenAt, plan.Detail = time.Now(), ""
+	if err := c.store.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
+		return err
+	}
+	c.kafka.Write(leased, moves)
+	c.readBack(ctx, plan, moves)
+	c.monitor.Nudge()
+	return c.finish(ctx, plan, moves, "")
+}
+
+// keepLease tells other processes that the plan is being worked on. The context that it returns ends
+// when that can no longer be said, so that nothing is written to Kafka without PostgreSQL.
+func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, context.CancelFunc) {
+	leased, release := context.WithCancel(ctx)
+	go func() {
+		defer release()
+		for pause(leased, store.Lease/4) {
+			renewing, cancel := context.WithTimeout(ctx, store.Lease/2)
+			err := c.store.RenewLease(renewing, id)
+			cancel()
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return leased, release
+}
+
+// overtaken returns the cause if another plan has written any of a queued plan's rows since its preview.
+// Kafka alone cannot tell: a move forward looks like progress.
+func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, groups []string) (string, error) {
+	if plan.QueuedAt.IsZero() {
+		return "", nil
+	}
+	writers, err := c.laterWriters(ctx, plan, groups, plan.PreviewedAt)
+	for i := range moves {
+		if m := &moves[i]; m.Chosen && writers[m.Row] != 0 {
+			return fmt.Sprintf("Plan %d moved %s on %s while this one was queued.", writers[m.Row], m.Group, m.Partition), nil
+		}
+	}
+	return "", err
+}
+
+// laterWriters tells, for each row of the groups that another plan has written since a time, which plan that was.
+func (c *Cluster) laterWriters(ctx context.Context, plan *offsets.Plan, groups []string, since time.Time) (map[offsets.Row]int64, error) {
+	others, err := c.store.PlansWritten(ctx, c.Name, groups, since)
+	if err != nil {
+		return nil, err
+	}
+	writers := map[offsets.Row]int64{}
+	for _, other := range others {
+		if other.ID == plan.ID {
+			continue
+		}
+		moves, _, err := c.store.PlanMoves(ctx, other.ID, store.Slice{})
+		if err != nil {
+			return nil, err
+		}
+		for i := range moves {
+			if moves[i].Result.MayHaveWritten() {
+				writers[moves[i].Row] = other.ID
+			}
+		}
+	}
+	return writers, nil
+}
+
+// readBack settles what rows it can by what Kafka holds now, and reports whether it settled any.
+// It leaves alone the rows that a later plan has written, since Kafka would show that plan's work.
+func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) (settled bool) {
+	groups, _ := offsets.Names(offsets.Chosen(moves))
+	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
+	if err != nil || reading.ClusterID != plan.ClusterID {
+		return false
+	}
+	var later map[offsets.Row]int64
+	if !plan.EndedAt.IsZero() {
+		if later, err = c.laterWriters(ctx, plan, groups, plan.EndedAt); err != nil {
+			return false
+		}
+	}
+	for rows := range offsets.ByGroup(moves) {
+		group := reading.Group(rows[0].Group)
+		for i := range rows {
+			settled = later[rows[i].Row] == 0 && rows[i].ReadBack(group) || settled
+		}
+	}
+	return settled
+}
+
+// refuse deals with a plan that cannot be written now. A preview stays one, for the user to mend.
+// A queued plan goes on waiting, unless waiting cannot help.
+func (c *Cluster) refuse(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, cause string) error {
+	if plan.State = plan.Waiting(); plan.State == offsets.Previewed {
+		plan.Detail = cause
+		change := store.PlanChange{Moves: moves, Entry: planEntry(plan, "refused"), EntryMoves: offsets.Chosen(moves)}
+		return c.store.SavePlan(ctx, plan, change)
+	}
+	if plan.Summary.CanWait() {
+		return c.store.SavePlan(ctx, plan, store.PlanChange{})
+	}
+	return c.end(ctx, plan, moves, offsets.Failed, cause)
+}
+
+// finish ends a plan in the state that the results of its rows call for.
+func (c *Cluster) finish(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, preamble string) error {
+	plan.Summary = offsets.Summarize(moves)
+	return c.end(ctx, plan, moves, plan.Summary.Outcome(), preamble+plan.Summary.Tally())
+}
+
+// end stores a plan's final state together with its audit entry.
+func (c *Cluster) end(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, state offsets.State, detail string) error {
+	if plan.State, plan.Detail = state, detail; plan.EndedAt.IsZero() {
+		plan.EndedAt = time.Now()
+	}
+	change := store.PlanChange{Moves: moves, Entry: planEntry(plan, string(state)), EntryMoves: offsets.Chosen(moves)}
+	return c.store.SavePlan(ctx, plan, change)
+}

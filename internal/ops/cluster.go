@@ -1,0 +1,61 @@
+// Package ops holds each of Tidemark's operations once: its checks, its work and its audit entry.
+package ops
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"tidemark/internal/monitor"
+	"tidemark/kafka"
+	"tidemark/store"
+)
+
+// Config describes one cluster.
+type Config struct {
+	Name     string
+	Kafka    kafka.Config
+	Interval time.Duration // between reads
+}
+
+// Cluster offers the operations on one Kafka cluster.
+type Cluster struct {
+	Name string
+
+	kafka   *kafka.Client
+	monitor *monitor.Monitor
+	store   *store.Store
+}
+
+// NewCluster returns the operations on a cluster. Its view stays empty, and its queue still, until it runs.
+func NewCluster(config Config, s *store.Store) *Cluster {
+	client := kafka.NewClient(config.Kafka)
+	return &Cluster{Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), store: s}
+}
+
+// Run reads the cluster and looks after its plans until ctx ends. A plan that is being applied is finished first.
+func (c *Cluster) Run(ctx context.Context) {
+	defer c.kafka.Close()
+	var wg sync.WaitGroup
+	wg.Go(func() { c.monitor.Run(ctx) })
+	wg.Go(func() { c.lead(ctx) })
+	wg.Wait()
+}
+
+// View returns the cluster as it was last read.
+func (c *Cluster) View() *monitor.View { return c.monitor.View() }
+
+// Ready reports whether the cluster has been tried once, and the database answers.
+func (c *Cluster) Ready(ctx context.Context) bool {
+	return c.View().Tried() && c.store.Ping(ctx) == nil
+}
+
+// pause waits, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,78 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"tidemark/internal/monitor"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// glance is how long a page waits for something that it can do without.
+const glance = 2 * time.Second
+
+// Group reads one group afresh. If that fails, it returns the group from the view, marked as missed.
+func (c *Cluster) Group(ctx context.Context, name string) (*monitor.Group, error) {
+	last := c.View().Group(name)
+	if last != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, glance)
+		defer cancel()
+	}
+	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: []string{name}})
+	if err == nil {
+		g := reading.Group(name)
+		if err = g.CheckReadable(); err == nil || g.Type == offsets.Share {
+			fresh := monitor.Summarize(g, time.Now())
+			if last != nil {
+				fresh.Activity = last.Activity
+			}
+			return fresh, nil
+		}
+	}
+	if last == nil || offsets.NotFound.Is(err) {
+		return nil, err
+	}
+	stale := *last
+	stale.Missed = cmp.Or(last.Missed, err.Error())
+	return &stale, nil
+}
+
+// present reads the cluster afresh, and adds which of the groups commit without having members.
+func (c *Cluster) present(ctx context.Context, query kafka.Query) (offsets.Present, error) {
+	reading, err := c.kafka.Read(ctx, query)
+	if err != nil {
+		return offsets.Present{}, err
+	}
+	now, view := offsets.Present{Reading: reading, Committing: map[string]time.Duration{}}, c.View()
+	for i := range reading.Groups {
+		g := view.Group(reading.Groups[i].Name)
+		if g == nil {
+			continue
+		}
+		quiet, err := c.Quiet(ctx, g)
+		if err != nil {
+			return now, err
+		}
+		if quiet > 0 {
+			now.Committing[g.Name] = quiet
+		}
+	}
+	return now, nil
+}
+
+// Quiet returns how long a group that commits without members must be still to count as stopped.
+// It is 0 for any other group. Tidemark's own moves do not count as such commits.
+func (c *Cluster) Quiet(ctx context.Context, g *monitor.Group) (time.Duration, error) {
+	if g.Activity.Quiet(g.ReadAt) == 0 {
+		return 0, nil
+	}
+	plans, err := c.store.PlansWritten(ctx, c.Name, []string{g.Name}, g.Activity[0].From)
+	writes := make([]offsets.Window, len(plans))
+	for i, plan := range plans {
+		writes[i] = offsets.Window{From: plan.WrittenAt, To: cmp.Or(plan.EndedAt, time.Now())}
+	}
+	return g.Activity.Without(writes).Quiet(g.ReadAt), err
+}

@@ -1,0 +1,162 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tidemark/internal/auth"
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+const previewLife = 24 * time.Hour
+
+// Preview works out what a request would do, and stores that as a new plan. It writes nothing to Kafka.
+func (c *Cluster) Preview(ctx context.Context, actor auth.Actor, request *offsets.Request) (*offsets.Plan, error) {
+	plan := &offsets.Plan{Cluster: c.Name, CreatedAt: time.Now()}
+	return plan, c.preview(ctx, actor, plan, request)
+}
+
+// Revision is a user's changes to a preview.
+type Revision struct {
+	Plan    int64
+	Seen    int // the revision that the user saw; 0 for whichever is the latest
+	Edits   []offsets.Edit
+	Options *offsets.Options // nil keeps them
+	Reason  string
+}
+
+// Revise previews a plan afresh, keeping the user's earlier choices and adding new ones.
+// A plan that has ended without writing anything stays as it is, and a new one is made from it.
+func (c *Cluster) Revise(ctx context.Context, actor auth.Actor, r Revision) (*offsets.Plan, error) {
+	plan, err := c.Plan(ctx, r.Plan)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.State.Final() && !plan.State.Undoable():
+		plan = &offsets.Plan{Cluster: c.Name, CreatedAt: time.Now(), Reason: plan.Reason}
+	case plan.State != offsets.Previewed:
+		return nil, offsets.Conflict.Errorf("Plan %d is %s, so it cannot be changed.", plan.ID, plan.State)
+	case r.Seen != 0 && r.Seen != plan.Revision:
+		return nil, store.ErrPlanChanged
+	}
+	if err := setReason(plan, r.Reason); err != nil {
+		return nil, err
+	}
+	request, err := c.store.PlanRequest(ctx, r.Plan)
+	if err != nil {
+		return nil, err
+	}
+	if request.Edits = append(request.Edits, r.Edits...); r.Options != nil {
+		request.Options = *r.Options
+	}
+	return plan, c.preview(ctx, actor, plan, request)
+}
+
+// setReason keeps the plan's reason unless a new one is given.
+func setReason(plan *offsets.Plan, reason string) error {
+	if reason != "" {
+		plan.Reason = reason
+	}
+	return offsets.InField("reason", offsets.CheckText("reason", reason, 2000))
+}
+
+func (c *Cluster) preview(ctx context.Context, actor auth.Actor, plan *offsets.Plan, request *offsets.Request) error {
+	if err := request.Validate(); err != nil {
+		return err
+	}
+	if request.Strategy == offsets.Undo || request.Strategy == offsets.Restore && request.As == "" {
+		request.Options.CreateGroup = true // these offsets are the group's own
+	}
+	title, sources, err := c.sources(ctx, request)
+	if err != nil {
+		return err
+	}
+	now, err := c.present(ctx, queryFor(request, sources))
+	if err != nil {
+		return err
+	}
+	if request.Strategy == offsets.ToTime {
+		if sources.ByTime, err = c.offsetsAt(ctx, request, now.Reading); err != nil {
+			return err
+		}
+	}
+	moves, err := offsets.Preview(request, now, sources)
+	if err != nil {
+		return err
+	}
+	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
+	plan.State, plan.Detail, plan.Actor = offsets.Previewed, "", actor.Name
+	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)
+	plan.Notes = offsets.Notes(moves, now)
+	plan.Describe(moves, now)
+	return c.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
+}
+
+// sources loads the saved offsets that a request refers to, and names the plan.
+func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string, sources offsets.Sources, err error) {
+	title = r.Title()
+	switch r.Strategy { //nolint:exhaustive // The rest need only the cluster.
+	case offsets.ToOffsets:
+		if err = r.Given.Check(); err != nil {
+			return "", sources, offsets.InField("offsets", err)
+		}
+		given := offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
+		sources.Saved, err = given.Narrow(r.Scope, r.As)
+	case offsets.Restore:
+		snapshot, set, err := c.SnapshotSet(ctx, r.Snapshot)
+		if err != nil {
+			return "", sources, err
+		}
+		sources.Saved, err = set.Narrow(r.Scope, r.As)
+		return title + ": " + snapshot.Name, sources, err
+	case offsets.Undo:
+		undone, err := c.Plan(ctx, r.UndoOf)
+		if err != nil {
+			return "", sources, err
+		}
+		if !undone.State.Undoable() {
+			return "", sources, offsets.Conflict.Errorf("Plan %d has nothing to undo: its state is %s.", undone.ID, undone.State)
+		}
+		sources.Saved.ClusterID = undone.ClusterID
+		sources.Undone, _, err = c.store.PlanMoves(ctx, undone.ID, store.Slice{})
+		return title, sources, err
+	}
+	return title, sources, err
+}
+
+func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
+	query := kafka.Query{AllGroups: r.AllGroups && !r.Strategy.HasOwnRows(), Groups: r.Groups, Topics: r.TopicNames()}
+	switch r.Strategy { //nolint:exhaustive // The rest read just their scope.
+	case offsets.CopyGroup:
+		query.Groups = append(slices.Clone(r.Groups), r.Source)
+	case offsets.ToOffsets, offsets.Restore:
+		query.Groups, query.Topics = offsets.Names(sources.Saved.Offsets)
+	case offsets.Undo:
+		query.Groups, query.Topics = offsets.Names(offsets.Chosen(sources.Undone))
+	}
+	return query
+}
+
+// offsetsAt looks up the request's time on each of its partitions. The log ends were read first, so
+// a partition with no such record goes to an end that no newer record lies before.
+func (c *Cluster) offsetsAt(ctx context.Context, r *offsets.Request, reading *offsets.Reading) (map[offsets.Partition]offsets.TimeOffset, error) {
+	rows, err := r.Rows(reading)
+	if err != nil {
+		return nil, err
+	}
+	partitions := make([]offsets.Partition, len(rows))
+	for i, row := range rows {
+		partitions[i] = row.Partition
+	}
+	slices.SortFunc(partitions, offsets.Partition.Compare)
+	found := c.kafka.OffsetsAt(ctx, slices.Compact(partitions), r.Time)
+	for p, at := range found {
+		if span := &reading.Log(p).Span; span.Known && at.Offset.Known {
+			span.Value.End = max(span.Value.End, at.Offset.Value+1) // the record came after the end was read
+		}
+	}
+	return found, nil
+}

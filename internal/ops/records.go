@@ -1,0 +1,126 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/internal/records"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// LogQuery asks for a page of one partition: from an offset, from a time, or else its last records.
+type LogQuery struct {
+	Partition   offsets.Partition
+	Offset      offsets.Maybe[int64]
+	Time        time.Time
+	Limit       int
+	WithAborted bool
+}
+
+// LogPage is a page of one partition.
+type LogPage struct {
+	records.Page
+	Span       offsets.Span
+	From       int64
+	Partitions int // of the topic
+}
+
+// ReadLog reads a page of records. It joins no group and commits nothing.
+func (c *Cluster) ReadLog(ctx context.Context, q LogQuery) (*LogPage, error) {
+	p := q.Partition
+	if err := offsets.CheckTopicName(p.Topic); err != nil {
+		return nil, offsets.InField("topic", err)
+	}
+	reading, err := c.kafka.Read(ctx, kafka.Query{Topics: []string{p.Topic}})
+	if err != nil {
+		return nil, err
+	}
+	topic, log := reading.Topics[p.Topic], reading.Log(p)
+	switch {
+	case topic == nil:
+		return nil, offsets.InField("topic", offsets.NotFound.Errorf("There is no topic named %s.", p.Topic))
+	case topic.Problem == "" && (p.ID < 0 || int(p.ID) >= len(topic.Logs)):
+		return nil, offsets.InField("partition", offsets.NotFound.Errorf("%s has partitions 0 to %d.", p.Topic, len(topic.Logs)-1))
+	case log.Problem != "":
+		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, log.Problem)
+	}
+	page := &LogPage{Span: log.Span.Value, Partitions: len(topic.Logs)}
+	if page.From, err = c.startOf(ctx, q, page.Span); err != nil {
+		return nil, err
+	}
+	page.Page, err = records.Read(ctx, c.kafka, records.Query{
+		Partition: p, Range: offsets.Span{Start: page.From, End: page.Span.End}, Limit: q.Limit, WithAborted: q.WithAborted,
+	})
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, offsets.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
+	}
+	return page, err
+}
+
+func (c *Cluster) startOf(ctx context.Context, q LogQuery, span offsets.Span) (int64, error) {
+	switch {
+	case q.Offset.Known && !q.Time.IsZero():
+		return 0, offsets.InField("offset", offsets.Invalid.Errorf("Give an offset or a time, not both."))
+	case q.Offset.Known:
+		return span.Clamp(q.Offset.Value), nil
+	case q.Time.IsZero():
+		return span.Clamp(span.End - int64(q.Limit)), nil
+	}
+	switch found := c.kafka.OffsetsAt(ctx, []offsets.Partition{q.Partition}, q.Time)[q.Partition]; {
+	case found.Problem != "":
+		return 0, offsets.Unavailable.Errorf("%s cannot be searched by time: %s.", q.Partition, found.Problem)
+	case found.Offset.Known:
+		return span.Clamp(found.Offset.Value), nil
+	}
+	return span.End, nil
+}
+
+// Record reads the record at exactly one offset.
+func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64) (*kafka.Record, error) {
+	page, err := c.ReadLog(ctx, LogQuery{Partition: p, Offset: offsets.Some(offset), Limit: 1, WithAborted: true})
+	if err != nil {
+		return nil, err
+	}
+	if len(page.Records) == 0 || page.Records[0].Offset != offset {
+		return nil, offsets.NotFound.Errorf("%s has no record at offset %s.", p, offsets.Number(offset))
+	}
+	return &page.Records[0], nil
+}
+
+// FirstRecord is the record that a group would read first after a move.
+type FirstRecord struct {
+	Read   bool // false if it could not be read in time
+	Exists bool // false if only markers, or nothing, lay before the log's end at the preview
+	Offset int64
+	Time   time.Time
+	Value  records.Shown
+	Fate   kafka.Fate
+}
+
+// FirstRecords reads the first record after each move, as far as that can be done at a glance.
+func (c *Cluster) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	firsts := make([]FirstRecord, len(moves))
+	var readers errgroup.Group
+	readers.SetLimit(8)
+	for i := range moves {
+		if m := &moves[i]; m.To.Known && m.Span.Known {
+			readers.Go(func() error {
+				span := offsets.Span{Start: m.Span.Value.Clamp(m.To.Value.Offset), End: m.Span.Value.End}
+				page, err := records.Read(ctx, c.kafka, records.Query{Partition: m.Partition, Range: span, Limit: 1, WithAborted: true})
+				if firsts[i].Read = err == nil; len(page.Records) > 0 {
+					r := page.Records[0]
+					firsts[i] = FirstRecord{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: records.Show(r.Value, 120), Fate: r.Fate}
+				}
+				return nil
+			})
+		}
+	}
+	_ = readers.Wait() // a record that cannot be read is left out
+	return firsts
+}

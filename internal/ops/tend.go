@@ -1,0 +1,152 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+const (
+	tendEvery      = 200 * time.Millisecond // looks in the database for plans to look after
+	watchEvery     = 100 * time.Millisecond // looks at the groups of a queued plan
+	settleEvery    = 2 * time.Second        // reads back an unconfirmed plan
+	settleFor      = time.Hour
+	forgetPreviews = 7 * 24 * time.Hour
+)
+
+// lead does the work that only one of several Tidemark processes may do, whenever this is that one.
+func (c *Cluster) lead(ctx context.Context) {
+	for reported := ""; ctx.Err() == nil; pause(ctx, time.Second) {
+		err := c.store.Lead(ctx, c.Name, func(ctx context.Context) {
+			reported = ""
+			var wg sync.WaitGroup
+			wg.Go(func() { c.tendPlans(ctx) })
+			wg.Go(func() { c.tidy(ctx) })
+			wg.Wait()
+		})
+		if ctx.Err() == nil && err.Error() != reported {
+			reported = err.Error()
+			slog.WarnContext(ctx, "queued plans wait until PostgreSQL is back", "error", err)
+		}
+	}
+}
+
+func (c *Cluster) tidy(ctx context.Context) {
+	for ; ctx.Err() == nil; pause(ctx, time.Minute) {
+		c.report(ctx, "expiring previews", c.store.ExpirePreviews(ctx, c.Name, time.Now().Add(-forgetPreviews)))
+	}
+}
+
+// report logs a failure of background work, which is tried again later.
+func (c *Cluster) report(ctx context.Context, doing string, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrPlanChanged) && !offsets.Unavailable.Is(err) {
+		slog.ErrorContext(ctx, doing+" failed", "cluster", c.Name, "error", err)
+	}
+}
+
+// tendPlans gives each plan that needs looking after a goroutine, for as long as it does.
+func (c *Cluster) tendPlans(ctx context.Context) {
+	type tender struct {
+		stop context.CancelFunc
+		done chan struct{}
+	}
+	tenders := map[int64]tender{}
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for ; ctx.Err() == nil; pause(ctx, tendEvery) {
+		plans, err := c.store.PlansToTend(ctx, c.Name, time.Now().Add(-settleFor))
+		if c.report(ctx, "listing plans", err); err != nil {
+			continue
+		}
+		due := map[int64]bool{}
+		for _, plan := range plans {
+			if due[plan.ID] = true; tenders[plan.ID].done == nil {
+				tending, stop := context.WithCancel(ctx)
+				done := make(chan struct{})
+				tenders[plan.ID] = tender{stop, done}
+				wg.Go(func() {
+					defer close(done)
+					defer stop()
+					if err := c.tend(tending, plan); err != nil {
+						c.report(tending, "looking after plan "+offsets.ID(plan.ID), err)
+						pause(tending, time.Second)
+					}
+				})
+			}
+		}
+		for id, t := range tenders {
+			select {
+			case <-t.done:
+				delete(tenders, id)
+			default:
+				if !due[id] {
+					t.stop()
+				}
+			}
+		}
+	}
+}
+
+func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
+	plan, moves, _, err := c.PlanMoves(ctx, listed.ID, store.Slice{})
+	switch {
+	case err != nil || plan.Revision != listed.Revision:
+		return err
+	case plan.State == offsets.Queued:
+		return c.watch(ctx, plan, moves)
+	case plan.State == offsets.Applying:
+		return c.recoverPlan(ctx, plan, moves)
+	}
+	return c.awaitLateCommits(ctx, plan, moves)
+}
+
+// watch applies a queued plan as soon as its groups have stopped.
+func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+	groups, _ := offsets.Names(offsets.Chosen(moves))
+	wait := offsets.NewWait(plan, moves, time.Now())
+	for rest := time.Duration(0); plan.State == offsets.Queued && pause(ctx, rest); {
+		started := time.Now()
+		now, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true, Strict: true})
+		if time.Now().After(plan.ExpiresAt) {
+			return c.end(ctx, plan, moves, offsets.Expired, "The consumers did not stop in time. Nothing was written.")
+		}
+		// A plan of thousands of groups must not keep the brokers busy all the time.
+		if rest = min(max(watchEvery, time.Since(started)), time.Second); err != nil {
+			continue
+		}
+		switch stopped, stale := wait.Observe(now, started); {
+		case stale != "":
+			return c.end(ctx, plan, moves, offsets.Stale, stale)
+		case stopped:
+			if err := c.apply(ctx, plan, moves); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// recoverPlan settles a plan whose process died while applying it. It reads back, and never writes again.
+func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+	if plan.WrittenAt.IsZero() {
+		return c.refuse(ctx, plan, moves, "Tidemark was interrupted before it wrote anything.")
+	}
+	c.readBack(ctx, plan, moves)
+	return c.finish(ctx, plan, moves, "Tidemark was interrupted, and settled the plan by reading back. ")
+}
+
+// awaitLateCommits records the commits of an unconfirmed plan when they show up.
+func (c *Cluster) awaitLateCommits(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+	for pause(ctx, settleEvery) {
+		if c.readBack(ctx, plan, moves) {
+			return c.finish(ctx, plan, moves, "A later read-back settled more of the plan. ")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package records
+
+import (
+	"bytes"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Form is how a key, value or header is shown.
+type Form string
+
+// The forms.
+const (
+	Null  Form = "null"
+	Empty Form = "empty"
+	Text  Form = "text"
+	Hex   Form = "hex"
+)
+
+// Shown is a key, value or header, ready to show.
+type Shown struct {
+	Form Form
+	Text string
+	Size int // of the whole, in bytes
+	Cut  bool
+}
+
+// Show shows up to limit bytes: as text if they are text, and else in hex.
+func Show(raw []byte, limit int) Shown {
+	shown := Shown{Form: Text, Size: len(raw), Cut: len(raw) > limit}
+	head := raw[:min(len(raw), limit)]
+	for back := 1; back < utf8.UTFMax && shown.Cut && len(head) > 0 && !utf8.RuneStart(raw[len(head)]); back++ {
+		head = head[:len(head)-1]
+	}
+	switch {
+	case raw == nil:
+		shown.Form = Null
+	case len(raw) == 0:
+		shown.Form = Empty
+	case utf8.Valid(head) && !bytes.ContainsFunc(head, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }):
+		shown.Text = string(head)
+	default:
+		head = raw[:min(len(raw), limit/3)]
+		shown.Form, shown.Text, shown.Cut = Hex, fmt.Sprintf("% x", head), len(head) < len(raw)
+	}
+	return shown
+}
