@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"tidemark/handlers"
+	"tidemark/internal/demo"
+	"tidemark/internal/ops"
+	"tidemark/kafka"
+)
+
+type demoCommand struct {
+	Listen string `env:"TIDEMARK_LISTEN" default:"127.0.0.1:8080" help:"Loopback address to serve on."`
+}
+
+func (d *demoCommand) Validate() error {
+	if host, _, err := net.SplitHostPort(d.Listen); err != nil || !handlers.IsLoopback(host) {
+		return fmt.Errorf("the demo has no sign-in, so it listens only on loopback, like 127.0.0.1:8080, and not on %q", d.Listen)
+	}
+	return nil
+}
+
+func (d *demoCommand) Run(ctx context.Context) error {
+	listener, err := listen(ctx, d.Listen)
+	if err != nil {
+		return err
+	}
+	dataDir, err := os.MkdirTemp("", "tidemark-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dataDir) }()
+	db, closeDB, err := openDatabase(ctx, "", dataDir)
+	if err != nil {
+		return err
+	}
+	defer closeDB()
+	shop, err := demo.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer shop.Close()
+	fmt.Fprintln(os.Stderr, "The Tidemark demo is at", addressOf(listener))
+	cluster := ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second}, db)
+	return serve(ctx, listener, handlers.Config{Cluster: cluster, Demo: shop})
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"tidemark/handlers"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/kafka"
+	"tidemark/store"
+	"tidemark/store/embedded"
+)
+
+type serveCommand struct {
+	Brokers     []string      `env:"TIDEMARK_BROKERS" required:"" placeholder:"HOST:PORT" help:"Brokers to connect to first."`
+	Listen      string        `env:"TIDEMARK_LISTEN" default:"127.0.0.1:8080" help:"Address to serve on."`
+	DatabaseURL string        `env:"TIDEMARK_DATABASE_URL" placeholder:"URL" help:"PostgreSQL 14 or later. Without it, Tidemark runs its own in the data folder."`
+	DataDir     string        `env:"TIDEMARK_DATA_DIR" type:"path" placeholder:"DIR" help:"Folder of the embedded PostgreSQL (default: ~/.local/share/tidemark)."`
+	Interval    time.Duration `env:"TIDEMARK_INTERVAL" default:"10s" help:"Time between reads of the cluster."`
+}
+
+func (s *serveCommand) Validate() error {
+	if s.Interval < 100*time.Millisecond {
+		return errors.New("--interval must be at least 100ms")
+	}
+	for i, broker := range s.Brokers {
+		// Kafka's own settings often write a listener as PLAINTEXT://host:port.
+		s.Brokers[i] = strings.TrimPrefix(strings.TrimSpace(broker), "PLAINTEXT://")
+		if _, _, err := net.SplitHostPort(s.Brokers[i]); err != nil {
+			return fmt.Errorf("--brokers: %q is not HOST:PORT, like localhost:9092", broker)
+		}
+	}
+	return nil
+}
+
+func (s *serveCommand) Run(ctx context.Context) error {
+	listener, err := listen(ctx, s.Listen)
+	if err != nil {
+		return err
+	}
+	db, closeDB, err := openDatabase(ctx, s.DatabaseURL, s.DataDir)
+	if err != nil {
+		return err
+	}
+	defer closeDB()
+	accounts := auth.New(db)
+	needsSetup, err := accounts.NeedsSetup(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "Tidemark is at", addressOf(listener))
+	if needsSetup {
+		secret, err := accounts.NewSetupSecret(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "Create the first admin at %s/setup?secret=%s\n", addressOf(listener), secret)
+	}
+	cluster := ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: s.Brokers}, Interval: s.Interval}, db)
+	return serve(ctx, listener, handlers.Config{Cluster: cluster, Auth: accounts})
+}
+
+func listen(ctx context.Context, addr string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+func addressOf(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// openDatabase opens the database at url or, if there is none, the embedded one in dataDir.
+func openDatabase(ctx context.Context, url, dataDir string) (db *store.Store, closeDB func(), err error) {
+	stopServer := func() {}
+	if url == "" {
+		if dataDir == "" {
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return nil, nil, fmt.Errorf("%w; give --data-dir or --database-url", err)
+			}
+			dataDir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "tidemark")
+		}
+		server, err := embedded.Start(ctx, embedded.NewConfig(dataDir))
+		if err != nil {
+			return nil, nil, err
+		}
+		url, stopServer = server.URL, server.Stop
+	}
+	if db, err = store.Open(ctx, url); err != nil {
+		stopServer()
+		return nil, nil, err
+	}
+	return db, func() { db.Close(); stopServer() }, nil
+}
+
+// serve runs the cluster and the web server until ctx ends, and lets plans that are being applied finish.
+func serve(ctx context.Context, listener net.Listener, config handlers.Config) error {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer stop()
+	wg.Go(func() { config.Cluster.Run(running) })
+
+	server := &http.Server{Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		grace, cancel := context.WithTimeout(running, time.Minute)
+		defer cancel()
+		return server.Shutdown(grace)
+	}
+}

@@ -1,0 +1,104 @@
+package handlers
+
+import (
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/auth"
+	"tidemark/offsets"
+	"tidemark/web"
+)
+
+const signInCookie = "tidemark_sign_in"
+
+// signedIn lets a request through only if it belongs to a sign-in, or to the demo.
+func (s *server) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		frame, actor := frameOf(c), auth.Actor{Name: "demo"}
+		if s.Demo != nil {
+			frame.Demo = s.Demo.Groups()
+		} else if actor, err = s.Auth.SignedIn(c.Request().Context(), signInSecret(c)); err != nil {
+			return err
+		}
+		frame.Account, frame.View = actor.Name, s.Cluster.View()
+		c.Set("actor", actor)
+		return next(c)
+	}
+}
+
+func actorOf(c echo.Context) auth.Actor {
+	actor, _ := c.Get("actor").(auth.Actor)
+	return actor
+}
+
+func signInSecret(c echo.Context) string {
+	if cookie, err := c.Cookie(signInCookie); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func (s *server) signInForm(c echo.Context) error {
+	needsSetup, err := s.Auth.NeedsSetup(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return render(c, web.SignInPage(web.Form{}, needsSetup))
+}
+
+func (s *server) signIn(c echo.Context) error {
+	secret, err := s.Auth.SignIn(c.Request().Context(), c.FormValue("name"), c.FormValue("password"))
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false) })
+	}
+	setCookie(c, signInCookie, secret, auth.SignInLife)
+	return goBack(c)
+}
+
+func (s *server) signOut(c echo.Context) error {
+	if err := s.Auth.SignOut(c.Request().Context(), signInSecret(c)); err != nil {
+		return err
+	}
+	setCookie(c, signInCookie, "", -time.Second)
+	return redirect(c, "/signin")
+}
+
+func (s *server) setupForm(c echo.Context) error {
+	needsSetup, err := s.Auth.NeedsSetup(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	if !needsSetup {
+		return redirect(c, "/signin")
+	}
+	return render(c, web.SetupPage(web.Form{}))
+}
+
+func (s *server) setUp(c echo.Context) error {
+	return setPassword(c, "/", web.SetupPage, func(password string) (string, error) {
+		return s.Auth.SetUp(c.Request().Context(), c.QueryParam("secret"), c.FormValue("name"), password)
+	})
+}
+
+func (s *server) accountForm(c echo.Context) error { return render(c, web.AccountPage(web.Form{})) }
+
+func (s *server) changePassword(c echo.Context) error {
+	return setPassword(c, "/account?changed=1", web.AccountPage, func(password string) (string, error) {
+		return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
+	})
+}
+
+// setPassword handles a form that takes a new password twice, and signs the user in with it.
+func setPassword(c echo.Context, then string, page func(web.Form) templ.Component, set func(string) (secret string, err error)) error {
+	if c.FormValue("password") != c.FormValue("again") {
+		return mend(c, offsets.Invalid.Errorf("The two passwords differ."), page)
+	}
+	secret, err := set(c.FormValue("password"))
+	if err != nil {
+		return mend(c, err, page)
+	}
+	setCookie(c, signInCookie, secret, auth.SignInLife)
+	return redirect(c, then)
+}

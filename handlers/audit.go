@@ -1,0 +1,46 @@
+package handlers
+
+import (
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/offsets"
+	"tidemark/store"
+	"tidemark/web"
+)
+
+func auditFilterOf(c echo.Context) (filter store.AuditFilter, err error) {
+	filter = store.AuditFilter{
+		Group: c.QueryParam("group"), Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")), Cursor: cursorOf(c),
+	}
+	if filter.Since, err = timeField(c, "since"); err != nil {
+		return filter, err
+	}
+	filter.Until, err = timeField(c, "until")
+	return filter, err
+}
+
+func (s *server) audit(c echo.Context) error {
+	var entries []*offsets.Entry
+	filter, err := auditFilterOf(c)
+	if err == nil {
+		entries, err = s.Cluster.Audit(c.Request().Context(), filter)
+	}
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
+	}
+	entries, older := trim(entries, listSize, func(e *offsets.Entry) int64 { return e.ID })
+	return render(c, web.AuditPage(entries, older, web.Form{Values: c.QueryParams()}))
+}
+
+func (s *server) auditEntry(c echo.Context) error {
+	slice, paging := sliceOf(c)
+	entry, moves, total, err := s.Cluster.AuditEntry(c.Request().Context(), idOf(c), slice)
+	if err != nil {
+		return err
+	}
+	paging.Total = total
+	return render(c, web.EntryPage(entry, moves, paging))
+}

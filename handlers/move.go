@@ -1,0 +1,146 @@
+package handlers
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/offsets"
+	"tidemark/web"
+)
+
+// mostExactFields is the most partitions for which the form has a field each. Larger groups are adjusted in the preview.
+const mostExactFields = 1000
+
+func (s *server) moveChoices(c echo.Context) web.MoveChoices {
+	view := s.Cluster.View()
+	choices := web.MoveChoices{Groups: c.QueryParams()["group"], AllTopics: s.topicSuggestions()}
+	for _, g := range view.Groups[:min(len(view.Groups), mostSuggestions)] {
+		choices.AllGroups = append(choices.AllGroups, g.Name)
+	}
+	for _, name := range choices.Groups {
+		g := view.Group(name)
+		if len(choices.Groups) == 1 {
+			g, _ = s.Cluster.Group(c.Request().Context(), name) // the preview names any trouble
+			if g != nil && len(g.Positions) <= mostExactFields {
+				choices.Positions = g.Positions
+			}
+		}
+		if g != nil {
+			choices.Topics = append(choices.Topics, g.Topics...)
+		}
+	}
+	slices.Sort(choices.Topics)
+	choices.Topics = slices.Compact(choices.Topics)
+	return choices
+}
+
+func (s *server) moveForm(c echo.Context) error {
+	choices := s.moveChoices(c)
+	return render(c, web.MovePage(choices, web.Form{Values: url.Values{"topic": choices.Topics}}))
+}
+
+func (s *server) move(c echo.Context) error {
+	request, err := moveRequest(c)
+	if err == nil {
+		err = s.showPreview(c, request)
+	}
+	return mend(c, err, func(form web.Form) templ.Component { return web.MovePage(s.moveChoices(c), form) })
+}
+
+func (s *server) showPreview(c echo.Context, request *offsets.Request) error {
+	plan, err := s.Cluster.Preview(c.Request().Context(), actorOf(c), request)
+	if err != nil {
+		return err
+	}
+	return redirect(c, web.PlanLink(plan.ID))
+}
+
+func moveRequest(c echo.Context) (*offsets.Request, error) {
+	form, err := formOf(c)
+	if err != nil {
+		return nil, err
+	}
+	r := &offsets.Request{Strategy: offsets.Strategy(form.Get("strategy"))}
+	r.Groups, r.Options.CreateGroup = c.QueryParams()["group"], form.Has("create")
+	if !blank(form.Get("name")) {
+		r.Groups = []string{strings.TrimSpace(form.Get("name"))}
+	}
+	if err := readScope(form, r); err != nil {
+		return nil, err
+	}
+	switch field := string(r.Strategy); field {
+	case "offset":
+		r.Offset, err = offsets.ParseOffset(form.Get(field))
+	case "shift":
+		r.Offset, err = offsets.ParseShift(form.Get(field))
+	case "duration":
+		var ago time.Duration
+		ago, err = offsets.ParseDuration(form.Get(field))
+		r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Millisecond).In(frameOf(c).Zone)
+	case "time":
+		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
+			err = offsets.Invalid.Errorf("Give a date and time.")
+		}
+	case "copy":
+		r.Source = strings.TrimSpace(form.Get("source"))
+	case "offsets":
+		return r, readExactOffsets(form, r)
+	}
+	return r, offsets.InField(form.Get("strategy"), err)
+}
+
+func readScope(form url.Values, r *offsets.Request) error {
+	narrowed := len(form["topic"]) < len(form["offered"])
+	add := func(topic, field string) error {
+		var ids []int32
+		var err error
+		if list := strings.TrimSpace(form.Get(field)); !strings.EqualFold(list, "all") {
+			ids, err = offsets.ParsePartitions(list)
+		}
+		r.Topics, narrowed = append(r.Topics, offsets.TopicChoice{Topic: topic, Partitions: ids}), narrowed || len(ids) > 0
+		return offsets.InField(field, err)
+	}
+	for _, topic := range form["topic"] {
+		if err := add(topic, "partitions:"+topic); err != nil {
+			return err
+		}
+	}
+	if other := strings.TrimSpace(form.Get("other")); other != "" {
+		narrowed = true
+		if err := add(other, "partitions:"); err != nil {
+			return err
+		}
+	}
+	if r.Strategy == offsets.CopyGroup && !narrowed {
+		r.Topics, r.Committed = nil, true // all that the source has, not only the topics that the target reads so far
+	}
+	r.Committed = r.Committed || len(r.Groups) > 1 && len(r.Topics) > 0
+	return nil
+}
+
+// readExactOffsets takes the partitions whose field is filled in. Those alone are the plan's scope.
+func readExactOffsets(form url.Values, r *offsets.Request) error {
+	if len(r.Groups) != 1 {
+		return offsets.Invalid.Errorf("An offset each can be given for one group at a time.")
+	}
+	for field := range form {
+		p, isExact := web.ExactPartition(field)
+		if !isExact {
+			continue
+		}
+		offset, err := offsetField(form, field)
+		if err != nil {
+			return err
+		}
+		if offset.Known {
+			r.Given.Offsets = append(r.Given.Offsets, offsets.Saved{Row: offsets.Row{Group: r.Groups[0], Partition: p}, Commit: offsets.At(offset.Value)})
+		}
+	}
+	r.Scope = offsets.Scope{}
+	return nil
+}

@@ -1,0 +1,85 @@
+package handlers
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"tidemark/offsets"
+	"tidemark/store"
+	"tidemark/web"
+)
+
+const (
+	listSize = 50  // groups, plans, snapshots and audit entries on a page
+	rowsSize = 100 // partitions on a page
+)
+
+// number reads an id or a count that a link carries. Anything else is 0, which names nothing.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return max(n, 0)
+}
+
+func idOf(c echo.Context) int64 { return number(c.Param("id")) }
+
+func pagingOf(c echo.Context, size int) web.Paging {
+	return web.Paging{Page: int(min(max(number(c.QueryParam("page")), 1), offsets.MaxRows)), Size: size}
+}
+
+// sliceOf reads which rows of a plan, snapshot or audit entry a page asks for.
+func sliceOf(c echo.Context) (store.Slice, web.Paging) {
+	paging := pagingOf(c, rowsSize)
+	return store.Slice{Search: strings.TrimSpace(c.QueryParam("q")), Skip: paging.Skip(), Limit: paging.Size}, paging
+}
+
+// cursorOf asks for one item more than a page holds, which tells whether there is an older page.
+func cursorOf(c echo.Context) store.Cursor {
+	return store.Cursor{Before: number(c.QueryParam("before")), Limit: listSize + 1}
+}
+
+// trim cuts a list to its page, and returns the id that the next page starts before, or 0.
+func trim[T any](items []T, size int, id func(T) int64) ([]T, int64) {
+	if len(items) <= size {
+		return items, 0
+	}
+	return items[:size], id(items[size-1])
+}
+
+// formOf reads a form. Unlike FormValue, it does not take one that cannot be read for an empty one.
+func formOf(c echo.Context) (url.Values, error) {
+	form, err := c.FormParams()
+	if err != nil {
+		return nil, offsets.Invalid.Errorf("The form cannot be read: %v.", err)
+	}
+	return form, nil
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// timeField reads a time in the zone that was shown beside it. A blank field gives the zero time.
+func timeField(c echo.Context, name string) (time.Time, error) {
+	if blank(c.FormValue(name)) {
+		return time.Time{}, nil
+	}
+	zone, err := frameOf(c).Zone, error(nil)
+	if chosen := c.FormValue("zone"); chosen != "" {
+		if zone, err = offsets.ParseZone(chosen); err != nil {
+			return time.Time{}, err
+		}
+	}
+	t, err := offsets.ParseTime(c.FormValue(name), zone)
+	return t, offsets.InField(name, err)
+}
+
+// offsetField reads an offset. A blank field gives none, never 0.
+func offsetField(form url.Values, name string) (offsets.Maybe[int64], error) {
+	if blank(form.Get(name)) {
+		return offsets.Maybe[int64]{}, nil
+	}
+	offset, err := offsets.ParseOffset(form.Get(name))
+	return offsets.Some(offset), offsets.InField(name, err)
+}

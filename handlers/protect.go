@@ -1,0 +1,55 @@
+package handlers
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+)
+
+// protect refuses requests that another site has a browser send, and keeps pages from loading or running
+// anything that is not ours.
+func (s *server) protect(next echo.HandlerFunc) echo.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		// A hostile page can point a name of its own at 127.0.0.1, and the demo has no sign-in to stop it.
+		if s.Demo != nil && !IsLoopback((&url.URL{Host: c.Request().Host}).Hostname()) {
+			return echo.NewHTTPError(http.StatusForbidden, "The demo answers only at localhost.")
+		}
+		if origins.Check(c.Request()) != nil {
+			return echo.NewHTTPError(http.StatusForbidden, "This request came from another site, so it was refused.")
+		}
+		return next(c)
+	}
+}
+
+// IsLoopback reports whether a host name or address can only mean this machine.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func keepForGood(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.Response().Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+		return next(c)
+	}
+}
+
+// limitGuesses allows each address a burst of 20 tries at a password, and then one every 5 seconds.
+func limitGuesses() echo.MiddlewareFunc {
+	return middleware.RateLimiterWithConfig(middleware.RateLimiterConfig{
+		Store: middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: 0.2, Burst: 20, ExpiresIn: 10 * time.Minute}),
+		DenyHandler: func(echo.Context, string, error) error {
+			return echo.NewHTTPError(http.StatusTooManyRequests, "Too many tries from this address. Wait a minute.")
+		},
+	})
+}

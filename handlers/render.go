@@ -1,0 +1,132 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/offsets"
+	"tidemark/web"
+)
+
+const zoneCookie = "tidemark_zone"
+
+// frame sets up what surrounds every page. Signing in adds to it.
+func (s *server) frame(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		frame := &web.Frame{URL: c.Request().URL, Zone: time.UTC}
+		if cookie, err := c.Cookie(zoneCookie); err == nil {
+			if zone, err := offsets.ParseZone(cookie.Value); err == nil {
+				frame.Zone = zone
+			}
+		}
+		c.Set("frame", frame)
+		return next(c)
+	}
+}
+
+func frameOf(c echo.Context) *web.Frame {
+	frame, _ := c.Get("frame").(*web.Frame)
+	return frame
+}
+
+func setZone(c echo.Context) error {
+	zone, err := offsets.ParseZone(c.FormValue("zone"))
+	if err != nil {
+		return err
+	}
+	setCookie(c, zoneCookie, zone.String(), 365*24*time.Hour)
+	return goBack(c)
+}
+
+func setCookie(c echo.Context, name, value string, life time.Duration) {
+	c.SetCookie(&http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: c.Scheme() == "https",
+	})
+}
+
+func render(c echo.Context, page templ.Component) error { return renderAs(c, http.StatusOK, page) }
+
+func renderAs(c echo.Context, status int, page templ.Component) error {
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
+	c.Response().WriteHeader(status)
+	return page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), c.Response())
+}
+
+// mend shows a form again, with what the user typed and what was wrong. Any other error passes through.
+func mend(c echo.Context, err error, page func(web.Form) templ.Component) error {
+	cause, forUser := errors.AsType[*offsets.Error](err)
+	if !forUser {
+		return err
+	}
+	values, _ := c.FormParams()
+	return renderAs(c, statusOf(cause.Kind), page(web.Form{Values: values, Err: cause}))
+}
+
+func redirect(c echo.Context, to string) error { return c.Redirect(http.StatusSeeOther, to) }
+
+// goBack redirects to the page named by the query's "back", if that is one of ours.
+func goBack(c echo.Context) error {
+	back, err := url.ParseRequestURI(c.QueryParam("back"))
+	if err != nil || back.Scheme != "" || strings.HasPrefix(back.Path, "//") || strings.Contains(back.Path, `\`) {
+		return redirect(c, "/")
+	}
+	return redirect(c, back.RequestURI())
+}
+
+func statusOf(kind offsets.ErrorKind) int {
+	switch kind {
+	case offsets.Invalid:
+		return http.StatusUnprocessableEntity
+	case offsets.NotFound:
+		return http.StatusNotFound
+	case offsets.Conflict:
+		return http.StatusConflict
+	case offsets.SignedOut:
+		return http.StatusUnauthorized
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+// describe turns any error into a status and words for the user. It logs those that are our fault.
+func describe(r *http.Request, err error) (status int, cause *offsets.Error) {
+	if cause, ok := errors.AsType[*offsets.Error](err); ok {
+		return statusOf(cause.Kind), cause
+	}
+	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
+		return refusal.Code, &offsets.Error{Message: fmt.Sprint(refusal.Message)}
+	}
+	if r.Context().Err() == nil {
+		slog.ErrorContext(r.Context(), "a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	}
+	return http.StatusInternalServerError, &offsets.Error{Message: "Something went wrong inside Tidemark. The server's log has the cause."}
+}
+
+func withStack(_ echo.Context, err error, stack []byte) error {
+	return fmt.Errorf("%w\n%s", err, stack)
+}
+
+func (s *server) renderError(err error, c echo.Context) {
+	status, cause := describe(c.Request(), err)
+	switch {
+	case c.Response().Committed:
+	case status != http.StatusUnauthorized:
+		_ = renderAs(c, status, web.ErrorPage(http.StatusText(status), cause.Message))
+	case c.Request().Header.Get("HX-Request") != "":
+		c.Response().Header().Set("HX-Refresh", "true")
+		_ = c.NoContent(status)
+	case c.Request().Method == http.MethodGet:
+		_ = redirect(c, web.Link("/signin", "back", c.Request().URL.RequestURI()))
+	default:
+		_ = redirect(c, "/signin")
+	}
+}

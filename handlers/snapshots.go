@@ -1,0 +1,147 @@
+package handlers
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/store"
+	"tidemark/web"
+)
+
+func (s *server) snapshots(c echo.Context) error {
+	snapshots, err := s.Cluster.Snapshots(c.Request().Context(), store.SnapshotFilter{Group: c.QueryParam("group"), Cursor: cursorOf(c)})
+	if err != nil {
+		return err
+	}
+	return render(c, web.SnapshotsPage(trim(snapshots, listSize, func(s *offsets.Snapshot) int64 { return s.ID })))
+}
+
+func (s *server) newSnapshotForm(c echo.Context) error {
+	return render(c, web.NewSnapshotPage(c.QueryParams()["group"], web.Form{}))
+}
+
+func (s *server) takeSnapshot(c echo.Context) error {
+	groups := c.QueryParams()["group"]
+	snapshot, err := s.Cluster.TakeSnapshot(c.Request().Context(), actorOf(c), ops.SnapshotRequest{
+		Name: c.FormValue("name"), Groups: groups, AllGroups: len(groups) == 0, Incomplete: c.FormValue("incomplete") != "",
+	})
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component { return web.NewSnapshotPage(groups, form) })
+	}
+	return redirect(c, web.SnapshotLink(snapshot.ID))
+}
+
+// withSnapshot loads the snapshot that the URL names, with the page of its commits that the URL asks for.
+func (s *server) withSnapshot(c echo.Context, use func(web.SnapshotDetail) error) error {
+	slice, paging := sliceOf(c)
+	snapshot, saved, total, err := s.Cluster.SnapshotOffsets(c.Request().Context(), idOf(c), slice)
+	if err != nil {
+		return err
+	}
+	paging.Total = total
+	return use(web.SnapshotDetail{Snapshot: snapshot, Offsets: saved, Paging: paging})
+}
+
+func (s *server) snapshot(c echo.Context) error {
+	return s.withSnapshot(c, func(d web.SnapshotDetail) error { return render(c, web.SnapshotPage(d)) })
+}
+
+func (s *server) editSnapshotForm(c echo.Context) error {
+	return s.withSnapshot(c, func(d web.SnapshotDetail) error { return render(c, web.EditSnapshotPage(d, web.Form{})) })
+}
+
+func (s *server) editSnapshot(c echo.Context) error {
+	return s.withSnapshot(c, func(d web.SnapshotDetail) error {
+		return mend(c, s.saveEdits(c, d), func(form web.Form) templ.Component { return web.EditSnapshotPage(d, form) })
+	})
+}
+
+func (s *server) saveEdits(c echo.Context, d web.SnapshotDetail) error {
+	form, err := formOf(c)
+	if err != nil {
+		return err
+	}
+	edits := make([]offsets.Edit, len(d.Offsets))
+	for i, saved := range d.Offsets {
+		offset, err := offsetField(form, web.OffsetField(i))
+		if err != nil {
+			return err
+		}
+		if edits[i] = (offsets.Edit{Row: saved.Row, Chosen: form.Has(web.ChosenField(i))}); offset.Known {
+			edits[i].Offset = &offset.Value
+		}
+	}
+	edited, err := s.Cluster.EditSnapshot(c.Request().Context(), actorOf(c), d.ID, form.Get("name"), edits)
+	if err != nil {
+		return err
+	}
+	return redirect(c, web.Link(web.SnapshotLink(edited.ID), "q", c.QueryParam("q"), "page", c.QueryParam("page")))
+}
+
+func (s *server) compareSnapshot(c echo.Context) error {
+	ctx := c.Request().Context()
+	comparison, err := s.Cluster.CompareSnapshot(ctx, idOf(c), number(c.QueryParam("with")))
+	if err != nil {
+		return err
+	}
+	others, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
+	if err != nil {
+		return err
+	}
+	if right := comparison.Right; right != nil && !slices.ContainsFunc(others, func(o *offsets.Snapshot) bool { return o.ID == right.ID }) {
+		others = append(others, right)
+	}
+	paging := pagingOf(c, rowsSize)
+	paging.Total = len(comparison.Differences)
+	return render(c, web.ComparePage(comparison, others, paging))
+}
+
+func (s *server) restorePage(c echo.Context) (func(web.Form) templ.Component, error) {
+	snapshot, groups, topics, err := s.Cluster.SnapshotNames(c.Request().Context(), idOf(c), strings.TrimSpace(c.QueryParam("q")))
+	return func(form web.Form) templ.Component { return web.RestorePage(snapshot, groups, topics, form) }, err
+}
+
+func (s *server) restoreForm(c echo.Context) error {
+	page, err := s.restorePage(c)
+	if err != nil {
+		return err
+	}
+	return render(c, page(web.Form{}))
+}
+
+func (s *server) restore(c echo.Context) error {
+	form, err := formOf(c)
+	if err != nil {
+		return err
+	}
+	request := &offsets.Request{Strategy: offsets.Restore, Snapshot: idOf(c), As: strings.TrimSpace(form.Get("as"))}
+	request.Groups, request.Options.CreateGroup = form["group"], form.Has("create")
+	for _, topic := range form["topic"] {
+		request.Topics = append(request.Topics, offsets.TopicChoice{Topic: topic})
+	}
+	refusal := s.showPreview(c, request)
+	if refusal == nil {
+		return nil
+	}
+	page, err := s.restorePage(c)
+	if err != nil {
+		return err
+	}
+	return mend(c, refusal, page)
+}
+
+func (s *server) deleteSnapshotForm(c echo.Context) error {
+	return s.withSnapshot(c, func(d web.SnapshotDetail) error { return render(c, web.DeleteSnapshotPage(d.Snapshot)) })
+}
+
+func (s *server) deleteSnapshot(c echo.Context) error {
+	if err := s.Cluster.DeleteSnapshot(c.Request().Context(), actorOf(c), idOf(c)); err != nil {
+		return err
+	}
+	return redirect(c, "/snapshots")
+}

@@ -1,0 +1,45 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// consume runs one member of a group until ctx ends. It commits what it has handled, and then leaves.
+func (s *Shop) consume(ctx context.Context, g group, member int) {
+	client, err := s.client(
+		kgo.ClientID(fmt.Sprintf("%s-%d", g.name, member)), kgo.ConsumerGroup(g.name), kgo.ConsumeTopics(g.topic.name),
+		kgo.AutoCommitMarks(), kgo.AutoCommitInterval(time.Second), kgo.HeartbeatInterval(500*time.Millisecond),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(500*time.Millisecond), kgo.Balancers(kgo.RoundRobinBalancer()),
+	)
+	if err != nil {
+		slog.ErrorContext(ctx, "a demo consumer did not start", "error", err)
+		return
+	}
+	defer client.Close()
+	stuck := map[int32]bool{}
+	for ctx.Err() == nil {
+		for _, record := range client.PollRecords(ctx, g.batch()).Records() {
+			if g.validate && !json.Valid(record.Value) {
+				stuck[record.Partition] = true
+				client.PauseFetchPartitions(map[string][]int32{record.Topic: {record.Partition}})
+			}
+			if !stuck[record.Partition] && (g.takes == 0 || pause(ctx, g.takes)) {
+				client.MarkCommitRecords(record)
+			}
+		}
+	}
+}
+
+// batch is how many records a member takes at once.
+func (g group) batch() int {
+	if g.takes > 0 {
+		return 1
+	}
+	return 500
+}

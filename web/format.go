@@ -1,0 +1,99 @@
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"tidemark/offsets"
+)
+
+func plain[T int | int32 | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
+
+func signed(n int64) string {
+	if n > 0 {
+		return "+" + offsets.Number(n)
+	}
+	return strings.Replace(offsets.Number(n), "-", "−", 1)
+}
+
+func clock(ctx context.Context, t time.Time) string {
+	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05")
+}
+
+func exactClock(ctx context.Context, t time.Time) string {
+	if t.UnixMilli() < 0 {
+		return "no timestamp"
+	}
+	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05.000")
+}
+
+func moment(ctx context.Context, t time.Time) string {
+	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05 MST")
+}
+
+func ago(t time.Time) string { return offsets.Roughly(time.Since(t)) + " ago" }
+
+func sentence(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
+func pick[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// rowID ties a table row to its group, so that a tick stays with the group when a refresh reorders the rows.
+func rowID(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return "g" + hex.EncodeToString(sum[:8])
+}
+
+// zones lists the time zones on offer, with the chosen one. A script adds the browser's own.
+func zones(chosen string) []string {
+	all := []string{
+		"UTC", "America/Los_Angeles", "America/Denver", "America/Chicago", "America/New_York", "America/Sao_Paulo",
+		"Europe/London", "Europe/Berlin", "Europe/Helsinki", "Europe/Istanbul", "Africa/Lagos", "Africa/Johannesburg",
+		"Asia/Dubai", "Asia/Kolkata", "Asia/Jakarta", "Asia/Singapore", "Asia/Shanghai", "Asia/Tokyo",
+		"Australia/Sydney", "Pacific/Auckland",
+	}
+	if !slices.Contains(all, chosen) {
+		all = slices.Insert(all, 1, chosen)
+	}
+	return all
+}
+
+func stateTone(state offsets.State) string {
+	switch state {
+	case offsets.Applied:
+		return "ok"
+	case offsets.Queued, offsets.Applying:
+		return "move"
+	case offsets.Partial, offsets.Unconfirmed, offsets.Stale:
+		return "warn"
+	case offsets.Failed:
+		return "bad"
+	default:
+		return "dim"
+	}
+}
+
+func resultTone(result offsets.Result) string {
+	switch result {
+	case offsets.Verified, offsets.MovedOn:
+		return "ok"
+	case offsets.Refused:
+		return "bad"
+	default:
+		return "warn"
+	}
+}

@@ -1,0 +1,95 @@
+// Package web holds the pages, as templ components over plain values.
+package web
+
+//go:generate go tool templ generate -log-level warn
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"tidemark/internal/monitor"
+	"tidemark/offsets"
+)
+
+// Frame is what surrounds every page.
+type Frame struct {
+	URL     *url.URL // of this page
+	Zone    *time.Location
+	Account string        // empty when nobody has signed in
+	View    *monitor.View // nil before sign-in
+	Demo    []DemoGroup   // empty outside the demo
+}
+
+// DemoGroup is a group whose consumers a visitor to the demo can stop and start.
+type DemoGroup struct {
+	Name    string
+	Running bool
+}
+
+type frameKey struct{}
+
+// WithFrame returns a context in which pages render within the frame.
+func WithFrame(ctx context.Context, frame *Frame) context.Context {
+	return context.WithValue(ctx, frameKey{}, frame)
+}
+
+func frameOf(ctx context.Context) *Frame {
+	frame, _ := ctx.Value(frameKey{}).(*Frame)
+	return frame
+}
+
+// Link builds a URL from a path and pairs of query names and values, leaving out empty values.
+// Names of groups go in the query, since a path cannot hold one like "..".
+func Link(path string, pairs ...string) string { return withQuery(path, url.Values{}, pairs) }
+
+func withQuery(path string, query url.Values, pairs []string) string {
+	for i := 0; i < len(pairs); i += 2 {
+		if query.Del(pairs[i]); pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// here links to this page, with some of its query changed.
+func here(ctx context.Context, pairs ...string) string {
+	u := frameOf(ctx).URL
+	return withQuery(u.Path, u.Query(), pairs)
+}
+
+func param(ctx context.Context, name string) string { return frameOf(ctx).URL.Query().Get(name) }
+
+func groupLink(name string) string { return "/group?name=" + url.QueryEscape(name) }
+
+// PlanLink is the page of a plan.
+func PlanLink(id int64) string { return "/plans/" + offsets.ID(id) }
+
+// SnapshotLink is the page of a snapshot.
+func SnapshotLink(id int64) string { return "/snapshots/" + offsets.ID(id) }
+
+func logLink(path string, p offsets.Partition, offset int64) string {
+	return Link(path, "topic", p.Topic, "partition", plain(p.ID), "offset", plain(offset))
+}
+
+// Form is a form's values as the user sent them, with what was wrong.
+type Form struct {
+	url.Values
+	Err *offsets.Error
+}
+
+// Paging is a page's place in a list whose length is known.
+type Paging struct {
+	Page, Size, Total int // pages count from 1
+}
+
+// Skip is how many items come before the page.
+func (p Paging) Skip() int { return (p.Page - 1) * p.Size }
+
+// Cut returns the page's part of all the items.
+func Cut[T any](items []T, p Paging) []T {
+	return items[min(p.Skip(), len(items)):min(p.Skip()+p.Size, len(items))]
+}
