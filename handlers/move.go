@@ -81,7 +81,7 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 	case "duration":
 		var ago time.Duration
 		ago, err = offsets.ParseDuration(form.Get(field))
-		r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Millisecond).In(frameOf(c).Zone)
+		r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(frameOf(c).Zone)
 	case "time":
 		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
 			err = offsets.Invalid.Errorf("Give a date and time.")

@@ -138,7 +138,8 @@ func (p *pool) giveBack(addr string, c *conn) {
 		return
 	}
 	c.used = time.Now()
-	idle := append(p.idle[addr], c)
+	idle := p.idle[addr]
+	idle = append(idle, c)
 	for ; time.Since(idle[0].used) > keepIdle; idle = idle[1:] {
 		idle[0].close()
 	}

@@ -27,8 +27,6 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 // Errorf returns an Error of this kind.
-//
-//nolint:forbidigo // A printf wrapper has no more precise type for its arguments.
 func (k ErrorKind) Errorf(format string, args ...any) error {
 	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
 }

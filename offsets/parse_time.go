@@ -13,7 +13,7 @@ var (
 	epochPattern = regexp.MustCompile(`^\d{9,}$`)
 	yearLast     = regexp.MustCompile(`^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})(.*)$`)
 	timePattern  = regexp.MustCompile(`(?i)^(\d{4})[-/.](\d\d?)[-/.](\d\d?)` +
-		`(?:(?:T|_|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? *([AP]M)?)? *(.*)$`)
+		`(?:(?:T|_|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? *([AP]M\b)?)? *(.*)$`)
 	zonePattern = regexp.MustCompile(`(?i)^(?:Z|UTC|GMT|(?:UTC|GMT)? ?([+-])(\d\d?)(?::?([0-5]\d))?(?: [A-Z]{3,5}|\[.*\])?)$`)
 )
 
@@ -29,7 +29,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 		return time.Time{}, err
 	}
 	parts := timePattern.FindStringSubmatch(typed)
-	if parts == nil {
+	if parts == nil || parts[4] == "" && strings.HasPrefix(parts[9], "-") { // -11 after a date is no zone
 		return time.Time{}, Invalid.Errorf("%.60q is not a date and time. Write it like 2027-01-31 09:30, with seconds and a zone if you need them.", text)
 	}
 	if parts[9] != "" {
@@ -58,7 +58,7 @@ func digits(text string) int {
 }
 
 func parseEpoch(typed string, zone *time.Location) (time.Time, error) {
-	if len(typed) != 13 && len(typed) != 12 {
+	if len(typed) != 13 {
 		return time.Time{}, Invalid.Errorf("%.40s is not a time in milliseconds since 1970, which has 13 digits. If it counts seconds, add 000.", typed)
 	}
 	millis, err := strconv.ParseInt(typed, 10, 64)

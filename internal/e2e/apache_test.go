@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/monitor"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+// firstValues is what the preview says that the group will read first.
+func (w *world) firstValues(plan *offsets.Plan) string {
+	w.t.Helper()
+	var values []string
+	for _, first := range w.ops.FirstRecords(w.t.Context(), w.moves(plan)) {
+		values = append(values, first.Value.Text)
+	}
+	return strings.Join(values, "; ")
+}
+
+// placeTopic creates a topic with each partition on the given brokers.
+func (w *world) placeTopic(replicas ...[]int32) string {
+	w.t.Helper()
+	topic := kmsg.CreateTopicsRequestTopic{Topic: Name("topic"), NumPartitions: -1, ReplicationFactor: -1}
+	for p, brokers := range replicas {
+		topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(p), Replicas: brokers})
+	}
+	create := kmsg.NewPtrCreateTopicsRequest()
+	create.Topics = append(create.Topics, topic)
+	_, err := create.RequestWith(w.t.Context(), w.Client)
+	Check(w.t, err)
+	w.AwaitTopic(topic.Topic, true)
+	return topic.Topic
+}
+
+// handOver makes a broker the only replica, and so the leader, of a topic's partitions.
+func (w *world) handOver(topic string, partitions, broker int32) {
+	w.t.Helper()
+	var assignment kadm.AlterPartitionAssignmentsReq
+	for p := range partitions {
+		assignment.Assign(topic, p, []int32{broker})
+	}
+	_, err := w.Admin.AlterPartitionAssignments(w.t.Context(), assignment)
+	Check(w.t, err)
+	Eventually(w.t, "the new leader", func() bool {
+		topics, err := w.Admin.ListTopics(w.t.Context(), topic)
+		for _, p := range topics[topic].Partitions {
+			if p.Leader != broker {
+				return false
+			}
+		}
+		return err == nil
+	})
+}
+
+func TestJavaConsumersResumeAtThePreviewedRecord(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range []string{"classic", "consumer"} {
+		for _, commit := range []string{"auto", "sync", "async"} {
+			t.Run(protocol+" "+commit, func(t *testing.T) {
+				w := apacheWorld(t)
+				topic := w.placeTopic([]int32{1}, []int32{1})
+				w.Produce(topic, 2, 0, 100)
+				group := w.Group(topic, 60, 60)
+				resume := func(plan *offsets.Plan, at int64) {
+					t.Helper()
+					want := Value(0, at) + "; " + Value(1, at)
+					Equal(t, "the previewed records", w.firstValues(plan), want)
+					w.submit(plan, offsets.Applied)
+					Equal(t, "the first records read", JavaConsume(t, group, topic, protocol, commit, int(plan.Summary.LagAfter)), want)
+					Equal(t, "lags", lags(w.group(group)), "0 0")
+				}
+				resume(w.preview(request(offsets.ToEarliest, group)), 0)
+
+				// The group's commits now carry the first leader's epoch, which ends at offset 100.
+				snapshot := w.snapshot(group)
+				w.handOver(topic, 2, 2)
+				w.Produce(topic, 2, 100, 150)
+				resume(w.preview(with(request(offsets.ToOffset, group), 130)), 130)
+				byTime := request(offsets.ToTime, group)
+				byTime.Time = w.TimeOf(42)
+				resume(w.preview(byTime), 42)
+				resume(w.preview(restore(snapshot)), 100)
+			})
+		}
+	}
+}
+
+func TestEachTypeOfGroup(t *testing.T) {
+	t.Parallel()
+	for kind, want := range map[string]struct {
+		groupType       offsets.GroupType
+		joined, visible int
+	}{
+		"classic": {offsets.Classic, 3, 3}, "consumer": {offsets.Consumer, 3, 3},
+		"streams-classic": {offsets.Classic, 1, 1}, "streams-streams": {offsets.Streams, 1, 0},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			w := apacheWorld(t)
+			topic, group := w.Topic(3, 20), Name("group")
+			var leaves []func()
+			for range want.joined {
+				leaves = append(leaves, JavaMember(t, group, topic, kind))
+			}
+			g := w.viewed(group, func(g *monitor.Group) bool {
+				owners := map[*offsets.Member]bool{nil: true}
+				for _, p := range g.Positions {
+					owners[p.Owner] = true
+				}
+				return g.State == offsets.Stable && lags(g) == "0 0 0" && len(owners)-1 == want.visible
+			})
+			Equal(t, "type", g.Type, want.groupType)
+			Equal(t, "members", len(w.group(group).Members), want.visible)
+
+			plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 5)), offsets.Previewed)
+			Contains(t, plan.Detail, "the group is running")
+			Equal(t, "a note on state stores", strings.Contains(fmt.Sprint(plan.Notes), "state stores"), strings.HasPrefix(kind, "streams"))
+			w.submit(plan, offsets.Queued)
+			for _, leave := range leaves {
+				leave()
+			}
+			w.await(plan, offsets.Applied)
+			w.expectCommits(group, topic, "0:5 1:5 2:5")
+		})
+	}
+}
+
+func TestShareGroupIsListedButNotMoved(t *testing.T) {
+	w := apacheWorld(t)
+	topic, group := w.Topic(1, 5), Name("group")
+	JavaMember(t, group, topic, "share")
+	w.viewed(group, func(g *monitor.Group) bool { return g.Type == offsets.Share })
+	Contains(t, w.site().get(groupURL(group)), "This is a share group")
+	_, err := w.ops.Preview(t.Context(), oncall, request(offsets.ToEarliest, group, topic))
+	expectError(t, err, offsets.Invalid, "share group")
+}
+
+func TestLagAgreesWithKafkasOwnTool(t *testing.T) {
+	w := apacheWorld(t)
+	topic := w.Topic(3, 50)
+	group := w.Group(topic, 0, 17, 50)
+	described := strings.Join(strings.Fields(KafkaTool(t, "--describe", "--group", group)), " ")
+	positions := w.group(group).Positions
+	Equal(t, "partitions", len(positions), 3)
+	for _, p := range positions {
+		Contains(t, described, fmt.Sprintf("%s %s %d %d %d %d ", group, topic, p.Log.ID, p.Commit.Value.Offset, p.Log.Span.Value.End, p.Lag().Value))
+	}
+}
+
+// Not parallel: it kills a shared broker.
+func TestBrokerDown(t *testing.T) {
+	apache := SharedApache(t)
+	w := newWorld(t, Connect(t, apache.Brokers))
+	topic, replicated := w.placeTopic([]int32{1}, []int32{2}, []int32{3}), w.placeTopic([]int32{3, 1})
+	w.Produce(topic, 3, 0, 10)
+	w.Produce(replicated, 1, 0, 10)
+	group := w.Group(topic, 4, 5, 6)
+	for w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID != 3 {
+		group = w.Group(topic, 4, 5, 6)
+	}
+	w.Commit(group, replicated, 9)
+	early := w.preview(request(offsets.ToEarliest, group, topic))
+
+	apache.Kill(3)
+	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
+	g := w.viewed(group, func(g *monitor.Group) bool {
+		return g.Missed == "" && g.Unknown == 1 && strings.Contains(w.ops.View().Topics[topic].Logs[2].Problem, "no leader")
+	})
+	Equal(t, "the known lag", g.Lag, offsets.Some[int64](6+5+1))
+	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
+
+	Contains(t, w.submit(early, offsets.Previewed).Detail, topic+"/2: the partition has no leader")
+	w.expectCommits(group, topic, "0:4 1:5 2:6")
+	w.submit(w.revise(early, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+	w.expectCommits(group, topic, "0:0 1:0 2:6")
+
+	w.move(with(request(offsets.ToOffset, group, replicated), 3))
+	Equal(t, "the first record from the new leader", JavaConsume(t, group, replicated, "classic", "sync", 1), Value(0, 3))
+}

@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/ops"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+func commitFault(fault kfake.Fault) kfake.Fault {
+	fault.Keys = []kmsg.Key{kmsg.OffsetCommit}
+	return fault
+}
+
+func TestRefusedPartitionMakesThePlanPartial(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		open, denied := w.Topic(2, 10), w.Topic(1, 10)
+		group := w.Group(open, 5, 5)
+		w.Commit(group, denied, 5)
+		if w.Fake != nil {
+			w.Fake.Fault(commitFault(kfake.Fault{Topic: denied, Err: kerr.TopicAuthorizationFailed, Count: -1}))
+		} else {
+			_, err := w.Admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:ANONYMOUS").AllowHosts("*").Topics(denied).
+				ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe))
+			Check(t, err)
+			same := kadm.OffsetsList{{Topic: denied, At: 5, LeaderEpoch: -1}}.Offsets()
+			Eventually(t, "the ACL", func() bool { return w.Admin.CommitAllOffsets(t.Context(), group, same) != nil })
+		}
+		plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Partial)
+		refused := offsets.FindMove(w.moves(plan), row(group, denied, 0))
+		Equal(t, "the result", refused.Result, offsets.Refused)
+		Contains(t, refused.Cause, "TOPIC_AUTHORIZATION_FAILED")
+		entry, audited := w.lastEntry()
+		Equal(t, "the entry", entry.Action+" "+entry.Detail, "plan.partial 3 partitions: 2 verified, 1 refused.")
+		Contains(t, audited, "5>0 refused")
+		w.expectCommits(group, denied, "0:5")
+		w.expectRows(w.undo(plan), "0>5, 0>5")
+	})
+}
+
+func TestPassingRefusalIsRetried(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	for _, code := range []*kerr.Error{kerr.NotCoordinator, kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable} {
+		group := w.Group(topic, 5)
+		plan := w.preview(request(offsets.ToEarliest, group))
+		w.Fake.RehashCoordinators()
+		w.Fake.Fault(commitFault(kfake.Fault{Err: code, Count: 2}))
+		w.submit(plan, offsets.Applied)
+		w.expectCommits(group, topic, "0:0")
+	}
+}
+
+// holdCommit delays the next commit until release is closed, and counts all commits.
+func holdCommit(fake *kfake.Cluster) (commits *atomic.Int32, release chan struct{}) {
+	commits, release = &atomic.Int32{}, make(chan struct{})
+	fake.ControlKey(int16(kmsg.OffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if commits.Add(1) == 1 {
+			fake.SleepControl(func() { <-release })
+		}
+		return nil, nil, false
+	})
+	return commits, release
+}
+
+func TestCommitThatLandsLateIsRecordedAndNeverRepeated(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	commits, release := holdCommit(w.Fake)
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	w.expectRows(plan, "5>0 unconfirmed")
+	close(release)
+	Eventually(t, "the late commit", func() bool { return w.reload(plan).State == offsets.Applied })
+	Equal(t, "commit requests", commits.Load(), 1)
+	entry, audited := w.lastEntry()
+	Equal(t, "the entry", entry.Action+": "+audited, "plan.applied: 5>0 verified")
+}
+
+func TestBrokenConnectionLeavesThePlanUnconfirmedAndUndoable(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	w.expectCommits(group, topic, "0:5")
+	w.expectRows(w.undo(plan), "5>5 unchosen")
+}
+
+func TestCommitOverwrittenBeforeTheReadBack(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 3
+		return nil, nil, false
+	})
+	w.expectRows(w.move(request(offsets.ToEarliest, group)), "5>0 moved-on")
+}
+
+func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	first, second := w.preview(request(offsets.ToEarliest, group)), w.preview(request(offsets.ToLatest, group))
+	commits, release := holdCommit(w.Fake)
+	go func() { _, _ = w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: first.ID}) }()
+	Eventually(t, "the commit", func() bool { return commits.Load() == 1 })
+	w.expectRows(first, "5>0 unconfirmed") // the old offset is stored before the commit is sent
+	_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: second.ID})
+	close(release)
+	expectError(t, err, offsets.Conflict, "is being applied to "+group)
+	w.await(first, offsets.Applied)
+	w.submit(second, offsets.Stale)
+}
+
+func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	plan := w.preview(request(offsets.ToEarliest, group))
+	Check(t, SQL(w.database, `CREATE TRIGGER disk_full BEFORE INSERT ON plan_moves EXECUTE FUNCTION refuse_change()`))
+	if _, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: plan.ID}); err == nil {
+		t.Fatal("the plan was applied")
+	}
+	w.expectCommits(group, topic, "0:5")
+	Check(t, SQL(w.database, `DROP TRIGGER disk_full ON plan_moves`))
+	Eventually(t, "the plan to be a preview again", func() bool { return w.reload(plan).State == offsets.Previewed })
+	w.submit(plan, offsets.Applied)
+}

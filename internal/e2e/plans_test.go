@@ -1,0 +1,231 @@
+package e2e
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+func TestEachStrategyWritesWhatItPreviewed(t *testing.T) {
+	onBoth(t, func(_ *testing.T, w *world) {
+		topic := w.Topic(2, 20)
+		w.Trim(topic, 0, 10)
+		for _, c := range []struct {
+			request       offsets.Request
+			rows, commits string
+		}{
+			{offsets.Request{Strategy: offsets.ToEarliest}, "12>10, 13>0", "0:10 1:0"},
+			{offsets.Request{Strategy: offsets.ToLatest}, "12>20, 13>20", "0:20 1:20"},
+			{offsets.Request{Strategy: offsets.ToOffset, Offset: 4}, "12>10 clamped, 13>4", "0:10 1:4"},
+			{offsets.Request{Strategy: offsets.ShiftBy, Offset: -5}, "12>10 clamped, 13>8", "0:10 1:8"},
+			{offsets.Request{Strategy: offsets.ShiftBy, Offset: 8}, "12>20, 13>20 clamped", "0:20 1:20"},
+			{offsets.Request{Strategy: offsets.ToTime, Time: w.TimeOf(15).Add(-time.Millisecond)}, "12>15, 13>15", "0:15 1:15"},
+			{offsets.Request{Strategy: offsets.ToTime, Time: time.Now().Add(24 * time.Hour)}, "12>20, 13>20", "0:20 1:20"},
+			{offsets.Request{Strategy: offsets.CopyGroup, Source: w.Group(topic, 17, 2)}, "12>17, 13>2", "0:17 1:2"},
+			{offsets.Request{Strategy: offsets.DeleteOffsets}, "12>none, 13>none", ""},
+		} {
+			group := w.Group(topic, 12, 13)
+			c.request.Scope = request("", group, topic).Scope
+			plan := w.preview(&c.request)
+			w.expectRows(plan, c.rows)
+			w.expectCommits(group, topic, "0:12 1:13")
+			w.submit(plan, offsets.Applied)
+			w.expectCommits(group, topic, c.commits)
+			w.submit(w.undo(plan), offsets.Applied)
+			w.expectCommits(group, topic, "0:12 1:13")
+		}
+	})
+}
+
+func TestOnlyChosenPartitionsOfManyTopicsAreWritten(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		group, topics := Name("group"), []string{w.Topic(4, 10), w.Topic(4, 10), w.Topic(4, 10)}
+		for _, topic := range topics {
+			w.Commit(group, topic, 5, 5, 5, 5)
+		}
+		plan := w.preview(request(offsets.ToEarliest, group, topics...))
+		Equal(t, "rows", plan.Summary.Chosen, 12)
+		Equal(t, "read again", plan.Summary.ReadAgain, 60)
+		plan = w.revise(plan, offsets.Options{},
+			offsets.Edit{Row: row(group, topics[0], 1)}, offsets.Edit{Row: row(group, topics[1], 2), Chosen: true, Offset: new(int64(7))})
+		w.submit(plan, offsets.Applied)
+		w.expectCommits(group, topics[0], "0:0 1:5 2:0 3:0")
+		w.expectCommits(group, topics[1], "0:0 1:0 2:7 3:0")
+		entry, _ := w.lastEntry()
+		Equal(t, "the entry", [4]string{entry.Action, entry.Actor, entry.Reason, entry.Detail}, [4]string{"plan.applied", "oncall", "a test", "11 partitions: 11 verified."})
+
+		some := request(offsets.ToLatest, group)
+		some.Scope = offsets.Scope{Groups: some.Groups, Topics: []offsets.TopicChoice{{Topic: topics[2], Partitions: []int32{3, 9}}}}
+		plan = w.submit(w.preview(some), offsets.Previewed)
+		Contains(t, plan.Detail, topics[2]+"/9: no such partition")
+		w.submit(w.revise(plan, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+		w.expectCommits(group, topics[2], "0:0 1:0 2:0 3:10")
+	})
+}
+
+func TestOffsetPastTheEndStopsThePlan(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(1, 2000)
+		group := w.Group(topic, 100)
+		plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 15000)), offsets.Previewed)
+		Contains(t, plan.Detail, "15,000 is past the log end, 2,000")
+		w.expectCommits(group, topic, "0:100")
+		entry, audited := w.lastEntry()
+		Equal(t, "the entry", entry.Action+": "+audited, "plan.refused: 100>15,000 past-end")
+		w.submit(w.revise(plan, offsets.Options{AllowClamp: true}), offsets.Applied)
+		w.expectCommits(group, topic, "0:2000")
+	})
+}
+
+func TestRunningGroupIsRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(1, 10)
+		group, stopped := w.Group(topic, 5), w.Group(topic, 6)
+		both := request(offsets.ToEarliest, group)
+		both.Groups = append(both.Groups, stopped)
+		plan := w.preview(both)
+		w.Member(group, topic)
+		Contains(t, w.submit(plan, offsets.Previewed).Detail, "Nothing was written", group, "1 member: member on ")
+		w.expectCommits(stopped, topic, "0:6")
+		w.submit(w.revise(plan, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+		w.expectCommits(group, topic, "0:5")
+		w.expectCommits(stopped, topic, "0:0")
+	})
+}
+
+func TestUnknownGroupIsCreatedOnlyOnRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(2, 10)
+		source, target := w.Group(topic, 3, 4), Name("biling")
+		copying := request(offsets.CopyGroup, target)
+		copying.Source = source
+		_, err := w.ops.Preview(t.Context(), oncall, copying)
+		expectError(t, err, offsets.NotFound, target)
+		copying.Options.CreateGroup = true
+		plan := w.preview(copying)
+		listed, err := w.Admin.ListGroups(t.Context())
+		Check(t, err)
+		Equal(t, "the group", listed[target].Group, "")
+
+		w.submit(plan, offsets.Applied)
+		w.expectCommits(target, topic, "0:3 1:4")
+		w.expectCommits(source, topic, "0:3 1:4")
+		undo := w.undo(plan)
+		Equal(t, "what the reset policy decides", [2]int64{undo.Summary.CouldReadAgain, undo.Summary.CouldSkip}, [2]int64{7, 13})
+		w.submit(undo, offsets.Applied)
+		w.expectCommits(target, topic, "")
+	})
+}
+
+func TestCommitThatMovedMakesThePlanStale(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(3, 20)
+		group := w.Group(topic, 10, 10, 10)
+		plan := w.revise(w.preview(with(request(offsets.ShiftBy, group), -5)), offsets.Options{}, offsets.Edit{Row: row(group, topic, 2)})
+		w.Commit(group, topic, 10, 12)
+		Contains(t, w.submit(plan, offsets.Stale).Detail, topic+"/1 changed from 10 to 12")
+		w.expectCommits(group, topic, "0:10 1:12 2:10")
+
+		again := w.revise(plan, offsets.Options{})
+		w.expectRows(again, "10>5, 12>7, 10>5 unchosen")
+		w.Trim(topic, 0, 8)
+		w.expectRows(w.submit(again, offsets.Applied), "10>8 verified clamped, 12>7 verified, 10>5 unchosen")
+		w.expectCommits(group, topic, "0:8 1:7 2:10")
+	})
+}
+
+func TestApplyingTwiceAppliesOnce(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 20)
+	group := w.Group(topic, 10)
+	plan := w.preview(with(request(offsets.ShiftBy, group), 1))
+	var clicks sync.WaitGroup
+	for range 6 {
+		clicks.Go(func() {
+			if _, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: plan.ID, Seen: plan.Revision}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	clicks.Wait()
+	w.Commit(group, topic, 10)
+	w.submit(plan, offsets.Applied)
+	w.expectCommits(group, topic, "0:10")
+	entries, err := w.ops.Audit(t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
+	Check(t, err)
+	Equal(t, "entries", len(entries), 1)
+}
+
+func TestPlanChangedBySomeoneElseIsNotApplied(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 20)
+	group := w.Group(topic, 10)
+	seen := w.preview(request(offsets.ToEarliest, group))
+	w.revise(seen, offsets.Options{}, offsets.Edit{Row: row(group, topic, 0)})
+	_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: seen.ID, Seen: seen.Revision})
+	expectError(t, err, offsets.Conflict, "has changed")
+	_, err = w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: seen.ID})
+	expectError(t, err, offsets.Invalid, "No partition is chosen")
+}
+
+func TestUndoLeavesOutRowsThatHaveMovedSince(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(2, 20)
+		group := w.Group(topic, 5, 5)
+		plan := w.move(with(request(offsets.ToOffset, group), 10))
+		w.Commit(group, topic, 10, 18)
+		undo := w.undo(plan)
+		w.expectRows(undo, "10>5, 18>5 unchosen")
+		Equal(t, "what undoing it would read again", w.moves(undo)[1].Change().Value, -13)
+		w.submit(undo, offsets.Applied)
+		w.expectCommits(group, topic, "0:5 1:18")
+	})
+}
+
+func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic, group := w.Topic(1, 20), Name("group")
+		original := kadm.Offset{Topic: topic, At: 7, LeaderEpoch: 0, Metadata: "state\x00é"}
+		Check(t, w.Admin.CommitAllOffsets(t.Context(), group, kadm.OffsetsList{original}.Offsets()))
+		held := func() kadm.Offset {
+			o := w.Fetched(group)[topic][0]
+			return kadm.Offset{Topic: o.Topic, At: o.At, LeaderEpoch: o.LeaderEpoch, Metadata: o.Metadata}
+		}
+		snapshot := w.snapshot(group)
+
+		plan := w.move(with(request(offsets.ToOffset, group), 9))
+		Equal(t, "after a move", held(), kadm.Offset{Topic: topic, At: 9, LeaderEpoch: -1})
+		w.submit(w.undo(plan), offsets.Applied)
+		Equal(t, "after the undo", held(), original)
+
+		edited, err := w.ops.EditSnapshot(t.Context(), oncall, snapshot.ID, "", []offsets.Edit{{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
+		Check(t, err)
+		w.move(restore(edited))
+		Equal(t, "after restoring an edit", held(), kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1})
+		w.move(restore(snapshot))
+		Equal(t, "after restoring", held(), original)
+	})
+}
+
+func TestOffsetsOfAnAbandonedTopicCanBeDeletedWhileRunning(t *testing.T) {
+	w := apacheWorld(t)
+	old, current := w.Topic(1, 10), w.Topic(1, 10)
+	group := w.Group(old, 4)
+	w.Commit(group, current, 5)
+	w.Member(group, current)
+	w.viewed(group, func(g *monitor.Group) bool { return g.Abandoned(old) })
+	Equal(t, "rows marked unassigned", strings.Count(w.site().get(groupURL(group)), ">unassigned<"), 1)
+	w.submit(w.preview(request(offsets.DeleteOffsets, group, current)), offsets.Previewed)
+	w.move(request(offsets.DeleteOffsets, group, old))
+	w.expectCommits(group, old, "")
+	w.expectCommits(group, current, "0:5")
+}

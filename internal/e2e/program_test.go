@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+var binary = sync.OnceValues(func() (string, error) {
+	dir, err := os.MkdirTemp("", "tidemark-test-binary-")
+	if err != nil {
+		return "", err
+	}
+	AtExit(func() { _ = os.RemoveAll(dir) })
+	path := filepath.Join(dir, "tidemark")
+	build := exec.CommandContext(context.Background(), "go", "build", "-o", path, "tidemark/cmd/tidemark")
+	build.Stderr = os.Stderr
+	return path, errors.Join(build.Run(), os.Chmod(dir, 0o755))
+})
+
+func command(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := binary()
+	Check(t, err)
+	cmd := exec.CommandContext(context.Background(), path, args...)
+	DieWithParent(cmd)
+	return cmd
+}
+
+// program is a running Tidemark.
+type program struct {
+	*site
+	cmd *exec.Cmd
+	log string
+}
+
+// launch starts a server on a free port, and waits until it is ready.
+func launch(t *testing.T, cmd *exec.Cmd) *program {
+	t.Helper()
+	NeedPostgres(t)
+	p := &program{cmd: cmd, log: filepath.Join(t.TempDir(), "log")}
+	log, err := os.Create(p.log)
+	Check(t, err)
+	cmd.Stderr, cmd.Env = log, append(cmd.Environ(), "TIDEMARK_LISTEN=127.0.0.1:0")
+	Check(t, errors.Join(cmd.Start(), log.Close()))
+	t.Cleanup(func() { _ = p.end(syscall.SIGTERM) })
+	p.site = visit(t, p.printed(t, `is at (\S+)`))
+	Eventually(t, "readiness", func() bool {
+		response, err := http.Get(p.base + "/readyz") //nolint:noctx // Eventually bounds it.
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+	return p
+}
+
+// printed waits for the program to print something, and returns the pattern's group.
+func (p *program) printed(t *testing.T, pattern string) string {
+	t.Helper()
+	var match []string
+	Eventually(t, pattern, func() bool {
+		log, _ := os.ReadFile(p.log)
+		if strings.Contains(string(log), "tidemark: error") {
+			t.Fatalf("%s", log)
+		}
+		match = regexp.MustCompile(pattern).FindStringSubmatch(string(log))
+		return match != nil
+	})
+	return match[1]
+}
+
+func (p *program) setupPath() string { return p.printed(p.t, `(/setup\S+)`) }
+
+func (p *program) end(signal os.Signal) error {
+	_ = p.cmd.Process.Signal(signal)
+	return p.cmd.Wait()
+}
+
+func (p *program) signIn() {
+	p.post("/signin", http.StatusOK, "name", oncall.Name, "password", password)
+}
+
+func TestEmbeddedDatabaseKeepsItsDataThroughRestartsAndKills(t *testing.T) {
+	t.Parallel()
+	for _, asOther := range []bool{false, true} {
+		if asOther && os.Geteuid() != 0 {
+			continue // the first round was as an ordinary user already
+		}
+		c, dataDir := Fake(t), t.TempDir()
+		c.Group(c.Topic(1, 5), 3)
+		const nobody = 65534
+		if asOther {
+			Check(t, errors.Join(os.Chmod(filepath.Dir(dataDir), 0o755), os.Chown(dataDir, nobody, nobody)))
+		}
+		serve := func() *exec.Cmd {
+			cmd := command(t, "serve", "--brokers", c.Brokers[0], "--data-dir", dataDir)
+			if asOther {
+				cmd.SysProcAttr.Credential, cmd.Dir = &syscall.Credential{Uid: nobody, Gid: nobody}, dataDir
+				cmd.Env = append(os.Environ(), "HOME="+dataDir)
+			}
+			return cmd
+		}
+		p := launch(t, serve())
+		p.setUp(p.setupPath())
+		refusal, _ := withArgs(serve(), "--listen", "127.0.0.1:0").CombinedOutput()
+		Contains(t, string(refusal), "another Tidemark is using")
+
+		pidFile := filepath.Join(dataDir, "postgres", "postmaster.pid")
+		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+			p.post("/snapshots/new", http.StatusOK, "name", "before "+signal.String())
+			Equal(t, "a clean exit", p.end(signal) == nil, signal == syscall.SIGTERM)
+			if runtime.GOOS == "linux" {
+				Eventually(t, "PostgreSQL to stop", func() bool { _, err := os.Stat(pidFile); return err != nil })
+			}
+			p = launch(t, serve())
+			p.signIn()
+			Contains(t, p.get("/snapshots"), "before "+signal.String())
+		}
+		Check(t, p.end(syscall.SIGTERM))
+	}
+}
+
+func withArgs(cmd *exec.Cmd, args ...string) *exec.Cmd {
+	cmd.Args = append(cmd.Args, args...)
+	return cmd
+}
+
+func TestServerStartsWithoutKafkaAndKeepsTrying(t *testing.T) {
+	t.Parallel()
+	addrs, err := FreeAddrs(0)
+	Check(t, err)
+	p := launch(t, command(t, "serve", "--brokers", addrs[0], "--database-url", Database(t), "--interval", "200ms"))
+	p.setUp(p.setupPath())
+	Contains(t, p.get("/"), "Kafka cannot be reached", addrs[0], "connection refused")
+	p.printed(t, "(connection refused)")
+
+	c := Fake(t, kfake.Ports(int(netip.MustParseAddrPort(addrs[0]).Port())))
+	group := c.Group(c.Topic(1, 5), 3)
+	Eventually(t, "the group", func() bool { return strings.Contains(p.get("/"), group) })
+}
+
+func TestPlanIsSettledByReadingBackAfterACrash(t *testing.T) {
+	w := fakeWorld(t)
+	w.stop()
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	plan := w.preview(request(offsets.ToEarliest, group))
+	p := launch(t, command(t, "serve", "--brokers", w.Brokers[0], "--database-url", w.database))
+	p.setUp(p.setupPath())
+	commits, release := holdCommit(w.Fake)
+	go func() {
+		form := url.Values{"do": {"apply"}, "revision": {"1"}, "chosen.0": {"on"}, "to.0": {"0"}}
+		if response, err := p.client.PostForm(p.base+"/plans/1", form); err == nil { //nolint:noctx // The kill ends it.
+			_ = response.Body.Close()
+		}
+	}()
+	Eventually(t, "the commit", func() bool { return commits.Load() == 1 })
+	_ = p.end(syscall.SIGKILL)
+	close(release)
+
+	w.start()
+	Contains(t, w.await(plan, offsets.Applied).Detail, "interrupted")
+	Equal(t, "commit requests", commits.Load(), 1)
+	w.submit(w.undo(plan), offsets.Applied)
+	w.expectCommits(group, topic, "0:5")
+}
+
+func TestBadFlagsAreNamedAndSecretsAreNot(t *testing.T) {
+	t.Parallel()
+	for message, args := range map[string][]string{
+		"is not HOST:PORT":         {"serve", "--brokers", "kafka"},
+		"listens only on loopback": {"demo", "--listen", ":8080"},
+		"URL cannot be read":       {"serve", "--brokers", "127.0.0.1:1", "--listen", "127.0.0.1:0", "--database-url", "postgres://u:hunter2%@127.0.0.1:x/db"},
+	} {
+		out, err := command(t, args...).CombinedOutput()
+		Contains(t, string(out), message)
+		Equal(t, "it failed, and kept the password to itself", err != nil && !strings.Contains(string(out), "hunter2"), true)
+	}
+}

@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"tidemark/internal/ops"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(3, 100)
+		group := w.Group(topic, 60, 40, 40)
+		member := w.Member(group, topic)
+		plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 50)), offsets.Queued)
+
+		_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: w.preview(request(offsets.ToLatest, group)).ID, Wait: time.Hour})
+		expectError(t, err, offsets.Conflict, "is queued for "+group)
+
+		w.stop()
+		w.Progress(member, topic, 0, 70)
+		w.start()
+		w.Progress(member, topic, 1, 45)
+		w.Progress(member, topic, 2, 55)
+		member.Close()
+		w.expectRows(w.await(plan, offsets.Partial), "70>50 verified, 45>50 verified, 55>50 left-alone")
+		w.expectCommits(group, topic, "0:50 1:50 2:55")
+		w.submit(w.undo(plan), offsets.Applied)
+		w.expectCommits(group, topic, "0:70 1:45 2:55")
+	})
+}
+
+func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	member := w.Member(group, topic)
+	cancelled := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
+	_, err := w.ops.Cancel(t.Context(), oncall, cancelled.ID)
+	Check(t, err)
+	entry, _ := w.lastEntry()
+	Equal(t, "the entry", entry.Action, "plan.cancelled")
+
+	expiring, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: w.preview(request(offsets.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
+	Check(t, err)
+	w.await(expiring, offsets.Expired)
+	member.Close()
+	w.nextRead()
+	w.expectCommits(group, topic, "0:5")
+}
+
+func TestAnotherMoveMakesAQueuedPlanStale(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 100)
+	for name, interfere := range map[string]func(stopped string){
+		"a rewind elsewhere": func(stopped string) { w.Commit(stopped, topic, 30) },
+		"a jump elsewhere":   func(stopped string) { w.nextRead(); w.Commit(stopped, topic, 80); w.nextRead() },
+		"a plan of ours, while the queue is not watched": func(stopped string) {
+			w.stop()
+			w.move(with(request(offsets.ToOffset, stopped), 80))
+			w.start()
+		},
+	} {
+		running, stopped := w.Group(topic, 50), w.Group(topic, 50)
+		member := w.Member(running, topic)
+		both := request(offsets.ToEarliest, running)
+		both.Groups = append(both.Groups, stopped)
+		plan := w.submit(w.preview(both), offsets.Queued)
+		interfere(stopped)
+		member.Close()
+		w.await(plan, offsets.Stale)
+		Equal(t, "commits after "+name, w.Commits(running, topic), "0:50")
+	}
+}
+
+func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(1, 100)
+		group := w.Group(topic, 1)
+		for range 4 { // our own moves forward are no sign of life
+			w.nextRead()
+			w.move(with(request(offsets.ShiftBy, group), 1))
+		}
+		at := int64(10)
+		advance := func() { at++; w.Commit(group, topic, at); w.nextRead() }
+		w.nextRead()
+		advance()
+		Equal(t, "blockers after one outside move", len(w.preview(request(offsets.ToEarliest, group)).Summary.Blockers), 0)
+		advance()
+		advance()
+		plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Previewed)
+		Contains(t, plan.Detail, "something keeps committing")
+		Contains(t, plan.Notes[0], "Flink")
+		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(offsets.ToEarliest, group)), offsets.Options{AssumeStopped: true}).Summary.Blockers), 0)
+
+		w.submit(plan, offsets.Queued)
+		w.stop()
+		w.start() // the new monitor has seen no commits yet
+		advance()
+		advance()
+		w.expectRows(w.await(plan, offsets.Applied), "15>0 verified")
+	})
+}
+
+func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
+	w := apacheWorld(t)
+	topic := w.Topic(1, 100)
+	group, txn := w.Group(topic, 50), Name("txn")
+	plan := w.preview(request(offsets.ToEarliest, group))
+	id, epoch, err := w.NewClient(kgo.TransactionalID(txn)).ProducerID(t.Context())
+	Check(t, err)
+	commit := kmsg.NewPtrTxnOffsetCommitRequest()
+	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = txn, group, id, epoch
+	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 60, LeaderEpoch: -1}}}}
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(commit.Key(), 5) // later ones name the topic by its id
+	answer, err := commit.RequestWith(t.Context(), w.NewClient(kgo.MaxVersions(versions)))
+	Check(t, err)
+	Equal(t, "the answer", answer.Topics[0].Partitions[0].ErrorCode, 0)
+
+	Equal(t, "lags", lags(w.group(group)), "50")
+	Contains(t, w.submit(plan, offsets.Previewed).Detail, "open transaction")
+}

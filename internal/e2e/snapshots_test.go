@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"tidemark/internal/ops"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+func (w *world) snapshot(groups ...string) *offsets.Snapshot {
+	w.t.Helper()
+	snapshot, err := w.ops.TakeSnapshot(w.t.Context(), oncall, ops.SnapshotRequest{Groups: groups, AllGroups: len(groups) == 0})
+	Check(w.t, err)
+	return snapshot
+}
+
+func restore(snapshot *offsets.Snapshot) *offsets.Request {
+	return &offsets.Request{Strategy: offsets.Restore, Snapshot: snapshot.ID}
+}
+
+func TestSnapshotRestoresAllOrPart(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic, other := w.Topic(2, 20), w.Topic(1, 20)
+		first, second := w.Group(topic, 1, 2), w.Group(topic, 3, 4)
+		w.Commit(first, other, 5)
+		snapshot := w.snapshot(first, second)
+		w.Commit(first, topic, 11, 2)
+		w.Commit(first, other, 15)
+		_, err := w.Admin.DeleteGroup(t.Context(), second)
+		Check(t, err)
+
+		comparison, err := w.ops.CompareSnapshot(t.Context(), snapshot.ID, 0)
+		Check(t, err)
+		Equal(t, "differences and agreements", [2]int{len(comparison.Differences), comparison.Same}, [2]int{4, 1})
+
+		part := restore(snapshot)
+		part.Scope = request("", first, other).Scope
+		w.move(part)
+		w.expectCommits(first, other, "0:5")
+		w.expectCommits(first, topic, "0:11 1:2")
+
+		w.move(restore(snapshot))
+		w.expectCommits(first, topic, "0:1 1:2")
+		w.expectCommits(second, topic, "0:3 1:4")
+
+		renamed := restore(snapshot)
+		renamed.As = Name("renamed")
+		_, err = w.ops.Preview(t.Context(), oncall, renamed)
+		expectError(t, err, offsets.Invalid, "Only one group")
+		renamed.Groups = []string{second}
+		plan := w.submit(w.preview(renamed), offsets.Previewed)
+		w.submit(w.revise(plan, offsets.Options{CreateGroup: true}), offsets.Applied)
+		w.expectCommits(renamed.As, topic, "0:3 1:4")
+	})
+}
+
+func TestEditingASnapshotMakesAnother(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(3, 20)
+	group := w.Group(topic, 1, 2, 3)
+	parent := w.snapshot()
+	child, err := w.ops.EditSnapshot(t.Context(), oncall, parent.ID, "mended", []offsets.Edit{
+		{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(9))}, {Row: row(group, topic, 1)},
+	})
+	Check(t, err)
+	Equal(t, "the parent", child.Parent, parent.ID)
+	entry, changes := w.lastEntry()
+	Equal(t, "the entry", entry.Action+": "+changes, "snapshot.edited: 1>9, 2>none")
+	comparison, err := w.ops.CompareSnapshot(t.Context(), parent.ID, 0)
+	Check(t, err)
+	Equal(t, "rows of the parent that still match", comparison.Same, 3)
+
+	Check(t, w.ops.DeleteSnapshot(t.Context(), oncall, parent.ID))
+	entry, _ = w.lastEntry()
+	Equal(t, "the entry", entry.Action+" "+entry.Groups[0], "snapshot.deleted "+group)
+	_, err = w.ops.Preview(t.Context(), oncall, restore(parent))
+	expectError(t, err, offsets.NotFound)
+	w.expectRows(w.preview(restore(child)), "1>9, 3>3")
+}
+
+func TestOffsetsAreRefusedOnARecreatedTopic(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic := w.Topic(1, 20)
+		group := w.Group(topic, 7)
+		snapshot, early := w.snapshot(group), w.preview(request(offsets.ToEarliest, group))
+		w.DeleteTopic(topic)
+		w.CreateTopic(topic, 1, 1, nil)
+		w.Produce(topic, 1, 0, 20)
+		Eventually(t, "the old commits to go", func() bool { return w.Commits(group, topic) == "" })
+
+		Contains(t, w.submit(early, offsets.Stale).Detail, "re-created")
+		plan := w.submit(w.preview(restore(snapshot)), offsets.Previewed)
+		Contains(t, plan.Detail, "re-created")
+		w.submit(w.revise(plan, offsets.Options{SameOffsets: true}), offsets.Applied)
+		w.expectCommits(group, topic, "0:7")
+	})
+}
+
+func TestOffsetsAreRefusedOnAnotherCluster(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 20)
+	group := w.Group(topic, 7)
+	snapshot, early := w.snapshot(group), w.preview(request(offsets.ToEarliest, group))
+	w.stop()
+	w.Cluster = Fake(t, kfake.ClusterID("another"), kfake.SeedTopics(1, topic))
+	w.start()
+	Contains(t, w.submit(early, offsets.Stale).Detail, "another cluster")
+	Contains(t, w.submit(w.preview(restore(snapshot)), offsets.Previewed).Detail, "another cluster")
+	w.expectCommits(group, topic, "")
+}

@@ -1,0 +1,217 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"tidemark/internal/auth"
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+	. "tidemark/internal/testenv"
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+func TestMain(m *testing.M) { Main(m) }
+
+var oncall = auth.Actor{Name: "oncall"}
+
+// world is a Tidemark, with a database of its own, in front of a Kafka.
+type world struct {
+	*Cluster
+	t        *testing.T
+	database string
+	store    *store.Store
+	ops      *ops.Cluster
+	stop     func()
+}
+
+func newWorld(t *testing.T, cluster *Cluster) *world {
+	t.Helper()
+	w := &world{Cluster: cluster, t: t, database: Database(t)}
+	w.store = Store(t, w.database)
+	w.start()
+	return w
+}
+
+func (w *world) start() {
+	timeout := 10 * time.Second
+	if w.Fake != nil {
+		timeout = 2 * time.Second
+	}
+	w.ops = ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: w.Brokers, Timeout: timeout}, Interval: 300 * time.Millisecond}, w.store)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { w.ops.Run(ctx) })
+	w.stop = func() { cancel(); running.Wait() }
+	w.t.Cleanup(w.stop)
+}
+
+func fakeWorld(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	return newWorld(t, Fake(t))
+}
+
+func apacheWorld(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	return newWorld(t, Connect(t, SharedApache(t).Brokers))
+}
+
+// onBoth runs a test on kfake, and on Apache Kafka.
+func onBoth(t *testing.T, test func(*testing.T, *world)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("kfake", func(t *testing.T) { test(t, fakeWorld(t)) })
+	t.Run("apache", func(t *testing.T) { test(t, apacheWorld(t)) })
+}
+
+// request asks for a strategy on whole topics of one group.
+func request(strategy offsets.Strategy, group string, topics ...string) *offsets.Request {
+	r := &offsets.Request{Strategy: strategy, Scope: offsets.Scope{Groups: []string{group}, Committed: len(topics) == 0}}
+	for _, topic := range topics {
+		r.Topics = append(r.Topics, offsets.TopicChoice{Topic: topic})
+	}
+	return r
+}
+
+func with(r *offsets.Request, offset int64) *offsets.Request {
+	r.Offset = offset
+	return r
+}
+
+func (w *world) preview(r *offsets.Request) *offsets.Plan {
+	w.t.Helper()
+	plan, err := w.ops.Preview(w.t.Context(), oncall, r)
+	Check(w.t, err)
+	return plan
+}
+
+func (w *world) revise(plan *offsets.Plan, options offsets.Options, edits ...offsets.Edit) *offsets.Plan {
+	w.t.Helper()
+	plan, err := w.ops.Revise(w.t.Context(), oncall, ops.Revision{Plan: plan.ID, Options: &options, Edits: edits})
+	Check(w.t, err)
+	return plan
+}
+
+// submit applies a plan, and checks the state that it comes back in.
+func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
+	w.t.Helper()
+	submission := ops.Submission{Plan: plan.ID, Reason: "a test"}
+	if want == offsets.Queued {
+		submission.Wait = time.Hour
+	}
+	plan, err := w.ops.Submit(w.t.Context(), oncall, submission)
+	Check(w.t, err)
+	Equal(w.t, "the state after "+plan.Detail, plan.State, want)
+	return plan
+}
+
+func (w *world) move(r *offsets.Request) *offsets.Plan {
+	w.t.Helper()
+	return w.submit(w.preview(r), offsets.Applied)
+}
+
+func (w *world) undo(plan *offsets.Plan) *offsets.Plan {
+	w.t.Helper()
+	return w.preview(&offsets.Request{Strategy: offsets.Undo, UndoOf: plan.ID})
+}
+
+func (w *world) reload(plan *offsets.Plan) *offsets.Plan {
+	w.t.Helper()
+	plan, err := w.ops.Plan(w.t.Context(), plan.ID)
+	Check(w.t, err)
+	return plan
+}
+
+// await waits until a plan has ended, and checks how.
+func (w *world) await(plan *offsets.Plan, want offsets.State) *offsets.Plan {
+	w.t.Helper()
+	Eventually(w.t, "the plan to end", func() bool { plan = w.reload(plan); return plan.State.Final() })
+	Equal(w.t, "the state after "+plan.Detail, plan.State, want)
+	return plan
+}
+
+func (w *world) moves(plan *offsets.Plan) []offsets.Move {
+	w.t.Helper()
+	_, moves, _, err := w.ops.PlanMoves(w.t.Context(), plan.ID, store.Slice{})
+	Check(w.t, err)
+	return moves
+}
+
+// rows writes moves like "60>0 verified, 75>none".
+func rows(moves []offsets.Move) string {
+	parts := make([]string, len(moves))
+	for i, m := range moves {
+		parts[i] = fmt.Sprintf("%s>%s %s %s", offsets.Shown(offsets.OffsetOf(m.From)), offsets.Shown(offsets.OffsetOf(m.To)), m.Obstacle, m.Result)
+		if m.Clamped {
+			parts[i] += " clamped"
+		}
+		if !m.Chosen {
+			parts[i] += " unchosen"
+		}
+		parts[i] = strings.Join(strings.Fields(parts[i]), " ")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (w *world) expectRows(plan *offsets.Plan, want string) {
+	w.t.Helper()
+	Equal(w.t, "the plan's rows", rows(w.moves(plan)), want)
+}
+
+func (w *world) expectCommits(group, topic, want string) {
+	w.t.Helper()
+	Equal(w.t, "the broker's commits", w.Commits(group, topic), want)
+}
+
+// lastEntry returns the newest audit entry, with its rows.
+func (w *world) lastEntry() (*offsets.Entry, string) {
+	w.t.Helper()
+	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 1}})
+	Check(w.t, err)
+	entry, moves, _, err := w.ops.AuditEntry(w.t.Context(), entries[0].ID, store.Slice{})
+	Check(w.t, err)
+	return entry, rows(moves)
+}
+
+func (w *world) group(name string) *monitor.Group {
+	w.t.Helper()
+	g, err := w.ops.Group(w.t.Context(), name)
+	Check(w.t, err)
+	return g
+}
+
+// viewed waits until the view holds the group in a condition.
+func (w *world) viewed(name string, holds func(*monitor.Group) bool) (g *monitor.Group) {
+	w.t.Helper()
+	Eventually(w.t, "the view of "+name, func() bool { g = w.ops.View().Group(name); return g != nil && holds(g) })
+	return g
+}
+
+// nextRead waits for a read that began after now.
+func (w *world) nextRead() {
+	w.t.Helper()
+	for range 2 {
+		seen := w.ops.View().ReadAt
+		Eventually(w.t, "a read", func() bool { return w.ops.View().ReadAt.After(seen) })
+	}
+}
+
+func expectError(t *testing.T, err error, kind offsets.ErrorKind, parts ...string) {
+	t.Helper()
+	if !kind.Is(err) {
+		t.Fatalf("got error %v, want one of kind %d", err, kind)
+	}
+	Contains(t, err.Error(), parts...)
+}
+
+func row(group, topic string, partition int32) offsets.Row {
+	return offsets.Row{Group: group, Partition: offsets.Partition{Topic: topic, ID: partition}}
+}

@@ -1,0 +1,214 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+)
+
+// Apache is Apache Kafka in KRaft mode. Its brokers are numbered from 1, and the first is also the controller.
+type Apache struct {
+	Brokers []string
+
+	dir       string
+	processes map[int32]*exec.Cmd
+}
+
+// StartApache starts a cluster with a broker on each port, where 0 picks a free one.
+func StartApache(ctx context.Context, ports []int) (*Apache, error) {
+	dir, err := os.MkdirTemp("", "tidemark-kafka-")
+	if err != nil {
+		return nil, err
+	}
+	a := &Apache{dir: dir, processes: map[int32]*exec.Cmd{}}
+	if err = a.start(ctx, ports); err != nil {
+		log, _ := os.ReadFile(a.file(1, "log"))
+		a.Stop()
+		return nil, fmt.Errorf("starting Apache Kafka: %w\n%.4000s", err, log)
+	}
+	return a, nil
+}
+
+func (a *Apache) file(id int32, kind string) string {
+	return filepath.Join(a.dir, fmt.Sprintf("broker-%d.%s", id, kind))
+}
+
+func (a *Apache) start(ctx context.Context, ports []int) error {
+	addrs, err := FreeAddrs(append(ports, 0)...)
+	if err != nil {
+		return err
+	}
+	a.Brokers = addrs[:len(ports)]
+	var formats errgroup.Group
+	for i := range a.Brokers {
+		formats.Go(func() error { return a.format(ctx, int32(i+1), addrs[len(ports)]) })
+	}
+	if err := formats.Wait(); err != nil {
+		return err
+	}
+	for i := range a.Brokers {
+		if err := a.launch(int32(i + 1)); err != nil {
+			return err
+		}
+	}
+	return a.await(ctx)
+}
+
+// FreeAddrs returns a loopback address for each port, picking a free one for 0.
+func FreeAddrs(ports ...int) ([]string, error) {
+	var addrs []string
+	for _, port := range ports {
+		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }()
+		addrs = append(addrs, listener.Addr().String())
+	}
+	return addrs, nil
+}
+
+func (a *Apache) format(ctx context.Context, id int32, controller string) error {
+	roles, listeners := "broker", "PLAINTEXT://"+a.Brokers[id-1]
+	if id == 1 {
+		roles, listeners = "broker,controller", listeners+",CONTROLLER://"+controller
+	}
+	settings := fmt.Sprintf(`node.id=%d
+process.roles=%s
+listeners=%s
+controller.quorum.voters=1@%s
+log.dirs=%s
+offsets.topic.replication.factor=%d
+transaction.state.log.replication.factor=%[6]d
+share.coordinator.state.topic.replication.factor=%[6]d
+`, id, roles, listeners, controller, a.file(id, "data"), len(a.Brokers)) + commonSettings
+	if err := os.WriteFile(a.file(id, "properties"), []byte(settings), 0o600); err != nil {
+		return err
+	}
+	clusterID := fmt.Sprintf("tidemark-test-%07sQ", controller[strings.LastIndex(controller, ":")+1:])
+	if out, err := Java(ctx, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", a.file(id, "properties")).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
+}
+
+// Topics are still created on demand, as by default, so that tests would notice Tidemark causing that.
+const commonSettings = `controller.listener.names=CONTROLLER
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
+offsets.topic.num.partitions=6
+transaction.state.log.num.partitions=1
+transaction.state.log.min.isr=1
+share.coordinator.state.topic.num.partitions=1
+share.coordinator.state.topic.min.isr=1
+group.initial.rebalance.delay.ms=0
+group.streams.initial.rebalance.delay.ms=0
+group.consumer.heartbeat.interval.ms=500
+group.consumer.min.heartbeat.interval.ms=500
+auto.leader.rebalance.enable=false
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=6000
+log.cleaner.backoff.ms=500
+log.cleaner.dedupe.buffer.size=8388608
+log.index.size.max.bytes=1048576
+message.max.bytes=8388608
+`
+
+func (a *Apache) launch(id int32) error {
+	log, err := os.OpenFile(a.file(id, "log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	cmd := Java(context.Background(), "kafka.Kafka", a.file(id, "properties"))
+	cmd.Stdout, cmd.Stderr = log, log
+	DieWithParent(cmd)
+	a.processes[id] = cmd
+	return cmd.Start()
+}
+
+// await waits until every broker is in the cluster, and the groups' topic is fully in sync.
+func (a *Apache) await(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	client, err := kgo.NewClient(kgo.SeedBrokers(a.Brokers[0]), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for admin := kadm.NewClient(client); ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		metadata, err := admin.Metadata(ctx)
+		if err != nil || len(metadata.Brokers) < len(a.Brokers) {
+			continue
+		}
+		ready := admin.FindGroupCoordinators(ctx, "any").Ok() && len(metadata.Topics["__consumer_offsets"].Partitions) > 0
+		for _, p := range metadata.Topics["__consumer_offsets"].Partitions {
+			ready = ready && len(p.ISR) == len(a.Brokers)
+		}
+		if ready {
+			return nil
+		}
+	}
+	return errors.New("the brokers did not come up")
+}
+
+// Kill ends a broker at once, as a crash would.
+func (a *Apache) Kill(id int32) {
+	if cmd := a.processes[id]; cmd != nil && cmd.Process != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	delete(a.processes, id)
+}
+
+// Revive starts a killed broker again, and waits until it has caught up.
+func (a *Apache) Revive(ctx context.Context, id int32) error {
+	if err := a.launch(id); err != nil {
+		return err
+	}
+	return a.await(ctx)
+}
+
+// Stop ends the brokers and deletes their data.
+func (a *Apache) Stop() {
+	for id := range a.processes {
+		a.Kill(id)
+	}
+	_ = os.RemoveAll(a.dir)
+}
+
+var apache = sync.OnceValues(func() (*Apache, error) {
+	a, err := StartApache(context.Background(), []int{0, 0, 0})
+	if err == nil {
+		AtExit(a.Stop)
+	}
+	return a, err
+})
+
+// SharedApache returns the three brokers that a package's tests share. A test that kills one must not be parallel.
+func SharedApache(t testing.TB) *Apache {
+	t.Helper()
+	if _, err := exec.LookPath("java"); err != nil {
+		Missing(t, "Apache Kafka", "Java is not installed")
+	}
+	if _, err := os.Stat(jarDir()); err != nil {
+		Missing(t, "Apache Kafka", "its jars are not in the cache yet; `make test` fetches them")
+	}
+	a, err := apache()
+	Check(t, err)
+	return a
+}

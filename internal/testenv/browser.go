@@ -1,0 +1,166 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+// Browser is a headless Chromium that a test drives as a person would. A script error or a breach
+// of the content security policy fails the test.
+type Browser struct {
+	t   testing.TB
+	ctx context.Context //nolint:containedctx // Chromedp keeps the tab in it.
+}
+
+// NewBrowser starts Chromium, with its clock in the given zone.
+func NewBrowser(t testing.TB, zone string) *Browser {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.WindowSize(1340, 900),
+		chromedp.Env("TZ="+zone), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox)
+	}
+	var mu sync.Mutex
+	var complaints []string
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stop := chromedp.NewContext(allocator, chromedp.WithListener(func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *runtime.EventExceptionThrown:
+			complaints = append(complaints, e.ExceptionDetails.Text+" "+e.ExceptionDetails.Exception.Description)
+		case *log.EventEntryAdded:
+			if e.Entry.Level == "error" && e.Entry.Source != "network" {
+				complaints = append(complaints, e.Entry.Text)
+			}
+		}
+	}))
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx)
+		stop()
+		stopAllocator()
+		if len(complaints) > 0 {
+			t.Errorf("the browser complained: %q", complaints)
+		}
+	})
+	Check(t, chromedp.Do(ctx))
+	return &Browser{t: t, ctx: ctx}
+}
+
+func findChromium(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, "browser", "Chromium is not on the PATH or named by CHROMIUM")
+	return ""
+}
+
+func (b *Browser) run(what string, navigates bool, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, 45*time.Second)
+	defer cancel()
+	if navigates {
+		b.Eval("window.leaving = true")
+	}
+	err := chromedp.Do(ctx, steps...)
+	for arrived := !navigates; err == nil && !arrived; err = ctx.Err() {
+		arrived, _ = chromedp.Run(ctx, chromedp.Evaluate[bool](`!window.leaving && document.readyState == "complete"`))
+	}
+	if err != nil {
+		b.t.Fatalf("%s: %v; the page says:\n%s", what, err, b.Text())
+	}
+}
+
+// Eval runs an expression in the page, and returns its value as text.
+func (b *Browser) Eval(expression string) string {
+	b.t.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	Check(b.t, err)
+	return text
+}
+
+// Text returns what the page shows.
+func (b *Browser) Text() string {
+	b.t.Helper()
+	return b.Eval(`[...document.querySelectorAll(".strip:not([hidden]), main")].map(e => e.innerText).join("\n")`)
+}
+
+// Await waits until the page shows some text.
+func (b *Browser) Await(text string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(45 * time.Second); b.Eval("document.body.innerText.includes("+strconv.Quote(text)+")") != "true"; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("%q never showed up in:\n%s", text, b.Text())
+		}
+	}
+}
+
+// Open goes to a URL.
+func (b *Browser) Open(url string) {
+	b.t.Helper()
+	b.run("opening "+url, false, chromedp.Navigate(url))
+}
+
+// Press clicks the first link or button whose text starts with the label, and waits for the next page.
+func (b *Browser) Press(label string) {
+	b.t.Helper()
+	find := fmt.Sprintf(`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.innerText.trim().startsWith(%q))`, label)
+	b.run("pressing "+label, true, chromedp.Click(chromedp.JSPath(find)))
+}
+
+// Click clicks an element that leads to no other page.
+func (b *Browser) Click(selector string) {
+	b.t.Helper()
+	b.run("clicking "+selector, false, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Type replaces the text of the named field by typing.
+func (b *Browser) Type(name, text string) {
+	b.t.Helper()
+	field := fmt.Sprintf("main [name=%q]", name)
+	b.run("focusing "+name, false, chromedp.Focus(chromedp.CSS(field)))
+	b.Eval("document.activeElement.select()")
+	b.run("typing in "+name, false, chromedp.KeyEvent("\b"+text))
+}
+
+// Enter presses the Enter key, and waits for the next page.
+func (b *Browser) Enter() { b.t.Helper(); b.run("pressing Enter", true, chromedp.KeyEvent("\r")) }
+
+// Shoot checks that the page does not scroll sideways at any width. If TIDEMARK_SCREENSHOTS names a folder,
+// it saves pictures of the page there: light, dark and narrow.
+func (b *Browser) Shoot(name string) {
+	b.t.Helper()
+	for _, look := range []struct {
+		name, scheme string
+		width        int64
+	}{{"narrow", "light", 390}, {"dark", "dark", 1340}, {"light", "light", 1340}} {
+		b.run("resizing", false, chromedp.EmulateViewport(look.width, 760))
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
+		})
+		Check(b.t, err)
+		if b.Eval("document.documentElement.scrollWidth > innerWidth") == "true" {
+			b.t.Errorf("the %s page is wider than a %s window", name, look.name)
+		}
+		if dir := os.Getenv("TIDEMARK_SCREENSHOTS"); dir != "" {
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			Check(b.t, err)
+			Check(b.t, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o600))
+		}
+	}
+}
