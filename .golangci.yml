@@ -41,6 +41,8 @@ linters:
           deny: [{ pkg: tidemark/internal }, { pkg: tidemark/web }, { pkg: tidemark/handlers }]
         offsets-is-pure:
           files: ["**/offsets/**", "!$test"]
+          list-mode: lax
+          allow: [tidemark/offsets]
           deny: [{ pkg: tidemark/ }, { pkg: net }]
   exclusions:
     rules:

@@ -3,7 +3,7 @@ LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tidemark/bin/golangci-lint-$(
 BROKERS ?= 1
 FUZZ_TIME ?= 30s
 
-.PHONY: test setup lint generate kafka fuzz
+.PHONY: test setup lint generate kafka fuzz bench
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 15m ./...
@@ -33,3 +33,6 @@ fuzz: ## Each fuzz target, for FUZZ_TIME
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$pkg || exit 1; \
 		done; \
 	done
+
+bench: setup ## The figures of docs/performance.md; BENCH=Apache, Kfake or Tenfold picks one
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 3s -timeout 1h ./internal/bench

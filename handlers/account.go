@@ -82,11 +82,39 @@ func (s *server) setUp(c echo.Context) error {
 	})
 }
 
-func (s *server) accountForm(c echo.Context) error { return render(c, web.AccountPage(web.Form{})) }
+// withAccountPage hands over the page of the actor's account, which shows a new token's secret if there is one.
+func (s *server) withAccountPage(c echo.Context, secret string, use func(page func(web.Form) templ.Component) error) error {
+	tokens, err := s.Auth.Tokens(c.Request().Context(), actorOf(c))
+	if err != nil {
+		return err
+	}
+	return use(func(form web.Form) templ.Component { return web.AccountPage(tokens, secret, form) })
+}
+
+func (s *server) accountForm(c echo.Context) error {
+	return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error { return render(c, page(web.Form{})) })
+}
+
+func (s *server) changeTokens(c echo.Context) error {
+	ctx := c.Request().Context()
+	if id := number(c.FormValue("revoke")); id != 0 {
+		if err := s.Auth.RevokeToken(ctx, actorOf(c), id); err != nil {
+			return err
+		}
+		return redirect(c, "/account")
+	}
+	secret, err := s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"))
+	if err != nil {
+		return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error { return mend(c, err, page) })
+	}
+	return s.withAccountPage(c, secret, func(page func(web.Form) templ.Component) error { return render(c, page(web.Form{})) })
+}
 
 func (s *server) changePassword(c echo.Context) error {
-	return setPassword(c, "/account?changed=1", web.AccountPage, func(password string) (string, error) {
-		return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
+	return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error {
+		return setPassword(c, "/account?changed=1", page, func(password string) (string, error) {
+			return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
+		})
 	})
 }
 

@@ -31,7 +31,7 @@ func (s *server) audit(c echo.Context) error {
 	if err != nil {
 		return mend(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
 	}
-	entries, older := trim(entries, listSize, func(e *offsets.Entry) int64 { return e.ID })
+	entries, older := trim(entries, listSize, entryID)
 	return render(c, web.AuditPage(entries, older, web.Form{Values: c.QueryParams()}))
 }
 

@@ -12,13 +12,13 @@ import (
 	"tidemark/web"
 )
 
+func groupFilterOf(c echo.Context) monitor.Filter {
+	return monitor.Filter{Search: c.QueryParam("q"), Show: c.QueryParam("show"), Order: monitor.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != ""}
+}
+
 func (s *server) groups(c echo.Context) error {
-	paging, view := pagingOf(c, listSize), s.Cluster.View()
-	filter := monitor.Filter{
-		Search: c.QueryParam("q"), Show: c.QueryParam("show"),
-		Order: monitor.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != "",
-		Skip: paging.Skip(), Limit: paging.Size,
-	}
+	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), s.Cluster.View()
+	filter.Skip, filter.Limit = paging.Skip(), paging.Size
 	var groups []*monitor.Group
 	groups, paging.Total = view.List(filter)
 	return render(c, web.GroupsPage(view, filter, groups, paging))

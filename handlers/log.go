@@ -2,7 +2,7 @@ package handlers
 
 import (
 	"fmt"
-	"net/http"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +79,8 @@ func (s *server) download(c echo.Context) error {
 	}
 	// A topic's name has no character that needs escaping here.
 	name := fmt.Sprintf("%s-%d-%d-%s.bin", q.Partition.Topic, q.Partition.ID, record.Offset, part)
-	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+name+`"`)
-	return c.Blob(http.StatusOK, echo.MIMEOctetStream, content)
+	return sendFile(c, ops.Download{Name: name, Write: func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}}, nil)
 }

@@ -79,9 +79,7 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 	case "shift":
 		r.Offset, err = offsets.ParseShift(form.Get(field))
 	case "duration":
-		var ago time.Duration
-		ago, err = offsets.ParseDuration(form.Get(field))
-		r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(frameOf(c).Zone)
+		err = goBackBy(r, form.Get(field), frameOf(c).Zone)
 	case "time":
 		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
 			err = offsets.Invalid.Errorf("Give a date and time.")
@@ -92,6 +90,13 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 		return r, readExactOffsets(form, r)
 	}
 	return r, offsets.InField(form.Get("strategy"), err)
+}
+
+// goBackBy aims a request at a while ago. The time is fixed now, so previewing again does not move it.
+func goBackBy(r *offsets.Request, duration string, zone *time.Location) error {
+	ago, err := offsets.ParseDuration(duration)
+	r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(zone)
+	return err
 }
 
 func readScope(form url.Values, r *offsets.Request) error {

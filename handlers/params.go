@@ -41,6 +41,10 @@ func cursorOf(c echo.Context) store.Cursor {
 	return store.Cursor{Before: number(c.QueryParam("before")), Limit: listSize + 1}
 }
 
+func planID(p *offsets.Plan) int64         { return p.ID }
+func snapshotID(s *offsets.Snapshot) int64 { return s.ID }
+func entryID(e *offsets.Entry) int64       { return e.ID }
+
 // trim cuts a list to its page, and returns the id that the next page starts before, or 0.
 func trim[T any](items []T, size int, id func(T) int64) ([]T, int64) {
 	if len(items) <= size {

@@ -25,7 +25,7 @@ func (s *server) plans(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, web.PlansPage(trim(plans, listSize, func(p *offsets.Plan) int64 { return p.ID })))
+	return render(c, web.PlansPage(trim(plans, listSize, planID)))
 }
 
 func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -98,15 +99,15 @@ func statusOf(kind offsets.ErrorKind) int {
 }
 
 // describe turns any error into a status and words for the user. It logs those that are our fault.
-func describe(r *http.Request, err error) (status int, cause *offsets.Error) {
+func describe(ctx context.Context, route string, err error) (status int, cause *offsets.Error) {
 	if cause, ok := errors.AsType[*offsets.Error](err); ok {
 		return statusOf(cause.Kind), cause
 	}
 	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return refusal.Code, &offsets.Error{Message: fmt.Sprint(refusal.Message)}
 	}
-	if r.Context().Err() == nil {
-		slog.ErrorContext(r.Context(), "a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	if ctx.Err() == nil {
+		slog.ErrorContext(ctx, "a request failed", "route", route, "error", err)
 	}
 	return http.StatusInternalServerError, &offsets.Error{Message: "Something went wrong inside Tidemark. The server's log has the cause."}
 }
@@ -116,9 +117,11 @@ func withStack(_ echo.Context, err error, stack []byte) error {
 }
 
 func (s *server) renderError(err error, c echo.Context) {
-	status, cause := describe(c.Request(), err)
+	status, cause := describe(c.Request().Context(), c.Path(), err)
 	switch {
 	case c.Response().Committed:
+	case strings.HasPrefix(c.Request().URL.Path, "/api/"):
+		_ = c.JSON(status, apiError(status, cause))
 	case status != http.StatusUnauthorized:
 		_ = renderAs(c, status, web.ErrorPage(http.StatusText(status), cause.Message))
 	case c.Request().Header.Get("HX-Request") != "":

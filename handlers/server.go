@@ -42,6 +42,9 @@ func New(config Config) http.Handler {
 	e.GET("/readyz", s.ready)
 	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), keepForGood)
 
+	s.routeAPI(e)
+	e.POST("/snapshots/import", s.importSnapshot, s.signedIn) // takes more than the other forms
+
 	pages := e.Group("", middleware.BodyLimit("4M"))
 	if s.Demo == nil {
 		guessing := limitGuesses()
@@ -52,6 +55,7 @@ func New(config Config) http.Handler {
 		pages.POST("/signout", s.signOut)
 		pages.GET("/account", s.accountForm, s.signedIn)
 		pages.POST("/account", s.changePassword, s.signedIn, guessing)
+		pages.POST("/account/tokens", s.changeTokens, s.signedIn)
 	} else {
 		pages.POST("/demo", s.switchConsumers)
 	}
@@ -63,6 +67,7 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/zone", setZone)
 	g.GET("/", s.groups)
 	g.GET("/group", s.group)
+	g.GET("/lag.csv", s.lagSheet)
 	g.GET("/log", s.log)
 	g.GET("/log/download", s.download)
 
@@ -71,12 +76,15 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/plans", s.plans)
 	g.GET("/plans/:id", s.plan)
 	g.POST("/plans/:id", s.actOnPlan)
+	g.GET("/plans/:id/export", s.exportPlan)
 	g.GET("/plans/:id/records", s.firstRecords)
 
 	g.GET("/snapshots", s.snapshots)
 	g.GET("/snapshots/new", s.newSnapshotForm)
 	g.POST("/snapshots/new", s.takeSnapshot)
+	g.GET("/snapshots/import", importForm)
 	g.GET("/snapshots/:id", s.snapshot)
+	g.GET("/snapshots/:id/export", s.exportSnapshot)
 	g.GET("/snapshots/:id/compare", s.compareSnapshot)
 	g.GET("/snapshots/:id/edit", s.editSnapshotForm)
 	g.POST("/snapshots/:id/edit", s.editSnapshot)
@@ -86,6 +94,7 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/snapshots/:id/delete", s.deleteSnapshot)
 
 	g.GET("/audit", s.audit)
+	g.GET("/audit.csv", s.auditSheet)
 	g.GET("/audit/:id", s.auditEntry)
 }
 

@@ -18,7 +18,7 @@ func (s *server) snapshots(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, web.SnapshotsPage(trim(snapshots, listSize, func(s *offsets.Snapshot) int64 { return s.ID })))
+	return render(c, web.SnapshotsPage(trim(snapshots, listSize, snapshotID)))
 }
 
 func (s *server) newSnapshotForm(c echo.Context) error {

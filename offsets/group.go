@@ -90,6 +90,14 @@ type Position struct {
 	Owner  *Member
 }
 
+// OwnerName returns the client id of the partition's owner, if it has one.
+func (p Position) OwnerName() string {
+	if p.Owner == nil {
+		return ""
+	}
+	return p.Owner.ClientID
+}
+
 // Lag counts the offsets that the group has yet to read and that the log still holds.
 func (p Position) Lag() Maybe[int64] {
 	if !p.Commit.Known || !p.Log.Span.Known {

@@ -17,6 +17,14 @@ type Maybe[T comparable] struct {
 // Some returns a known value.
 func Some[T comparable](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
 
+// Pointer returns the value, or nil if it is unknown.
+func (m Maybe[T]) Pointer() *T {
+	if !m.Known {
+		return nil
+	}
+	return &m.Value
+}
+
 // Partition names one partition of a topic.
 type Partition struct {
 	Topic string `json:"topic"`
@@ -79,6 +87,12 @@ type Log struct {
 	Span    Maybe[Span]
 	Problem string // why the span is unknown
 }
+
+// Start returns the log's first offset.
+func (l *Log) Start() Maybe[int64] { return Maybe[int64]{l.Span.Value.Start, l.Span.Known} }
+
+// End returns the offset after the log's last record.
+func (l *Log) End() Maybe[int64] { return Maybe[int64]{l.Span.Value.End, l.Span.Known} }
 
 // Topic is a topic with its logs, indexed by partition number.
 type Topic struct {

@@ -92,3 +92,20 @@ func ParsePartitions(text string) ([]int32, error) {
 	slices.Sort(ids)
 	return slices.Compact(ids), nil
 }
+
+// ParseTopicChoices reads topics as Kafka's tool takes them: "orders", or "orders:0,1".
+func ParseTopicChoices(texts []string) ([]TopicChoice, error) {
+	var choices []TopicChoice
+	for _, text := range texts {
+		topic, list, listed := strings.Cut(text, ":")
+		ids, err := ParsePartitions(list)
+		if err != nil {
+			return nil, err
+		}
+		if listed && len(ids) == 0 { // as from an empty shell variable, which must not mean all of them
+			return nil, Invalid.Errorf("%.260q lists no partition after its colon.", text)
+		}
+		choices = append(choices, TopicChoice{Topic: strings.TrimSpace(topic), Partitions: ids})
+	}
+	return choices, nil
+}

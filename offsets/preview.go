@@ -39,8 +39,8 @@ func Preview(r *Request, now Present, sources Sources) ([]Move, error) {
 			t = target{Row: t.Row, to: At(*edit.Offset)}
 		}
 		m := t.resolve(now.Reading, r.Options)
-		m.Chosen = edited && edit.Chosen || !edited && t.unchosen == ""
-		if m.Note == "" {
+		m.Chosen = edited && edit.Chosen || !edited && (t.unchosen == "" || r.Options.IncludeMoved)
+		if m.Note == "" || !m.Chosen && t.unchosen != "" {
 			m.Note = t.unchosen
 		}
 		moves[i] = m
@@ -217,7 +217,7 @@ func Notes(moves []Move, now Present) []string {
 			notes = append(notes, before+List(names, len(names))+after)
 		}
 	}
-	add(created, "Kafka has no group named ", ". This plan would create it.")
+	add(created, "Kafka had no group named ", " before this plan, which creates it.")
 	add(streams, "Kafka Streams runs ", ". A move changes where it reads, not its state stores: records read again are counted again.")
 	add(memberless, "Commits for ", " did not come from group members. If Flink or Spark made them, the job resumes from its own checkpoint, which a move does not change.")
 	add(now.Unread(), "Left out: ", ".")

@@ -39,6 +39,7 @@ type Request struct {
 
 	Edits   []Edit  `json:"edits,omitempty"` // applied in order
 	Options Options `json:"options"`
+	Reason  string  `json:"-"` // kept with the plan
 }
 
 // Scope chooses groups and partitions. A strategy that brings its own rows (ToOffsets, Restore and
@@ -63,6 +64,7 @@ type Options struct {
 	SkipUnmovable bool `json:"skip_unmovable,omitempty"` // drop the rows that cannot be moved
 	WhenStopped   bool `json:"when_stopped,omitempty"`   // the plan will wait, so running groups are not dropped
 	AssumeStopped bool `json:"assume_stopped,omitempty"` // a group that commits without members has stopped
+	IncludeMoved  bool `json:"include_moved,omitempty"`  // an undo also takes rows that have moved since
 	SameOffsets   bool `json:"same_offsets,omitempty"`   // saved numbers hold on this cluster and topic
 }
 
@@ -70,7 +72,7 @@ type Options struct {
 type Edit struct {
 	Row
 	Chosen bool   `json:"chosen"`
-	Offset *int64 `json:"offset,omitempty"` // nil keeps the row's target
+	Offset *int64 `json:"offset,omitempty" minimum:"0"` // nil keeps the row's target
 }
 
 // HasOwnRows reports whether the strategy's source, not the scope, lists the rows.

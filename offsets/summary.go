@@ -15,6 +15,7 @@ type Summary struct {
 	ReadAgain    int64 `json:"read_again"`
 	Skipped      int64 `json:"skipped"`
 	LagAfter     int64 `json:"lag_after"`
+	MovedSince   int   `json:"moved_since"` // rows that an undo leaves out because they have moved
 	Clamped      int   `json:"clamped"`
 	FirstCommits int   `json:"first_commits"`
 	// The offsets in the log that lie before first commits: a consumer whose reset policy is
@@ -51,6 +52,9 @@ func Summarize(moves []Move) Summary {
 		for i := range rows {
 			m := &rows[i]
 			if !m.Chosen {
+				if m.Note == noteMovedSince {
+					s.MovedSince++
+				}
 				continue
 			}
 			s.Chosen++
@@ -134,8 +138,11 @@ func (s *Summary) CanWait() bool {
 	return true
 }
 
-// Refusal names what holds the plan up.
-func (s *Summary) Refusal() string {
+// Refusal says that the plan was not applied, and why.
+func (s *Summary) Refusal() string { return "Nothing was written. " + s.Obstacles() }
+
+// Obstacles names what holds the plan up.
+func (s *Summary) Obstacles() string {
 	causes := make([]string, len(s.Blockers))
 	for i, b := range s.Blockers {
 		causes[i] = strings.Join(b.Examples, "; ")
@@ -143,7 +150,25 @@ func (s *Summary) Refusal() string {
 			causes[i] += fmt.Sprintf("; and %s more like that", Number(rest))
 		}
 	}
-	return "Nothing was written. " + strings.Join(causes, "; ") + "."
+	return strings.Join(causes, "; ") + "."
+}
+
+// Cautions words what a user might not expect of the plan.
+func (s *Summary) Cautions() []string {
+	var cautions []string
+	if s.Deletions > 0 {
+		cautions = append(cautions, fmt.Sprintf("Where an offset is deleted, the consumer's reset policy decides where it goes on. "+
+			"With auto.offset.reset=earliest it reads %s again. With latest it skips %s, and whatever arrives before it starts.",
+			Count(s.CouldReadAgain, "offset"), Number(s.CouldSkip)))
+	}
+	if s.Clamped > 0 {
+		cautions = append(cautions, fmt.Sprintf("On %s the target lies outside the log, and is clamped to it.", Count(s.Clamped, "partition")))
+	}
+	if s.FirstCommits > 0 {
+		cautions = append(cautions, fmt.Sprintf("This makes the first commit on %s, which leaves %s before it unread.",
+			Count(s.FirstCommits, "partition"), Count(s.BeforeFirst, "offset")))
+	}
+	return cautions
 }
 
 // Tally counts the results in words.

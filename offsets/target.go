@@ -147,6 +147,8 @@ func (r *Request) target(row Row, reading *Reading, sources Sources) target {
 	return t
 }
 
+const noteMovedSince = "has moved since the plan was applied"
+
 // undoTargets leads back to the old offsets of the rows that were written, or may have been.
 func undoTargets(sources Sources, reading *Reading, inScope func(Row) bool) []target {
 	var targets []target
@@ -162,7 +164,7 @@ func undoTargets(sources Sources, reading *Reading, inScope func(Row) bool) []ta
 		group := reading.Group(m.Group)
 		now := OffsetOf(group.CommitOn(m.Partition))
 		if group.Problem == "" && now != OffsetOf(m.To) {
-			t.unchosen = "has moved since the plan was applied"
+			t.unchosen = noteMovedSince
 			if now == OffsetOf(m.From) {
 				t.unchosen = "is back at its old offset already"
 			}

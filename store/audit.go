@@ -53,7 +53,8 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 	// Planned anew each time, since which index serves depends on which fields are set.
 	rows, _ := s.pool.Query(ctx, selectEntries+`
 		WHERE cluster IN ($1, '') AND ($2::bigint = 0 OR id < $2)
-		AND ($3 = '' OR groups @> ARRAY[$3]) AND ($4 = '' OR lower(actor) = lower($4))
+		AND ($3 = '' OR groups @> ARRAY[$3]) 
+		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND starts_with(lower(actor), lower($4)))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
 		AND ($7::bigint = 0 OR plan_id = $7)
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,

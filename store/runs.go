@@ -15,6 +15,7 @@ import (
 // Slice asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
 type Slice struct {
 	Search string // in the names of groups and topics, in any letter case
+	Group  string // exactly this one, if not empty
 	Skip   int
 	Limit  int
 }
@@ -83,7 +84,7 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	}
 	sql := `WITH runs AS (
 			SELECT n, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER () AS total FROM ` + t.name + `
-			WHERE ` + matchingRuns + `)
+			WHERE ` + matchingRuns + ` AND $5 IN ('', group_name))
 		SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + `
 		FROM runs JOIN ` + t.name + ` USING (n)
 		WHERE owner = $1 AND first < $4 AND (first + size > $3 OR first = 0) ORDER BY n`
@@ -94,7 +95,7 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	for _, column := range columns {
 		targets = append(targets, column)
 	}
-	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Skip, end)
+	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Skip, end, slice.Group)
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if items == nil {
 			items = make([]T, 0, max(min(total, end)-slice.Skip, 0))

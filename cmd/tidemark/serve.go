@@ -29,9 +29,15 @@ type serveCommand struct {
 	Interval    time.Duration `env:"TIDEMARK_INTERVAL" default:"10s" help:"Time between reads of the cluster."`
 }
 
+// adminToken has no flag, which other users of the machine could read.
+func adminToken() string { return strings.TrimSpace(os.Getenv("TIDEMARK_ADMIN_TOKEN")) }
+
 func (s *serveCommand) Validate() error {
 	if s.Interval < 100*time.Millisecond {
 		return errors.New("--interval must be at least 100ms")
+	}
+	if token := adminToken(); token != "" && len(token) < 20 {
+		return errors.New("TIDEMARK_ADMIN_TOKEN must have 20 characters or more")
 	}
 	for i, broker := range s.Brokers {
 		// Kafka's own settings often write a listener as PLAINTEXT://host:port.
@@ -54,6 +60,7 @@ func (s *serveCommand) Run(ctx context.Context) error {
 	}
 	defer closeDB()
 	accounts := auth.New(db)
+	accounts.AdminToken = adminToken()
 	needsSetup, err := accounts.NeedsSetup(ctx)
 	if err != nil {
 		return err

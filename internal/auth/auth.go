@@ -30,11 +30,14 @@ const System = "tidemark"
 
 // Actor is whoever asks for an operation.
 type Actor struct {
-	Name string
+	Name      string // as the audit log gives it
+	AccountID int64  // 0 for the demo and the admin token
 }
 
 // Service signs people in.
 type Service struct {
+	AdminToken string // if set, an API token that needs no account
+
 	store *store.Store
 	decoy func() []byte // a hash to check when there is no such account, so that timing does not tell
 }
@@ -126,7 +129,7 @@ func (s *Service) SignedIn(ctx context.Context, secret string) (Actor, error) {
 	if err != nil {
 		return Actor{}, err
 	}
-	return Actor{Name: account.Name}, nil
+	return Actor{Name: account.Name, AccountID: account.ID}, nil
 }
 
 // SignOut ends a sign-in.

@@ -14,12 +14,18 @@ import (
 
 func TestEveryRouteNeedsASignIn(t *testing.T) {
 	w := fakeWorld(t)
-	stranger := visit(t, w.site().base)
+	signedIn := w.site()
+	stranger := visit(t, signedIn.base)
 	open := map[string]bool{"/healthz": true, "/readyz": true, "/static/*": true, "/signin": true, "/setup": true}
 	routes := handlers.New(handlers.Config{Cluster: w.ops, Auth: auth.New(w.store)}).(*echo.Echo).Routes()
 	for _, route := range routes {
-		if !open[route.Path] && route.Method != echo.RouteNotFound {
-			stranger.do(route.Method, strings.ReplaceAll(route.Path, ":id", "1"), "", nil, http.StatusOK)
+		switch path := strings.ReplaceAll(route.Path, ":id", "1"); {
+		case open[path] || route.Method == echo.RouteNotFound || strings.HasPrefix(path, "/api/v1/openapi"):
+		case strings.HasPrefix(path, "/api/"):
+			Contains(t, stranger.do(route.Method, path, "", nil, http.StatusUnauthorized), `"status":401`)
+			signedIn.do(route.Method, path, "", nil, http.StatusUnauthorized) // a cookie is no token
+		default:
+			stranger.do(route.Method, path, "", nil, http.StatusOK)
 			Equal(t, "where "+route.Path+" leads", stranger.at(), "/signin")
 		}
 	}

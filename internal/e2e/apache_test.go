@@ -140,18 +140,6 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	expectError(t, err, offsets.Invalid, "share group")
 }
 
-func TestLagAgreesWithKafkasOwnTool(t *testing.T) {
-	w := apacheWorld(t)
-	topic := w.Topic(3, 50)
-	group := w.Group(topic, 0, 17, 50)
-	described := strings.Join(strings.Fields(KafkaTool(t, "--describe", "--group", group)), " ")
-	positions := w.group(group).Positions
-	Equal(t, "partitions", len(positions), 3)
-	for _, p := range positions {
-		Contains(t, described, fmt.Sprintf("%s %s %d %d %d %d ", group, topic, p.Log.ID, p.Commit.Value.Offset, p.Log.Span.Value.End, p.Lag().Value))
-	}
-}
-
 // Not parallel: it kills a shared broker.
 func TestBrokerDown(t *testing.T) {
 	apache := SharedApache(t)

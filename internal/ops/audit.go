@@ -15,9 +15,17 @@ func (c *Cluster) Audit(ctx context.Context, filter store.AuditFilter) ([]*offse
 // AuditEntry returns an entry with some of its rows, and how many match.
 func (c *Cluster) AuditEntry(ctx context.Context, id int64, slice store.Slice) (*offsets.Entry, []offsets.Move, int, error) {
 	entry, err := c.store.Entry(ctx, c.Name, id)
-	if err != nil || entry.Rows == 0 {
-		return entry, nil, 0, err
+	if err != nil {
+		return nil, nil, 0, err
 	}
-	moves, total, err := c.store.EntryMoves(ctx, id, slice)
+	moves, total, err := c.EntryMoves(ctx, entry, slice)
 	return entry, moves, total, err
+}
+
+// EntryMoves returns some rows of an entry that has been listed, and how many match.
+func (c *Cluster) EntryMoves(ctx context.Context, entry *offsets.Entry, slice store.Slice) ([]offsets.Move, int, error) {
+	if entry.Rows == 0 {
+		return nil, 0, nil
+	}
+	return c.store.EntryMoves(ctx, entry.ID, slice)
 }

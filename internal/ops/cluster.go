@@ -2,12 +2,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"tidemark/internal/monitor"
 	"tidemark/kafka"
+	"tidemark/offsets"
 	"tidemark/store"
 )
 
@@ -44,6 +46,15 @@ func (c *Cluster) Run(ctx context.Context) {
 
 // View returns the cluster as it was last read.
 func (c *Cluster) View() *monitor.View { return c.monitor.View() }
+
+// ReadView is View for callers who would take an empty one for an empty cluster: it fails until a read has succeeded.
+func (c *Cluster) ReadView() (*monitor.View, error) {
+	view := c.View()
+	if view.ReadAt.IsZero() {
+		return nil, offsets.Unavailable.Errorf("%s", cmp.Or(view.Problem, "The cluster has not been read yet."))
+	}
+	return view, nil
+}
 
 // Ready reports whether the cluster has been tried once, and the database answers.
 func (c *Cluster) Ready(ctx context.Context) bool {

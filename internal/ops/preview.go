@@ -16,6 +16,9 @@ const previewLife = 24 * time.Hour
 // Preview works out what a request would do, and stores that as a new plan. It writes nothing to Kafka.
 func (c *Cluster) Preview(ctx context.Context, actor auth.Actor, request *offsets.Request) (*offsets.Plan, error) {
 	plan := &offsets.Plan{Cluster: c.Name, CreatedAt: time.Now()}
+	if err := setReason(plan, request.Reason); err != nil {
+		return nil, err
+	}
 	return plan, c.preview(ctx, actor, plan, request)
 }
 
@@ -67,12 +70,12 @@ func (c *Cluster) preview(ctx context.Context, actor auth.Actor, plan *offsets.P
 	if err := request.Validate(); err != nil {
 		return err
 	}
-	if request.Strategy == offsets.Undo || request.Strategy == offsets.Restore && request.As == "" {
-		request.Options.CreateGroup = true // these offsets are the group's own
-	}
 	title, sources, err := c.sources(ctx, request)
 	if err != nil {
 		return err
+	}
+	if sources.Saved.ClusterID != "" && request.As == "" {
+		request.Options.CreateGroup = true // these offsets were read from a group of that very name
 	}
 	now, err := c.present(ctx, queryFor(request, sources))
 	if err != nil {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
@@ -89,38 +87,4 @@ func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64)
 		return nil, offsets.NotFound.Errorf("%s has no record at offset %s.", p, offsets.Number(offset))
 	}
 	return &page.Records[0], nil
-}
-
-// FirstRecord is the record that a group would read first after a move.
-type FirstRecord struct {
-	Read   bool // false if it could not be read in time
-	Exists bool // false if only markers, or nothing, lay before the log's end at the preview
-	Offset int64
-	Time   time.Time
-	Value  records.Shown
-	Fate   kafka.Fate
-}
-
-// FirstRecords reads the first record after each move, as far as that can be done at a glance.
-func (c *Cluster) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
-	ctx, cancel := context.WithTimeout(ctx, glance)
-	defer cancel()
-	firsts := make([]FirstRecord, len(moves))
-	var readers errgroup.Group
-	readers.SetLimit(8)
-	for i := range moves {
-		if m := &moves[i]; m.To.Known && m.Span.Known {
-			readers.Go(func() error {
-				span := offsets.Span{Start: m.Span.Value.Clamp(m.To.Value.Offset), End: m.Span.Value.End}
-				page, err := records.Read(ctx, c.kafka, records.Query{Partition: m.Partition, Range: span, Limit: 1, WithAborted: true})
-				if firsts[i].Read = err == nil; len(page.Records) > 0 {
-					r := page.Records[0]
-					firsts[i] = FirstRecord{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: records.Show(r.Value, 120), Fate: r.Fate}
-				}
-				return nil
-			})
-		}
-	}
-	_ = readers.Wait() // a record that cannot be read is left out
-	return firsts
 }

@@ -1,0 +1,197 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/offsets/files"
+	"tidemark/store"
+)
+
+// useOurErrors gives huma's own refusals the shape of all others.
+var useOurErrors = sync.OnceFunc(func() {
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		refusal := &api.Error{Status: status, Message: strings.Replace(message, "request body is required", "The file or the request's body is empty.", 1)}
+		if detail, ok := errors.AsType[*huma.ErrorDetail](errors.Join(causes...)); ok {
+			_, field, _ := strings.Cut(detail.Location, ".") // after "body", "query" or "path"
+			if _, missing, found := strings.Cut(detail.Message, "required property "); found {
+				field = strings.TrimPrefix(field+"."+strings.TrimSuffix(missing, " to be present"), ".")
+			}
+			field = cmp.Or(field, detail.Location)
+			refusal.Field, refusal.Message = &field, field+": "+detail.Message
+		}
+		return refusal
+	}
+})
+
+func apiError(status int, cause *offsets.Error) *api.Error {
+	return &api.Error{Status: status, Message: cause.Message, Field: nonZero(cause.Field)}
+}
+
+func (s *server) routeAPI(e *echo.Echo) {
+	useOurErrors()
+	config := huma.DefaultConfig("Tidemark", "1")
+	config.Info.Description = "See where Kafka consumer groups stand, and move them safely. Every operation also takes the query parameter `cluster`."
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // huma's docs page loads scripts from another host
+	config.RejectUnknownQueryParameters = true
+	config.Servers = []*huma.Server{{URL: api.Prefix}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, s.bearer), config)
+
+	const get, post = http.MethodGet, http.MethodPost
+	operation(a, get, "/groups", "List groups", s.apiGroups)
+	operation(a, get, "/group", "Read one group afresh", s.apiGroup)
+	operation(a, get, "/lag.csv", "Download lag per partition", s.apiLagSheet)
+	operation(a, get, "/records", "Read records of a partition", s.apiRecords)
+
+	operation(a, get, "/plans", "List plans", s.apiPlans)
+	operation(a, post, "/plans", "Preview a plan", s.apiPreview)
+	operation(a, post, "/plans/from-file", "Preview a plan from an offset file", s.apiPreviewFile)
+	operation(a, get, "/plans/{id}", "Get a plan", s.apiPlan)
+	operation(a, post, "/plans/{id}/revise", "Preview a plan afresh", s.apiRevise)
+	operation(a, post, "/plans/{id}/apply", "Apply or queue a plan", s.apiSubmit)
+	operation(a, post, "/plans/{id}/cancel", "Cancel a plan", s.apiCancel)
+	operation(a, get, "/plans/{id}/export", "Download the targets of a plan", s.apiExportPlan)
+
+	operation(a, get, "/snapshots", "List snapshots", s.apiSnapshots)
+	operation(a, post, "/snapshots", "Take a snapshot", s.apiTakeSnapshot)
+	operation(a, post, "/snapshots/import", "Import an offset file", s.apiImportSnapshot)
+	operation(a, get, "/snapshots/{id}", "Get a snapshot", s.apiSnapshot)
+	operation(a, http.MethodDelete, "/snapshots/{id}", "Delete a snapshot", s.apiDeleteSnapshot)
+	operation(a, post, "/snapshots/{id}/edit", "Save an edited copy of a snapshot", s.apiEditSnapshot)
+	operation(a, get, "/snapshots/{id}/compare", "Compare a snapshot", s.apiCompare)
+	operation(a, get, "/snapshots/{id}/export", "Download a snapshot", s.apiExportSnapshot)
+
+	operation(a, get, "/audit", "List the audit log", s.apiAudit)
+	operation(a, get, "/audit/{id}", "Get an audit entry", s.apiEntry)
+	operation(a, get, "/audit.csv", "Download the audit log", s.apiAuditSheet)
+}
+
+type callerKey struct{}
+
+// bearer lets a request through only with an API token, or in the demo. Cookies count for nothing here.
+func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		r, actor := c.Request(), auth.Actor{Name: "demo"}
+		if s.Demo == nil && !strings.HasPrefix(c.Path(), api.Prefix+"/openapi") {
+			_, secret, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
+			if actor, err = s.Auth.Bearer(r.Context(), strings.TrimSpace(secret)); err != nil {
+				return err
+			}
+		}
+		// Huma would drop a pair that it cannot read, and a dropped group would widen a plan.
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return offsets.Invalid.Errorf("The query cannot be read: %v.", err)
+		}
+		if name := query.Get("cluster"); name != "" && name != s.Cluster.Name {
+			return offsets.InField("cluster", offsets.NotFound.Errorf("There is no cluster named %s. This server has %s.", name, s.Cluster.Name))
+		}
+		query.Del("cluster")
+		r.URL.RawQuery = query.Encode()
+		if r.ContentLength > files.MaxSize {
+			return files.ErrTooLarge
+		}
+		r.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON) // whatever curl guessed; files are read as they are
+		c.SetRequest(r.WithContext(context.WithValue(r.Context(), callerKey{}, actor)))
+		return next(c)
+	}
+}
+
+func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, auth.Actor, *In) (*Out, error)) {
+	op := huma.Operation{
+		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: path, Summary: summary,
+		MaxBodyBytes: 16 << 20, BodyReadTimeout: 5 * time.Minute,
+	}
+	if _, takesFile := reflect.TypeFor[In]().FieldByName("RawBody"); takesFile {
+		op.MaxBodyBytes = files.MaxSize + 1
+	}
+	huma.Register(a, op, func(ctx context.Context, in *In) (*Out, error) {
+		actor, _ := ctx.Value(callerKey{}).(auth.Actor)
+		out, err := handle(ctx, actor, in)
+		if err != nil {
+			return nil, apiError(describe(ctx, path, err))
+		}
+		return out, nil
+	})
+}
+
+// reply is an answer in JSON.
+type reply[T any] struct{ Body T }
+
+func stream(download ops.Download, err error) (*huma.StreamResponse, error) {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) { _ = sendFile(humaecho.Unwrap(ctx), download, nil) }}, err
+}
+
+// ByID names a plan, snapshot or audit entry. Huma sees only the embedded structs that are exported.
+type ByID struct {
+	ID int64 `path:"id"`
+}
+
+// Window asks for a page of something whose length is known.
+type Window struct {
+	Skip  int `query:"skip" minimum:"0" maximum:"2000000"`
+	Limit int `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
+}
+
+// RowWindow asks for a page of the rows of a plan, snapshot or audit entry.
+type RowWindow struct {
+	Window
+	Search string `query:"q" doc:"Only rows whose group or topic holds this text."`
+}
+
+func (w RowWindow) slice() store.Slice {
+	return store.Slice{Search: w.Search, Skip: w.Skip, Limit: w.Limit}
+}
+
+// Newest asks for a page of a list that is ordered newest first.
+type Newest struct {
+	Before int64 `query:"before" minimum:"0"`
+	Limit  int   `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+func (n Newest) cursor() store.Cursor { return store.Cursor{Before: n.Before, Limit: n.Limit + 1} }
+
+func listOf[T, W any](items []T, page Newest, id func(T) int64, wire func(T) W) *reply[api.List[W]] {
+	items, older := trim(items, page.Limit, id)
+	return &reply[api.List[W]]{api.List[W]{Items: each(items, wire), NextBefore: nonZero(older)}}
+}
+
+// each converts a list. The result is never nil, so an empty one is [] in JSON.
+func each[T, W any](items []T, wire func(T) W) []W {
+	converted := make([]W, len(items))
+	for i, item := range items {
+		converted[i] = wire(item)
+	}
+	return converted
+}
+
+func nonZero[T comparable](value T) *T {
+	var zero T
+	return offsets.Maybe[T]{Value: value, Known: value != zero}.Pointer()
+}
+
+// utcTime reads a time from a script. Blank text gives the zero time.
+func utcTime(field, text string) (time.Time, error) {
+	if blank(text) {
+		return time.Time{}, nil
+	}
+	t, err := offsets.ParseTime(text, time.UTC)
+	return t, offsets.InField(field, err)
+}

@@ -1,0 +1,76 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+// AuditFilter narrows the audit log.
+type AuditFilter struct {
+	Group string `query:"group" doc:"Only entries, and rows, of this group."`
+	Actor string `query:"actor"`
+	Since string `query:"since"`
+	Until string `query:"until"`
+	Plan  int64  `query:"plan"`
+}
+
+func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err error) {
+	filter = store.AuditFilter{Group: f.Group, Actor: f.Actor, Plan: f.Plan, Cursor: cursor}
+	if filter.Since, err = utcTime("since", f.Since); err == nil {
+		filter.Until, err = utcTime("until", f.Until)
+	}
+	return filter, err
+}
+
+func wireEntry(e *offsets.Entry, moves []offsets.Move, total int) api.Entry {
+	return api.Entry{
+		ID: e.ID, Time: e.Time.UTC(), Actor: e.Actor, Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
+		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: each(moves, wireMove), Total: total,
+	}
+}
+
+func (s *server) apiAudit(ctx context.Context, _ auth.Actor, in *struct {
+	AuditFilter
+	Newest
+}) (*reply[api.List[api.Entry]], error) {
+	filter, err := in.filter(in.cursor())
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.Cluster.Audit(ctx, filter)
+	list := listOf(entries, in.Newest, entryID, func(e *offsets.Entry) api.Entry {
+		moves, total, movesErr := s.Cluster.EntryMoves(ctx, e, store.Slice{Group: in.Group, Limit: rowsSize})
+		err = cmp.Or(err, movesErr)
+		return wireEntry(e, moves, total)
+	})
+	return list, err
+}
+
+func (s *server) apiEntry(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	RowWindow
+	Group string `query:"group" doc:"Only the rows of this group."`
+}) (*reply[api.Entry], error) {
+	slice := in.slice()
+	slice.Group = in.Group
+	entry, moves, total, err := s.Cluster.AuditEntry(ctx, in.ID, slice)
+	if err != nil {
+		return nil, err
+	}
+	return &reply[api.Entry]{wireEntry(entry, moves, total)}, nil
+}
+
+func (s *server) apiAuditSheet(ctx context.Context, _ auth.Actor, in *AuditFilter) (*huma.StreamResponse, error) {
+	filter, err := in.filter(store.Cursor{})
+	if err != nil {
+		return nil, err
+	}
+	return stream(s.Cluster.ExportAudit(ctx, filter))
+}

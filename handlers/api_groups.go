@@ -1,0 +1,143 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net/url"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// GroupFilter narrows and orders groups.
+type GroupFilter struct {
+	Search  string `query:"q" doc:"Words that must all occur in the group's name or topics."`
+	Show    string `query:"show" enum:"running,stopped,lagging"`
+	Sort    string `query:"sort" default:"name" enum:"name,lag,state,type,members"`
+	Reverse bool   `query:"reverse"`
+}
+
+func (f GroupFilter) filter(w Window) monitor.Filter {
+	return monitor.Filter{Search: f.Search, Show: f.Show, Order: monitor.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
+}
+
+func (s *server) apiGroups(_ context.Context, _ auth.Actor, in *struct {
+	GroupFilter
+	Window
+	Partitions bool `query:"partitions" doc:"Include each group's partitions."`
+}) (*reply[api.Groups], error) {
+	view, err := s.Cluster.ReadView()
+	if err != nil {
+		return nil, err
+	}
+	groups, total := view.List(in.filter(in.Window))
+	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: append([]string{}, view.Gaps...)}
+	if view.Problem != "" {
+		list.Problems = append(list.Problems, view.Problem)
+	}
+	list.Items = each(groups, func(g *monitor.Group) api.Group { return wireGroup(g, nil, view.Problem, in.Partitions) })
+	return &reply[api.Groups]{list}, nil
+}
+
+func (s *server) apiGroup(ctx context.Context, _ auth.Actor, in *struct {
+	Name string `query:"name" required:"true"`
+}) (*reply[api.Group], error) {
+	g, err := s.Cluster.Group(ctx, in.Name)
+	if err != nil {
+		return nil, offsets.InField("name", err)
+	}
+	return &reply[api.Group]{wireGroup(g, s.Cluster.UnreadAges(ctx, g.Positions), "", true)}, nil
+}
+
+func (s *server) apiLagSheet(ctx context.Context, _ auth.Actor, in *struct {
+	GroupFilter
+	Group string `query:"group" doc:"Just this group, read afresh."`
+}) (*huma.StreamResponse, error) {
+	return stream(s.Cluster.ExportLag(ctx, named(in.Group), in.filter(Window{})))
+}
+
+// named is a name that may have been left out.
+func named(name string) offsets.Maybe[string] {
+	return offsets.Maybe[string]{Value: name, Known: name != ""}
+}
+
+func wireGroup(g *monitor.Group, ages offsets.Ages, stale string, withPartitions bool) api.Group {
+	group := api.Group{
+		Name: g.Name, Type: string(g.Type), State: nonZero(g.State), Lag: g.Lag.Pointer(), Complete: g.Complete() && stale == "",
+		Lost: g.Lost, Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: cmp.Or(stale, g.Missed, g.Problem),
+	}
+	group.Status, group.Reason = g.Status(g.Totals, ages, g.Activity.Quiet(g.ReadAt) > 0, group.Problem)
+	group.LagSeconds = seconds(ages.Oldest(&g.Group))
+	if !g.MembersHidden() && g.Problem == "" {
+		group.Members = each(g.Members, func(m offsets.Member) api.Member {
+			return api.Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host, Partitions: len(m.Owns)}
+		})
+	}
+	if withPartitions {
+		group.Partitions = each(g.Positions, func(p offsets.Position) api.Position {
+			return api.Position{
+				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
+				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
+				LagSeconds: seconds(ages.Of(p)), Owner: p.OwnerName(), Problem: p.Log.Problem,
+			}
+		})
+	}
+	return group
+}
+
+func seconds(age offsets.Maybe[time.Duration]) *float64 {
+	return offsets.Maybe[float64]{Value: float64(age.Value.Milliseconds()) / 1000, Known: age.Known}.Pointer()
+}
+
+func (s *server) apiRecords(ctx context.Context, _ auth.Actor, in *struct {
+	Topic     string `query:"topic" required:"true"`
+	Partition int32  `query:"partition" minimum:"0"`
+	Offset    string `query:"offset" doc:"Where to start. With neither this nor a time, the last records."`
+	Time      string `query:"time"`
+	Limit     int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+	Aborted   bool   `query:"aborted" doc:"Include the records of aborted transactions."`
+}) (_ *reply[api.Records], err error) {
+	q := ops.LogQuery{Partition: offsets.Partition{Topic: in.Topic, ID: in.Partition}, Limit: in.Limit, WithAborted: in.Aborted}
+	if q.Offset, err = offsetField(url.Values{"offset": {in.Offset}}, "offset"); err != nil {
+		return nil, err
+	}
+	if q.Time, err = utcTime("time", in.Time); err != nil {
+		return nil, err
+	}
+	page, err := s.Cluster.ReadLog(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	items := each(page.Records, func(r kafka.Record) api.Record { return wireRecord(in.Partition, r) })
+	return &reply[api.Records]{api.Records{Items: items, LogStart: page.Span.Start, LogEnd: page.Span.End, Next: page.Next}}, nil
+}
+
+func wireRecord(partition int32, r kafka.Record) api.Record {
+	record := api.Record{Partition: partition, Offset: r.Offset, Timestamp: r.Time.UTC(), Transaction: string(r.Fate)}
+	record.Key, record.KeyEncoding = wireBytes(r.Key)
+	record.Value, record.ValueEncoding = wireBytes(r.Value)
+	record.Headers = each(r.Headers, func(h *kafka.Header) api.Header {
+		value, encoding := wireBytes(h.Value)
+		return api.Header{Key: string(h.Key), Value: value, Encoding: encoding}
+	})
+	return record
+}
+
+func wireBytes(raw []byte) (text *string, encoding string) {
+	switch {
+	case raw == nil:
+		return nil, ""
+	case utf8.Valid(raw):
+		return new(string(raw)), ""
+	}
+	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
+}

@@ -1,0 +1,170 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+func wirePlan(p *offsets.Plan) api.Plan {
+	return api.Plan{
+		ID: p.ID, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
+		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary, Actor: p.Actor, Reason: p.Reason,
+		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
+	}
+}
+
+func wireMove(m offsets.Move) api.Move {
+	return api.Move{
+		Row: m.Row, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(), Change: m.Change().Pointer(),
+		Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
+	}
+}
+
+// PlanWindow says which rows of a plan come with the answer.
+type PlanWindow struct {
+	RowWindow
+	FirstRecords bool `query:"first_records" doc:"Add the first record that the group will read, to the first 100 rows."`
+}
+
+// planReply answers with a plan that an operation has just made or changed.
+func (s *server) planReply(ctx context.Context, w PlanWindow) func(*offsets.Plan, error) (*reply[api.Plan], error) {
+	return func(changed *offsets.Plan, err error) (*reply[api.Plan], error) {
+		if err != nil {
+			return nil, err
+		}
+		plan, moves, total, err := s.Cluster.PlanMoves(ctx, changed.ID, w.slice())
+		if err != nil {
+			return nil, err
+		}
+		answer := wirePlan(plan)
+		answer.Moves, answer.Total = each(moves, wireMove), total
+		if w.FirstRecords {
+			for i, first := range s.Cluster.FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
+				if first.Exists {
+					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Timestamp: first.Time.UTC(), Preview: first.Value.Text}
+				}
+			}
+		}
+		return &reply[api.Plan]{answer}, nil
+	}
+}
+
+func (s *server) apiPlans(ctx context.Context, _ auth.Actor, in *struct {
+	Newest
+	Group string `query:"group"`
+}) (*reply[api.List[api.Plan]], error) {
+	plans, err := s.Cluster.Plans(ctx, store.PlanFilter{Group: named(in.Group), Cursor: in.cursor()})
+	return listOf(plans, in.Newest, planID, wirePlan), err
+}
+
+func (s *server) apiPlan(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	PlanWindow
+}) (*reply[api.Plan], error) {
+	return s.planReply(ctx, in.PlanWindow)(&offsets.Plan{ID: in.ID}, nil)
+}
+
+func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
+	r = &offsets.Request{
+		Strategy: in.Strategy, Scope: offsets.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
+		Source: in.Source, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Options: in.Options, Reason: in.Reason,
+	}
+	switch in.Strategy {
+	case offsets.ToOffset, offsets.ShiftBy:
+		if in.Offset == nil {
+			return nil, offsets.InField("offset", offsets.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
+		}
+		r.Offset = *in.Offset
+	case offsets.ToTime:
+		r.Time, err = offsets.ParseTime(in.Time, time.UTC)
+	case "duration":
+		err = goBackBy(r, in.Duration, time.UTC)
+	default:
+		r.Given.Offsets = each(in.Offsets, func(o api.Offset) offsets.Saved { return offsets.Saved{Row: o.Row, Commit: offsets.At(o.Offset)} })
+	}
+	return r, offsets.InField(string(in.Strategy), err)
+}
+
+func (s *server) apiPreview(ctx context.Context, actor auth.Actor, in *struct {
+	PlanWindow
+	Body api.PlanRequest
+}) (*reply[api.Plan], error) {
+	request, err := requestOf(in.Body)
+	if err != nil {
+		return nil, err
+	}
+	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Preview(ctx, actor, request))
+}
+
+func (s *server) apiPreviewFile(ctx context.Context, actor auth.Actor, in *struct {
+	PlanWindow
+	Groups        []string `query:"group,explode" doc:"Only these groups. A file of three columns needs exactly one."`
+	Topics        []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
+	Reason        string   `query:"reason"`
+	CreateGroup   bool     `query:"create_group"`
+	AllowClamp    bool     `query:"allow_clamp"`
+	SkipUnmovable bool     `query:"skip_unmovable"`
+	WhenStopped   bool     `query:"when_stopped"`
+	AssumeStopped bool     `query:"assume_stopped"`
+	SameOffsets   bool     `query:"same_offsets"`
+	RawBody       []byte
+}) (_ *reply[api.Plan], err error) {
+	request := &offsets.Request{Scope: offsets.Scope{Groups: in.Groups}, Reason: in.Reason, Options: offsets.Options{
+		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable,
+		WhenStopped: in.WhenStopped, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets,
+	}}
+	if request.Topics, err = offsets.ParseTopicChoices(in.Topics); err != nil {
+		return nil, offsets.InField("topic", err)
+	}
+	return s.planReply(ctx, in.PlanWindow)(s.Cluster.PreviewFile(ctx, actor, bytes.NewReader(in.RawBody), request))
+}
+
+func (s *server) apiRevise(ctx context.Context, actor auth.Actor, in *struct {
+	ByID
+	PlanWindow
+	Body api.PlanChange
+}) (*reply[api.Plan], error) {
+	revision := ops.Revision{Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options}
+	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Revise(ctx, actor, revision))
+}
+
+func (s *server) apiSubmit(ctx context.Context, actor auth.Actor, in *struct {
+	ByID
+	PlanWindow
+	Body *api.Submission
+}) (_ *reply[api.Plan], err error) {
+	body := cmp.Or(in.Body, &api.Submission{})
+	submission := ops.Submission{Plan: in.ID, Seen: body.Revision, Reason: body.Reason}
+	if body.WhenStopped {
+		if submission.Wait = ops.DefaultWait; body.Expires != "" {
+			if submission.Wait, err = offsets.ParseDuration(body.Expires); err != nil {
+				return nil, offsets.InField("expires", err)
+			}
+		}
+	}
+	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Submit(ctx, actor, submission))
+}
+
+func (s *server) apiCancel(ctx context.Context, actor auth.Actor, in *struct {
+	ByID
+	PlanWindow
+}) (*reply[api.Plan], error) {
+	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Cancel(ctx, actor, in.ID))
+}
+
+func (s *server) apiExportPlan(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	WithGroup bool `query:"with_group" doc:"Write four columns even for one group."`
+}) (*huma.StreamResponse, error) {
+	return stream(s.Cluster.ExportPlan(ctx, in.ID, in.WithGroup))
+}

@@ -1,0 +1,97 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+func wireSnapshot(s *offsets.Snapshot) api.Snapshot {
+	return api.Snapshot{
+		ID: s.ID, Name: s.Name, Note: s.Note, ClusterID: s.ClusterID, Parent: s.Parent, Actor: s.Actor,
+		CreatedAt: s.CreatedAt.UTC(), Groups: s.Groups, Total: s.Rows,
+	}
+}
+
+func snapshotReply(snapshot *offsets.Snapshot, err error) (*reply[api.Snapshot], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &reply[api.Snapshot]{wireSnapshot(snapshot)}, nil
+}
+
+func (s *server) apiSnapshots(ctx context.Context, _ auth.Actor, in *struct {
+	Newest
+	Group string `query:"group" doc:"Only snapshots that hold this group."`
+}) (*reply[api.List[api.Snapshot]], error) {
+	snapshots, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Cursor: in.cursor()})
+	return listOf(snapshots, in.Newest, snapshotID, wireSnapshot), err
+}
+
+func (s *server) apiTakeSnapshot(ctx context.Context, actor auth.Actor, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
+	return snapshotReply(s.Cluster.TakeSnapshot(ctx, actor, ops.SnapshotRequest{
+		Name: in.Body.Name, Groups: in.Body.Groups, AllGroups: len(in.Body.Groups) == 0, Incomplete: in.Body.Incomplete,
+	}))
+}
+
+func (s *server) apiImportSnapshot(ctx context.Context, actor auth.Actor, in *struct {
+	Name     string `query:"name"`
+	FileName string `query:"file_name" doc:"Names the snapshot if nothing else does."`
+	Group    string `query:"group" doc:"Only this group. A file of three columns needs it."`
+	RawBody  []byte
+}) (*reply[api.Snapshot], error) {
+	return snapshotReply(s.Cluster.ImportSnapshot(ctx, actor, ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group}, in.Name))
+}
+
+func (s *server) apiSnapshot(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	RowWindow
+}) (*reply[api.Snapshot], error) {
+	snapshot, saved, total, err := s.Cluster.SnapshotOffsets(ctx, in.ID, in.slice())
+	answer, err := snapshotReply(snapshot, err)
+	if err == nil {
+		answer.Body.Offsets, answer.Body.Total = append([]offsets.Saved{}, saved...), total
+	}
+	return answer, err
+}
+
+func (s *server) apiDeleteSnapshot(ctx context.Context, actor auth.Actor, in *ByID) (*struct{}, error) {
+	return &struct{}{}, s.Cluster.DeleteSnapshot(ctx, actor, in.ID)
+}
+
+func (s *server) apiEditSnapshot(ctx context.Context, actor auth.Actor, in *struct {
+	ByID
+	Body api.SnapshotEdit
+}) (*reply[api.Snapshot], error) {
+	return snapshotReply(s.Cluster.EditSnapshot(ctx, actor, in.ID, in.Body.Name, in.Body.Edits))
+}
+
+func (s *server) apiCompare(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	Window
+	With int64 `query:"with" doc:"Another snapshot. Without it, what the snapshot's groups hold now."`
+}) (*reply[api.Comparison], error) {
+	comparison, err := s.Cluster.CompareSnapshot(ctx, in.ID, in.With)
+	if err != nil {
+		return nil, err
+	}
+	all := comparison.Differences
+	items := each(all[min(in.Skip, len(all)):min(in.Skip+in.Limit, len(all))], func(d offsets.Difference) api.Difference {
+		return api.Difference{Row: d.Row, Snapshot: d.Left.Pointer(), Other: d.Right.Pointer(), OtherLog: d.OtherLog}
+	})
+	return &reply[api.Comparison]{api.Comparison{Items: items, Total: len(all), Same: comparison.Same}}, nil
+}
+
+func (s *server) apiExportSnapshot(ctx context.Context, _ auth.Actor, in *struct {
+	ByID
+	Format string `query:"format" default:"json" enum:"json,csv"`
+}) (*huma.StreamResponse, error) {
+	return stream(s.Cluster.ExportSnapshot(ctx, in.ID, in.Format))
+}

@@ -1,0 +1,78 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/offsets/files"
+	"tidemark/web"
+)
+
+func sendFile(c echo.Context, download ops.Download, err error) error {
+	if err != nil {
+		return err
+	}
+	types := map[string]string{".csv": "text/csv; charset=utf-8", ".json": echo.MIMEApplicationJSON, ".bin": echo.MIMEOctetStream}
+	c.Response().Header().Set(echo.HeaderContentType, types[path.Ext(download.Name)])
+	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+download.Name+`"`)
+	if err := download.Write(c.Response()); err != nil {
+		_, _ = describe(c.Request().Context(), c.Path(), err)
+		panic(http.ErrAbortHandler) // so that part of a file is not taken for the whole
+	}
+	return nil
+}
+
+func (s *server) lagSheet(c echo.Context) error {
+	group := offsets.Maybe[string]{Value: c.QueryParam("group"), Known: c.QueryParams().Has("group")}
+	download, err := s.Cluster.ExportLag(c.Request().Context(), group, groupFilterOf(c))
+	return sendFile(c, download, err)
+}
+
+func (s *server) auditSheet(c echo.Context) error {
+	filter, err := auditFilterOf(c)
+	if err != nil {
+		return err
+	}
+	download, err := s.Cluster.ExportAudit(c.Request().Context(), filter)
+	return sendFile(c, download, err)
+}
+
+func (s *server) exportPlan(c echo.Context) error {
+	download, err := s.Cluster.ExportPlan(c.Request().Context(), idOf(c), false)
+	return sendFile(c, download, err)
+}
+
+func (s *server) exportSnapshot(c echo.Context) error {
+	download, err := s.Cluster.ExportSnapshot(c.Request().Context(), idOf(c), c.QueryParam("format"))
+	return sendFile(c, download, err)
+}
+
+func importForm(c echo.Context) error { return render(c, web.ImportPage(web.Form{})) }
+
+func (s *server) importSnapshot(c echo.Context) error {
+	const formSize = files.MaxSize + 1<<20
+	r := c.Request()
+	if r.ContentLength > formSize {
+		return files.ErrTooLarge
+	}
+	r.Body = http.MaxBytesReader(c.Response(), r.Body, formSize)
+	file, header, err := r.FormFile("file")
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return files.ErrTooLarge
+	} else if err != nil {
+		return mend(c, offsets.Invalid.Errorf("Choose a file."), web.ImportPage)
+	}
+	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
+	upload := ops.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
+	snapshot, err := s.Cluster.ImportSnapshot(r.Context(), actorOf(c), upload, c.FormValue("name"))
+	if err != nil {
+		return mend(c, err, web.ImportPage)
+	}
+	return redirect(c, web.SnapshotLink(snapshot.ID))
+}

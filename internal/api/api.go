@@ -1,0 +1,108 @@
+// Package api holds the types of Tidemark's JSON API, and a client for it. An unknown value is null.
+package api
+
+import (
+	"time"
+
+	"tidemark/offsets"
+)
+
+// Prefix is the path under which the API is served.
+const Prefix = "/api/v1"
+
+// MaxLimit is the most items or rows that one request returns.
+const MaxLimit = 100_000
+
+// Error is the body of every answer whose status is not 2xx.
+type Error struct {
+	Status  int     `json:"status"`
+	Message string  `json:"message"`
+	Field   *string `json:"field" doc:"The parameter or field at fault, if there is one."`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// GetStatus returns the HTTP status.
+func (e *Error) GetStatus() int { return e.Status }
+
+// List is a page of a list that is ordered newest first.
+type List[T any] struct {
+	Items      []T    `json:"items"`
+	NextBefore *int64 `json:"next_before" doc:"Pass as before for the next page. Null on the last."`
+}
+
+// Groups is a page of groups, from the latest timed read.
+type Groups struct {
+	Items    []Group   `json:"items"`
+	Total    int       `json:"total"`
+	ReadAt   time.Time `json:"read_at"`
+	Problems []string  `json:"problems" doc:"Why the list may be old or incomplete."`
+}
+
+// Group is where a consumer group stands.
+type Group struct {
+	Name       string         `json:"name"`
+	Type       string         `json:"type" doc:"classic, consumer, streams or share"`
+	State      *string        `json:"state"`
+	Status     offsets.Status `json:"status" enum:"losing-data,unknown,stopped,caught-up"`
+	Reason     string         `json:"reason" doc:"The evidence for the status."`
+	Lag        *int64         `json:"lag"`
+	LagSeconds *float64       `json:"lag_seconds" doc:"The age of the oldest unread record. Lists know it only where there is no lag."`
+	Complete   bool           `json:"complete" doc:"Whether lag is current and counts every partition."`
+	Lost       int64          `json:"lost"`
+	Topics     []string       `json:"topics"`
+	Members    []Member       `json:"members" doc:"Null where Kafka has members that Tidemark cannot list."`
+	Partitions []Position     `json:"partitions,omitzero"`
+	ReadAt     time.Time      `json:"read_at"`
+	Problem    string         `json:"problem,omitempty" doc:"Why the figures are old or missing."`
+}
+
+// Member is one consumer of a group.
+type Member struct {
+	ID         string `json:"id"`
+	ClientID   string `json:"client_id"`
+	Host       string `json:"host"`
+	Partitions int    `json:"partitions"`
+}
+
+// Position is where a group stands on one partition.
+type Position struct {
+	Topic      string   `json:"topic"`
+	Partition  int32    `json:"partition"`
+	Committed  *int64   `json:"committed"`
+	LogStart   *int64   `json:"log_start"`
+	LogEnd     *int64   `json:"log_end"`
+	Lag        *int64   `json:"lag"`
+	Lost       *int64   `json:"lost"`
+	LagSeconds *float64 `json:"lag_seconds"`
+	Owner      string   `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	Problem    string   `json:"problem,omitempty"`
+}
+
+// Records is a page of one partition's log.
+type Records struct {
+	Items    []Record `json:"items"`
+	LogStart int64    `json:"log_start"`
+	LogEnd   int64    `json:"log_end"`
+	Next     int64    `json:"next" doc:"Pass as offset for the next page."`
+}
+
+// Record is one record. Bytes that are not UTF-8 come in base64, and its encoding says so.
+type Record struct {
+	Partition     int32     `json:"partition"`
+	Offset        int64     `json:"offset"`
+	Timestamp     time.Time `json:"timestamp"`
+	Key           *string   `json:"key"`
+	KeyEncoding   string    `json:"key_encoding,omitempty" enum:"base64"`
+	Value         *string   `json:"value"`
+	ValueEncoding string    `json:"value_encoding,omitempty" enum:"base64"`
+	Headers       []Header  `json:"headers"`
+	Transaction   string    `json:"transaction,omitempty" enum:"aborted,undecided"`
+}
+
+// Header is a record's header.
+type Header struct {
+	Key      string  `json:"key"`
+	Value    *string `json:"value"`
+	Encoding string  `json:"encoding,omitempty" enum:"base64"`
+}

@@ -1,0 +1,108 @@
+package api
+
+import (
+	"time"
+
+	"tidemark/offsets"
+)
+
+// PlanRequest asks for a preview.
+type PlanRequest struct {
+	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,shift,time,duration,copy,delete,restore,undo"`
+	Groups    []string              `json:"groups,omitempty"`
+	AllGroups bool                  `json:"all_groups,omitempty"`
+	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
+	AllTopics bool                  `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
+
+	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift."`
+	Time     string   `json:"time,omitempty" doc:"For time. UTC unless it names a zone."`
+	Duration string   `json:"duration,omitempty" doc:"For duration: how long ago, like 15m or PT15M."`
+	Source   string   `json:"source,omitempty" doc:"For copy: the group to copy from."`
+	Offsets  []Offset `json:"offsets,omitempty" doc:"For offsets."`
+	Snapshot int64    `json:"snapshot,omitempty" doc:"For restore."`
+	As       string   `json:"as,omitempty" doc:"For restore: another name for the one group."`
+	UndoOf   int64    `json:"undo_of,omitempty" doc:"For undo: the plan."`
+
+	Options offsets.Options `json:"options,omitzero" required:"false"`
+	Reason  string          `json:"reason,omitempty"`
+}
+
+// Offset is one group's offset on one partition.
+type Offset struct {
+	offsets.Row
+	Offset int64 `json:"offset" minimum:"0"`
+}
+
+// PlanChange previews a plan afresh, with changes.
+type PlanChange struct {
+	Revision int              `json:"revision,omitempty" doc:"If given, the change is refused unless this is the plan's revision."`
+	Edits    []offsets.Edit   `json:"edits,omitempty"`
+	Options  *offsets.Options `json:"options,omitempty" doc:"Replaces all options."`
+}
+
+// Submission is the go-ahead for a preview.
+type Submission struct {
+	Revision    int    `json:"revision,omitempty" doc:"If given, the plan is applied only if this is still its revision."`
+	Reason      string `json:"reason,omitempty"`
+	WhenStopped bool   `json:"when_stopped,omitempty" doc:"Queue the plan if its groups are running."`
+	Expires     string `json:"expires,omitempty" doc:"How long a queued plan waits. 1h if not given."`
+}
+
+// Plan is a change to offsets, with a page of its rows.
+type Plan struct {
+	ID        int64           `json:"id"`
+	Revision  int             `json:"revision"`
+	State     offsets.State   `json:"state" enum:"preview,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
+	Strategy  string          `json:"strategy"`
+	Title     string          `json:"title"`
+	Detail    string          `json:"detail" doc:"Why the plan is in this state."`
+	Notes     []string        `json:"notes" doc:"What the move cannot do."`
+	Options   offsets.Options `json:"options"`
+	Summary   offsets.Summary `json:"summary"`
+	Actor     string          `json:"actor"`
+	Reason    string          `json:"reason"`
+	CreatedAt time.Time       `json:"created_at"`
+	ExpiresAt time.Time       `json:"expires_at"`
+	EndedAt   *time.Time      `json:"ended_at"`
+	Moves     []Move          `json:"moves,omitzero" doc:"Left out of lists."`
+	Total     int             `json:"total" doc:"The rows that match, on all pages."`
+}
+
+// Move is one row of a plan or an audit entry.
+type Move struct {
+	offsets.Row
+	From        *int64           `json:"from"`
+	To          *int64           `json:"to"`
+	Change      *int64           `json:"change" doc:"Offsets skipped (above 0) or read again (below 0)."`
+	Delete      bool             `json:"delete,omitempty"`
+	Chosen      bool             `json:"chosen"`
+	Clamped     bool             `json:"clamped,omitempty"`
+	Note        string           `json:"note,omitempty"`
+	Obstacle    offsets.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,unmovable"`
+	Result      offsets.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone"`
+	Cause       string           `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
+	FirstRecord *FirstRecord     `json:"first_record,omitempty"`
+}
+
+// FirstRecord is the start of the record that a group reads first after a move.
+type FirstRecord struct {
+	Offset    int64     `json:"offset"`
+	Timestamp time.Time `json:"timestamp"`
+	Preview   string    `json:"preview"`
+}
+
+// Entry is one entry of the audit log, with a page of its rows.
+type Entry struct {
+	ID       int64     `json:"id"`
+	Time     time.Time `json:"time"`
+	Actor    string    `json:"actor"`
+	Action   string    `json:"action"`
+	Subject  string    `json:"subject"`
+	Reason   string    `json:"reason"`
+	Detail   string    `json:"detail"`
+	Plan     int64     `json:"plan,omitempty"`
+	Snapshot int64     `json:"snapshot,omitempty"`
+	Groups   []string  `json:"groups" doc:"The first five."`
+	Moves    []Move    `json:"moves"`
+	Total    int       `json:"total" doc:"The rows that match, on all pages."`
+}

@@ -1,0 +1,42 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"strings"
+
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+// CreateToken makes an API token that acts for the actor, and returns its secret. That is stored only as a hash.
+func (s *Service) CreateToken(ctx context.Context, actor Actor, name string) (string, error) {
+	if name = strings.TrimSpace(name); name == "" {
+		return "", offsets.InField("token", offsets.Invalid.Errorf("Name the token after what will use it."))
+	}
+	if err := offsets.CheckText("name", name, 100); err != nil {
+		return "", offsets.InField("token", err)
+	}
+	secret := "tm_" + rand.Text()
+	return secret, s.store.CreateToken(ctx, actor.AccountID, name, digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
+}
+
+// Tokens lists the actor's tokens.
+func (s *Service) Tokens(ctx context.Context, actor Actor) ([]store.Token, error) {
+	return s.store.Tokens(ctx, actor.AccountID)
+}
+
+// RevokeToken ends one of the actor's tokens.
+func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error {
+	return s.store.RevokeToken(ctx, actor.AccountID, id, &offsets.Entry{Actor: actor.Name, Action: "token.revoked"})
+}
+
+// Bearer returns who an API token acts for, under a name that says which token it was.
+func (s *Service) Bearer(ctx context.Context, secret string) (Actor, error) {
+	if s.AdminToken != "" && subtle.ConstantTimeCompare(digest(secret), digest(s.AdminToken)) == 1 {
+		return Actor{Name: System + " (admin token)"}, nil
+	}
+	account, name, err := s.store.UseToken(ctx, digest(secret))
+	return Actor{Name: account.Name + " (token " + name + ")", AccountID: account.ID}, err
+}

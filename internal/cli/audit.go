@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"net/url"
+
+	"tidemark/internal/api"
+	"tidemark/offsets"
+)
+
+type auditCommand struct {
+	Connection
+	Recent
+	Actor string `help:"Only what this account did."`
+	Since string `placeholder:"TIME" help:"Only from this time on. UTC unless it names a zone."`
+	Until string `placeholder:"TIME" help:"Only up to this time."`
+	CSV   bool   `help:"Print every entry that matches as CSV, with a line for each partition."`
+}
+
+func (*auditCommand) Help() string {
+	return examples("tidemark audit --group billing", `tidemark audit --since "2027-01-31 09:00" --csv > audit.csv`)
+}
+
+func (c *auditCommand) Run(ctx context.Context, console Console) error {
+	s, filter := c.open(console), query("group", c.Group, "actor", c.Actor, "since", c.Since, "until", c.Until)
+	if c.CSV {
+		return s.download(ctx, "/audit.csv", filter)
+	}
+	entries, err := listRecent[api.Entry](ctx, s, "/audit", c.Recent, filter)
+	for i := 0; i < len(entries) && err == nil && c.JSON; i++ {
+		e := &entries[i]
+		e.Moves, err = restOf(e.Moves, e.Total, func(q url.Values) ([]api.Move, error) {
+			q.Set("group", c.Group)
+			page, err := fetch[api.Entry](ctx, s, "Loading", api.Get("/audit/"+offsets.ID(e.ID), q))
+			if err != nil {
+				return nil, err
+			}
+			return page.Moves, nil
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return show(s, entries, entries, "TIME ACTOR ACTION PLAN GROUPS SUBJECT REASON", func(e api.Entry) []string {
+		plan := offsets.Maybe[int64]{Value: e.Plan, Known: e.Plan != 0}
+		return []string{utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), offsets.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
+	})
+}

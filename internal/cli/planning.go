@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tidemark/internal/api"
+	"tidemark/offsets"
+)
+
+// Applying holds the flags of every command that can apply a plan.
+type Applying struct {
+	Connection
+	WhenStopped bool   `group:"Applying" help:"If a group is running, queue the plan until it stops."`
+	NoWait      bool   `group:"Applying" help:"Return once the plan is queued."`
+	Expires     string `group:"Applying" placeholder:"D" help:"How long a queued plan waits (default: 1h)."`
+	Reason      string `group:"Applying" placeholder:"TEXT" help:"Why, for the audit log."`
+}
+
+// Planning holds the flags of every command that makes a plan.
+type Planning struct {
+	Group   []string `sep:"none" group:"Scope" placeholder:"GROUP" help:"A group. May be repeated."`
+	Topic   []string `sep:"none" group:"Scope" placeholder:"TOPIC[:0,1]" help:"A topic, or some of its partitions. May be repeated."`
+	DryRun  bool     `xor:"mode" group:"Applying" help:"Only preview, which is the default."`
+	Execute bool     `xor:"mode" group:"Applying" help:"Apply the plan, and wait for its result."`
+	Export  bool     `group:"Applying" help:"Print the targets as CSV for --from-file."`
+	Applying
+
+	CreateGroup   bool `group:"Permissions" help:"Create a group that does not exist."`
+	AllowClamp    bool `group:"Permissions" help:"Take an exact offset past the log end to mean the end."`
+	SkipUnmovable bool `group:"Permissions" help:"Leave out groups and partitions that cannot be moved."`
+	AssumeStopped bool `group:"Permissions" help:"A group that was committing without members has stopped."`
+	SameOffsets   bool `group:"Permissions" help:"Saved offsets hold although the cluster or the topic is another."`
+}
+
+// plan previews a request within the flags' scope, and applies it if they say so.
+func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest) (err error) {
+	if request.Topics, err = offsets.ParseTopicChoices(p.Topic); err != nil {
+		return err
+	}
+	request.Groups, request.Reason = p.Group, p.Reason
+	request.Options = offsets.Options{
+		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped,
+		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, IncludeMoved: request.Options.IncludeMoved,
+	}
+	return p.carryOut(ctx, s, api.Post("/plans", p.previewRows(), request))
+}
+
+// previewRows asks for the preview's rows only if they are going to be printed.
+func (p *Planning) previewRows() url.Values {
+	if p.Execute || p.Export {
+		return query("limit", "1")
+	}
+	return rowsFrom(0)
+}
+
+func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) error {
+	switch {
+	case slices.Contains(p.Group, ""):
+		return errors.New("--group is empty")
+	case slices.Contains(p.Topic, ""):
+		return errors.New("--topic is empty")
+	case p.Export && p.JSON:
+		return errors.New("give --export or --json, not both")
+	case p.NoWait && !p.WhenStopped:
+		return errors.New("--no-wait goes with --when-stopped")
+	}
+	plan, err := fetch[api.Plan](ctx, s, "Previewing", preview)
+	if err != nil {
+		return err
+	}
+	if p.Execute && plan.Summary.Chosen > 0 {
+		if plan, err = p.submit(ctx, s, plan.ID, plan.Revision); err != nil {
+			return err
+		}
+	}
+	if !p.Export {
+		err = s.showPlan(ctx, plan)
+	} else if plan.Summary.CanWait() {
+		s.describePlan(plan)
+		err = s.download(ctx, planPath(plan.ID)+"/export", query("with_group", strconv.FormatBool(len(p.Group) != 1)))
+	}
+	if err != nil {
+		return err
+	}
+	if p.Execute {
+		return p.outcome(s, plan)
+	}
+	if !plan.Summary.CanWait() {
+		return refusal(plan)
+	}
+	if len(plan.Summary.Blockers) > 0 {
+		s.say("%s", plan.Summary.Obstacles())
+		s.say("This is a preview. To apply it once the consumers stop: tidemark plans apply %d --when-stopped", plan.ID)
+	} else {
+		s.say("This is a preview, and nothing has changed. To apply it: tidemark plans apply %d", plan.ID)
+	}
+	return nil
+}
+
+// submit applies or queues a plan and, unless told not to, waits for it to end.
+func (a *Applying) submit(ctx context.Context, s *session, id int64, revision int) (*api.Plan, error) {
+	submission := api.Submission{Revision: revision, Reason: a.Reason, WhenStopped: a.WhenStopped, Expires: a.Expires}
+	plan, err := fetch[api.Plan](ctx, s, "Applying", api.Post(planPath(id)+"/apply", rowsFrom(0), submission))
+	if err == nil && plan.State == offsets.Queued && !a.NoWait {
+		s.say("Plan %d is queued until the consumers stop, at most until %s.", id, utc(plan.ExpiresAt))
+	}
+	if err == nil && (plan.State == offsets.Applying || plan.State == offsets.Queued && !a.NoWait) {
+		plan, err = s.await(ctx, id)
+	}
+	if refused, answered := errors.AsType[*api.Error](err); err != nil && (!answered || refused.Status >= 500) {
+		return nil, fmt.Errorf("%w; the plan may still be applied, so check it with: tidemark plans show %d", err, id)
+	}
+	return plan, err
+}
+
+// await polls a plan until it ends. It rides out a restart of the server, which the plan survives.
+func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
+	defer s.progress("Waiting")()
+	for answered := time.Now(); ; {
+		plan, err := api.Fetch[api.Plan](ctx, &s.client, api.Get(planPath(id), query("limit", "1")))
+		switch {
+		case err == nil && plan.State != offsets.Queued && plan.State != offsets.Applying:
+			return plan, nil
+		case err == nil:
+			answered = time.Now()
+		case ctx.Err() != nil || time.Since(answered) > 2*time.Minute:
+			return nil, err
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
+// outcome says how to undo a submitted plan. It is an error unless all that was asked has been done.
+func (a *Applying) outcome(s *session, plan *api.Plan) error {
+	if plan.State.Undoable() {
+		defer s.say("To undo it: tidemark plans undo %d --execute", plan.ID)
+	}
+	switch {
+	case plan.Summary.MovedSince > 0 && (plan.State == offsets.Applied || plan.Summary.Chosen == 0):
+		return fmt.Errorf("%s had moved since and stayed as they are; --include-moved undoes them too", offsets.Count(plan.Summary.MovedSince, "partition"))
+	case plan.Summary.Chosen == 0:
+		return errors.New("no partition is left to move")
+	case plan.State == offsets.Applied:
+		s.say("Plan %d is applied. %s", plan.ID, plan.Detail)
+	case plan.State == offsets.Queued && a.NoWait:
+		s.say("Plan %d is queued. To cancel it: tidemark plans cancel %[1]d", plan.ID)
+	case plan.State == offsets.Previewed && len(plan.Summary.Blockers) > 0:
+		return refusal(plan)
+	default:
+		return fmt.Errorf("plan %d is not applied (%s): %s", plan.ID, plan.State, plan.Detail)
+	}
+	return nil
+}
+
+func refusal(plan *api.Plan) error {
+	waysOut := map[offsets.Obstacle]string{
+		offsets.Running:    "Stop the consumers, or add --execute --when-stopped.",
+		offsets.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",
+		offsets.NoGroup:    "Add --create-group to create it.",
+		offsets.PastEnd:    "Add --allow-clamp to go to the end instead.",
+		offsets.OtherLog:   "Add --same-offsets if the numbers still hold.",
+		offsets.Unmovable:  "Add --skip-unmovable to leave those out.",
+	}
+	sentences := []string{plan.Summary.Refusal()}
+	for _, blocker := range plan.Summary.Blockers {
+		sentences = append(sentences, waysOut[blocker.Obstacle])
+	}
+	return errors.New(strings.Join(sentences, " "))
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"tidemark/internal/api"
+	"tidemark/offsets"
+)
+
+type plansCommand struct {
+	List   plansListCommand   `cmd:"" help:"List plans, newest first."`
+	Show   plansShowCommand   `cmd:"" help:"Show a plan with its rows."`
+	Apply  plansApplyCommand  `cmd:"" help:"Apply a previewed plan, exactly as previewed."`
+	Cancel plansCancelCommand `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
+	Undo   plansUndoCommand   `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`
+}
+
+func (*plansCommand) Help() string {
+	return examples("tidemark plans list --group billing", "tidemark plans apply 12 --when-stopped", "tidemark plans undo 12 --execute")
+}
+
+func planPath(id int64) string { return "/plans/" + offsets.ID(id) }
+
+type plansListCommand struct {
+	Connection
+	Recent
+}
+
+func (c *plansListCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	plans, err := listRecent[api.Plan](ctx, s, "/plans", c.Recent, query())
+	if err != nil {
+		return err
+	}
+	return show(s, plans, plans, "ID STATE CREATED BY GROUPS PARTITIONS PLAN", func(p api.Plan) []string {
+		return []string{decimal(p.ID), string(p.State), utc(p.CreatedAt), p.Actor, offsets.List(p.Summary.SomeGroups, p.Summary.Groups), decimal(p.Summary.Chosen), p.Title}
+	})
+}
+
+type plansShowCommand struct {
+	Connection
+	ID int64 `arg:""`
+}
+
+func (c *plansShowCommand) Run(ctx context.Context, console Console) error {
+	return c.open(console).showPlanFrom(ctx, api.Get(planPath(c.ID), rowsFrom(0)))
+}
+
+type plansCancelCommand struct {
+	Connection
+	ID int64 `arg:""`
+}
+
+func (c *plansCancelCommand) Run(ctx context.Context, console Console) error {
+	return c.open(console).showPlanFrom(ctx, api.Post(planPath(c.ID)+"/cancel", rowsFrom(0), struct{}{}))
+}
+
+type plansApplyCommand struct {
+	Applying
+	ID int64 `arg:""`
+}
+
+func (c *plansApplyCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	plan, err := c.submit(ctx, s, c.ID, 0)
+	if err == nil {
+		err = s.showPlan(ctx, plan)
+	}
+	if err != nil {
+		return err
+	}
+	return c.outcome(s, plan)
+}
+
+type plansUndoCommand struct {
+	ID int64 `arg:""`
+	Planning
+	IncludeMoved bool `group:"Permissions" help:"Also undo partitions that have moved since."`
+}
+
+func (c *plansUndoCommand) Run(ctx context.Context, console Console) error {
+	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: offsets.Undo, UndoOf: c.ID, Options: offsets.Options{IncludeMoved: c.IncludeMoved}})
+}
+
+func (s *session) showPlanFrom(ctx context.Context, call api.Call) error {
+	plan, err := fetch[api.Plan](ctx, s, "Loading", call)
+	if err != nil {
+		return err
+	}
+	s.say("Its state is %s. %s", plan.State, plan.Detail)
+	return s.showPlan(ctx, plan)
+}
+
+// showPlan prints a plan with all its rows.
+func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
+	plan.Moves, err = restOf(plan.Moves, plan.Total, func(q url.Values) ([]api.Move, error) {
+		page, err := fetch[api.Plan](ctx, s, "Loading", api.Get(planPath(plan.ID), q))
+		if err != nil {
+			return nil, err
+		}
+		if page.Revision != plan.Revision {
+			return nil, errors.New("the plan changed while its rows were loading; show it again")
+		}
+		return page.Moves, nil
+	})
+	if err != nil {
+		return err
+	}
+	s.describePlan(plan)
+	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", func(m api.Move) []string {
+		result, to, change := string(cmp.Or(m.Result, offsets.Result(m.Obstacle))), optional(m.To), optional(m.Change)
+		if !m.Chosen {
+			result = "left-out"
+		}
+		if m.Delete {
+			to = "deleted"
+		}
+		if m.Obstacle.Passes() {
+			m.Cause = "" // said once for the group
+		}
+		return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, change, result, strings.TrimSpace(m.Cause + " " + m.Note)}
+	})
+}
+
+func (s *session) describePlan(plan *api.Plan) {
+	sum := plan.Summary
+	s.say("Plan %d: %s. %s, %s read again, %s skipped.", plan.ID, plan.Title, offsets.Count(sum.Chosen, "partition"), offsets.Count(sum.ReadAgain, "offset"), offsets.Number(sum.Skipped))
+	for _, caution := range append(sum.Cautions(), plan.Notes...) {
+		s.say("%s", caution)
+	}
+	if left := sum.Rows - sum.Chosen; left > 0 {
+		s.say("Left out: %s.", offsets.Count(left, "partition"))
+	}
+}

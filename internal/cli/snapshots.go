@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"tidemark/internal/api"
+	"tidemark/offsets"
+)
+
+type snapshotsCommand struct {
+	Take    snapshotsTakeCommand    `cmd:"" help:"Save the offsets of some groups, or of all."`
+	List    snapshotsListCommand    `cmd:"" help:"List snapshots, newest first."`
+	Show    snapshotsShowCommand    `cmd:"" help:"Show a snapshot's offsets."`
+	Export  snapshotsExportCommand  `cmd:"" help:"Print a snapshot as a file."`
+	Import  snapshotsImportCommand  `cmd:"" help:"Save an offset file as a snapshot."`
+	Restore snapshotsRestoreCommand `cmd:"" help:"Move groups to a snapshot's offsets. Previews unless given --execute."`
+	Delete  snapshotsDeleteCommand  `cmd:"" help:"Delete a snapshot."`
+}
+
+func (*snapshotsCommand) Help() string {
+	return examples(`tidemark snapshots take --group billing --name "before the deploy"`, "tidemark snapshots export 7 > billing.json",
+		"tidemark snapshots import offsets.csv", "tidemark snapshots restore 7 --topic orders --execute")
+}
+
+func snapshotPath(id int64) string { return "/snapshots/" + offsets.ID(id) }
+
+const snapshotHeader = "ID CREATED BY GROUPS OFFSETS NAME"
+
+func snapshotRow(s api.Snapshot) []string {
+	return []string{decimal(s.ID), utc(s.CreatedAt), s.Actor, decimal(s.Groups), decimal(s.Total), s.Name}
+}
+
+func (s *session) saveSnapshot(ctx context.Context, call api.Call) error {
+	snapshot, err := fetch[api.Snapshot](ctx, s, "Saving", call)
+	if err != nil {
+		return err
+	}
+	if snapshot.Note != "" {
+		s.say("%s", snapshot.Note)
+	}
+	return show(s, snapshot, []api.Snapshot{*snapshot}, snapshotHeader, snapshotRow)
+}
+
+type snapshotsTakeCommand struct {
+	Connection
+	Group      []string `sep:"none" placeholder:"GROUP" help:"A group. May be repeated. Without it, all groups."`
+	Name       string   `help:"A name for the snapshot."`
+	Incomplete bool     `help:"Save what can be read, even if some groups cannot."`
+}
+
+func (c *snapshotsTakeCommand) Run(ctx context.Context, console Console) error {
+	return c.open(console).saveSnapshot(ctx, api.Post("/snapshots", nil, api.SnapshotRequest{Name: c.Name, Groups: c.Group, Incomplete: c.Incomplete}))
+}
+
+type snapshotsImportCommand struct {
+	Connection
+	File  string `arg:"" predictor:"file" help:"A JSON snapshot, CSV or saved --describe output; - for standard input."`
+	Group string `help:"Only this group. A file of three columns needs it."`
+	Name  string `help:"A name for the snapshot."`
+}
+
+func (c *snapshotsImportCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	file, err := s.input(c.File)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	q := query("name", c.Name, "group", c.Group, "file_name", strings.TrimPrefix(filepath.Base(c.File), "-"))
+	return s.saveSnapshot(ctx, api.Call{Method: http.MethodPost, Path: "/snapshots/import", Query: q, Body: file})
+}
+
+type snapshotsListCommand struct {
+	Connection
+	Recent
+}
+
+func (c *snapshotsListCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	snapshots, err := listRecent[api.Snapshot](ctx, s, "/snapshots", c.Recent, query())
+	if err != nil {
+		return err
+	}
+	return show(s, snapshots, snapshots, snapshotHeader, snapshotRow)
+}
+
+type snapshotsShowCommand struct {
+	Connection
+	ID int64 `arg:""`
+}
+
+func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	snapshot, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), rowsFrom(0)))
+	if err != nil {
+		return err
+	}
+	snapshot.Offsets, err = restOf(snapshot.Offsets, snapshot.Total, func(q url.Values) ([]offsets.Saved, error) {
+		page, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), q))
+		if err != nil {
+			return nil, err
+		}
+		return page.Offsets, nil
+	})
+	if err != nil {
+		return err
+	}
+	s.say("%s, saved by %s at %s. %s", snapshot.Name, snapshot.Actor, utc(snapshot.CreatedAt), snapshot.Note)
+	return show(s, snapshot, snapshot.Offsets, "GROUP TOPIC PARTITION OFFSET", func(saved offsets.Saved) []string {
+		return []string{saved.Group, saved.Topic, decimal(saved.ID), decimal(saved.Offset)}
+	})
+}
+
+type snapshotsExportCommand struct {
+	Connection
+	ID     int64  `arg:""`
+	Format string `default:"json" enum:"json,csv" help:"json keeps metadata and ids; csv is for kafka-consumer-groups.sh."`
+}
+
+func (c *snapshotsExportCommand) Run(ctx context.Context, console Console) error {
+	return c.open(console).download(ctx, snapshotPath(c.ID)+"/export", query("format", c.Format))
+}
+
+type snapshotsRestoreCommand struct {
+	ID int64 `arg:""`
+	Planning
+	As string `group:"Scope" placeholder:"GROUP" help:"Restore the one chosen group under this name."`
+}
+
+func (c *snapshotsRestoreCommand) Run(ctx context.Context, console Console) error {
+	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: offsets.Restore, Snapshot: c.ID, As: c.As})
+}
+
+type snapshotsDeleteCommand struct {
+	Connection
+	ID int64 `arg:""`
+}
+
+func (c *snapshotsDeleteCommand) Run(ctx context.Context, console Console) error {
+	body, err := c.open(console).client.Open(ctx, api.Call{Method: http.MethodDelete, Path: snapshotPath(c.ID)})
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}

@@ -1,0 +1,126 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"tidemark/internal/auth"
+	"tidemark/internal/monitor"
+	"tidemark/offsets"
+	"tidemark/offsets/files"
+	"tidemark/store"
+)
+
+// Download is a file that is ready to be written: anything that could refuse it has been checked.
+type Download struct {
+	Name  string // made of our own words and numbers, so it needs no escaping
+	Write func(io.Writer) error
+}
+
+// Upload is an offset file from a user.
+type Upload struct {
+	Content  io.Reader
+	FileName string
+	Group    string // that its rows belong to, if they name none
+}
+
+// ImportSnapshot saves an offset file as a snapshot. With an empty name, the file gives one.
+func (c *Cluster) ImportSnapshot(ctx context.Context, actor auth.Actor, upload Upload, name string) (*offsets.Snapshot, error) {
+	file, err := files.Read(upload.Content, upload.Group)
+	if err != nil {
+		return nil, err
+	}
+	if upload.Group != "" {
+		if file.SavedSet, err = file.Narrow(offsets.Scope{Groups: []string{upload.Group}}, ""); err != nil {
+			return nil, err
+		}
+	}
+	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
+	return snapshot, c.saveSnapshot(ctx, actor, "imported", snapshot, file.SavedSet, nil)
+}
+
+// PreviewFile previews a move to the offsets in a file, narrowed by the request's scope.
+func (c *Cluster) PreviewFile(ctx context.Context, actor auth.Actor, content io.Reader, request *offsets.Request) (*offsets.Plan, error) {
+	group := ""
+	if len(request.Groups) == 1 {
+		group = request.Groups[0]
+	}
+	file, err := files.Read(content, group)
+	if err != nil {
+		return nil, err
+	}
+	request.Strategy, request.Given = offsets.ToOffsets, file.SavedSet
+	return c.Preview(ctx, actor, request)
+}
+
+// ExportSnapshot returns a snapshot as "json", or as "csv" for Kafka's tool, where each row names its group.
+func (c *Cluster) ExportSnapshot(ctx context.Context, id int64, format string) (Download, error) {
+	snapshot, set, err := c.SnapshotSet(ctx, id)
+	if format == "csv" {
+		return Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.Offsets, true) }}, err
+	}
+	return Download{fmt.Sprintf("snapshot-%d.json", id), func(w io.Writer) error { return files.WriteJSON(w, snapshot, set) }}, err
+}
+
+// ExportPlan returns a plan's targets as CSV for Kafka's tool.
+func (c *Cluster) ExportPlan(ctx context.Context, id int64, withGroup bool) (Download, error) {
+	_, moves, _, err := c.PlanMoves(ctx, id, store.Slice{})
+	if err != nil {
+		return Download{}, err
+	}
+	targets, err := files.Targets(moves)
+	return Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, targets, withGroup) }}, err
+}
+
+// ExportLag returns a table of the positions of one group, read afresh, or else of those that the filter lets through.
+func (c *Cluster) ExportLag(ctx context.Context, group offsets.Maybe[string], filter monitor.Filter) (Download, error) {
+	var groups []*monitor.Group
+	var stale string
+	if group.Known {
+		g, err := c.Group(ctx, group.Value)
+		if err != nil {
+			return Download{}, err
+		}
+		groups = append(groups, g)
+	} else {
+		view, err := c.ReadView()
+		if err != nil {
+			return Download{}, err
+		}
+		filter.Skip, filter.Limit, stale = 0, len(view.Groups), view.Problem
+		groups, _ = view.List(filter)
+	}
+	return Download{"lag.csv", func(w io.Writer) error {
+		sheet := files.NewLagSheet(w)
+		for _, g := range groups {
+			sheet.Add(&g.Group, cmp.Or(stale, g.Missed))
+		}
+		return sheet.Close()
+	}}, nil
+}
+
+// ExportAudit returns every audit entry that the filter lets through, as a table.
+func (c *Cluster) ExportAudit(ctx context.Context, filter store.AuditFilter) (Download, error) {
+	filter.Cursor = store.Cursor{Limit: 500}
+	entries, err := c.Audit(ctx, filter)
+	return Download{"audit.csv", func(w io.Writer) error {
+		sheet := files.NewAuditSheet(w)
+		for len(entries) > 0 {
+			for _, entry := range entries {
+				moves, _, err := c.EntryMoves(ctx, entry, store.Slice{Group: filter.Group})
+				if err != nil {
+					return err
+				}
+				sheet.Add(entry, moves)
+				filter.Before = entry.ID
+			}
+			if entries, err = c.Audit(ctx, filter); err != nil {
+				return err
+			}
+		}
+		return sheet.Close()
+	}}, err
+}

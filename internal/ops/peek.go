@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/internal/records"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// FirstRecord is the record that a group would read first from some offset.
+type FirstRecord struct {
+	Read   bool // false if it could not be read in time
+	Exists bool // false if only markers, or nothing, lay before the log's end
+	Offset int64
+	Time   time.Time
+	Value  records.Shown
+	Fate   kafka.Fate
+}
+
+// peek reads the first record of each query, as far as that can be done at a glance. A nil query is passed over.
+func (c *Cluster) peek(ctx context.Context, queries []*records.Query) []FirstRecord {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	firsts := make([]FirstRecord, len(queries))
+	var readers errgroup.Group
+	readers.SetLimit(8)
+	for i, q := range queries {
+		if q == nil || ctx.Err() != nil {
+			continue
+		}
+		readers.Go(func() error {
+			page, err := records.Read(ctx, c.kafka, *q)
+			if firsts[i].Read = err == nil && page.Next >= q.Range.End; len(page.Records) > 0 {
+				r := page.Records[0]
+				firsts[i] = FirstRecord{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: records.Show(r.Value, 120), Fate: r.Fate}
+			}
+			return nil
+		})
+	}
+	_ = readers.Wait() // a record that cannot be read is left out
+	return firsts
+}
+
+// firstFrom asks for the first record from an offset on. Unless told otherwise, consumers read aborted records too.
+func firstFrom(p offsets.Partition, span offsets.Maybe[offsets.Span], commit offsets.Maybe[offsets.Commit]) *records.Query {
+	if !span.Known || !commit.Known {
+		return nil
+	}
+	return &records.Query{Partition: p, Range: offsets.Span{Start: span.Value.Clamp(commit.Value.Offset), End: span.Value.End}, Limit: 1, WithAborted: true}
+}
+
+// FirstRecords reads the first record after each move.
+func (c *Cluster) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
+	queries := make([]*records.Query, len(moves))
+	for i := range moves {
+		queries[i] = firstFrom(moves[i].Partition, moves[i].Span, moves[i].To)
+	}
+	return c.peek(ctx, queries)
+}
+
+// UnreadAges reads how old the oldest unread record is at each position.
+func (c *Cluster) UnreadAges(ctx context.Context, positions []offsets.Position) offsets.Ages {
+	queries := make([]*records.Query, len(positions))
+	for i, p := range positions {
+		queries[i] = firstFrom(p.Log.Partition, p.Log.Span, p.Commit)
+	}
+	ages := offsets.Ages{}
+	for i, first := range c.peek(ctx, queries) {
+		switch p := positions[i].Log.Partition; {
+		case first.Read && !first.Exists:
+			ages[p] = 0
+		case first.Exists && first.Time.UnixMilli() >= 0:
+			ages[p] = max(time.Since(first.Time), time.Millisecond) // a producer's clock may be ahead of ours
+		}
+	}
+	return ages
+}

@@ -1,0 +1,139 @@
+// Package files reads and writes offset files: the CSV and the tables of kafka-consumer-groups.sh,
+// Tidemark's JSON snapshots, and CSV for spreadsheets.
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tidemark/offsets"
+)
+
+// MaxSize is the largest file that is read, in bytes.
+const MaxSize = 256 << 20
+
+// ErrTooLarge refuses a file above MaxSize.
+var ErrTooLarge = offsets.InField("file", offsets.Invalid.Errorf("The file is larger than %d MiB.", MaxSize>>20))
+
+// File is the content of an offset file. Only a JSON snapshot has a name, a note, ids and metadata.
+type File struct {
+	Name, Note string
+	offsets.SavedSet
+}
+
+// Read reads any offset file, whole or not at all. Rows that name no group belong to the given one.
+func Read(r io.Reader, group string) (*File, error) {
+	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
+	var text strings.Builder
+	if _, err := io.Copy(&text, transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); err != nil {
+		return nil, fmt.Errorf("reading the file: %w", err)
+	}
+	if limited.N == 0 {
+		return nil, ErrTooLarge
+	}
+	var file File
+	var rows rowSet
+	var err error
+	if startsLikeJSON.MatchString(text.String()) {
+		err = readJSON(text.String(), &file, &rows)
+	} else {
+		err = readTable(text.String(), group, &rows)
+	}
+	if err == nil {
+		file.Offsets, err = rows.finish()
+	}
+	if err != nil {
+		return nil, offsets.InField("file", err)
+	}
+	return &file, nil
+}
+
+var startsLikeJSON = regexp.MustCompile(`^\s*\{\s*["}]`)
+
+func onLine(line int, err error) error {
+	return offsets.Invalid.Errorf("Line %d: %s Nothing was imported.", line, err)
+}
+
+// rowSet gathers rows with the lines that they came from.
+type rowSet struct {
+	rows []numbered
+	sum  int64 // of their offsets
+}
+
+type numbered struct {
+	offsets.Saved
+	line int
+}
+
+func (s *rowSet) add(line int, saved offsets.Saved) error {
+	var last offsets.Row
+	if n := len(s.rows); n == offsets.MaxRows {
+		return offsets.Invalid.Errorf("The file has more than %s offsets.", offsets.Number(offsets.MaxRows))
+	} else if n > 0 {
+		last = s.rows[n-1].Row
+	}
+	if s.sum > 0 && saved.Offset == s.sum && strings.EqualFold(saved.Topic, "total") {
+		return offsets.Invalid.Errorf("The row is a total of those above it. Delete it.")
+	}
+	s.sum += saved.Offset
+	// Names repeat from row to row. Each is checked, and kept in memory, once.
+	var err error
+	if saved.Topic != last.Topic || len(s.rows) == 0 {
+		last.Topic, err = strings.Clone(saved.Topic), offsets.CheckTopicName(saved.Topic)
+	}
+	if saved.Group != last.Group && err == nil {
+		last.Group, err = strings.Clone(saved.Group), offsets.CheckGroupName(saved.Group)
+	}
+	if err == nil {
+		saved.Group, saved.Topic = last.Group, last.Topic
+		s.rows = append(s.rows, numbered{saved, line})
+	}
+	return err
+}
+
+// finish puts the rows in order and drops repeats. Two offsets for one row are an error.
+func (s *rowSet) finish() ([]offsets.Saved, error) {
+	if len(s.rows) == 0 {
+		return nil, offsets.Invalid.Errorf("The file holds no offsets.")
+	}
+	slices.SortFunc(s.rows, func(a, b numbered) int { return cmp.Or(a.Compare(b.Row), a.line-b.line) })
+	saved := make([]offsets.Saved, 0, len(s.rows))
+	for i, row := range s.rows {
+		if i == 0 || row.Row != s.rows[i-1].Row {
+			saved = append(saved, row.Saved)
+		} else if first := s.rows[i-1]; row.Offset != first.Offset {
+			return nil, onLine(row.line, offsets.Invalid.Errorf("%s on %s has offset %d here, and %d on line %d.",
+				row.Group, row.Partition, row.Offset, first.Offset, first.line))
+		}
+	}
+	return saved, nil
+}
+
+// parseRow reads the cells of one row.
+func parseRow(group, topic, partition, offset string) (offsets.Saved, error) {
+	id, err := offsets.ParseOffset(withoutZeroFraction(partition))
+	if err != nil || id > math.MaxInt32 {
+		return offsets.Saved{}, offsets.Invalid.Errorf("%.40q is not a partition number.", partition)
+	}
+	if strings.TrimSpace(offset) == "" {
+		return offsets.Saved{}, offsets.Invalid.Errorf("The offset is missing.")
+	}
+	at, err := offsets.ParseOffset(withoutZeroFraction(offset))
+	return offsets.Saved{Row: offsets.Row{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}, Commit: offsets.At(at)}, err
+}
+
+// withoutZeroFraction undoes a number format with one or two decimals. Three would look like thousands.
+func withoutZeroFraction(number string) string {
+	if i := strings.LastIndexAny(number, ".,"); i > 0 && (number[i+1:] == "0" || number[i+1:] == "00") {
+		return number[:i]
+	}
+	return number
+}

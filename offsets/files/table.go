@@ -1,0 +1,72 @@
+package files
+
+import (
+	"regexp"
+	"strings"
+
+	"tidemark/offsets"
+)
+
+// Lines that Kafka's tool, its logging, PowerShell and Excel put among the rows.
+var (
+	chatter   = regexp.MustCompile(`(?i)^"?(warn(ing)?:|consumer group '|slf4j|log4j:|note:|picked up \w*java|\[\d{4}-\d\d-\d\d |#type |sep=.$|\x60{3})`)
+	toolError = regexp.MustCompile(`^"?Error: `)
+)
+
+// readTable reads CSV, with or without a header, and the aligned tables that Kafka's tool prints.
+func readTable(text, group string, rows *rowSet) error {
+	var table *layout
+	var doubt error // about a line that is a bad row, unless a header shows that it was a title
+	number := 0
+	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		number++
+		trimmed := strings.TrimSpace(line)
+		if strings.Trim(trimmed, ",;|\t \"\x1a") == "" || strings.HasPrefix(trimmed, "# ") {
+			continue
+		}
+		var saved offsets.Maybe[offsets.Saved]
+		err := errNotARow
+		if table != nil {
+			saved, err = table.row(line, group)
+		}
+		if err != nil {
+			switch header := headerLayout(line); {
+			case table == nil && isRow(line): // even if its group has a name like a warning
+				table, _ = bareLayout(line)
+				saved, err = table.row(line, group)
+			case toolError.MatchString(trimmed):
+				return onLine(number, offsets.Invalid.Errorf("Kafka's tool failed here, so the file may be incomplete: %.200q.", trimmed))
+			case chatter.MatchString(trimmed):
+				continue
+			case header != nil:
+				table, doubt = header, nil
+				continue
+			case table == nil:
+				if table, err = bareLayout(line); table != nil {
+					saved, err = table.row(line, group)
+				} else if doubt == nil && !isTitle(trimmed) {
+					doubt = onLine(number, err)
+				}
+			}
+		}
+		switch {
+		case table == nil:
+			continue
+		case doubt != nil:
+			return doubt
+		case err == nil && saved.Known:
+			err = rows.add(number, saved.Value)
+		}
+		if err != nil {
+			return onLine(number, err)
+		}
+	}
+	return doubt
+}
+
+var errNotARow = offsets.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")
+
+var endsLikeARow = regexp.MustCompile(`[,;|\t].*\d|\s\d+\s+\d+$`)
+
+// isTitle reports whether a line above rows with no header can safely be passed over.
+func isTitle(line string) bool { return !endsLikeARow.MatchString(strings.TrimRight(line, ",;|\t\"")) }

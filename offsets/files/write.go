@@ -1,0 +1,52 @@
+package files
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+	"strings"
+
+	"tidemark/offsets"
+)
+
+func decimal[T int32 | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
+
+// WriteKafkaCSV writes offsets as kafka-consumer-groups.sh does with --export: without the group if
+// there is just one, unless withGroup is set. Names are exact, since that tool would read any guard
+// against formulas as part of the name.
+func WriteKafkaCSV(w io.Writer, saved []offsets.Saved, withGroup bool) error {
+	withGroup = withGroup || len(saved) > 0 && saved[0].Group != saved[len(saved)-1].Group
+	out := bufio.NewWriter(w)
+	for _, s := range saved {
+		if withGroup {
+			_, _ = out.WriteString(quoted(s.Group) + ",")
+		}
+		_, _ = out.WriteString(s.Topic + "," + decimal(s.ID) + "," + decimal(s.Offset) + "\n")
+	}
+	return out.Flush() // reports any error of the writes above
+}
+
+// quoted quotes more than encoding/csv does: also what a reader might trim, or split at another separator.
+func quoted(cell string) string {
+	if cell != strings.TrimSpace(cell) || strings.ContainsAny(cell, separators+"\"#{\r\n") {
+		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+	}
+	return cell
+}
+
+// Targets returns where a plan's chosen rows go, for export. It refuses a plan that a file cannot stand for.
+func Targets(moves []offsets.Move) ([]offsets.Saved, error) {
+	var saved []offsets.Saved
+	for i := range moves {
+		switch m := &moves[i]; {
+		case !m.Due():
+		case m.Delete:
+			return nil, offsets.Conflict.Errorf("The plan deletes offsets, which a file of offsets cannot say.")
+		case !m.To.Known || m.Obstacle == offsets.PastEnd:
+			return nil, offsets.Conflict.Errorf("The plan has no valid target for %s on %s: %s.", m.Group, m.Partition, m.Cause)
+		default:
+			saved = append(saved, offsets.Saved{Row: m.Row, Commit: m.To.Value})
+		}
+	}
+	return saved, nil
+}
