@@ -19,7 +19,9 @@ type Query struct {
 	Groups    []string
 	Topics    []string
 	NoSpans   bool // leave out where the logs start and end
-	Strict    bool // find commits that open transactions hold
+	// Strict finds the commits that open transactions hold. It also waits for the latest commits, which
+	// a coordinator that has just taken over may otherwise leave out until they are known to be replicated.
+	Strict bool
 }
 
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests

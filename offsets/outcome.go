@@ -11,7 +11,7 @@ func Intend(moves []Move) {
 
 // ReadBack settles a row against a later reading of its group, and reports whether its result changed.
 func (m *Move) ReadBack(group *Group) bool {
-	if group.Problem != "" {
+	if group.Problem != "" || group.Pending {
 		return false
 	}
 	held := OffsetOf(group.CommitOn(m.Partition))

@@ -147,19 +147,21 @@ func TestBrokerDown(t *testing.T) {
 	topic, replicated := w.placeTopic([]int32{1}, []int32{2}, []int32{3}), w.placeTopic([]int32{3, 1})
 	w.Produce(topic, 3, 0, 10)
 	w.Produce(replicated, 1, 0, 10)
-	group := w.Group(topic, 4, 5, 6)
-	for w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID != 3 {
-		group = w.Group(topic, 4, 5, 6)
-	}
+	var group string
+	Eventually(t, "a name that broker 3 coordinates", func() bool {
+		group = Name("group")
+		return w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID == 3
+	})
+	w.Commit(group, topic, 4, 5, 6)
 	w.Commit(group, replicated, 9)
 	early := w.preview(request(offsets.ToEarliest, group, topic))
 
 	apache.Kill(3)
 	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
-	g := w.viewed(group, func(g *monitor.Group) bool {
-		return g.Missed == "" && g.Unknown == 1 && strings.Contains(w.ops.View().Topics[topic].Logs[2].Problem, "no leader")
+	// For a moment, the new coordinator may answer without the last commit.
+	w.viewed(group, func(g *monitor.Group) bool {
+		return g.Missed == "" && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(w.ops.View().Topics[topic].Logs[2].Problem, "no leader")
 	})
-	Equal(t, "the known lag", g.Lag, offsets.Some[int64](6+5+1))
 	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
 
 	Contains(t, w.submit(early, offsets.Previewed).Detail, topic+"/2: the partition has no leader")

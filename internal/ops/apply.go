@@ -118,7 +118,7 @@ func (c *Cluster) laterWriters(ctx context.Context, plan *offsets.Plan, groups [
 // It leaves alone the rows that a later plan has written, since Kafka would show that plan's work.
 func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) (settled bool) {
 	groups, _ := offsets.Names(offsets.Chosen(moves))
-	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
+	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true, Strict: true})
 	if err != nil || reading.ClusterID != plan.ClusterID {
 		return false
 	}
