@@ -55,6 +55,7 @@ func New(config Config) http.Handler {
 		pages.POST("/signout", s.signOut)
 		pages.GET("/account", s.accountForm, s.signedIn)
 		pages.POST("/account", s.changePassword, s.signedIn, guessing)
+		pages.GET("/account/tokens", s.accountForm, s.signedIn)
 		pages.POST("/account/tokens", s.changeTokens, s.signedIn)
 	} else {
 		pages.POST("/demo", s.switchConsumers)

@@ -172,6 +172,25 @@ func TestResetAgreesWithKafkasOwnTool(t *testing.T) {
 	Equal(t, "kinds of outcome", len(outcomes), 4)
 }
 
+// Not parallel: it previews every group on the shared brokers, before other tests have made theirs.
+func TestAllGroupsAgreesWithKafkasOwnTool(t *testing.T) {
+	e := newEdges(newWorld(t, Connect(t, SharedApache(t).Brokers)), 4)
+	m := e.terminal()
+	for range 3 {
+		Check(t, e.Admin.CommitAllOffsets(t.Context(), Name("group"), e.commits()))
+	}
+	rows := func(export string) string {
+		lines := regexp.MustCompile(`(?m)^\S+,\d+,\d+$`).FindAllString(export, -1)
+		Equal(t, "there are rows", len(lines) > 0, true)
+		slices.Sort(lines)
+		return strings.Join(lines, "\n")
+	}
+	for n := range 7 {
+		line := slices.Concat([]string{"--reset-offsets", "--all-groups", "--all-topics", "--dry-run", "--export"}, e.target(n))
+		Equal(t, fmt.Sprint(line), rows(m.run(append([]string{"reset", "--allow-clamp"}, line...)...)), rows(KafkaTool(t, line...)))
+	}
+}
+
 // oneGroup is what a row of a file leaves out when there is just one group.
 func oneGroup(groups []string) string {
 	if len(groups) == 1 {

@@ -60,7 +60,10 @@ func TestAnotherMoveMakesAQueuedPlanStale(t *testing.T) {
 	topic := w.Topic(1, 100)
 	for name, interfere := range map[string]func(stopped string){
 		"a rewind elsewhere": func(stopped string) { w.Commit(stopped, topic, 30) },
-		"a jump elsewhere":   func(stopped string) { w.nextRead(); w.Commit(stopped, topic, 80); w.nextRead() },
+		"a jump elsewhere": func(stopped string) {
+			w.reads(6)
+			w.Commit(stopped, topic, 80)
+		},
 		"a plan of ours, while the queue is not watched": func(stopped string) {
 			w.stop()
 			w.move(with(request(offsets.ToOffset, stopped), 80))
@@ -88,8 +91,7 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 			w.move(with(request(offsets.ShiftBy, group), 1))
 		}
 		at := int64(10)
-		advance := func() { at++; w.Commit(group, topic, at); w.nextRead() }
-		w.nextRead()
+		advance := func() { w.reads(5); at++; w.Commit(group, topic, at); w.nextRead() }
 		advance()
 		Equal(t, "blockers after one outside move", len(w.preview(request(offsets.ToEarliest, group)).Summary.Blockers), 0)
 		advance()
@@ -102,8 +104,8 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		w.submit(plan, offsets.Queued)
 		w.stop()
 		w.start() // the new monitor has seen no commits yet
-		advance()
-		advance()
+		w.nextRead()
+		w.Commit(group, topic, 15)
 		w.expectRows(w.await(plan, offsets.Applied), "15>0 verified")
 	})
 }

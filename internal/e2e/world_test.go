@@ -198,7 +198,13 @@ func (w *world) viewed(name string, holds func(*monitor.Group) bool) (g *monitor
 // nextRead waits for a read that began after now.
 func (w *world) nextRead() {
 	w.t.Helper()
-	for range 2 {
+	w.reads(2)
+}
+
+// reads waits until some more reads have ended.
+func (w *world) reads(n int) {
+	w.t.Helper()
+	for range n {
 		seen := w.ops.View().ReadAt
 		Eventually(w.t, "a read", func() bool { return w.ops.View().ReadAt.After(seen) })
 	}
