@@ -35,7 +35,7 @@ func TestLagCountsWhatTheLogStillHolds(t *testing.T) {
 		topic := w.Topic(4, 100)
 		w.Trim(topic, 1, 40)
 		group := w.Group(topic, 60, 25, 100, 150)
-		for _, g := range []*monitor.Group{w.group(group), w.viewed(group, func(*monitor.Group) bool { return true })} {
+		for _, g := range []*monitor.Group{w.group(group), w.viewed(group, (*monitor.Group).Complete)} {
 			Equal(t, "lags", lags(g), "40 60 0 0")
 			Equal(t, "total", g.Lag, offsets.Some[int64](100))
 			Equal(t, "lost", g.Lost, 15)
