@@ -56,7 +56,9 @@ func (s *server) routeAPI(e *echo.Echo) {
 
 	const get, post = http.MethodGet, http.MethodPost
 	operation(a, get, "/groups", "List groups", s.apiGroups)
-	operation(a, get, "/group", "Read one group afresh", s.apiGroup)
+	operation(a, get, "/group", "Get a group", s.apiGroup)
+	operation(a, get, "/group/history", "Get the history of a group", s.apiHistory)
+	operation(a, get, "/groups/gone", "List vanished groups", s.apiGoneGroups)
 	operation(a, get, "/lag.csv", "Download lag per partition", s.apiLagSheet)
 	operation(a, get, "/records", "Read records of a partition", s.apiRecords)
 

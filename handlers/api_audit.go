@@ -19,10 +19,11 @@ type AuditFilter struct {
 	Since string `query:"since"`
 	Until string `query:"until"`
 	Plan  int64  `query:"plan"`
+	Only  string `query:"only" enum:"events,changes" doc:"What Tidemark did not cause; or that, and the plans that wrote."`
 }
 
 func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err error) {
-	filter = store.AuditFilter{Group: f.Group, Actor: f.Actor, Plan: f.Plan, Cursor: cursor}
+	filter = store.AuditFilter{Group: f.Group, Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor}
 	if filter.Since, err = utcTime("since", f.Since); err == nil {
 		filter.Until, err = utcTime("until", f.Until)
 	}
@@ -31,7 +32,7 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 
 func wireEntry(e *offsets.Entry, moves []offsets.Move, total int) api.Entry {
 	return api.Entry{
-		ID: e.ID, Time: e.Time.UTC(), Actor: e.Actor, Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
+		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor, Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
 		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: each(moves, wireMove), Total: total,
 	}
 }

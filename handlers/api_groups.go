@@ -21,8 +21,8 @@ import (
 // GroupFilter narrows and orders groups.
 type GroupFilter struct {
 	Search  string `query:"q" doc:"Words that must all occur in the group's name or topics."`
-	Show    string `query:"show" enum:"running,stopped,lagging"`
-	Sort    string `query:"sort" default:"name" enum:"name,lag,state,type,members"`
+	Show    string `query:"show" enum:"attention,running,stopped,lagging"`
+	Sort    string `query:"sort" default:"name" enum:"name,status,lag,behind,state,type,members"`
 	Reverse bool   `query:"reverse"`
 }
 
@@ -44,18 +44,32 @@ func (s *server) apiGroups(_ context.Context, _ auth.Actor, in *struct {
 	if view.Problem != "" {
 		list.Problems = append(list.Problems, view.Problem)
 	}
-	list.Items = each(groups, func(g *monitor.Group) api.Group { return wireGroup(g, nil, view.Problem, in.Partitions) })
+	list.Items = each(groups, func(g *monitor.Group) api.Group { return wireGroup(g, in.Partitions) })
 	return &reply[api.Groups]{list}, nil
 }
 
 func (s *server) apiGroup(ctx context.Context, _ auth.Actor, in *struct {
 	Name string `query:"name" required:"true"`
+	At   string `query:"at" doc:"A past time. Without it, the group is read afresh."`
 }) (*reply[api.Group], error) {
-	g, err := s.Cluster.Group(ctx, in.Name)
+	at, err := utcTime("at", in.At)
 	if err != nil {
-		return nil, offsets.InField("name", err)
+		return nil, err
 	}
-	return &reply[api.Group]{wireGroup(g, s.Cluster.UnreadAges(ctx, g.Positions), "", true)}, nil
+	if at.IsZero() {
+		g, err := s.Cluster.Group(ctx, in.Name)
+		if err != nil {
+			return nil, offsets.InField("name", err)
+		}
+		return &reply[api.Group]{wireGroup(g, true)}, nil
+	}
+	past, err := s.Cluster.GroupAt(ctx, in.Name, at)
+	if err != nil {
+		return nil, offsets.InField("at", err)
+	}
+	group := wireGroup(&monitor.Group{Health: *past}, true)
+	group.Members = nil
+	return &reply[api.Group]{group}, nil
 }
 
 func (s *server) apiLagSheet(ctx context.Context, _ auth.Actor, in *struct {
@@ -70,26 +84,31 @@ func named(name string) offsets.Maybe[string] {
 	return offsets.Maybe[string]{Value: name, Known: name != ""}
 }
 
-func wireGroup(g *monitor.Group, ages offsets.Ages, stale string, withPartitions bool) api.Group {
+func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 	group := api.Group{
-		Name: g.Name, Type: string(g.Type), State: nonZero(g.State), Lag: g.Lag.Pointer(), Complete: g.Complete() && stale == "",
-		Lost: g.Lost, Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: cmp.Or(stale, g.Missed, g.Problem),
+		Name: g.Name, Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
+		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
+		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
+		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: cmp.Or(g.Missed, g.Problem),
 	}
-	group.Status, group.Reason = g.Status(g.Totals, ages, g.Activity.Quiet(g.ReadAt) > 0, group.Problem)
-	group.LagSeconds = seconds(ages.Oldest(&g.Group))
+	if g.Rates.Known {
+		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)
+	}
 	if !g.MembersHidden() && g.Problem == "" {
 		group.Members = each(g.Members, func(m offsets.Member) api.Member {
 			return api.Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host, Partitions: len(m.Owns)}
 		})
 	}
 	if withPartitions {
-		group.Partitions = each(g.Positions, func(p offsets.Position) api.Position {
-			return api.Position{
+		group.Partitions = make([]api.Position, len(g.Positions))
+		for i, p := range g.Positions {
+			group.Partitions[i] = api.Position{
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
-				LagSeconds: seconds(ages.Of(p)), Owner: p.OwnerName(), Problem: p.Log.Problem,
+				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Tracks[i].Estimated()}, Stalled: g.StalledAt(i),
+				Owner: p.OwnerName(), Problem: p.Log.Problem,
 			}
-		})
+		}
 	}
 	return group
 }

@@ -77,7 +77,7 @@ func (s *server) apiPlan(ctx context.Context, _ auth.Actor, in *struct {
 func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 	r = &offsets.Request{
 		Strategy: in.Strategy, Scope: offsets.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
-		Source: in.Source, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Options: in.Options, Reason: in.Reason,
+		Source: in.Source, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Event: in.Event, Options: in.Options, Reason: in.Reason,
 	}
 	switch in.Strategy {
 	case offsets.ToOffset, offsets.ShiftBy:
@@ -85,8 +85,9 @@ func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 			return nil, offsets.InField("offset", offsets.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
 		}
 		r.Offset = *in.Offset
-	case offsets.ToTime:
+	case offsets.ToTime, offsets.AsOf:
 		r.Time, err = offsets.ParseTime(in.Time, time.UTC)
+		return r, offsets.InField("time", err)
 	case "duration":
 		err = goBackBy(r, in.Duration, time.UTC)
 	default:

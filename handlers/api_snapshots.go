@@ -15,7 +15,7 @@ import (
 
 func wireSnapshot(s *offsets.Snapshot) api.Snapshot {
 	return api.Snapshot{
-		ID: s.ID, Name: s.Name, Note: s.Note, ClusterID: s.ClusterID, Parent: s.Parent, Actor: s.Actor,
+		ID: s.ID, Name: s.Name, Note: s.Note, ClusterID: s.ClusterID, Scheduled: s.Scheduled, Parent: s.Parent, Actor: s.Actor,
 		CreatedAt: s.CreatedAt.UTC(), Groups: s.Groups, Total: s.Rows,
 	}
 }
@@ -29,15 +29,20 @@ func snapshotReply(snapshot *offsets.Snapshot, err error) (*reply[api.Snapshot],
 
 func (s *server) apiSnapshots(ctx context.Context, _ auth.Actor, in *struct {
 	Newest
-	Group string `query:"group" doc:"Only snapshots that hold this group."`
+	Group     string `query:"group" doc:"Only snapshots that hold this group."`
+	Scheduled bool   `query:"scheduled" doc:"The scheduled snapshots, in place of the named ones."`
 }) (*reply[api.List[api.Snapshot]], error) {
-	snapshots, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Cursor: in.cursor()})
+	snapshots, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Scheduled: in.Scheduled, Cursor: in.cursor()})
 	return listOf(snapshots, in.Newest, snapshotID, wireSnapshot), err
 }
 
 func (s *server) apiTakeSnapshot(ctx context.Context, actor auth.Actor, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
+	at, err := utcTime("at", in.Body.At)
+	if err != nil {
+		return nil, err
+	}
 	return snapshotReply(s.Cluster.TakeSnapshot(ctx, actor, ops.SnapshotRequest{
-		Name: in.Body.Name, Groups: in.Body.Groups, AllGroups: len(in.Body.Groups) == 0, Incomplete: in.Body.Incomplete,
+		Name: in.Body.Name, Groups: in.Body.Groups, AllGroups: len(in.Body.Groups) == 0, Incomplete: in.Body.Incomplete, At: at,
 	}))
 }
 

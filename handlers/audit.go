@@ -13,7 +13,8 @@ import (
 
 func auditFilterOf(c echo.Context) (filter store.AuditFilter, err error) {
 	filter = store.AuditFilter{
-		Group: c.QueryParam("group"), Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")), Cursor: cursorOf(c),
+		Group: c.QueryParam("group"), Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")),
+		Only: store.Only(c.QueryParam("only")), Cursor: cursorOf(c),
 	}
 	if filter.Since, err = timeField(c, "since"); err != nil {
 		return filter, err
@@ -43,4 +44,8 @@ func (s *server) auditEntry(c echo.Context) error {
 	}
 	paging.Total = total
 	return render(c, web.EntryPage(entry, moves, paging))
+}
+
+func (s *server) putBack(c echo.Context) error {
+	return s.showPreview(c, &offsets.Request{Strategy: offsets.PutBack, Event: idOf(c)})
 }

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/monitor"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -19,30 +20,52 @@ func groupFilterOf(c echo.Context) monitor.Filter {
 func (s *server) groups(c echo.Context) error {
 	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), s.Cluster.View()
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
-	var groups []*monitor.Group
-	groups, paging.Total = view.List(filter)
-	return render(c, web.GroupsPage(view, filter, groups, paging))
+	list := web.GroupList{View: view, Filter: filter, Paging: paging}
+	if list.Rows, list.Paging.Total = view.List(filter); len(list.Rows) == 0 && filter.Search != "" {
+		list.Gone, _, _ = s.Cluster.GoneGroups(c.Request().Context(), store.Slice{Search: filter.Search, Limit: 5}) // the list does without
+	}
+	return render(c, web.GroupsPage(list))
 }
 
 func (s *server) group(c echo.Context) error {
-	ctx := c.Request().Context()
-	g, err := s.Cluster.Group(ctx, c.QueryParam("name"))
-	if err != nil {
+	ctx, name := c.Request().Context(), c.QueryParam("name")
+	g, err := s.Cluster.Group(ctx, name)
+	if offsets.NotFound.Is(err) {
+		return s.goneGroup(c, name)
+	} else if err != nil {
 		return err
 	}
 	quiet, err := s.Cluster.Quiet(ctx, g)
 	if err != nil {
 		return err
 	}
-	detail := web.GroupDetail{Group: g, Paging: pagingOf(c, rowsSize), Committing: quiet > 0}
-	detail.Plans, err = s.Cluster.Plans(ctx, store.PlanFilter{Group: offsets.Some(g.Name), Submitted: true, Cursor: store.Cursor{Limit: 5}})
-	if err != nil && !offsets.Invalid.Is(err) { // a name that PostgreSQL cannot hold has no plans
+	detail := web.GroupDetail{Group: g, Rows: positionRows(c, &g.Health), Committing: quiet > 0}
+	if offsets.CheckGroupName(name) != nil { // a name that PostgreSQL cannot hold has no plans and no history
+		return render(c, web.GroupPage(detail))
+	}
+	if detail.Plans, err = s.Cluster.Plans(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil {
 		return err
 	}
-	positions := g.Positions
-	if c.QueryParam("sort") == "lag" {
-		positions = slices.SortedStableFunc(slices.Values(positions), func(a, b offsets.Position) int { return cmp.Compare(b.Lag().Value, a.Lag().Value) })
+	if detail.Events, err = s.latestEvents(c, name); err != nil {
+		return err
 	}
-	detail.Rows, detail.Paging.Total = web.Cut(positions, detail.Paging), len(positions)
 	return render(c, web.GroupPage(detail))
+}
+
+func (s *server) latestEvents(c echo.Context, group string) ([]*offsets.Entry, error) {
+	return s.Cluster.Audit(c.Request().Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5}})
+}
+
+// positionRows picks the page of a group's positions that the URL asks for.
+func positionRows(c echo.Context, g *health.Health) web.PositionRows {
+	order := make([]int, len(g.Positions))
+	for i := range order {
+		order[i] = i
+	}
+	if c.QueryParam("sort") == "lag" {
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(g.Positions[b].Lag().Value, g.Positions[a].Lag().Value) })
+	}
+	paging := pagingOf(c, rowsSize)
+	paging.Total = len(order)
+	return web.PositionRows{Indexes: web.Cut(order, paging), Paging: paging}
 }

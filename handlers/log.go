@@ -32,12 +32,9 @@ func (s *server) topicSuggestions() []string {
 func logQueryOf(c echo.Context) (q ops.LogQuery, err error) {
 	q = ops.LogQuery{Limit: web.LogPageSize, WithAborted: c.QueryParam("aborted") != ""}
 	q.Partition.Topic = strings.TrimSpace(c.QueryParam("topic"))
-	ids, err := offsets.ParsePartitions(c.QueryParam("partition"))
-	if err != nil || len(ids) > 1 {
-		return q, offsets.InField("partition", offsets.Invalid.Errorf("Give one partition, as a number."))
-	}
-	if len(ids) == 1 {
-		q.Partition.ID = ids[0]
+	partition, err := partitionField(c.QueryParam("partition"))
+	if q.Partition.ID = partition.Value; err != nil {
+		return q, err
 	}
 	if q.Offset, err = offsetField(c.QueryParams(), "offset"); err != nil {
 		return q, err

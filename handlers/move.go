@@ -80,7 +80,7 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 		r.Offset, err = offsets.ParseShift(form.Get(field))
 	case "duration":
 		err = goBackBy(r, form.Get(field), frameOf(c).Zone)
-	case "time":
+	case "time", "as-of":
 		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
 			err = offsets.Invalid.Errorf("Give a date and time.")
 		}

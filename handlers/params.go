@@ -87,3 +87,15 @@ func offsetField(form url.Values, name string) (offsets.Maybe[int64], error) {
 	offset, err := offsets.ParseOffset(form.Get(name))
 	return offsets.Some(offset), offsets.InField(name, err)
 }
+
+// partitionField reads one partition's number. A blank field gives none, never 0.
+func partitionField(text string) (offsets.Maybe[int32], error) {
+	ids, err := offsets.ParsePartitions(text)
+	if err != nil || len(ids) > 1 {
+		return offsets.Maybe[int32]{}, offsets.InField("partition", offsets.Invalid.Errorf("Give one partition, as a number."))
+	}
+	if len(ids) == 0 {
+		return offsets.Maybe[int32]{}, nil
+	}
+	return offsets.Some(ids[0]), nil
+}

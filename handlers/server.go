@@ -68,6 +68,10 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/zone", setZone)
 	g.GET("/", s.groups)
 	g.GET("/group", s.group)
+	g.GET("/group/chart", s.chart)
+	g.GET("/group/at", s.moment)
+	g.POST("/group/at", s.actOnMoment)
+	g.GET("/gone", s.goneGroups)
 	g.GET("/lag.csv", s.lagSheet)
 	g.GET("/log", s.log)
 	g.GET("/log/download", s.download)
@@ -97,6 +101,7 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/audit", s.audit)
 	g.GET("/audit.csv", s.auditSheet)
 	g.GET("/audit/:id", s.auditEntry)
+	g.POST("/audit/:id", s.putBack)
 }
 
 func (s *server) ready(c echo.Context) error {

@@ -14,7 +14,9 @@ import (
 )
 
 func (s *server) snapshots(c echo.Context) error {
-	snapshots, err := s.Cluster.Snapshots(c.Request().Context(), store.SnapshotFilter{Group: c.QueryParam("group"), Cursor: cursorOf(c)})
+	snapshots, err := s.Cluster.Snapshots(c.Request().Context(), store.SnapshotFilter{
+		Group: c.QueryParam("group"), Scheduled: c.QueryParam("scheduled") != "", Cursor: cursorOf(c),
+	})
 	if err != nil {
 		return err
 	}

@@ -38,8 +38,9 @@ type Record struct {
 
 // Chunk is the part of a log that one request brought.
 type Chunk struct {
-	Span offsets.Span
-	Next int64 // where to go on
+	Span   offsets.Span
+	Stable int64 // where the oldest open transaction starts, or else the log end
+	Next   int64 // where to go on
 
 	from      int64
 	batches   []*sarama.RecordBatch
@@ -104,7 +105,7 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 	if err != nil {
 		return nil, err
 	}
-	chunk.Span = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}
+	chunk.Span, chunk.Stable = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}, block.LastStableOffset
 	chunk.aborted = slices.SortedFunc(slices.Values(block.AbortedTransactions), func(a, b *sarama.AbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})

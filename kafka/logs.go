@@ -16,8 +16,8 @@ var errLeftOut = errors.New("the broker left it out of its answer")
 
 // lookup is the answer to ListOffsets for one partition.
 type lookup struct {
-	offset int64
-	err    error
+	offset, timestamp int64
+	err               error
 }
 
 // listOffsets asks each leader one question about its partitions, which must be distinct.
@@ -46,7 +46,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition
 				if err != nil {
 					answers[i].err = err
 				} else if block := response.GetBlock(partitions[i].Topic, partitions[i].ID); block != nil {
-					answers[i] = lookup{block.Offset, codeError(block.Err)}
+					answers[i] = lookup{block.Offset, block.Timestamp, codeError(block.Err)}
 				} else {
 					answers[i].err = errLeftOut
 				}
@@ -102,7 +102,7 @@ func (c *Client) OffsetsAt(ctx context.Context, partitions []offsets.Partition, 
 			case answer.offset < 0:
 				found[p] = offsets.TimeOffset{}
 			default:
-				found[p] = offsets.TimeOffset{Offset: offsets.Some(answer.offset)}
+				found[p] = offsets.TimeOffset{Offset: offsets.Some(answer.offset), Time: time.UnixMilli(answer.timestamp)}
 			}
 		}
 		if len(topics) == 0 {

@@ -39,7 +39,7 @@ func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
 
 	c.routes.mu.Lock()
 	defer c.routes.mu.Unlock()
-	c.routes.brokers = l.brokers
+	c.routes.brokers, c.routes.addrs = l.brokers, addrs
 	if len(names) == 0 {
 		clear(c.routes.leaders)
 	}

@@ -20,6 +20,7 @@ type routes struct {
 
 	mu           sync.RWMutex
 	brokers      []string            // the last one that answered comes first
+	addrs        map[int32]string    // by broker id
 	leaders      map[string][]string // by topic, then partition; empty where there is none
 	coordinators map[string]string   // by group
 }
@@ -38,6 +39,17 @@ func (r *routes) candidates() []string {
 		}
 	}
 	return all
+}
+
+func (r *routes) brokerID(addr string) (id int32, known bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for id, other := range r.addrs {
+		if other == addr {
+			return id, true
+		}
+	}
+	return 0, false
 }
 
 func (r *routes) leader(p offsets.Partition) string {

@@ -1,6 +1,8 @@
 package offsets
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"time"
 )
@@ -14,31 +16,51 @@ type Step struct {
 // StepBetween compares two readings of a group, on the partitions that watch accepts.
 func StepBetween(before, after *Group, watch func(Partition) bool) Step {
 	var step Step
-	note := func(p Partition, was, is Maybe[Commit]) {
-		if OffsetOf(was) == OffsetOf(is) || !watch(p) {
-			return
-		}
-		if is.Known && (!was.Known || is.Value.Offset > was.Value.Offset) {
+	for pair := range Pairs(before, after) {
+		was, is := OffsetOf(pair.Was.Commit), OffsetOf(pair.Is.Commit)
+		switch {
+		case was == is || !watch(pair.Partition()):
+		case is.Known && (!was.Known || is.Value > was.Value):
 			step.Forward = true
-		} else {
+		default:
 			step.Backward = true
 		}
 	}
-	was, is := before.Positions, after.Positions
-	for len(was) > 0 || len(is) > 0 {
-		switch {
-		case len(was) > 0 && len(is) > 0 && was[0].Log.Partition == is[0].Log.Partition:
-			note(is[0].Log.Partition, was[0].Commit, is[0].Commit)
-			was, is = was[1:], is[1:]
-		case len(is) == 0 || len(was) > 0 && was[0].Log.Compare(is[0].Log.Partition) < 0:
-			note(was[0].Log.Partition, was[0].Commit, Maybe[Commit]{})
-			was = was[1:]
-		default:
-			note(is[0].Log.Partition, Maybe[Commit]{}, is[0].Commit)
-			is = is[1:]
+	return step
+}
+
+// Anywhere accepts every partition.
+func Anywhere(Partition) bool { return true }
+
+// Pair is one partition in two readings of a group. A side that lacks it has no log and no commit.
+type Pair struct {
+	Was, Is           *Position
+	WasIndex, IsIndex int
+}
+
+// Partition names the pair's partition.
+func (p Pair) Partition() Partition { return cmp.Or(p.Is.Log, p.Was.Log).Partition }
+
+// Pairs matches up the positions of two readings of a group, in order.
+func Pairs(before, after *Group) iter.Seq[Pair] {
+	return func(yield func(Pair) bool) {
+		var none Position
+		was, is := before.Positions, after.Positions
+		for i, j := 0, 0; i < len(was) || j < len(is); {
+			pair := Pair{Was: &none, Is: &none, WasIndex: i, IsIndex: j}
+			switch {
+			case i < len(was) && j < len(is) && was[i].Log.Partition == is[j].Log.Partition:
+				pair.Was, pair.Is, i, j = &was[i], &is[j], i+1, j+1
+			case j == len(is) || i < len(was) && was[i].Log.Compare(is[j].Log.Partition) < 0:
+				pair.Was, i = &was[i], i+1
+			default:
+				pair.Is, j = &is[j], j+1
+			}
+			if !yield(pair) {
+				return
+			}
 		}
 	}
-	return step
 }
 
 // Window is the time between two reads.
@@ -63,9 +85,14 @@ func (a Activity) Observe(before, after *Group, window Window) Activity {
 	if len(a) > 0 && window.To.Sub(a[len(a)-1].To) > gapsToStop*longestGap {
 		a = nil
 	}
-	if !StepBetween(before, after, func(Partition) bool { return true }).Forward {
+	if !StepBetween(before, after, Anywhere).Forward {
 		return a
 	}
+	return a.With(window)
+}
+
+// With returns the activity after one more advance.
+func (a Activity) With(window Window) Activity {
 	if len(a) > 0 && window.To.Sub(a[len(a)-1].To) > longestGap {
 		a = nil
 	}
@@ -81,10 +108,13 @@ func (a Activity) Without(writes []Window) Activity {
 	})
 }
 
+// Steady reports whether the advances are too many to be outside moves.
+func (a Activity) Steady() bool { return len(a) >= advancesToRun }
+
 // Quiet returns how long the group must be still to count as stopped: a few of its usual commit gaps.
 // It is 0 if, as of the last read, nothing commits for the group.
 func (a Activity) Quiet(lastRead time.Time) time.Duration {
-	if len(a) < advancesToRun {
+	if !a.Steady() {
 		return 0
 	}
 	gaps := make([]time.Duration, len(a)-1)

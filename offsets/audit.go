@@ -1,12 +1,24 @@
 package offsets
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// The actor of the events that Tidemark did not cause, which is no possible name of an account, and the start of their actions.
+const (
+	Outsider = "(outside)"
+	Outside  = "outside."
+)
 
 // Entry is one line of the audit log, without its rows.
 type Entry struct {
 	ID         int64
 	Time       time.Time
-	Cluster    string // empty for what concerns no cluster, such as accounts
+	Since      time.Time // an event happened between this and Time
+	Cluster    string    // empty for what concerns no cluster, such as accounts
+	ClusterID  string    // of an event
 	Actor      string
 	Action     string // such as "plan.applied" or "snapshot.deleted"
 	Subject    string // the plan's title, or the name of the snapshot or account
@@ -17,4 +29,13 @@ type Entry struct {
 	Groups     []string // when read, only the first few
 	GroupCount int
 	Rows       int
+}
+
+// IsEvent reports whether the entry records something that Tidemark did not cause.
+func (e *Entry) IsEvent() bool { return strings.HasPrefix(e.Action, Outside) }
+
+// CanPutBack reports whether the entry is an event that a plan can reverse.
+func (e *Entry) CanPutBack() bool {
+	kind, isEvent := strings.CutPrefix(e.Action, Outside)
+	return isEvent && slices.Contains([]string{"rewind", "jump", "deleted", "expired", "overwritten"}, kind)
 }

@@ -21,6 +21,8 @@ const (
 	DeleteOffsets Strategy = "delete"
 	Restore       Strategy = "restore"
 	Undo          Strategy = "undo"
+	PutBack       Strategy = "put-back" // undoes an event
+	AsOf          Strategy = "as-of"    // the commits that history has for a time
 )
 
 // Request is all that a user asked of a plan. Previewing it again gives fresh targets, and keeps
@@ -35,6 +37,7 @@ type Request struct {
 	Snapshot int64     `json:"snapshot,omitempty"`
 	As       string    `json:"as,omitempty"`      // restore under this group name
 	UndoOf   int64     `json:"undo_of,omitempty"` // a plan
+	Event    int64     `json:"event,omitempty"`   // an audit entry
 	Given    SavedSet  `json:"given,omitzero"`    // for ToOffsets
 
 	Edits   []Edit  `json:"edits,omitempty"` // applied in order
@@ -42,8 +45,7 @@ type Request struct {
 	Reason  string  `json:"-"` // kept with the plan
 }
 
-// Scope chooses groups and partitions. A strategy that brings its own rows (ToOffsets, Restore and
-// Undo) is only narrowed by it.
+// Scope chooses groups and partitions. A strategy that brings its own rows is only narrowed by it.
 type Scope struct {
 	Groups    []string      `json:"groups,omitempty"`
 	AllGroups bool          `json:"all_groups,omitempty"`
@@ -76,18 +78,23 @@ type Edit struct {
 }
 
 // HasOwnRows reports whether the strategy's source, not the scope, lists the rows.
-func (s Strategy) HasOwnRows() bool { return s == ToOffsets || s == Restore || s == Undo }
+func (s Strategy) HasOwnRows() bool {
+	return s == ToOffsets || s == Restore || s == AsOf || s.Reverses()
+}
+
+// Reverses reports whether the strategy leads back to where some moves began.
+func (s Strategy) Reverses() bool { return s == Undo || s == PutBack }
 
 // Validate refuses a request that is incomplete, whatever the cluster holds.
 func (r *Request) Validate() error {
 	invalid := func(field, message string) error { return &Error{Kind: Invalid, Field: field, Message: message} }
-	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo}
+	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf}
 	switch {
 	case !slices.Contains(known, r.Strategy):
 		return invalid("strategy", "Choose where to move the offsets.")
 	case r.AllGroups && len(r.Groups) > 0:
 		return invalid("groups", "Choose some groups or all groups, not both.")
-	case !r.Strategy.HasOwnRows() && len(r.Groups) == 0 && !r.AllGroups:
+	case (!r.Strategy.HasOwnRows() || r.Strategy == AsOf) && len(r.Groups) == 0 && !r.AllGroups:
 		return invalid("groups", "Choose at least one group.")
 	case !r.Strategy.HasOwnRows() && len(r.Topics) == 0 && !r.Committed:
 		return invalid("topics", "Choose at least one topic.")
@@ -139,6 +146,8 @@ func (r *Request) Title() string {
 		return "Delete offsets"
 	case Restore:
 		return "Restore snapshot " + ID(r.Snapshot)
+	case AsOf:
+		return "Go back to the offsets of " + r.Time.Format("2006-01-02 15:04:05 MST")
 	default:
 		return "Undo plan " + ID(r.UndoOf)
 	}

@@ -15,6 +15,7 @@ type Snapshot struct {
 	Parent     int64  // the snapshot that this one is an edit of, or 0
 	ParentName string
 	Actor      string
+	Scheduled  bool // it expires, unlike a named one
 	CreatedAt  time.Time
 	Rows       int
 	Groups     int

@@ -3,18 +3,21 @@ package offsets
 import (
 	"math"
 	"slices"
+	"time"
 )
 
 // Sources is what a strategy needs besides a reading of the cluster.
 type Sources struct {
-	Saved  SavedSet                 // for ToOffsets and Restore, already narrowed and renamed
-	Undone []Move                   // for Undo, with the cluster's id in Saved
+	Saved  SavedSet                 // for ToOffsets, Restore and AsOf, already narrowed and renamed
+	Undone []Move                   // for Undo and PutBack, with the cluster's id in Saved
 	ByTime map[Partition]TimeOffset // for ToTime
+	Notes  []string                 // what the user should know of these
 }
 
 // TimeOffset is the first offset whose record is not older than some time.
 type TimeOffset struct {
 	Offset  Maybe[int64] // unknown when every record is older
+	Time    time.Time    // of that record
 	Problem string
 }
 
@@ -97,7 +100,7 @@ func (r *Request) namedPartitions(reading *Reading) ([]Partition, error) {
 }
 
 func (r *Request) targets(reading *Reading, sources Sources) ([]target, error) {
-	if r.Strategy == Undo {
+	if r.Strategy.Reverses() {
 		return undoTargets(sources, reading, r.Matcher()), nil
 	}
 	if r.Strategy.HasOwnRows() {
@@ -147,7 +150,7 @@ func (r *Request) target(row Row, reading *Reading, sources Sources) target {
 	return t
 }
 
-const noteMovedSince = "has moved since the plan was applied"
+const noteMovedSince = "has moved since"
 
 // undoTargets leads back to the old offsets of the rows that were written, or may have been.
 func undoTargets(sources Sources, reading *Reading, inScope func(Row) bool) []target {

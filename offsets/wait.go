@@ -50,7 +50,7 @@ func (w *Wait) Observe(now Present, at time.Time) (stopped bool, stale string) {
 
 // progressed reports whether a group's own consumers explain how its commits changed, if they did.
 func (w *Wait) progressed(rows []Move, was, is *Group, at time.Time) bool {
-	if w.committers[is.Name] && StepBetween(was, is, func(Partition) bool { return true }).Forward {
+	if w.committers[is.Name] && StepBetween(was, is, Anywhere).Forward {
 		w.stillSince = at
 	}
 	step := StepBetween(was, is, func(p Partition) bool { return FindMove(rows, Row{is.Name, p}) != nil })

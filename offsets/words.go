@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -52,6 +53,17 @@ func Roughly(d time.Duration) string {
 		return pair(d/day, "d", d%day/time.Hour, "h")
 	}
 }
+
+// PerSecond prints a rate of offsets.
+func PerSecond(rate float64) string {
+	if rate >= 10 {
+		return Number(int64(math.Round(rate))) + "/s"
+	}
+	return humanize.FtoaWithDigits(rate+0.005, 2) + "/s" // which cuts, and does not round
+}
+
+// Stamp prints a time in UTC, for text that is stored.
+func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
 
 // CheckText refuses text that is longer than limit characters, or that PostgreSQL cannot store.
 func CheckText(what, text string, limit int) error {

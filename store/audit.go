@@ -15,9 +15,10 @@ func appendEntry(ctx context.Context, tx pgx.Tx, e *offsets.Entry, moves []offse
 		e.Groups, _ = offsets.Names(moves)
 	}
 	err := tx.QueryRow(ctx, `
-		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id, groups, row_count)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, time`,
+		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id, groups, row_count, time, since, cluster_id)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13) RETURNING id, time`,
 		e.Cluster, e.Actor, e.Action, e.Subject, e.Reason, e.Detail, zeronull.Int8(e.Plan), zeronull.Int8(e.Snapshot), e.Groups, e.Rows,
+		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID,
 	).Scan(&e.ID, &e.Time)
 	if err != nil || len(moves) == 0 {
 		return err
@@ -31,13 +32,22 @@ func (s *Store) Audit(ctx context.Context, entry *offsets.Entry, moves []offsets
 }
 
 const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
-	groups[:5], coalesce(cardinality(groups), 0), row_count FROM audit `
+	groups[:5], coalesce(cardinality(groups), 0), row_count, since, cluster_id FROM audit `
 
 func scanEntry(row pgx.CollectableRow) (*offsets.Entry, error) {
 	var e offsets.Entry
 	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
-		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount, &e.Rows)
+		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount, &e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID)
 }
+
+// Only names a kind of audit entry.
+type Only string
+
+// The kinds.
+const (
+	Events  Only = "events"  // what Tidemark did not cause
+	Changes Only = "changes" // those, and the plans that wrote something
+)
 
 // AuditFilter narrows the audit log. An empty field lets everything through.
 type AuditFilter struct {
@@ -45,6 +55,7 @@ type AuditFilter struct {
 	Actor        string
 	Since, Until time.Time
 	Plan         int64
+	Only         Only
 	Cursor
 }
 
@@ -57,8 +68,9 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND starts_with(lower(actor), lower($4)))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
 		AND ($7::bigint = 0 OR plan_id = $7)
+		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
-		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit)
+		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only)
 	entries, err := pgx.CollectRows(rows, scanEntry)
 	return entries, failure("reading the audit log", err)
 }

@@ -60,12 +60,12 @@ func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*off
 		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit))
 }
 
-// PlansWritten lists the plans that were writing to any of the groups at or after a time.
+// PlansWritten lists the plans that were writing at or after a time: to any of the groups, or to any at all if there are none.
 func (s *Store) PlansWritten(ctx context.Context, cluster string, groups []string, since time.Time) ([]*offsets.Plan, error) {
 	return collectPlans(s.pool.Query(ctx, selectPlans+`
 		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $3)
-		AND EXISTS (SELECT FROM plan_moves WHERE owner = plans.id AND group_name = ANY($2))
-		ORDER BY id`, cluster, groups, since))
+		AND ($2::text[] IS NULL OR EXISTS (SELECT FROM plan_moves WHERE owner = plans.id AND group_name = ANY($2)))
+		ORDER BY written_at`, cluster, groups, since))
 }
 
 // PlansToTend lists the plans that need looking after: queued ones, those whose process has stopped

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -27,20 +28,20 @@ func snapshotOffsets() runTable[offsets.Saved] {
 	}
 }
 
-// CreateSnapshot stores a snapshot with its audit entry, and fills in its id, time and counts.
+// CreateSnapshot stores a snapshot with its audit entry, if it has one, and fills in its id, time and counts.
 func (s *Store) CreateSnapshot(ctx context.Context, snap *offsets.Snapshot, set offsets.SavedSet, entry *offsets.Entry, changes []offsets.Move) error {
 	groups, _ := offsets.Names(set.Offsets)
 	snap.ClusterID, snap.Rows, snap.Groups, snap.SomeGroups = set.ClusterID, len(set.Offsets), len(groups), groups[:min(len(groups), 5)]
 	return s.write(ctx, "saving a snapshot", func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
-			INSERT INTO snapshots (cluster, cluster_id, name, note, parent_id, parent_name, actor, row_count, group_count, some_groups)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, created_at`,
+			INSERT INTO snapshots (cluster, cluster_id, name, note, parent_id, parent_name, actor, row_count, group_count, some_groups, scheduled)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id, created_at`,
 			snap.Cluster, snap.ClusterID, snap.Name, snap.Note, zeronull.Int8(snap.Parent), snap.ParentName, snap.Actor,
-			snap.Rows, snap.Groups, snap.SomeGroups).Scan(&snap.ID, &snap.CreatedAt)
+			snap.Rows, snap.Groups, snap.SomeGroups, snap.Scheduled).Scan(&snap.ID, &snap.CreatedAt)
 		if err != nil {
 			return err
 		}
-		if err := snapshotOffsets().insert(ctx, tx, snap.ID, set.Offsets); err != nil {
+		if err := snapshotOffsets().insert(ctx, tx, snap.ID, set.Offsets); err != nil || entry == nil {
 			return err
 		}
 		if entry.Snapshot = snap.ID; len(changes) == 0 {
@@ -51,12 +52,12 @@ func (s *Store) CreateSnapshot(ctx context.Context, snap *offsets.Snapshot, set 
 }
 
 const selectSnapshots = `SELECT id, cluster, cluster_id, name, note, parent_id, parent_name, actor, created_at,
-	row_count, group_count, some_groups FROM snapshots `
+	row_count, group_count, some_groups, scheduled FROM snapshots `
 
 func scanSnapshot(row pgx.CollectableRow) (*offsets.Snapshot, error) {
 	var s offsets.Snapshot
 	return &s, row.Scan(&s.ID, &s.Cluster, &s.ClusterID, &s.Name, &s.Note, (*zeronull.Int8)(&s.Parent), &s.ParentName,
-		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups)
+		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups, &s.Scheduled)
 }
 
 // Snapshot returns one of a cluster's snapshots.
@@ -68,16 +69,17 @@ func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*offset
 
 // SnapshotFilter narrows a list of snapshots.
 type SnapshotFilter struct {
-	Group string // that the snapshot holds
+	Group     string // that the snapshot holds
+	Scheduled bool   // those, in place of the named ones
 	Cursor
 }
 
 // Snapshots lists a cluster's snapshots, newest first.
 func (s *Store) Snapshots(ctx context.Context, cluster string, f SnapshotFilter) ([]*offsets.Snapshot, error) {
 	rows, _ := s.pool.Query(ctx, selectSnapshots+`
-		WHERE cluster = $1 AND ($2::bigint = 0 OR id < $2)
+		WHERE cluster = $1 AND scheduled = $5 AND ($2::bigint = 0 OR id < $2)
 		AND ($3 = '' OR id IN (SELECT owner FROM snapshot_offsets WHERE group_name = $3))
-		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit)
+		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit, f.Scheduled)
 	snaps, err := pgx.CollectRows(rows, scanSnapshot)
 	return snaps, failure("listing snapshots", err)
 }
@@ -104,4 +106,11 @@ func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *offsets.Ent
 		}
 		return appendEntry(ctx, tx, entry, nil)
 	})
+}
+
+// ExpireSnapshots deletes the scheduled snapshots from before a time, except the newest of all.
+func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time.Time) error {
+	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE cluster = $1 AND scheduled AND created_at < $2
+		AND id < (SELECT max(id) FROM snapshots WHERE cluster = $1 AND scheduled)`, cluster, before)
+	return failure("expiring snapshots", err)
 }

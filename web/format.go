@@ -27,6 +27,11 @@ func clock(ctx context.Context, t time.Time) string {
 	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05")
 }
 
+// shortClock leaves out today's date.
+func shortClock(ctx context.Context, t time.Time) string {
+	return strings.TrimPrefix(clock(ctx, t), time.Now().In(frameOf(ctx).Zone).Format("2006-01-02 "))
+}
+
 func exactClock(ctx context.Context, t time.Time) string {
 	if t.UnixMilli() < 0 {
 		return "no timestamp"

@@ -71,6 +71,8 @@ func PlanLink(id int64) string { return "/plans/" + offsets.ID(id) }
 // SnapshotLink is the page of a snapshot.
 func SnapshotLink(id int64) string { return "/snapshots/" + offsets.ID(id) }
 
+func entryLink(id int64) string { return "/audit/" + offsets.ID(id) }
+
 func logLink(path string, p offsets.Partition, offset int64) string {
 	return Link(path, "topic", p.Topic, "partition", plain(p.ID), "offset", plain(offset))
 }

@@ -178,7 +178,7 @@ func PlanPage(p PlanDetail) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = rowSearch("").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = rowSearch().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -44,7 +44,13 @@ func (d *demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer shop.Close()
+	cluster := ops.NewCluster(ops.Config{
+		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
+		Schedule: ops.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
+	}, db)
+	if err := shop.MakeUpHistory(ctx, cluster); err != nil {
+		return err
+	}
 	fmt.Fprintln(os.Stderr, "The Tidemark demo is at", addressOf(listener))
-	cluster := ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second}, db)
 	return serve(ctx, listener, handlers.Config{Cluster: cluster, Demo: shop})
 }

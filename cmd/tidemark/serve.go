@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -13,10 +14,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"tidemark/handlers"
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/history"
 	"tidemark/store"
 	"tidemark/store/embedded"
 )
@@ -27,6 +32,34 @@ type serveCommand struct {
 	DatabaseURL string        `env:"TIDEMARK_DATABASE_URL" placeholder:"URL" help:"PostgreSQL 14 or later. Without it, Tidemark runs its own in the data folder."`
 	DataDir     string        `env:"TIDEMARK_DATA_DIR" type:"path" placeholder:"DIR" help:"Folder of the embedded PostgreSQL (default: ~/.local/share/tidemark)."`
 	Interval    time.Duration `env:"TIDEMARK_INTERVAL" default:"10s" help:"Time between reads of the cluster."`
+
+	HistoryRetention  duration `env:"TIDEMARK_HISTORY_RETENTION" default:"90d" placeholder:"D" help:"How long history is kept (default: 90d)."`
+	HistorySize       size     `env:"TIDEMARK_HISTORY_SIZE" default:"10GiB" placeholder:"SIZE" help:"The most disk that history may take (default: 10GiB)."`
+	SnapshotEvery     duration `env:"TIDEMARK_SNAPSHOT_EVERY" default:"1h" placeholder:"D" help:"Time between scheduled snapshots, or 0 for none (default: 1h)."`
+	SnapshotRetention duration `env:"TIDEMARK_SNAPSHOT_RETENTION" default:"7d" placeholder:"D" help:"How long scheduled snapshots are kept (default: 7d)."`
+}
+
+// duration is a flag like 15m or 90d.
+type duration time.Duration
+
+func (d *duration) UnmarshalText(text []byte) error {
+	if *d = 0; string(text) == "0" {
+		return nil
+	}
+	parsed, err := offsets.ParseDuration(string(text))
+	*d = duration(parsed)
+	return err
+}
+
+// size is a flag like 500MB or 10GiB.
+type size uint64
+
+func (s *size) UnmarshalText(text []byte) error {
+	parsed, err := humanize.ParseBytes(string(text))
+	if *s = size(min(parsed, math.MaxInt64)); err != nil {
+		return fmt.Errorf("%q is not a size like 500MB or 10GiB", text)
+	}
+	return nil
 }
 
 // adminToken has no flag, which other users of the machine could read.
@@ -35,6 +68,9 @@ func adminToken() string { return strings.TrimSpace(os.Getenv("TIDEMARK_ADMIN_TO
 func (s *serveCommand) Validate() error {
 	if s.Interval < 100*time.Millisecond {
 		return errors.New("--interval must be at least 100ms")
+	}
+	if time.Duration(s.HistoryRetention) < time.Hour || s.HistorySize < 1_000_000 {
+		return errors.New("--history-retention must be at least 1h, and --history-size at least 1MB")
 	}
 	if token := adminToken(); token != "" && len(token) < 20 {
 		return errors.New("TIDEMARK_ADMIN_TOKEN must have 20 characters or more")
@@ -73,7 +109,11 @@ func (s *serveCommand) Run(ctx context.Context) error {
 		}
 		fmt.Fprintf(os.Stderr, "Create the first admin at %s/setup?secret=%s\n", addressOf(listener), secret)
 	}
-	cluster := ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: s.Brokers}, Interval: s.Interval}, db)
+	cluster := ops.NewCluster(ops.Config{
+		Name: "default", Kafka: kafka.Config{Brokers: s.Brokers}, Interval: s.Interval,
+		History:  history.Limits{Retention: time.Duration(s.HistoryRetention), Bytes: int64(s.HistorySize)},
+		Schedule: ops.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},
+	}, db)
 	return serve(ctx, listener, handlers.Config{Cluster: cluster, Auth: accounts})
 }
 

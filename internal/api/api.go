@@ -4,7 +4,7 @@ package api
 import (
 	"time"
 
-	"tidemark/offsets"
+	"tidemark/offsets/health"
 )
 
 // Prefix is the path under which the API is served.
@@ -41,20 +41,31 @@ type Groups struct {
 
 // Group is where a consumer group stands.
 type Group struct {
-	Name       string         `json:"name"`
-	Type       string         `json:"type" doc:"classic, consumer, streams or share"`
-	State      *string        `json:"state"`
-	Status     offsets.Status `json:"status" enum:"losing-data,unknown,stopped,caught-up"`
-	Reason     string         `json:"reason" doc:"The evidence for the status."`
-	Lag        *int64         `json:"lag"`
-	LagSeconds *float64       `json:"lag_seconds" doc:"The age of the oldest unread record. Lists know it only where there is no lag."`
-	Complete   bool           `json:"complete" doc:"Whether lag is current and counts every partition."`
-	Lost       int64          `json:"lost"`
-	Topics     []string       `json:"topics"`
-	Members    []Member       `json:"members" doc:"Null where Kafka has members that Tidemark cannot list."`
-	Partitions []Position     `json:"partitions,omitzero"`
-	ReadAt     time.Time      `json:"read_at"`
-	Problem    string         `json:"problem,omitempty" doc:"Why the figures are old or missing."`
+	Name   string        `json:"name"`
+	Type   string        `json:"type" doc:"classic, consumer, streams or share"`
+	State  *string       `json:"state"`
+	Status health.Status `json:"status" enum:"losing-data,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up"`
+	Reason string        `json:"reason" doc:"The evidence for the status."`
+	Lag    *int64        `json:"lag"`
+	Age
+	ReadRate         *float64   `json:"read_rate" doc:"Offsets a second, over the last five minutes."`
+	WriteRate        *float64   `json:"write_rate"`
+	CatchUpSeconds   *float64   `json:"catch_up_seconds" doc:"Null unless the group is gaining."`
+	RetentionSeconds *float64   `json:"retention_seconds" doc:"Until retention may delete unread records."`
+	ExpiresAt        *time.Time `json:"expires_at" doc:"Kafka deletes the stopped group's offsets no sooner. Null where that cannot be known."`
+	Complete         bool       `json:"complete" doc:"Whether lag is current and counts every partition."`
+	Lost             int64      `json:"lost"`
+	Topics           []string   `json:"topics"`
+	Members          []Member   `json:"members" doc:"Null where Kafka has members that Tidemark cannot list."`
+	Partitions       []Position `json:"partitions,omitzero"`
+	ReadAt           time.Time  `json:"read_at" doc:"For a past time, that of the sample."`
+	Problem          string     `json:"problem,omitempty" doc:"Why the figures are old or missing."`
+}
+
+// Age is lag in time.
+type Age struct {
+	LagSeconds *float64 `json:"lag_seconds" doc:"The age of the oldest unread record."`
+	Estimated  bool     `json:"lag_seconds_estimated" doc:"Whether that was estimated, and not read from the record."`
 }
 
 // Member is one consumer of a group.
@@ -67,16 +78,17 @@ type Member struct {
 
 // Position is where a group stands on one partition.
 type Position struct {
-	Topic      string   `json:"topic"`
-	Partition  int32    `json:"partition"`
-	Committed  *int64   `json:"committed"`
-	LogStart   *int64   `json:"log_start"`
-	LogEnd     *int64   `json:"log_end"`
-	Lag        *int64   `json:"lag"`
-	Lost       *int64   `json:"lost"`
-	LagSeconds *float64 `json:"lag_seconds"`
-	Owner      string   `json:"owner,omitempty" doc:"The client id of the member that reads it."`
-	Problem    string   `json:"problem,omitempty"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Committed *int64 `json:"committed"`
+	LogStart  *int64 `json:"log_start"`
+	LogEnd    *int64 `json:"log_end"`
+	Lag       *int64 `json:"lag"`
+	Lost      *int64 `json:"lost"`
+	Age
+	Stalled bool   `json:"stalled,omitempty"`
+	Owner   string `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	Problem string `json:"problem,omitempty"`
 }
 
 // Records is a page of one partition's log.

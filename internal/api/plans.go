@@ -8,20 +8,21 @@ import (
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,shift,time,duration,copy,delete,restore,undo"`
+	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,shift,time,duration,copy,delete,restore,undo,as-of,put-back"`
 	Groups    []string              `json:"groups,omitempty"`
 	AllGroups bool                  `json:"all_groups,omitempty"`
 	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
 	AllTopics bool                  `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
 
 	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift."`
-	Time     string   `json:"time,omitempty" doc:"For time. UTC unless it names a zone."`
+	Time     string   `json:"time,omitempty" doc:"For time and as-of. UTC unless it names a zone."`
 	Duration string   `json:"duration,omitempty" doc:"For duration: how long ago, like 15m or PT15M."`
 	Source   string   `json:"source,omitempty" doc:"For copy: the group to copy from."`
 	Offsets  []Offset `json:"offsets,omitempty" doc:"For offsets."`
 	Snapshot int64    `json:"snapshot,omitempty" doc:"For restore."`
 	As       string   `json:"as,omitempty" doc:"For restore: another name for the one group."`
 	UndoOf   int64    `json:"undo_of,omitempty" doc:"For undo: the plan."`
+	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
 	Options offsets.Options `json:"options,omitzero" required:"false"`
 	Reason  string          `json:"reason,omitempty"`
@@ -93,16 +94,18 @@ type FirstRecord struct {
 
 // Entry is one entry of the audit log, with a page of its rows.
 type Entry struct {
-	ID       int64     `json:"id"`
-	Time     time.Time `json:"time"`
-	Actor    string    `json:"actor"`
-	Action   string    `json:"action"`
-	Subject  string    `json:"subject"`
-	Reason   string    `json:"reason"`
-	Detail   string    `json:"detail"`
-	Plan     int64     `json:"plan,omitempty"`
-	Snapshot int64     `json:"snapshot,omitempty"`
-	Groups   []string  `json:"groups" doc:"The first five."`
-	Moves    []Move    `json:"moves"`
-	Total    int       `json:"total" doc:"The rows that match, on all pages."`
+	ID         int64      `json:"id"`
+	Time       time.Time  `json:"time"`
+	Since      *time.Time `json:"since,omitempty" doc:"An event happened between this and time."`
+	Actor      string     `json:"actor"`
+	Action     string     `json:"action"`
+	Subject    string     `json:"subject"`
+	Reason     string     `json:"reason"`
+	Detail     string     `json:"detail"`
+	Plan       int64      `json:"plan,omitempty"`
+	Snapshot   int64      `json:"snapshot,omitempty"`
+	CanPutBack bool       `json:"can_put_back,omitempty"`
+	Groups     []string   `json:"groups" doc:"The first five."`
+	Moves      []Move     `json:"moves"`
+	Total      int        `json:"total" doc:"The rows that match, on all pages."`
 }

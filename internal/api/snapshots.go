@@ -11,6 +11,7 @@ type SnapshotRequest struct {
 	Name       string   `json:"name,omitempty"`
 	Groups     []string `json:"groups,omitempty" doc:"All groups, if none is given."`
 	Incomplete bool     `json:"incomplete,omitempty" doc:"Save what can be read, even if some groups cannot."`
+	At         string   `json:"at,omitempty" doc:"Save what history has for this time."`
 }
 
 // SnapshotEdit asks for a changed copy of a snapshot.
@@ -25,6 +26,7 @@ type Snapshot struct {
 	Name      string          `json:"name"`
 	Note      string          `json:"note,omitempty" doc:"What is missing from it."`
 	ClusterID string          `json:"cluster_id,omitempty"`
+	Scheduled bool            `json:"scheduled,omitempty"`
 	Parent    int64           `json:"parent,omitempty"`
 	Actor     string          `json:"actor"`
 	CreatedAt time.Time       `json:"created_at"`

@@ -11,10 +11,11 @@ import (
 type auditCommand struct {
 	Connection
 	Recent
-	Actor string `help:"Only what this account did."`
-	Since string `placeholder:"TIME" help:"Only from this time on. UTC unless it names a zone."`
-	Until string `placeholder:"TIME" help:"Only up to this time."`
-	CSV   bool   `help:"Print every entry that matches as CSV, with a line for each partition."`
+	Actor  string `help:"Only what this account did."`
+	Since  string `placeholder:"TIME" help:"Only from this time on. UTC unless it names a zone."`
+	Until  string `placeholder:"TIME" help:"Only up to this time."`
+	Events bool   `help:"Only what Tidemark did not cause."`
+	CSV    bool   `help:"Print every entry that matches as CSV, with a line for each partition."`
 }
 
 func (*auditCommand) Help() string {
@@ -23,6 +24,9 @@ func (*auditCommand) Help() string {
 
 func (c *auditCommand) Run(ctx context.Context, console Console) error {
 	s, filter := c.open(console), query("group", c.Group, "actor", c.Actor, "since", c.Since, "until", c.Until)
+	if c.Events {
+		filter.Set("only", "events")
+	}
 	if c.CSV {
 		return s.download(ctx, "/audit.csv", filter)
 	}
@@ -41,8 +45,8 @@ func (c *auditCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	return show(s, entries, entries, "TIME ACTOR ACTION PLAN GROUPS SUBJECT REASON", func(e api.Entry) []string {
+	return show(s, entries, entries, "ID TIME ACTOR ACTION PLAN GROUPS SUBJECT REASON", func(e api.Entry) []string {
 		plan := offsets.Maybe[int64]{Value: e.Plan, Known: e.Plan != 0}
-		return []string{utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), offsets.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
+		return []string{decimal(e.ID), utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), offsets.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
 	})
 }

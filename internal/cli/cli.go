@@ -146,6 +146,18 @@ func restOf[T any](rows []T, total int, page func(url.Values) ([]T, error)) ([]T
 	return rows, nil
 }
 
+// allOf fetches every page of something whose pages tell how many items there are.
+func allOf[T any](page func(url.Values) (items []T, total int, err error)) ([]T, error) {
+	items, total, err := page(rowsFrom(0))
+	if err != nil {
+		return nil, err
+	}
+	return restOf(items, total, func(q url.Values) ([]T, error) {
+		more, _, err := page(q)
+		return more, err
+	})
+}
+
 // Recent holds the flags of a command that lists things, newest first.
 type Recent struct {
 	Group string `help:"Only those of this group."`

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"tidemark/internal/api"
 	"tidemark/offsets"
@@ -15,12 +16,14 @@ import (
 type groupsCommand struct {
 	List     groupsListCommand     `cmd:"" help:"List groups with their lag, as of the latest timed read."`
 	Describe groupsDescribeCommand `cmd:"" help:"Read one group afresh, and show each of its partitions."`
+	History  groupsHistoryCommand  `cmd:"" help:"Show a group's lag over time."`
+	Gone     groupsGoneCommand     `cmd:"" help:"List groups whose offsets have expired or been deleted."`
 }
 
 type groupsListCommand struct {
 	Connection
 	Search string `help:"Only groups whose name or topics hold these words."`
-	Sort   string `default:"name" enum:"name,lag,state,type,members" help:"One of ${enum}."`
+	Sort   string `default:"name" enum:"name,status,lag,behind,state,type,members" help:"One of ${enum}."`
 }
 
 func (*groupsListCommand) Help() string {
@@ -30,22 +33,18 @@ func (*groupsListCommand) Help() string {
 func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
 	list := &api.Groups{}
-	page := func(q url.Values) (_ []api.Group, err error) {
+	groups, err := allOf(func(q url.Values) (_ []api.Group, _ int, err error) {
 		q["q"], q["sort"], q["partitions"] = []string{c.Search}, []string{c.Sort}, []string{strconv.FormatBool(c.JSON)}
 		if list, err = fetch[api.Groups](ctx, s, "Listing", api.Get("/groups", q)); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		return list.Items, nil
-	}
-	groups, err := page(rowsFrom(0))
-	if err == nil {
-		groups, err = restOf(groups, list.Total, page)
-	}
+		return list.Items, list.Total, nil
+	})
 	if err != nil {
 		return err
 	}
-	err = show(s, groups, groups, "GROUP STATE TYPE MEMBERS LAG TOPICS", func(g api.Group) []string {
-		return []string{g.Name, *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g), offsets.List(g.Topics, len(g.Topics))}
+	err = show(s, groups, groups, "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS", func(g api.Group) []string {
+		return []string{g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g), behind(g.Age), offsets.List(g.Topics, len(g.Topics))}
 	})
 	if err == nil && len(list.Problems) > 0 {
 		return fmt.Errorf("the list is old or incomplete (last read at %s): %s", utc(list.ReadAt), strings.Join(list.Problems, "; "))
@@ -67,29 +66,51 @@ func totalLag(g api.Group) string {
 	return optional(g.Lag)
 }
 
+// behind prints a lag in time as one word, with a tilde for an estimate.
+func behind(age api.Age) string {
+	if age.LagSeconds == nil {
+		return ""
+	}
+	text := strings.ReplaceAll(offsets.Roughly(time.Duration(*age.LagSeconds*float64(time.Second))), " ", "")
+	if age.Estimated {
+		return "~" + text
+	}
+	return text
+}
+
 type groupsDescribeCommand struct {
 	Connection
-	Group string `arg:""`
+	Group string  `arg:""`
+	At    *string `placeholder:"TIME" help:"Show its offsets as they stood then. UTC unless it names a zone."`
 }
 
 func (*groupsDescribeCommand) Help() string {
-	return examples("tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag")
+	return examples("tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag", `tidemark groups describe billing --at "2027-01-31 09:30"`)
 }
 
 func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	g, err := fetch[api.Group](ctx, s, "Reading", api.Get("/group", query("name", c.Group)))
+	at, err := given("--at", c.At)
 	if err != nil {
 		return err
 	}
-	if !c.JSON {
-		s.say("%s is %s, with a lag of %s.", g.Name, *cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(*g), "unknown size"))
+	g, err := fetch[api.Group](ctx, s, "Reading", api.Get("/group", query("name", c.Group, "at", at)))
+	switch {
+	case err != nil:
+		return err
+	case at != "":
+		s.say("This is the sample of %s, the last at or before that time.", utc(g.ReadAt))
+	case !c.JSON:
+		s.say("%s is %s, with a lag of %s. Status: %s. %s", g.Name, *cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(*g), "unknown size"), g.Status, g.Reason)
 	}
-	err = show(s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST OWNER", func(p api.Position) []string {
+	if g.ExpiresAt != nil && !c.JSON {
+		s.say("Its offsets expire no sooner than %s.", utc(*g.ExpiresAt))
+	}
+	err = show(s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER", func(p api.Position) []string {
 		if p.Problem != "" {
 			s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
 		}
-		return []string{g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag), optional(p.Lost), p.Owner}
+		return []string{g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner}
 	})
 	if err == nil && g.Problem != "" {
 		return fmt.Errorf("these figures were read at %s: %s", utc(g.ReadAt), g.Problem)

@@ -12,11 +12,12 @@ import (
 )
 
 type plansCommand struct {
-	List   plansListCommand   `cmd:"" help:"List plans, newest first."`
-	Show   plansShowCommand   `cmd:"" help:"Show a plan with its rows."`
-	Apply  plansApplyCommand  `cmd:"" help:"Apply a previewed plan, exactly as previewed."`
-	Cancel plansCancelCommand `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
-	Undo   plansUndoCommand   `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`
+	List    plansListCommand    `cmd:"" help:"List plans, newest first."`
+	Show    plansShowCommand    `cmd:"" help:"Show a plan with its rows."`
+	Apply   plansApplyCommand   `cmd:"" help:"Apply a previewed plan, exactly as previewed."`
+	Cancel  plansCancelCommand  `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
+	Undo    plansUndoCommand    `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`
+	PutBack plansPutBackCommand `cmd:"" help:"Undo a move that was made outside Tidemark. Previews unless given --execute."`
 }
 
 func (*plansCommand) Help() string {
@@ -76,14 +77,33 @@ func (c *plansApplyCommand) Run(ctx context.Context, console Console) error {
 	return c.outcome(s, plan)
 }
 
-type plansUndoCommand struct {
-	ID int64 `arg:""`
+// Reversing holds the flags of the commands that undo something.
+type Reversing struct {
 	Planning
 	IncludeMoved bool `group:"Permissions" help:"Also undo partitions that have moved since."`
 }
 
+func (r *Reversing) reverse(ctx context.Context, console Console, request api.PlanRequest) error {
+	request.Options.IncludeMoved = r.IncludeMoved
+	return r.plan(ctx, r.open(console), request)
+}
+
+type plansUndoCommand struct {
+	ID int64 `arg:""`
+	Reversing
+}
+
 func (c *plansUndoCommand) Run(ctx context.Context, console Console) error {
-	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: offsets.Undo, UndoOf: c.ID, Options: offsets.Options{IncludeMoved: c.IncludeMoved}})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.Undo, UndoOf: c.ID})
+}
+
+type plansPutBackCommand struct {
+	Entry int64 `arg:"" help:"The event's id, from tidemark audit --events."`
+	Reversing
+}
+
+func (c *plansPutBackCommand) Run(ctx context.Context, console Console) error {
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.PutBack, Event: c.Entry})
 }
 
 func (s *session) showPlanFrom(ctx context.Context, call api.Call) error {

@@ -25,6 +25,7 @@ type resetCommand struct {
 	ByDuration    *string `xor:"to" group:"Target" placeholder:"D" help:"The first record since this long ago, like 15m or PT15M."`
 	FromFile      *string `xor:"to" group:"Target" placeholder:"FILE" predictor:"file" help:"The offsets in a file, or on standard input for -."`
 	FromGroup     *string `xor:"to" group:"Target" placeholder:"GROUP" help:"Another group's offsets."`
+	AsOf          *string `xor:"to" group:"Target" placeholder:"TIME" help:"The offsets that the group had committed at this time."`
 	DeleteOffsets bool    `xor:"to" group:"Target" help:"Delete the commits, so that the consumer's reset policy decides."`
 }
 
@@ -42,7 +43,7 @@ func (c *resetCommand) Run(ctx context.Context, console Console) error {
 	switch {
 	case c.AllGroups == (len(c.Group) > 0):
 		return errors.New("give --group or --all-groups")
-	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && c.FromFile == nil && c.FromGroup == nil:
+	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && c.FromFile == nil && c.FromGroup == nil && c.AsOf == nil:
 		return errors.New("give --topic or --all-topics")
 	case c.FromFile != nil:
 		return c.fromFile(ctx, s)
@@ -53,7 +54,7 @@ func (c *resetCommand) Run(ctx context.Context, console Console) error {
 	}
 	request.AllGroups, request.AllTopics = c.AllGroups, len(c.Topic) == 0
 	err = c.plan(ctx, s, request)
-	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Status == http.StatusNotFound && refused.Field != nil && *refused.Field == "groups" {
+	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Status == http.StatusNotFound && refused.Field != nil && *refused.Field == "groups" && c.AsOf == nil {
 		return fmt.Errorf("%w Check the name, or add --create-group", err)
 	}
 	return err
@@ -80,6 +81,8 @@ func (c *resetCommand) target() (r api.PlanRequest, err error) {
 		r.Strategy, r.Time = offsets.ToTime, *c.ToDatetime
 	case c.ByDuration != nil:
 		r.Strategy, r.Duration = "duration", *c.ByDuration
+	case c.AsOf != nil:
+		r.Strategy, r.Time = offsets.AsOf, *c.AsOf
 	case c.FromGroup != nil:
 		r.Strategy, r.Source = offsets.CopyGroup, *c.FromGroup
 	default:

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"tidemark/internal/api"
@@ -50,10 +51,15 @@ type snapshotsTakeCommand struct {
 	Group      []string `sep:"none" placeholder:"GROUP" help:"A group. May be repeated. Without it, all groups."`
 	Name       string   `help:"A name for the snapshot."`
 	Incomplete bool     `help:"Save what can be read, even if some groups cannot."`
+	At         *string  `placeholder:"TIME" help:"Save the offsets as they stood then."`
 }
 
 func (c *snapshotsTakeCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).saveSnapshot(ctx, api.Post("/snapshots", nil, api.SnapshotRequest{Name: c.Name, Groups: c.Group, Incomplete: c.Incomplete}))
+	at, err := given("--at", c.At)
+	if err != nil {
+		return err
+	}
+	return c.open(console).saveSnapshot(ctx, api.Post("/snapshots", nil, api.SnapshotRequest{Name: c.Name, Groups: c.Group, Incomplete: c.Incomplete, At: at}))
 }
 
 type snapshotsImportCommand struct {
@@ -77,11 +83,12 @@ func (c *snapshotsImportCommand) Run(ctx context.Context, console Console) error
 type snapshotsListCommand struct {
 	Connection
 	Recent
+	Scheduled bool `help:"List the scheduled snapshots, in place of the named ones."`
 }
 
 func (c *snapshotsListCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	snapshots, err := listRecent[api.Snapshot](ctx, s, "/snapshots", c.Recent, query())
+	snapshots, err := listRecent[api.Snapshot](ctx, s, "/snapshots", c.Recent, query("scheduled", strconv.FormatBool(c.Scheduled)))
 	if err != nil {
 		return err
 	}

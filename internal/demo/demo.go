@@ -19,6 +19,7 @@ import (
 type Shop struct {
 	cluster  *kfake.Cluster
 	producer *kgo.Client
+	opened   time.Time       // when the made-up past ends
 	life     context.Context //nolint:containedctx // Consumers that a request starts must outlive that request.
 	end      context.CancelFunc
 	wg       sync.WaitGroup
@@ -27,13 +28,13 @@ type Shop struct {
 	running map[string]func() // stops a group's consumers, and waits until they have left
 }
 
-// Start fills the cluster with a few hours of records, and starts its producers and consumers.
+// Start fills the cluster with a day of records, and starts its producers and consumers.
 func Start(ctx context.Context) (*Shop, error) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.ClusterID("tidemark-demo"))
 	if err != nil {
 		return nil, fmt.Errorf("starting the demo's Kafka: %w", err)
 	}
-	s := &Shop{cluster: cluster, running: map[string]func(){}}
+	s := &Shop{cluster: cluster, opened: time.Now().Truncate(time.Second), running: map[string]func(){}}
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	if s.producer, err = s.client(kgo.RecordPartitioner(kgo.ManualPartitioner())); err != nil {
 		cluster.Close()
@@ -47,7 +48,7 @@ func Start(ctx context.Context) (*Shop, error) {
 		s.wg.Go(func() { s.produce(s.life, t) })
 	}
 	for _, g := range groups() {
-		if !g.stopped {
+		if _, state := g.at(0, 0); state == offsets.Stable {
 			s.start(g)
 		}
 	}
@@ -67,7 +68,8 @@ func (s *Shop) seed(ctx context.Context) error {
 	for _, g := range groups() {
 		var commits kadm.Offsets
 		for p := range g.topic.partitions {
-			commits.AddOffset(g.topic.name, p, g.startsAt(p), offsets.NoEpoch)
+			commit, _ := g.at(0, p)
+			commits.AddOffset(g.topic.name, p, commit, offsets.NoEpoch)
 		}
 		if err := kadm.NewClient(s.producer).CommitAllOffsets(ctx, g.name, commits); err != nil {
 			return err

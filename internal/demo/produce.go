@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,11 +29,11 @@ func (t topic) round(n int64, at time.Time) []*kgo.Record {
 }
 
 func (s *Shop) backfill(ctx context.Context, t topic) error {
-	if err := s.cluster.CreateTopic(t.name, t.partitions, nil); err != nil {
+	if err := s.cluster.CreateTopic(t.name, t.partitions, map[string]string{"retention.ms": strconv.FormatInt(t.keeps.Milliseconds(), 10)}); err != nil {
 		return err
 	}
 	var records []*kgo.Record
-	start := time.Now().Add(-past)
+	start := s.opened.Add(-past)
 	for n := range t.filledTo(0) {
 		records = append(records, t.round(n, start.Add(time.Duration(n)*t.every))...)
 	}

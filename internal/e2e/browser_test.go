@@ -17,7 +17,7 @@ func TestTheMainJobInABrowser(t *testing.T) {
 	topic, group := c.Topic(3, 300), Name("billing")
 	c.Commit(group, topic, 200, 210, 220)
 	c.Commit(Name("billing"), topic, 300, 300, 300)
-	p := launch(t, command(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s"))
+	p := launch(t, command(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0"))
 	b := NewBrowser(t, "Asia/Tokyo")
 	expect := func(want string) { t.Helper(); Equal(t, "the broker's commits", c.Commits(group, topic), want) }
 
@@ -106,9 +106,15 @@ func TestSkippingTheBadRecordInTheDemo(t *testing.T) {
 	b := NewBrowser(t, "UTC")
 	p := launch(t, command(t, "demo"))
 	b.Open(p.base)
-	Contains(t, b.Text(), "Demo", "retention deleted")
+	Contains(t, b.Text(), "Demo", "Retention deleted")
+	b.Await("Falling behind")
+	b.Await("Catching up")
+	b.Await("The commit on orders/3 has not moved")
 	b.Shoot("groups")
-	b.Press("warehouse-export")
+	b.Press("Audit")
+	Contains(t, b.Text(), "Rewound by", "Jumped ahead by", "Offsets deleted", "Lost ")
+	b.Shoot("events")
+	b.Open(p.base + groupURL("warehouse-export"))
 	b.Shoot("overtaken")
 	b.Open(p.base + groupURL("billing-invoices"))
 	b.Await("billing-invoices-2")
@@ -135,7 +141,7 @@ func TestSkippingTheBadRecordInTheDemo(t *testing.T) {
 	p.post("/demo", http.StatusOK, "stop", "billing-invoices")
 	b.Await("1 partition: 1 verified") // without a reload
 	b.Open(p.base + groupURL("billing-invoices"))
-	b.Press("○ Start billing-invoices")
+	b.Press("▸ billing-invoices")
 	Eventually(t, "the group to catch up", func() bool { return b.Eval(`parseInt(document.querySelector("#facts b").innerText) < 30`) == "true" })
 
 	p.header.Set("Host", "elsewhere.invalid")

@@ -22,6 +22,7 @@ import (
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 	"tidemark/store"
 )
 
@@ -108,7 +109,8 @@ func TestDescribeGivesTheAgeOfTheOldestUnreadRecord(t *testing.T) {
 		age := time.Duration(*g.LagSeconds * float64(time.Second))
 		Equal(t, "the age is that of record 40", age > before.Sub(w.TimeOf(41)) && age < time.Since(w.TimeOf(39)), true)
 		Equal(t, "the age where all is read", *g.Partitions[0].LagSeconds, 0)
-		Equal(t, "the status", g.Status, offsets.Stopped)
+		Equal(t, "the status", g.Status, health.Stopped)
+		Equal(t, "whether it is an estimate", g.Estimated, false)
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/store"
 )
@@ -27,6 +26,7 @@ type world struct {
 	t        *testing.T
 	database string
 	store    *store.Store
+	config   ops.Config
 	ops      *ops.Cluster
 	stop     func()
 }
@@ -35,16 +35,17 @@ func newWorld(t *testing.T, cluster *Cluster) *world {
 	t.Helper()
 	w := &world{Cluster: cluster, t: t, database: Database(t)}
 	w.store = Store(t, w.database)
+	w.config = ops.Config{Name: "default", Interval: 300 * time.Millisecond}
+	if w.Fake != nil {
+		w.config.Kafka.Timeout = 2 * time.Second
+	}
 	w.start()
 	return w
 }
 
 func (w *world) start() {
-	timeout := 10 * time.Second
-	if w.Fake != nil {
-		timeout = 2 * time.Second
-	}
-	w.ops = ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: w.Brokers, Timeout: timeout}, Interval: 300 * time.Millisecond}, w.store)
+	w.config.Kafka.Brokers = w.Brokers
+	w.ops = ops.NewCluster(w.config, w.store)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { w.ops.Run(ctx) })
@@ -171,10 +172,10 @@ func (w *world) expectCommits(group, topic, want string) {
 	Equal(w.t, "the broker's commits", w.Commits(group, topic), want)
 }
 
-// lastEntry returns the newest audit entry, with its rows.
+// lastEntry returns the newest audit entry that is not an event, with its rows.
 func (w *world) lastEntry() (*offsets.Entry, string) {
 	w.t.Helper()
-	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Cursor: store.Cursor{Limit: 1}})
 	Check(w.t, err)
 	entry, moves, _, err := w.ops.AuditEntry(w.t.Context(), entries[0].ID, store.Slice{})
 	Check(w.t, err)

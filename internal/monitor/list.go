@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,8 @@ type Order string
 
 // The orders.
 const (
+	ByStatus  Order = "status" // worst first
+	ByAge     Order = "behind"
 	ByLag     Order = "lag"
 	ByName    Order = "name"
 	ByState   Order = "state"
@@ -25,7 +28,11 @@ func lazyOrders(groups []*Group) map[Order]func() []*Group {
 		return sync.OnceValue(func() []*Group { return slices.SortedStableFunc(slices.Values(groups), compare) })
 	}
 	return map[Order]func() []*Group{
-		ByName:    func() []*Group { return groups },
+		ByName: func() []*Group { return groups },
+		ByStatus: sorted(func(a, b *Group) int {
+			return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.Lag.Value, a.Lag.Value))
+		}),
+		ByAge:     sorted(func(a, b *Group) int { return cmp.Compare(b.Age.Value, a.Age.Value) }),
 		ByLag:     sorted(func(a, b *Group) int { return cmp.Compare(b.Lag.Value, a.Lag.Value) }),
 		ByState:   sorted(func(a, b *Group) int { return cmp.Compare(a.State, b.State) }),
 		ByType:    sorted(func(a, b *Group) int { return cmp.Compare(a.Type, b.Type) }),
@@ -33,10 +40,18 @@ func lazyOrders(groups []*Group) map[Order]func() []*Group {
 	}
 }
 
+// rank puts the groups that have no offsets to worry about, such as those of Kafka Connect's workers, last.
+func (g *Group) rank() int {
+	if len(g.Positions) == 0 && g.Problem == "" {
+		return math.MaxInt
+	}
+	return g.Status.Rank()
+}
+
 // Filter chooses a page of groups.
 type Filter struct {
 	Search  string // words that must all occur in the group's name or topics, in any letter case
-	Show    string // "running", "stopped", "lagging", or empty for all
+	Show    string // "attention", "running", "stopped", "lagging", or empty for all
 	Order   Order
 	Reverse bool
 	Skip    int
@@ -47,7 +62,7 @@ type Filter struct {
 func (v *View) List(f Filter) (page []*Group, total int) {
 	order := v.orders[f.Order]
 	if order == nil {
-		order = v.orders[ByLag]
+		order = v.orders[ByStatus]
 	}
 	groups, words := order(), strings.Fields(strings.ToLower(f.Search))
 	for i := range groups {
@@ -72,10 +87,12 @@ func (g *Group) matches(words []string, show string) bool {
 		}
 	}
 	switch show {
+	case "attention":
+		return g.Status.NeedsAttention()
 	case "running":
-		return g.HasMembers()
+		return g.Running()
 	case "stopped":
-		return !g.HasMembers()
+		return !g.Running()
 	case "lagging":
 		return g.Lag.Value > 0
 	}

@@ -1,32 +1,52 @@
-// Package monitor reads a cluster on a timer, and publishes what it found as an immutable view.
+// Package monitor reads a cluster on a timer, publishes what it found as an immutable view, and keeps its history.
 package monitor
 
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/health"
 )
 
 // Monitor keeps the view of one cluster fresh.
 type Monitor struct {
-	client   *kafka.Client
-	interval time.Duration
-	view     atomic.Pointer[View]
-	nudge    chan struct{}
+	client    *kafka.Client
+	interval  time.Duration
+	view      atomic.Pointer[View]
+	nudge     chan struct{}
+	inquiries inquiries
+	checker   *checker
+	recalled  *View // what the next read follows on, in place of the last view
 }
 
 // New returns a monitor whose view is empty until it has run.
 func New(client *kafka.Client, interval time.Duration) *Monitor {
-	m := &Monitor{client: client, interval: interval, nudge: make(chan struct{}, 1)}
-	m.view.Store(emptyView(interval))
+	m := &Monitor{client: client, interval: interval, nudge: make(chan struct{}, 1), checker: newChecker(client)}
+	view := emptyView(interval)
+	view.cold = true
+	m.view.Store(view)
 	return m
 }
 
 // View returns the latest view. It never waits for Kafka.
 func (m *Monitor) View() *View { return m.view.Load() }
+
+// Follow calls use with the latest view, and again whenever there is a newer one, until ctx ends.
+func (m *Monitor) Follow(ctx context.Context, use func(*View)) {
+	for ctx.Err() == nil {
+		view := m.View()
+		use(view)
+		select {
+		case <-ctx.Done():
+		case <-view.replaced:
+		}
+	}
+}
 
 // Nudge asks for a read before the next one is due.
 func (m *Monitor) Nudge() {
@@ -36,8 +56,17 @@ func (m *Monitor) Nudge() {
 	}
 }
 
-// Run reads the cluster until ctx ends.
-func (m *Monitor) Run(ctx context.Context) {
+// Run reads the cluster until ctx ends. Its first read waits only a moment for the archive to be recalled.
+func (m *Monitor) Run(ctx context.Context, archive *Archive) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	recalled := make(chan *View, 1)
+	wg.Go(func() { recalled <- archive.recall(ctx) })
+	wg.Go(func() { m.Follow(ctx, func(view *View) { m.inquire(ctx, view) }) })
+	select {
+	case m.recalled = <-recalled:
+	case <-time.After(time.Second / 2):
+	}
 	ticker := time.NewTicker(m.interval)
 	defer ticker.Stop()
 	for {
@@ -45,6 +74,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case m.recalled = <-recalled:
 		case <-ticker.C:
 		case <-m.nudge:
 		}
@@ -53,22 +83,52 @@ func (m *Monitor) Run(ctx context.Context) {
 
 // Read reads the cluster once and publishes the view. A failed read keeps the last view, marked stale.
 func (m *Monitor) Read(ctx context.Context) {
-	last, started := m.View(), time.Now()
+	last, started := m.View(), now()
+	base := last
+	if m.recalled != nil {
+		base = m.recalled
+	}
 	reading, err := m.client.Read(ctx, kafka.Query{AllGroups: true})
-	if ctx.Err() != nil {
-		return
+	if err == nil {
+		err = m.confirm(ctx, base, reading)
 	}
-	if err != nil {
-		if last.Problem != err.Error() {
-			slog.WarnContext(ctx, "reading Kafka failed; Tidemark keeps trying", "error", err)
+	switch {
+	case ctx.Err() != nil, err != nil && err.Error() == last.Problem:
+		return
+	case err != nil:
+		slog.WarnContext(ctx, "reading Kafka failed; Tidemark keeps trying", "error", err)
+		m.view.Store(last.failed(err.Error()))
+	default:
+		if last.Problem != "" {
+			slog.InfoContext(ctx, "Kafka answers again")
 		}
-		stale := *last
-		stale.Problem = err.Error()
-		m.view.Store(&stale)
-		return
+		m.view.Store(base.next(reading, offsets.Window{From: started, To: now()}, m.inquiries.take()))
+		m.recalled = nil
 	}
-	if last.Problem != "" {
-		slog.InfoContext(ctx, "Kafka answers again")
+	close(last.replaced)
+}
+
+// now is as exact as history keeps times.
+func now() time.Time { return time.Now().Truncate(time.Millisecond) }
+
+// Look reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
+func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration) (*Group, error) {
+	view, started := m.View(), now()
+	reading, err := m.client.Read(ctx, kafka.Query{Groups: []string{name}})
+	if err != nil {
+		return nil, err
 	}
-	m.view.Store(last.next(reading, started, time.Now()))
+	g := reading.Group(name)
+	if err := g.CheckReadable(); err != nil && g.Type != offsets.Share {
+		return nil, err
+	}
+	last, read := view.Group(name).last(), view.read(offsets.Window{From: started, To: now()}, nil)
+	h := health.Observe(last, g, read)
+	if probes := h.Probes(); len(probes) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		read.Checks = m.checker.check(ctx, probes)
+		h = health.Observe(last, g, read)
+	}
+	return newGroup(h), nil
 }

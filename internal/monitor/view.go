@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 )
 
 // View is the cluster as last read. It never changes once it is published.
 type View struct {
 	ClusterID string
 	Topics    map[string]*offsets.Topic
+	Timelines health.Timelines
+	Settings  offsets.Settings
 	Groups    []*Group  // in name order
 	ReadAt    time.Time // zero until a read has succeeded
 	Interval  time.Duration
@@ -22,39 +25,47 @@ type View struct {
 	Lag        int64 // of all groups
 	Incomplete int   // groups whose lag is not wholly known
 	Running    int
-	Losing     int // groups that retention has overtaken
-	Furthest   *Group
+	Attention  int    // groups whose status calls for it
+	Furthest   *Group // behind in time, among those that run
+	Soonest    *Group // to lose unread records to retention
 
-	orders map[Order]func() []*Group
+	began    time.Time
+	cold     bool          // what history remembers of the groups has yet to be recalled
+	replaced chan struct{} // closed once there is a newer view
+	orders   map[Order]func() []*Group
 }
 
 // Group is a group in a view.
 type Group struct {
-	offsets.Group
-	offsets.Totals
-	ReadAt   time.Time
-	Missed   string // why the latest read missed the group; the rest is then from an earlier one
-	Activity offsets.Activity
+	health.Health
+	Missed string // why the latest read missed the group; the rest is then from an earlier one
 
 	searchText string
-	readBegan  time.Time
 }
 
-// Summarize prepares one reading of a group for display.
-func Summarize(g *offsets.Group, readAt time.Time) *Group {
-	totals := g.Totals()
-	searchText := strings.ToLower(g.Name + "\x00" + strings.Join(totals.Topics, "\x00"))
-	return &Group{Group: *g, Totals: totals, ReadAt: readAt, searchText: searchText}
+func newGroup(h health.Health) *Group {
+	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
 }
 
 // Complete reports whether the group's lag is current and counts every partition.
 func (g *Group) Complete() bool { return g.Missed == "" && g.Problem == "" && g.Unknown == 0 }
 
-func emptyView(interval time.Duration) *View {
-	v := &View{Interval: interval}
-	v.finish()
-	return v
+// Stale returns the group as one that the latest read missed.
+func (g *Group) Stale(cause string) *Group {
+	kept := *g
+	kept.Missed, kept.Status, kept.Reason = cause, health.Unknown, "The latest read missed the group: "+strings.TrimSuffix(cause, ".")+"."
+	return &kept
 }
+
+// last returns what a new read of the group follows on, if anything.
+func (g *Group) last() *health.Health {
+	if g == nil || g.Problem != "" {
+		return nil
+	}
+	return &g.Health
+}
+
+func emptyView(interval time.Duration) *View { return (&View{Interval: interval}).finish() }
 
 // Tried reports whether a read has ended, well or badly.
 func (v *View) Tried() bool { return !v.ReadAt.IsZero() || v.Problem != "" }
@@ -68,65 +79,78 @@ func (v *View) Group(name string) *Group {
 	return v.Groups[i]
 }
 
+// read describes a read that follows the view.
+func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check) *health.Read {
+	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Checks: checks, Settings: v.Settings}
+	if len(v.Gaps) == 0 {
+		read.Previous = v.began
+	}
+	return read
+}
+
 // next builds the view that follows this one. A group that the reading missed keeps its last figures.
-func (v *View) next(reading *offsets.Reading, started, ended time.Time) *View {
+func (v *View) next(reading *offsets.Reading, window offsets.Window, found findings) *View {
 	next := &View{
-		ClusterID: reading.ClusterID, Topics: reading.Topics, Gaps: reading.Gaps,
-		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: ended, Interval: v.Interval,
+		ClusterID: reading.ClusterID, Topics: reading.Topics, Gaps: reading.Gaps, Settings: found.settings,
+		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: window.To, Interval: v.Interval, began: window.From, cold: v.cold,
 	}
 	if v.ClusterID != reading.ClusterID {
 		v = emptyView(v.Interval)
 	}
+	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
+	read := v.read(window, found.checks)
+	read.Timelines, read.Settings = next.Timelines, next.Settings
 	for i := range reading.Groups {
-		read := &reading.Groups[i]
-		last := v.Group(read.Name)
-		if last != nil && last.Problem == "" && read.Problem != "" {
-			next.Groups = append(next.Groups, last.missed(read.Problem))
-			continue
+		g := &reading.Groups[i]
+		if last := v.Group(g.Name); last.last() != nil && g.Problem != "" {
+			next.Groups = append(next.Groups, last.Stale(g.Problem))
+		} else {
+			next.Groups = append(next.Groups, newGroup(health.Observe(last.last(), g, read)))
 		}
-		g := Summarize(read, ended)
-		g.readBegan = started
-		if last != nil && last.Problem == "" {
-			// The commits were read somewhere within each of the two reads.
-			g.Activity = last.Activity.Observe(&last.Group, read, offsets.Window{From: last.readBegan, To: ended})
-		}
-		next.Groups = append(next.Groups, g)
 	}
 	if len(reading.Gaps) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {
 			if next.Group(last.Name) == nil {
-				unlisted = append(unlisted, last.missed(reading.Gaps[0]))
+				unlisted = append(unlisted, last.Stale(reading.Gaps[0]))
 			}
 		}
 		next.Groups = append(next.Groups, unlisted...)
 		slices.SortFunc(next.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	next.finish()
-	return next
+	return next.finish()
 }
 
-func (g *Group) missed(cause string) *Group {
-	kept := *g
-	kept.Missed = cause
-	return &kept
+// failed builds the view that follows a read which brought nothing.
+func (v *View) failed(cause string) *View {
+	next := &View{
+		ClusterID: v.ClusterID, Topics: v.Topics, Timelines: v.Timelines, Settings: v.Settings, Gaps: v.Gaps,
+		Groups: make([]*Group, len(v.Groups)), ReadAt: v.ReadAt, Interval: v.Interval, Problem: cause, began: v.began, cold: v.cold,
+	}
+	for i, g := range v.Groups {
+		next.Groups[i] = g.Stale(cause)
+	}
+	return next.finish()
 }
 
-func (v *View) finish() {
+func (v *View) finish() *View {
 	for _, g := range v.Groups {
 		v.Lag += g.Lag.Value
 		if !g.Complete() {
 			v.Incomplete++
 		}
-		if g.HasMembers() {
-			v.Running++
+		if g.Status.NeedsAttention() {
+			v.Attention++
 		}
-		if g.Lost > 0 {
-			v.Losing++
+		if g.Running() {
+			if v.Running++; g.Age.Value > 0 && (v.Furthest == nil || g.Age.Value > v.Furthest.Age.Value) {
+				v.Furthest = g
+			}
 		}
-		if g.Lag.Value > 0 && (v.Furthest == nil || g.Lag.Value > v.Furthest.Lag.Value) {
-			v.Furthest = g
+		if g.Headroom.Known && (v.Soonest == nil || g.Headroom.Value < v.Soonest.Headroom.Value) {
+			v.Soonest = g
 		}
 	}
-	v.orders = lazyOrders(v.Groups)
+	v.orders, v.replaced = lazyOrders(v.Groups), make(chan struct{})
+	return v
 }

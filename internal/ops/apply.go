@@ -53,7 +53,7 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 	}
 	c.kafka.Write(leased, moves)
 	c.readBack(ctx, plan, moves)
-	c.monitor.Nudge()
+	defer c.monitor.Nudge()
 	return c.finish(ctx, plan, moves, "")
 }
 

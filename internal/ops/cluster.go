@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/history"
 	"tidemark/store"
 )
 
@@ -18,28 +19,36 @@ type Config struct {
 	Name     string
 	Kafka    kafka.Config
 	Interval time.Duration // between reads
+	History  history.Limits
+	Schedule Schedule
 }
 
 // Cluster offers the operations on one Kafka cluster.
 type Cluster struct {
 	Name string
 
-	kafka   *kafka.Client
-	monitor *monitor.Monitor
-	store   *store.Store
+	kafka    *kafka.Client
+	monitor  *monitor.Monitor
+	archive  *monitor.Archive
+	schedule Schedule
+	store    *store.Store
 }
 
 // NewCluster returns the operations on a cluster. Its view stays empty, and its queue still, until it runs.
 func NewCluster(config Config, s *store.Store) *Cluster {
 	client := kafka.NewClient(config.Kafka)
-	return &Cluster{Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), store: s}
+	limits := history.Limits{Retention: cmp.Or(config.History.Retention, 90*24*time.Hour), Bytes: cmp.Or(config.History.Bytes, 10<<30)}
+	return &Cluster{
+		Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), schedule: config.Schedule, store: s,
+		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},
+	}
 }
 
-// Run reads the cluster and looks after its plans until ctx ends. A plan that is being applied is finished first.
+// Run reads the cluster, keeps its history and looks after its plans until ctx ends. A plan that is being applied is finished first.
 func (c *Cluster) Run(ctx context.Context) {
 	defer c.kafka.Close()
 	var wg sync.WaitGroup
-	wg.Go(func() { c.monitor.Run(ctx) })
+	wg.Go(func() { c.monitor.Run(ctx, c.archive) })
 	wg.Go(func() { c.lead(ctx) })
 	wg.Wait()
 }

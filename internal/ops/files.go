@@ -78,7 +78,6 @@ func (c *Cluster) ExportPlan(ctx context.Context, id int64, withGroup bool) (Dow
 // ExportLag returns a table of the positions of one group, read afresh, or else of those that the filter lets through.
 func (c *Cluster) ExportLag(ctx context.Context, group offsets.Maybe[string], filter monitor.Filter) (Download, error) {
 	var groups []*monitor.Group
-	var stale string
 	if group.Known {
 		g, err := c.Group(ctx, group.Value)
 		if err != nil {
@@ -90,13 +89,13 @@ func (c *Cluster) ExportLag(ctx context.Context, group offsets.Maybe[string], fi
 		if err != nil {
 			return Download{}, err
 		}
-		filter.Skip, filter.Limit, stale = 0, len(view.Groups), view.Problem
+		filter.Skip, filter.Limit = 0, len(view.Groups)
 		groups, _ = view.List(filter)
 	}
 	return Download{"lag.csv", func(w io.Writer) error {
 		sheet := files.NewLagSheet(w)
 		for _, g := range groups {
-			sheet.Add(&g.Group, cmp.Or(stale, g.Missed))
+			sheet.Add(&g.Group, g.Missed)
 		}
 		return sheet.Close()
 	}}, nil

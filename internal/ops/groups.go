@@ -21,23 +21,11 @@ func (c *Cluster) Group(ctx context.Context, name string) (*monitor.Group, error
 		ctx, cancel = context.WithTimeout(ctx, glance)
 		defer cancel()
 	}
-	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: []string{name}})
-	if err == nil {
-		g := reading.Group(name)
-		if err = g.CheckReadable(); err == nil || g.Type == offsets.Share {
-			fresh := monitor.Summarize(g, time.Now())
-			if last != nil {
-				fresh.Activity = last.Activity
-			}
-			return fresh, nil
-		}
+	g, err := c.monitor.Look(ctx, name, glance/2)
+	if err == nil || last == nil || offsets.NotFound.Is(err) {
+		return g, err
 	}
-	if last == nil || offsets.NotFound.Is(err) {
-		return nil, err
-	}
-	stale := *last
-	stale.Missed = cmp.Or(last.Missed, err.Error())
-	return &stale, nil
+	return last.Stale(cmp.Or(last.Missed, err.Error())), nil
 }
 
 // present reads the cluster afresh, and adds which of the groups commit without having members.

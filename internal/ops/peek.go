@@ -61,21 +61,3 @@ func (c *Cluster) FirstRecords(ctx context.Context, moves []offsets.Move) []Firs
 	}
 	return c.peek(ctx, queries)
 }
-
-// UnreadAges reads how old the oldest unread record is at each position.
-func (c *Cluster) UnreadAges(ctx context.Context, positions []offsets.Position) offsets.Ages {
-	queries := make([]*records.Query, len(positions))
-	for i, p := range positions {
-		queries[i] = firstFrom(p.Log.Partition, p.Log.Span, p.Commit)
-	}
-	ages := offsets.Ages{}
-	for i, first := range c.peek(ctx, queries) {
-		switch p := positions[i].Log.Partition; {
-		case first.Read && !first.Exists:
-			ages[p] = 0
-		case first.Exists && first.Time.UnixMilli() >= 0:
-			ages[p] = max(time.Since(first.Time), time.Millisecond) // a producer's clock may be ahead of ours
-		}
-	}
-	return ages
-}

@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 	"tidemark/store"
 )
 
@@ -93,41 +94,21 @@ func (c *Cluster) preview(ctx context.Context, actor auth.Actor, plan *offsets.P
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
 	plan.State, plan.Detail, plan.Actor = offsets.Previewed, "", actor.Name
 	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)
-	plan.Notes = offsets.Notes(moves, now)
+	plan.Notes = slices.Concat(sources.Notes, offsets.Notes(moves, now), c.expiryNotes(moves, now))
 	plan.Describe(moves, now)
 	return c.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
 }
 
-// sources loads the saved offsets that a request refers to, and names the plan.
-func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string, sources offsets.Sources, err error) {
-	title = r.Title()
-	switch r.Strategy { //nolint:exhaustive // The rest need only the cluster.
-	case offsets.ToOffsets:
-		if err = r.Given.Check(); err != nil {
-			return "", sources, offsets.InField("offsets", err)
+// expiryNotes warns of the groups whose offsets expire whether they are moved or not.
+func (c *Cluster) expiryNotes(moves []offsets.Move, now offsets.Present) []string {
+	view := c.View()
+	var stopped []*health.Health
+	for rows := range offsets.ByGroup(moves) {
+		if g := view.Group(rows[0].Group); g != nil && now.Group(g.Name).State == offsets.Empty {
+			stopped = append(stopped, &g.Health)
 		}
-		given := offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
-		sources.Saved, err = given.Narrow(r.Scope, r.As)
-	case offsets.Restore:
-		snapshot, set, err := c.SnapshotSet(ctx, r.Snapshot)
-		if err != nil {
-			return "", sources, err
-		}
-		sources.Saved, err = set.Narrow(r.Scope, r.As)
-		return title + ": " + snapshot.Name, sources, err
-	case offsets.Undo:
-		undone, err := c.Plan(ctx, r.UndoOf)
-		if err != nil {
-			return "", sources, err
-		}
-		if !undone.State.Undoable() {
-			return "", sources, offsets.Conflict.Errorf("Plan %d has nothing to undo: its state is %s.", undone.ID, undone.State)
-		}
-		sources.Saved.ClusterID = undone.ClusterID
-		sources.Undone, _, err = c.store.PlanMoves(ctx, undone.ID, store.Slice{})
-		return title, sources, err
 	}
-	return title, sources, err
+	return health.ExpiryNotes(stopped, view.Settings.OffsetsRetention)
 }
 
 func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
@@ -135,9 +116,9 @@ func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
 	switch r.Strategy { //nolint:exhaustive // The rest read just their scope.
 	case offsets.CopyGroup:
 		query.Groups = append(slices.Clone(r.Groups), r.Source)
-	case offsets.ToOffsets, offsets.Restore:
+	case offsets.ToOffsets, offsets.Restore, offsets.AsOf:
 		query.Groups, query.Topics = offsets.Names(sources.Saved.Offsets)
-	case offsets.Undo:
+	case offsets.Undo, offsets.PutBack:
 		query.Groups, query.Topics = offsets.Names(offsets.Chosen(sources.Undone))
 	}
 	return query

@@ -18,33 +18,56 @@ type SnapshotRequest struct {
 	Name       string // made up if empty
 	Groups     []string
 	AllGroups  bool
-	Incomplete bool // save what can be read, even if some groups cannot
+	Incomplete bool      // save what can be read, even if some groups cannot
+	At         time.Time // save what history has for this time, if it is not zero
 }
 
-// TakeSnapshot reads the groups afresh and saves their commits.
+// TakeSnapshot saves the commits of groups, read afresh or from history.
 func (c *Cluster) TakeSnapshot(ctx context.Context, actor auth.Actor, r SnapshotRequest) (*offsets.Snapshot, error) {
 	if r.AllGroups == (len(r.Groups) > 0) {
 		return nil, offsets.InField("groups", offsets.Invalid.Errorf("Choose some groups, or all groups."))
 	}
-	reading, err := c.kafka.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
+	reading, at, err := c.readingFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &offsets.Snapshot{Name: r.Name}
-	if unread := reading.Unread(); len(unread) > 0 {
-		if snapshot.Note = "Incomplete: " + offsets.List(unread, len(unread)) + "."; !r.Incomplete {
-			return nil, offsets.InField("incomplete", offsets.Unavailable.Errorf("No snapshot was taken. %s", snapshot.Note))
-		}
+	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(r.Name), madeUpName(r.Groups, at)), Note: incomplete(reading)}
+	if snapshot.Note != "" && !r.Incomplete {
+		return nil, offsets.InField("incomplete", offsets.Unavailable.Errorf("No snapshot was taken. %s", snapshot.Note))
 	}
 	for _, name := range r.Groups {
 		if g := reading.Group(name); g.Problem == "" && g.CheckReadable() != nil {
 			return nil, offsets.InField("groups", g.CheckReadable())
 		}
 	}
-	if strings.TrimSpace(r.Name) == "" {
-		snapshot.Name = fmt.Sprintf("%.150s at %s", cmp.Or(offsets.List(r.Groups, len(r.Groups)), "All groups"), time.Now().UTC().Format("2006-01-02 15:04 MST"))
-	}
 	return snapshot, c.saveSnapshot(ctx, actor, "taken", snapshot, reading.Save(), nil)
+}
+
+func (c *Cluster) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.Reading, time.Time, error) {
+	if r.At.IsZero() {
+		reading, err := c.kafka.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
+		return reading, time.Now(), err
+	}
+	moment, err := c.moment(ctx, r.Groups, r.At)
+	if err != nil {
+		return nil, r.At, err
+	}
+	if len(moment.Groups) == 1 {
+		moment.At = moment.Groups[0].ReadAt
+	}
+	return moment.Reading(), moment.At, nil
+}
+
+func madeUpName(groups []string, at time.Time) string {
+	return fmt.Sprintf("%.150s at %s", cmp.Or(offsets.List(groups, len(groups)), "All groups"), offsets.Stamp(at))
+}
+
+// incomplete says what a snapshot of the reading lacks, if anything.
+func incomplete(reading *offsets.Reading) string {
+	if unread := reading.Unread(); len(unread) > 0 {
+		return "Incomplete: " + offsets.List(unread, len(unread)) + "."
+	}
+	return ""
 }
 
 // EditSnapshot saves a changed copy of a snapshot, which names the original as its parent.

@@ -28,11 +28,13 @@ func (c *Cluster) lead(ctx context.Context) {
 			var wg sync.WaitGroup
 			wg.Go(func() { c.tendPlans(ctx) })
 			wg.Go(func() { c.tidy(ctx) })
+			wg.Go(func() { c.record(ctx) })
+			wg.Go(func() { c.keepSchedule(ctx) })
 			wg.Wait()
 		})
 		if ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
-			slog.WarnContext(ctx, "queued plans wait until PostgreSQL is back", "error", err)
+			slog.WarnContext(ctx, "queued plans and history wait until PostgreSQL is back", "error", err)
 		}
 	}
 }

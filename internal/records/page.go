@@ -26,6 +26,7 @@ type Query struct {
 type Page struct {
 	Records []kafka.Record
 	Next    int64 // where the next page starts
+	Stable  int64 // where the oldest open transaction starts, or else the log end
 	Aborted int   // records that were left out
 }
 
@@ -38,6 +39,7 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 		if err != nil {
 			return page, err
 		}
+		page.Stable = chunk.Stable
 		for record := range chunk.Records() {
 			if record.Offset >= q.Range.End {
 				break
@@ -52,10 +54,9 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 				return page, nil
 			}
 		}
-		if chunk.Next == page.Next {
-			break // a new leader's end may trail the old one's for a moment
+		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, 1<<20); page.Next >= chunk.Span.End {
+			break // the range may reach further, and a new leader's end may trail the old one's for a moment
 		}
-		page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, 1<<20)
 	}
 	return page, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -94,10 +95,10 @@ func (b *Browser) Eval(expression string) string {
 	return text
 }
 
-// Text returns what the page shows.
+// Text returns what the page shows, without its lists of time zones.
 func (b *Browser) Text() string {
 	b.t.Helper()
-	return b.Eval(`[...document.querySelectorAll(".strip:not([hidden]), main")].map(e => e.innerText).join("\n")`)
+	return b.Eval(`[...document.querySelectorAll(".strip:not([hidden]), main")].map(e => e.innerText).join("\n").replace(/^[A-Z][a-z]+\/\w+\n/gm, "")`)
 }
 
 // Await waits until the page shows some text.
@@ -127,6 +128,20 @@ func (b *Browser) Press(label string) {
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.run("clicking "+selector, false, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Drag drags the mouse across an element, between two fractions of its width, and waits for the next page.
+// It waits first for the page's requests to end.
+func (b *Browser) Drag(selector string, from, to float64) {
+	b.t.Helper()
+	Eventually(b.t, "the chart", func() bool { return b.Eval(`document.querySelector("[aria-busy]")`) == "null" })
+	var left, width, middle float64
+	_, err := fmt.Sscan(b.Eval(fmt.Sprintf(`(r => [r.left, r.width, r.bottom - 8].join(" "))(document.querySelector(%q).getBoundingClientRect())`, selector)), &left, &width, &middle)
+	Check(b.t, err)
+	mouse := func(kind input.DispatchMouseEventType, at float64) chromedp.Action[chromedp.Void] {
+		return chromedp.MouseEvent(kind, left+width*at, middle, chromedp.ButtonLeft, chromedp.ClickCount(1))
+	}
+	b.run("dragging", true, mouse(input.DispatchMouseEventTypeMouseMoved, from), mouse(input.DispatchMouseEventTypeMousePressed, from), mouse(input.DispatchMouseEventTypeMouseMoved, to), mouse(input.DispatchMouseEventTypeMouseReleased, to))
 }
 
 // Type replaces the text of the named field by typing.

@@ -1,0 +1,65 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/monitor"
+	"tidemark/offsets"
+	"tidemark/offsets/history"
+	"tidemark/store"
+)
+
+// ChartFilter asks for a group's history.
+type ChartFilter struct {
+	Name      string `query:"name" required:"true"`
+	Topic     string `query:"topic"`
+	Partition string `query:"partition" doc:"Of the topic."`
+	Range     string `query:"range" doc:"How far back, like 6h or 90d. 1h if neither this nor from is given."`
+	From      string `query:"from"`
+	To        string `query:"to" doc:"Now, if not given."`
+}
+
+func (f ChartFilter) query() (q monitor.ChartQuery, err error) {
+	q = monitor.ChartQuery{Group: f.Name, Topic: f.Topic}
+	if q.Partition, err = partitionField(f.Partition); err != nil {
+		return q, err
+	}
+	if q.From, err = utcTime("from", f.From); err != nil {
+		return q, err
+	}
+	if q.To, err = utcTime("to", f.To); err != nil {
+		return q, err
+	}
+	length, err := offsets.ParseDuration(cmp.Or(f.Range, "1h"))
+	q.To = cmp.Or(q.To, time.Now())
+	q.From = cmp.Or(q.From, q.To.Add(-length))
+	return q, offsets.InField("range", err)
+}
+
+func (s *server) apiHistory(ctx context.Context, _ auth.Actor, in *ChartFilter) (*reply[api.History], error) {
+	q, err := in.query()
+	if err != nil {
+		return nil, err
+	}
+	chart, err := s.Cluster.Chart(ctx, q)
+	return &reply[api.History]{api.History{
+		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
+		Points: each(chart.Plots, func(p history.Plot) api.Point {
+			return api.Point{Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age), Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer()}
+		}),
+		Marks: each(chart.Marks, func(e *offsets.Entry) api.Mark {
+			return api.Mark{Entry: e.ID, Time: e.Time.UTC(), Action: e.Action, Subject: e.Subject}
+		}),
+	}}, err
+}
+
+func (s *server) apiGoneGroups(ctx context.Context, _ auth.Actor, in *RowWindow) (*reply[api.GoneGroups], error) {
+	groups, total, err := s.Cluster.GoneGroups(ctx, in.slice())
+	return &reply[api.GoneGroups]{api.GoneGroups{Total: total, Items: each(groups, func(g store.GoneGroup) api.GoneGroup {
+		return api.GoneGroup{Name: g.Name, Topics: g.Topics, LastSeen: g.LastSeen.UTC()}
+	})}}, err
+}

@@ -1,0 +1,85 @@
+package handlers
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/web"
+)
+
+// chart answers the script that draws a group's chart.
+func (s *server) chart(c echo.Context) error {
+	topic, partition, _ := strings.Cut(c.QueryParam("of"), "/")
+	history, err := s.apiHistory(c.Request().Context(), actorOf(c), &ChartFilter{
+		Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to"),
+	})
+	if err != nil {
+		status, cause := describe(c.Request().Context(), c.Path(), err)
+		return c.JSON(status, apiError(status, cause))
+	}
+	return c.JSON(http.StatusOK, history.Body)
+}
+
+func (s *server) momentDetail(c echo.Context) (d web.MomentDetail, err error) {
+	d.Name = c.QueryParam("name")
+	if d.Asked, err = timeField(c, "time"); err != nil || d.Asked.IsZero() {
+		return d, err
+	}
+	if d.Then, err = s.Cluster.GroupAt(c.Request().Context(), d.Name, d.Asked); err == nil {
+		d.Rows, d.Now = positionRows(c, d.Then), s.Cluster.View().Group(d.Name)
+	}
+	return d, err
+}
+
+func (s *server) moment(c echo.Context) error {
+	d, err := s.momentDetail(c)
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component { return web.MomentPage(d, form) })
+	}
+	return render(c, web.MomentPage(d, web.Form{Values: c.QueryParams()}))
+}
+
+// actOnMoment saves a group's past offsets, or previews going back to them.
+func (s *server) actOnMoment(c echo.Context) error {
+	at, err := timeField(c, "time")
+	groups := []string{c.QueryParam("name")}
+	switch {
+	case err != nil:
+		return err
+	case at.IsZero():
+		return offsets.Invalid.Errorf("Give a date and time.")
+	case c.FormValue("do") != "snapshot":
+		return s.showPreview(c, &offsets.Request{Strategy: offsets.AsOf, Scope: offsets.Scope{Groups: groups}, Time: at})
+	}
+	snapshot, err := s.Cluster.TakeSnapshot(c.Request().Context(), actorOf(c), ops.SnapshotRequest{Groups: groups, At: at})
+	if err != nil {
+		return err
+	}
+	return redirect(c, web.SnapshotLink(snapshot.ID))
+}
+
+func (s *server) goneGroups(c echo.Context) error {
+	slice, paging := sliceOf(c)
+	groups, total, err := s.Cluster.GoneGroups(c.Request().Context(), slice)
+	if paging.Total = total; err != nil {
+		return err
+	}
+	return render(c, web.GoneGroupsPage(groups, paging))
+}
+
+func (s *server) goneGroup(c echo.Context, name string) error {
+	events, err := s.latestEvents(c, name)
+	if err != nil {
+		return err
+	}
+	gone, err := s.Cluster.GoneGroup(c.Request().Context(), name)
+	if err != nil && (len(events) == 0 || !offsets.NotFound.Is(err)) { // its events outlive its history
+		return err
+	}
+	return render(c, web.GoneGroupPage(name, gone, events))
+}

@@ -1,0 +1,126 @@
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+	"tidemark/offsets/history"
+	"tidemark/store"
+)
+
+// Archive is one cluster's history.
+type Archive struct {
+	Store    *store.Store
+	Cluster  string
+	Interval time.Duration
+	Limits   history.Limits
+}
+
+// At returns some groups, or all if there are none, as the last read at or before a time found them.
+func (a *Archive) At(ctx context.Context, groups []string, at time.Time) (*history.Moment, error) {
+	chunks, err := a.Store.Chunks(ctx, a.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := a.Store.Catalog(ctx, a.Cluster, groups)
+	if err != nil {
+		return nil, err
+	}
+	return a.moment(ctx, chunks, catalog, at)
+}
+
+func (a *Archive) moment(ctx context.Context, chunks history.Chunks, catalog store.Catalog, at time.Time) (*history.Moment, error) {
+	chunk := chunks.Finest(at)
+	if chunk == nil && len(chunks) == 0 {
+		return nil, offsets.NotFound.Errorf("There is no history yet.")
+	} else if chunk == nil {
+		return nil, offsets.NotFound.Errorf("History begins at %s.", offsets.Stamp(chunks.Begins().Add(time.Second)))
+	}
+	read, err := a.Store.LastRead(ctx, a.Cluster, chunk.ID, at)
+	if err != nil {
+		return nil, err
+	}
+	player := history.NewPlayer()
+	stretches := []history.Stretch{{Chunks: []int32{chunk.ID}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
+	err = a.Store.Play(ctx, catalog, stretches, func(row history.Row) error {
+		_, err := player.Play(row)
+		return err
+	})
+	return player.Moment(), err
+}
+
+// ChartQuery asks for the chart of a group, of one of its topics, or of one partition of that.
+type ChartQuery struct {
+	Group     string
+	Topic     string
+	Partition offsets.Maybe[int32]
+	offsets.Window
+}
+
+// Chart draws a chart, and tells how far apart its points are.
+func (a *Archive) Chart(ctx context.Context, q ChartQuery) (plots []history.Plot, step time.Duration, err error) {
+	chunks, err := a.Store.Chunks(ctx, a.Cluster)
+	if err != nil {
+		return nil, 0, err
+	}
+	catalog, err := a.Store.Catalog(ctx, a.Cluster, []string{q.Group})
+	if err != nil {
+		return nil, 0, err
+	}
+	maps.DeleteFunc(catalog, func(_ int32, s store.CatalogEntry) bool {
+		return q.Topic != "" && s.Kind != history.Reads && s.Topic != q.Topic
+	})
+	tier := chunks.TierFor(q.From, q.To, a.Interval)
+	chart := history.Chart{From: q.From, Step: tier.Step(), Partition: q.Partition}
+	err = a.Store.Play(ctx, catalog, append(chunks.Cover(tier, q.From, q.To), chunks.Within(history.Kept, q.From, q.To)), chart.Play)
+	return chart.Plots(), max(tier.Step(), a.Interval), err
+}
+
+// recall plays the last half hour of history into a view, so that a restart forgets no stall, rate or sparkline.
+func (a *Archive) recall(ctx context.Context) *View {
+	view, err := a.replay(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			slog.WarnContext(ctx, "the history could not be recalled, so statuses start afresh", "error", err)
+		}
+		return emptyView(a.Interval)
+	}
+	return view
+}
+
+func (a *Archive) replay(ctx context.Context) (*View, error) {
+	view := emptyView(a.Interval)
+	chunks, err := a.Store.Chunks(ctx, a.Cluster)
+	newest := chunks.Newest(history.EveryRead, time.Now())
+	if err != nil || newest == nil {
+		return view, err
+	}
+	catalog, err := a.Store.Catalog(ctx, a.Cluster, nil)
+	if err != nil {
+		return nil, err
+	}
+	player, from := history.NewPlayer(), newest.Last.Add(-health.SparkSpan)
+	var moment *history.Moment
+	var read time.Time // the one being played
+	observe := func() {
+		moment = player.Moment()
+		view = view.next(moment.Reading(), offsets.Window{From: moment.At, To: moment.At}, findings{})
+	}
+	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, newest.Last), func(row history.Row) error {
+		if read.After(from) && row.At.After(read) {
+			observe()
+		}
+		read = row.At
+		_, err := player.Play(row)
+		return err
+	})
+	observe()
+	for i, g := range view.Groups { // the samples reach further back than the reads that were played
+		g.Tracks, g.LastMember = moment.Groups[i].Tracks, moment.Groups[i].LastMember
+	}
+	return view, err
+}

@@ -1,0 +1,65 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+const unconfirmed = "its commits seem to have gone back, and an open transaction keeps that from being confirmed"
+
+// confirm asks again, strictly and by name, for whatever has gone back or vanished since the last view. A coordinator
+// that has just taken over may leave out the latest commits, and lists leave out what we have lost the permission for.
+func (m *Monitor) confirm(ctx context.Context, last *View, reading *offsets.Reading) error {
+	if last.ClusterID != reading.ClusterID {
+		return nil
+	}
+	query := kafka.Query{Strict: true}
+	for _, was := range last.Groups {
+		if is := reading.Group(was.Name); is.Problem == "" && offsets.StepBetween(&was.Group, is, offsets.Anywhere).Backward {
+			query.Groups = append(query.Groups, was.Name)
+		}
+	}
+	for name := range last.Topics {
+		if reading.Topics[name] == nil {
+			query.Topics = append(query.Topics, name)
+		}
+	}
+	if len(query.Groups)+len(query.Topics) == 0 {
+		return nil
+	}
+	for _, name := range query.Groups {
+		query.Topics = append(query.Topics, last.Group(name).Topics...)
+	}
+	again, err := m.client.Read(ctx, query)
+	if err != nil {
+		return err
+	}
+	// A topic's deletion takes its commits along, and may have come between the two.
+	for _, name := range query.Topics {
+		if topic := again.Topics[name]; topic == nil {
+			delete(reading.Topics, name)
+		} else if was := reading.Topics[name]; was == nil || was.ID != topic.ID {
+			reading.Topics[name] = topic
+		}
+	}
+	groups := make([]offsets.Group, 0, len(again.Groups)+len(reading.Groups))
+	for _, g := range again.Groups {
+		switch {
+		case !g.Pending:
+		case last.Group(g.Name).Missed == unconfirmed: // twice is enough
+			continue
+		default:
+			g.Problem = unconfirmed
+		}
+		groups = append(groups, g)
+	}
+	groups = append(groups, reading.Groups...)
+	slices.SortStableFunc(groups, func(a, b offsets.Group) int { return cmp.Compare(a.Name, b.Name) })
+	groups = slices.CompactFunc(groups, func(a, b offsets.Group) bool { return a.Name == b.Name })
+	reading.Groups = slices.DeleteFunc(groups, func(g offsets.Group) bool { return g.Missing() })
+	return nil
+}

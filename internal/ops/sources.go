@@ -1,0 +1,72 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tidemark/offsets"
+	"tidemark/store"
+)
+
+// sources loads the saved offsets that a request refers to, and names the plan.
+func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string, sources offsets.Sources, err error) {
+	title = r.Title()
+	switch r.Strategy { //nolint:exhaustive // The rest need only the cluster.
+	case offsets.ToOffsets:
+		if err = r.Given.Check(); err != nil {
+			return "", sources, offsets.InField("offsets", err)
+		}
+		given := offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
+		sources.Saved, err = given.Narrow(r.Scope, r.As)
+	case offsets.Restore:
+		snapshot, set, err := c.SnapshotSet(ctx, r.Snapshot)
+		if err != nil {
+			return "", sources, err
+		}
+		sources.Saved, err = set.Narrow(r.Scope, r.As)
+		return title + ": " + snapshot.Name, sources, err
+	case offsets.AsOf:
+		moment, err := c.moment(ctx, r.Groups, r.Time)
+		if err != nil {
+			return "", sources, err
+		}
+		sources.Notes = []string{sampled(moment, r.Time) + " They are what the group had committed then, not the records written then."}
+		sources.Saved, err = moment.Reading().Save().Narrow(r.Scope, r.As)
+		return title, sources, err
+	case offsets.Undo:
+		sources, err = c.undone(ctx, r.UndoOf)
+	case offsets.PutBack:
+		return c.putBack(ctx, r.Event)
+	}
+	return title, sources, err
+}
+
+func (c *Cluster) undone(ctx context.Context, id int64) (sources offsets.Sources, err error) {
+	plan, moves, _, err := c.PlanMoves(ctx, id, store.Slice{})
+	if err != nil {
+		return sources, err
+	}
+	if !plan.State.Undoable() {
+		return sources, offsets.Conflict.Errorf("Plan %d has nothing to undo: its state is %s.", id, plan.State)
+	}
+	sources.Saved.ClusterID, sources.Undone = plan.ClusterID, moves
+	return sources, nil
+}
+
+// putBack treats an event as a plan that somebody else applied.
+func (c *Cluster) putBack(ctx context.Context, id int64) (title string, sources offsets.Sources, err error) {
+	entry, moves, _, err := c.AuditEntry(ctx, id, store.Slice{})
+	if err != nil {
+		return "", sources, err
+	}
+	if !entry.CanPutBack() {
+		return "", sources, offsets.Conflict.Errorf("Audit entry %d (%s) is not a move made elsewhere, so it cannot be put back.", id, entry.Action)
+	}
+	for i := range moves {
+		moves[i].Result = offsets.Verified
+	}
+	sources.Saved.ClusterID, sources.Undone = entry.ClusterID, moves
+	sources.Notes = []string{fmt.Sprintf("The targets are the commits that were read at %s. What the group read between then and the event, it reads again.", offsets.Stamp(entry.Since))}
+	return fmt.Sprintf("Put back event %d: %s", id, entry.Subject), sources, nil
+}

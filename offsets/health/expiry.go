@@ -1,0 +1,63 @@
+package health
+
+import (
+	"fmt"
+	"time"
+
+	"tidemark/offsets"
+)
+
+// sweepEvery is how often a coordinator looks for expired commits, by default.
+const sweepEvery = 10 * time.Minute
+
+// countsFromLastMember reports whether Kafka times the expiry of the group's commits from when its last member
+// left. For any other stopped group, it times each commit from when that was made.
+func countsFromLastMember(g *offsets.Group) bool {
+	return g.Type == offsets.Classic && g.Protocol != ""
+}
+
+// expiry returns the earliest time at which Kafka may delete commits of the group. Kafka tells no commit's time,
+// so this is known only if the start of that clock was seen.
+func (h *Health) expiry(retention offsets.Maybe[time.Duration]) time.Time {
+	if h.Running() || !retention.Known || len(h.Tracks) == 0 {
+		return time.Time{}
+	}
+	since := MillisOf(h.LastMember)
+	if !countsFromLastMember(&h.Group) {
+		since = h.Tracks[0].Moved
+		for i := range h.Tracks {
+			since = min(since, h.Tracks[i].Moved)
+		}
+	}
+	// Commits that outlive their time were renewed unseen, by committing the same offset again.
+	if expires := since.Time().Add(retention.Value); since != 0 && h.ReadAt.Sub(expires) < 2*sweepEvery {
+		return expires
+	}
+	return time.Time{}
+}
+
+// ExpiryNotes warns of stopped groups whose commits expire on a clock that a move does not restart.
+func ExpiryNotes(groups []*Health, retention offsets.Maybe[time.Duration]) []string {
+	var names []string
+	var first time.Time
+	for _, g := range groups {
+		if g.Running() || !countsFromLastMember(&g.Group) {
+			continue
+		}
+		if names = append(names, g.Name); !g.Expires.IsZero() && (first.IsZero() || g.Expires.Before(first)) {
+			first = g.Expires
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	after, when := "some time", "Tidemark does not know when that will be."
+	if retention.Known {
+		after = offsets.Roughly(retention.Value)
+	}
+	if !first.IsZero() {
+		when = "Start the consumers before " + offsets.Stamp(first) + "."
+	}
+	return []string{fmt.Sprintf("Kafka deletes the offsets of %s %s after the last member left, and a move does not restart that clock. %s",
+		offsets.List(names, len(names)), after, when)}
+}

@@ -1,0 +1,241 @@
+// Package health follows groups from read to read: how far behind they are in time, how fast they read, and their status.
+// Like package offsets, it uses no network, database or clock.
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tidemark/offsets"
+)
+
+const (
+	leastPatience      = 3 * time.Minute
+	longestTransaction = 20 * time.Minute // brokers abort one after 15 minutes at most, by default
+	rateWindow         = 5 * time.Minute
+	fewOffsets         = 10 // a lag so small that it may be nothing but markers
+)
+
+// Health is one read of a group, with what the reads before it add. It does not change.
+type Health struct {
+	offsets.Group
+	offsets.Totals
+	Tracks []Track   // one for each position
+	Began  time.Time // the read
+	ReadAt time.Time
+
+	Activity   offsets.Activity
+	LastMember time.Time // when it was last seen with members
+	Spark      Spark
+	Rates      offsets.Maybe[Rates]
+
+	Age       offsets.Maybe[time.Duration] // of the oldest unread record
+	Estimated bool
+	Headroom  offsets.Maybe[time.Duration] // until retention may delete unread records
+	Expires   time.Time                    // Kafka deletes its commits no sooner; zero if that cannot be known
+	Status    Status
+	Reason    string
+
+	flow flow
+}
+
+// Read is what one read brings, besides the groups.
+type Read struct {
+	Began, Ended time.Time
+	Previous     time.Time // when the last read that listed every group began; zero if there was none
+	Timelines    Timelines
+	Checks       map[Probe]Check
+	Settings     offsets.Settings
+}
+
+// Observe follows a group to its next read. Last is nil for a group that has not been read before.
+func Observe(last *Health, g *offsets.Group, read *Read) Health {
+	if last == nil {
+		last = &Health{Began: read.Previous}
+	}
+	h := Health{Group: *g, Totals: g.Totals(), Tracks: make([]Track, len(g.Positions)), Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember}
+	if g.HasMembers() {
+		h.LastMember = read.Began
+	}
+	if !last.ReadAt.IsZero() {
+		// The commits were read somewhere within each of the two reads.
+		h.Activity = last.Activity.Observe(&last.Group, g, offsets.Window{From: last.Began, To: read.Ended})
+	}
+	progress := h.follow(last, read)
+	// The rates of a group that could not read say nothing of how it does now.
+	afresh := h.Running() && !last.Running() || last.heldUp()
+	h.flow = last.flow.next(progress, afresh, h.Running(), h.patience(), MillisOf(read.Ended))
+	h.Rates, h.Spark = h.flow.rates(), last.Spark.next(h.Lag, read.Ended)
+	h.measure(read)
+	h.Status, h.Reason = h.judge()
+	return h
+}
+
+// Remember fills in what can be told of a group from its positions and tracks alone, as history has them.
+func (h *Health) Remember() {
+	h.Totals = h.Group.Totals()
+	h.measure(&Read{})
+	h.Status, h.Reason = Unknown, "History keeps a group's offsets, and not its status."
+}
+
+// Running reports whether the group has members, or something commits for it.
+func (h *Health) Running() bool { return h.HasMembers() || h.Activity.Quiet(h.ReadAt) > 0 }
+
+// follow fills in the tracks, and counts the offsets that were read and written since the last read.
+func (h *Health) follow(last *Health, read *Read) (progress counts) {
+	running, since, now := h.Running(), MillisOf(last.Began), MillisOf(read.Ended)
+	var topic string
+	var timelines topicTimelines
+	var abandoned bool
+	for pair := range offsets.Pairs(&last.Group, &h.Group) {
+		if pair.Is.Log == nil {
+			continue
+		}
+		if pair.Is.Log.Topic != topic {
+			topic = pair.Is.Log.Topic
+			timelines, abandoned = read.Timelines.topics[topic], h.Abandoned(topic)
+		}
+		track := &h.Tracks[pair.IsIndex]
+		if pair.Was.Log != nil && pair.Was.Log.TopicID == pair.Is.Log.TopicID {
+			if *track = last.Tracks[pair.WasIndex]; !abandoned {
+				progress.add(pair, running)
+			}
+		} else {
+			pair.Was = &offsets.Position{}
+		}
+		*track = track.follow(pair, since)
+		track.abandoned = abandoned
+		track.look(pair.Is, running, timelines.of(pair.Is.Log), read.Checks, now)
+	}
+	return progress
+}
+
+// heldUp reports whether an open transaction has kept the group waiting for a while.
+func (h *Health) heldUp() bool {
+	now := MillisOf(h.ReadAt)
+	return slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.held && t.waited(now) > leastPatience/3 })
+}
+
+// patience is the longest that any of the group's partitions may stand still.
+func (h *Health) patience() time.Duration {
+	patience := leastPatience
+	for i := range h.Tracks {
+		patience = max(patience, h.Tracks[i].patience())
+	}
+	return patience
+}
+
+// AgeAt returns the age of the oldest unread record at the i-th position.
+func (h *Health) AgeAt(i int) offsets.Maybe[time.Duration] {
+	return h.Tracks[i].Age(&h.Positions[i], MillisOf(h.ReadAt))
+}
+
+// StalledAt reports whether the i-th position is stalled.
+func (h *Health) StalledAt(i int) bool {
+	return h.Tracks[i].Stalled(&h.Positions[i], MillisOf(h.ReadAt))
+}
+
+// measure works out the figures that are times. Topics that the group has abandoned count for nothing.
+func (h *Health) measure(read *Read) {
+	undated, now := false, MillisOf(h.ReadAt)
+	var topic string
+	var settings offsets.TopicSettings
+	var deletes bool
+	for i := range h.Tracks {
+		track, p := &h.Tracks[i], &h.Positions[i]
+		age := track.Age(p, now)
+		if track.abandoned || !age.Known {
+			undated = undated || !track.abandoned && track.Unread
+			continue
+		}
+		if !h.Age.Known || age.Value > h.Age.Value {
+			h.Age, h.Estimated = age, track.Estimated()
+		}
+		if p.Log.Topic != topic {
+			topic = p.Log.Topic
+			settings = read.Settings.Topics[topic]
+			deletes = settings.Deletes()
+		}
+		if track.Unread && deletes {
+			h.limitHeadroom(p, age.Value, settings, read.Timelines)
+		}
+	}
+	if undated {
+		h.Age, h.Estimated, h.Headroom = offsets.Maybe[time.Duration]{}, false, offsets.Maybe[time.Duration]{}
+	}
+	h.Expires = h.expiry(read.Settings.OffsetsRetention)
+}
+
+func (h *Health) limitHeadroom(p *offsets.Position, age time.Duration, settings offsets.TopicSettings, timelines Timelines) {
+	limit := func(left time.Duration) {
+		if !h.Headroom.Known || left < h.Headroom.Value {
+			h.Headroom = offsets.Some(max(left, 0))
+		}
+	}
+	if settings.Retention.Known {
+		limit(settings.Retention.Value - age)
+	}
+	// A log that has reached its size limit loses records as fast as it gains them.
+	if start := p.Log.Span.Value.Start; settings.RetentionBytes.Known && start > 0 {
+		if rate := timelines.Of(p.Log).Rate(h.ReadAt).Value; rate > 0 {
+			limit(seconds(float64(p.Commit.Value.Offset-start) / rate))
+		}
+	}
+}
+
+func seconds(n float64) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(n, century.Seconds()) * float64(time.Second))
+}
+
+// CatchUp returns how long the group needs to read its lag at its present rates. It is unknown if it is not gaining.
+func (h *Health) CatchUp() offsets.Maybe[time.Duration] {
+	if rates := h.Rates.Value; h.Age.Value > 0 && h.Running() && rates.gaining() {
+		return offsets.Some(seconds(float64(h.Lag.Value) / (rates.Read - rates.Write)))
+	}
+	return offsets.Maybe[time.Duration]{}
+}
+
+// Undated lists the partitions whose unread records are older than their timelines, and have not been looked up.
+func (h *Health) Undated(timelines Timelines) []offsets.Partition {
+	var partitions []offsets.Partition
+	for i := range h.Tracks {
+		if t, log := &h.Tracks[i], h.Positions[i].Log; t.Unread && t.Oldest == 0 && log.Span.Known && !timelines.Of(log).lookedUp {
+			partitions = append(partitions, log.Partition)
+		}
+	}
+	return partitions
+}
+
+// Probes lists what would make every age exact, oldest first.
+func (h *Health) Probes() []Probe {
+	var wanted []int
+	for i := range h.Tracks {
+		if t := &h.Tracks[i]; t.Unread && h.Positions[i].Lag().Known && (!t.Exact || t.held) {
+			wanted = append(wanted, i)
+		}
+	}
+	slices.SortFunc(wanted, func(a, b int) int { return cmp.Compare(h.Tracks[a].Oldest, h.Tracks[b].Oldest) })
+	probes := make([]Probe, len(wanted))
+	for n, i := range wanted {
+		probes[n] = h.Tracks[i].probe(&h.Positions[i])
+	}
+	return probes
+}
+
+// Doubts lists what is worth a probe although nobody is looking. The urgent ones decide whether the group is stalled.
+// The others are small lags that stay, which may be only markers.
+func (h *Health) Doubts() (urgent, others []Probe) {
+	now := MillisOf(h.ReadAt)
+	for i := range h.Tracks {
+		switch t, p := &h.Tracks[i], &h.Positions[i]; {
+		case !t.Unread || !t.still || t.abandoned || !p.Lag().Known || t.Exact && !t.held:
+		case t.waited(now) > t.patience()/2 && !t.unchecked && !t.held:
+			urgent = append(urgent, t.probe(p))
+		case t.held || t.Waiting != 0 && t.unchecked || p.Lag().Value <= fewOffsets && !t.unchecked:
+			others = append(others, t.probe(p))
+		}
+	}
+	return urgent, others
+}

@@ -1,0 +1,342 @@
+package health_test
+
+import (
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"tidemark/offsets"
+	. "tidemark/offsets/health"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+const interval = 10 * time.Second
+
+// partition is a simulated log with a group's commit on it.
+type partition struct {
+	written       []time.Time // of each offset; zero for a transaction marker
+	start, commit int64
+	openAt        offsets.Maybe[int64] // where an open transaction starts
+}
+
+func (p *partition) end() int64 { return int64(len(p.written)) }
+
+// trace is a simulated group, read as the monitor reads it.
+type trace struct {
+	now        time.Time
+	elapsed    time.Duration
+	state      string
+	protocol   string
+	partitions []*partition
+	denied     bool // the logs cannot be fetched
+
+	read    Read
+	lookups map[offsets.Partition][]Lookup
+	health  *Health
+	seen    map[Status]bool
+}
+
+func newTrace(partitions int) *trace {
+	tr := &trace{now: time.Unix(1_800_000_000, 0), state: offsets.Stable, protocol: "consumer", seen: map[Status]bool{}}
+	tr.read.Settings = offsets.Settings{
+		OffsetsRetention: offsets.Some(7 * 24 * time.Hour),
+		Topics:           map[string]offsets.TopicSettings{"t": {Cleanup: "delete", Retention: offsets.Some(24 * time.Hour)}},
+	}
+	for range partitions {
+		tr.partitions = append(tr.partitions, &partition{})
+	}
+	return tr
+}
+
+// produced fills each log with a past of one record every so often.
+func (tr *trace) produced(past, every time.Duration) *trace {
+	for _, p := range tr.partitions {
+		for ago := past; ago > 0; ago -= every {
+			p.written = append(p.written, tr.now.Add(-ago))
+		}
+	}
+	return tr
+}
+
+func (tr *trace) produce(p *partition, n int) {
+	for i := range n {
+		p.written = append(p.written, tr.now.Add(-interval*time.Duration(n-i)/time.Duration(n)))
+	}
+}
+
+// run reads for a while. Before each read, step changes each partition.
+func (tr *trace) run(length time.Duration, step func(id int, p *partition)) *trace {
+	for end := tr.now.Add(length); tr.now.Before(end); {
+		tr.now, tr.elapsed = tr.now.Add(interval), tr.elapsed+interval
+		for id, p := range tr.partitions {
+			step(id, p)
+		}
+		tr.observe()
+	}
+	return tr
+}
+
+func (tr *trace) observe() {
+	topic := &offsets.Topic{Name: "t", ID: "id", Logs: make([]offsets.Log, len(tr.partitions))}
+	g := &offsets.Group{Name: "g", Type: offsets.Classic, State: tr.state, Protocol: tr.protocol}
+	for id, p := range tr.partitions {
+		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Span: offsets.Some(offsets.Span{Start: p.start, End: p.end()})}
+		g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit))})
+	}
+	tr.read.Previous, tr.read.Began, tr.read.Ended = tr.read.Began, tr.now, tr.now
+	tr.read.Timelines = tr.read.Timelines.Next(map[string]*offsets.Topic{"t": topic}, tr.lookups, tr.now)
+	tr.health = new(Observe(tr.health, g, &tr.read))
+	tr.seen[tr.health.Status] = true
+
+	tr.read.Checks, tr.lookups = map[Probe]Check{}, map[offsets.Partition][]Lookup{}
+	urgent, others := tr.health.Doubts()
+	for _, probe := range append(urgent, others...) {
+		check := tr.partitions[probe.ID].first(probe.Offset, time.Time{})
+		if tr.denied {
+			check = Check{Failed: true}
+		}
+		tr.read.Checks[probe] = check
+	}
+	for _, undated := range tr.health.Undated(tr.read.Timelines) {
+		for _, at := range LookupTimes(tr.now) {
+			p := tr.partitions[undated.ID]
+			found := p.first(p.start, at)
+			tr.lookups[undated] = append(tr.lookups[undated], Lookup{at, offsets.TimeOffset{Offset: offsets.Maybe[int64]{Value: found.Offset, Known: found.Found}, Time: found.Time}})
+		}
+	}
+}
+
+func (p *partition) first(from int64, since time.Time) Check {
+	for offset := from; offset < p.end(); offset++ {
+		if at := p.written[offset]; !at.IsZero() && !at.Before(since) {
+			return Check{Found: true, Offset: offset, Time: at, Held: p.openAt == offsets.Some(offset)}
+		}
+	}
+	return Check{Offset: p.end()}
+}
+
+func (tr *trace) expect(t *testing.T, status Status, evidence string) {
+	t.Helper()
+	if tr.health.Status != status || !strings.Contains(tr.health.Reason, evidence) {
+		t.Fatalf("got %s: %s\nwant %s: %s", tr.health.Status, tr.health.Reason, status, evidence)
+	}
+}
+
+func (tr *trace) expectNoAlarm(t *testing.T) {
+	t.Helper()
+	for status := range tr.seen {
+		if status.NeedsAttention() {
+			t.Fatalf("the group was %s at some point", status)
+		}
+	}
+}
+
+// flowing writes and reads so many records between two reads.
+func (tr *trace) flowing(writes, reads int) func(int, *partition) {
+	return func(_ int, p *partition) {
+		tr.produce(p, writes)
+		p.commit = min(p.commit+int64(reads), p.end())
+	}
+}
+
+func TestCaughtUpOnAnIdleTopic(t *testing.T) {
+	tr := newTrace(3)
+	tr.run(time.Minute, tr.flowing(5, 5)).run(3*time.Hour, tr.flowing(0, 5)).expect(t, CaughtUp, "No record is unread")
+	// One record after hours of silence, committed a read later.
+	tr.run(interval, tr.flowing(1, 0)).expect(t, KeepingUp, "10 s old")
+	tr.run(interval, tr.flowing(0, 1)).expectNoAlarm(t)
+}
+
+func TestKeepingUp(t *testing.T) {
+	tr := newTrace(3)
+	tr.run(time.Hour, func(_ int, p *partition) {
+		tr.produce(p, 100)
+		p.commit = p.end() - 30
+	}).expect(t, KeepingUp, "3 s old")
+	tr.expectNoAlarm(t)
+}
+
+func TestKeepingUpAtADistance(t *testing.T) {
+	tr := newTrace(1).produced(time.Hour, time.Second)
+	tr.run(10*time.Minute, tr.flowing(10, 10)).expect(t, KeepingUp, "It reads 1/s while 1/s arrive, with its oldest unread record 1 h old")
+	tr.expectNoAlarm(t)
+}
+
+func TestFallingBehind(t *testing.T) {
+	tr := newTrace(2)
+	tr.run(20*time.Minute, tr.flowing(100, 60)).expect(t, FallingBehind, "It reads 12/s while 20/s arrive, with its oldest unread record 8 min old")
+	if left := tr.health.Headroom.Value; left != 24*time.Hour-8*time.Minute {
+		t.Fatalf("the headroom is %s", left)
+	}
+}
+
+func TestCatchingUpAfterARewind(t *testing.T) {
+	tr := newTrace(1)
+	tr.run(time.Hour, tr.flowing(10, 10))
+	tr.state = offsets.Empty
+	tr.run(time.Minute, tr.flowing(10, 0))
+	tr.partitions[0].commit = 0
+	tr.run(time.Minute, tr.flowing(10, 0)).expect(t, Stopped, "Its last member left 2 min ago, with 3,720 offsets unread")
+	tr.state = offsets.Stable
+	tr.run(2*time.Minute, tr.flowing(10, 70)).expect(t, CatchingUp, "It reads 7/s while 1/s arrive, and needs about 8 min")
+	tr.run(10*time.Minute, tr.flowing(10, 70)).expect(t, CaughtUp, "")
+	tr.expectNoAlarm(t)
+}
+
+func TestOneStuckPartitionAmongAHundred(t *testing.T) {
+	for _, denied := range []bool{false, true} {
+		tr := newTrace(101)
+		tr.denied = denied
+		tr.run(10*time.Minute, tr.flowing(50, 50)).run(3*time.Minute+interval, func(id int, p *partition) {
+			if id == 57 {
+				tr.produce(p, 1)
+			} else {
+				tr.flowing(50, 50)(id, p)
+			}
+		}).expect(t, Stalled, "The commit on t/57 has not moved for 3 min, with 19 offsets unread")
+	}
+}
+
+func TestStuckOnTheLastRecordOfAnIdleTopic(t *testing.T) {
+	tr := newTrace(1)
+	tr.run(time.Minute, tr.flowing(1, 1)).run(interval, tr.flowing(1, 0)).run(4*time.Minute, tr.flowing(0, 0)).expect(t, Stalled, "1 offset unread")
+}
+
+func TestConsumerThatKeepsCrashingIsStalled(t *testing.T) {
+	tr := newTrace(1)
+	tr.run(time.Minute, tr.flowing(5, 5))
+	for range 5 {
+		tr.state = offsets.Empty
+		tr.run(time.Minute, tr.flowing(5, 0)).expect(t, Stopped, "")
+		tr.state = offsets.Stable
+		tr.run(50*time.Second, tr.flowing(5, 0))
+	}
+	tr.expect(t, Stalled, "t/0")
+}
+
+func TestTrailingMarkersRaiseNoAlarm(t *testing.T) {
+	tr := newTrace(2)
+	tr.run(time.Minute, func(_ int, p *partition) {
+		tr.produce(p, 5)
+		p.commit, p.written = p.end(), append(p.written, time.Time{})
+	}).run(time.Hour, tr.flowing(0, 0)).expect(t, CaughtUp, "transaction markers")
+	if tr.health.Lag != offsets.Some[int64](2) || tr.health.Age != offsets.Some[time.Duration](0) {
+		t.Fatalf("lag %v, age %v", tr.health.Lag, tr.health.Age)
+	}
+	tr.run(time.Minute, func(_ int, p *partition) { p.start = p.end() }).expectNoAlarm(t) // retention takes the marker too
+}
+
+func TestOpenTransactionRaisesNoAlarmUnlessItHangs(t *testing.T) {
+	tr := newTrace(1)
+	p := tr.partitions[0]
+	tr.run(5*time.Minute, tr.flowing(20, 20))
+	p.openAt = offsets.Some(p.commit)
+	tr.run(14*time.Minute, tr.flowing(20, 0)).expect(t, KeepingUp, "a transaction that is open on t/0")
+	p.openAt = offsets.Maybe[int64]{}
+	tr.run(3*interval, tr.flowing(20, 0)).run(5*time.Minute, tr.flowing(20, 5000)).expectNoAlarm(t)
+
+	p.openAt = offsets.Some(p.commit)
+	tr.run(21*time.Minute, tr.flowing(20, 0)).expect(t, Stalled, "A transaction has been open")
+}
+
+func TestSlowCommitsRaiseNoAlarm(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		tr := newTrace(2)
+		every := time.Duration(rapid.IntRange(1, 7).Draw(rt, "reads between commits")) * interval
+		tr.elapsed = time.Duration(rapid.IntRange(0, 6).Draw(rt, "phase")) * interval
+		if rapid.Bool().Draw(rt, "without members") {
+			tr.state, tr.protocol = offsets.Empty, ""
+		}
+		rates := rapid.SliceOfN(rapid.IntRange(0, 40), 60, 60).Draw(rt, "rates")
+		tr.run(10*time.Minute, func(_ int, p *partition) {
+			if tr.produce(p, rates[int(tr.elapsed/interval)%len(rates)]); tr.elapsed%every == 0 {
+				p.commit = p.end()
+			}
+		}).expectNoAlarm(t)
+	})
+}
+
+func TestLongCommitGapsAreLearned(t *testing.T) {
+	tr := newTrace(1)
+	checkpoints := func(_ int, p *partition) {
+		if tr.produce(p, 10); tr.elapsed%(10*time.Minute) == 0 {
+			p.commit = p.end()
+		}
+	}
+	clear(tr.run(10*time.Minute, checkpoints).seen)
+	tr.run(2*time.Hour, checkpoints).expectNoAlarm(t)
+	tr.run(31*time.Minute, tr.flowing(10, 0)).expect(t, Stalled, "30 min")
+}
+
+func TestLosingData(t *testing.T) {
+	tr := newTrace(2).produced(time.Hour, time.Second)
+	tr.state, tr.partitions[1].start = offsets.Empty, 500
+	tr.run(interval, tr.flowing(0, 0)).expect(t, LosingData, "Retention deleted 500 unread offsets of t/1")
+}
+
+func TestLogPurgedJustAfterACommitLosesNothing(t *testing.T) {
+	tr := newTrace(1)
+	tr.run(time.Hour, func(_ int, p *partition) {
+		tr.produce(p, 10)
+		p.commit, p.start = p.end()-5, p.end()-2
+	}).expectNoAlarm(t)
+}
+
+func TestUnknown(t *testing.T) {
+	tr := newTrace(1).produced(time.Hour, time.Second)
+	tr.run(interval, tr.flowing(10, 0)).expect(t, Unknown, "not been watched for long enough")
+	tr.partitions[0].commit = 1e6
+	tr.run(interval, func(int, *partition) {}).expect(t, Unknown, "past the log end")
+}
+
+func TestExpiryIsKnownOnlyIfItsClockWasSeenToStart(t *testing.T) {
+	const week = 7 * 24 * time.Hour
+	tr := newTrace(1).produced(time.Hour, time.Minute)
+	tr.state = offsets.Empty
+	if tr.run(time.Minute, tr.flowing(0, 0)); !tr.health.Expires.IsZero() {
+		t.Fatal("it was stopped before the first read")
+	}
+	tr.state = offsets.Stable
+	left := tr.run(time.Minute, tr.flowing(0, 1)).now
+	tr.state = offsets.Empty
+	moved := tr.run(time.Hour, tr.flowing(0, 0)).now
+	if tr.run(interval, tr.flowing(0, 1)); !tr.health.Expires.Equal(left.Add(week)) {
+		t.Fatalf("a classic group expires at %s, and its member left at %s", tr.health.Expires, left)
+	}
+	tr.protocol = ""
+	if tr.run(interval, tr.flowing(0, 0)); !tr.health.Expires.Equal(moved.Add(week)) {
+		t.Fatalf("a group that never had members expires at %s, and was moved after %s", tr.health.Expires, moved)
+	}
+}
+
+func TestEstimateForASteadyProducerIsWithinATenthOrAnInterval(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		every := time.Duration(rapid.Int64Range(1, 1200).Draw(t, "seconds between records")) * time.Second
+		tr := newTrace(1).produced(time.Duration(rapid.Int64Range(1, 5000).Draw(t, "records"))*every, every)
+		p := tr.partitions[0]
+		tr.state, p.start = offsets.Empty, rapid.Int64Range(0, p.end()-1).Draw(t, "start")
+		p.commit = rapid.Int64Range(p.start, p.end()-1).Draw(t, "commit")
+		reads := rapid.OneOf(rapid.Just(3), rapid.IntRange(3, 1500)).Draw(t, "reads")
+		follows := rapid.Bool().Draw(t, "it reads")
+		tr.run(time.Duration(reads)*interval, func(int, *partition) {
+			for next := p.written[p.end()-1].Add(every); !next.After(tr.now); next = next.Add(every) {
+				if p.written = append(p.written, next); follows && tr.elapsed < time.Duration(reads-2)*interval {
+					p.commit++
+				}
+			}
+		})
+		want := tr.now.Sub(p.written[p.commit])
+		if got := tr.health.Age; !got.Known || (got.Value-want).Abs() > max(want/10, interval) {
+			t.Fatalf("the age is %v, want %s", got, want)
+		}
+	})
+}

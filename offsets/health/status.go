@@ -1,0 +1,226 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"tidemark/offsets"
+)
+
+// Status sums up how a group is doing.
+type Status string
+
+// The statuses.
+const (
+	LosingData    Status = "losing-data"
+	Stalled       Status = "stalled"
+	FallingBehind Status = "falling-behind"
+	Unknown       Status = "unknown"
+	CatchingUp    Status = "catching-up"
+	Stopped       Status = "stopped"
+	KeepingUp     Status = "keeping-up"
+	CaughtUp      Status = "caught-up"
+)
+
+// Statuses lists the statuses, worst first.
+func Statuses() []Status {
+	return []Status{LosingData, Stalled, FallingBehind, Unknown, CatchingUp, Stopped, KeepingUp, CaughtUp}
+}
+
+// Rank is 0 for the worst status, and rises from there.
+func (s Status) Rank() int { return slices.Index(Statuses(), s) }
+
+// NeedsAttention reports whether somebody should look.
+func (s Status) NeedsAttention() bool { return s == LosingData || s == Stalled || s == FallingBehind }
+
+// judge gives the status of the first rule that holds. A rule returns its evidence, or nothing.
+func (h *Health) judge() (Status, string) {
+	for _, rule := range []struct {
+		status   Status
+		evidence func(*Health) string
+	}{
+		{LosingData, losingData}, {Stalled, stalled}, {FallingBehind, fallingBehind}, {Unknown, unreadable},
+		{Stopped, stopped}, {CaughtUp, caughtUp}, {CatchingUp, catchingUp}, {KeepingUp, keepingUp},
+	} {
+		if evidence := rule.evidence(h); evidence != "" {
+			return rule.status, evidence
+		}
+	}
+	return Unknown, "The group has not been watched for long enough to tell whether it keeps up."
+}
+
+// worst finds the position for which measure is highest, and counts those for which it is above 0.
+func (h *Health) worst(measure func(i int) int64) (index, count int) {
+	var highest int64
+	for i := range h.Tracks {
+		if value := measure(i); value > 0 {
+			if count++; value > highest {
+				index, highest = i, value
+			}
+		}
+	}
+	return index, count
+}
+
+// where names a position, and counts the others like it.
+func (h *Health) where(index, count int) string {
+	if count == 1 {
+		return h.Positions[index].Log.String()
+	}
+	return h.Positions[index].Log.String() + " and " + offsets.Count(count-1, "other partition")
+}
+
+func losingData(h *Health) string {
+	if h.Lost == 0 {
+		return ""
+	}
+	var lost int64
+	index, count := h.worst(func(i int) int64 {
+		if !h.Tracks[i].Losing {
+			return 0
+		}
+		lost += h.Positions[i].Lost().Value
+		return h.Positions[i].Lost().Value
+	})
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Retention deleted %s of %s.", offsets.Count(lost, "unread offset"), h.where(index, count))
+}
+
+func stalled(h *Health) string {
+	now := MillisOf(h.ReadAt)
+	index, count := h.worst(func(i int) int64 {
+		if !h.Tracks[i].Stalled(&h.Positions[i], now) {
+			return 0
+		}
+		return int64(h.Tracks[i].waited(now))
+	})
+	if count == 0 {
+		return ""
+	}
+	track := &h.Tracks[index]
+	evidence := fmt.Sprintf("The commit on %s has not moved for %s, with %s unread.",
+		h.where(index, count), offsets.Roughly(track.waited(now)), offsets.Count(h.Positions[index].Lag().Value, "offset"))
+	if track.held {
+		evidence += " A transaction has been open there for all that time."
+	}
+	return evidence
+}
+
+// behind reports whether a record is older than the gaps between commits and open transactions explain.
+func (h *Health) behind() bool {
+	now := MillisOf(h.ReadAt)
+	for i := range h.Tracks {
+		t := &h.Tracks[i]
+		// A partition that stands still is for the rule on stalls to judge, once it has been checked.
+		waiting := t.held || t.waited(now) > t.patience()/2
+		if t.Unread && !t.abandoned && !waiting && (t.Oldest == 0 || now.Sub(t.Oldest) > t.patience()*2/3) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *Health) paces() string {
+	return fmt.Sprintf("It reads %s while %s arrive", offsets.PerSecond(h.Rates.Value.Read), offsets.PerSecond(h.Rates.Value.Write))
+}
+
+func (h *Health) distance() string {
+	if !h.Age.Known {
+		return "a lag of " + offsets.Number(h.Lag.Value)
+	}
+	return "its oldest unread record " + offsets.Roughly(h.Age.Value) + " old"
+}
+
+func fallingBehind(h *Health) string {
+	if !h.Running() || !h.Age.Known || h.flow.span() < leastPatience/3 || !h.Rates.Value.losing() || !h.behind() {
+		return ""
+	}
+	return h.paces() + ", with " + h.distance() + "."
+}
+
+func unreadable(h *Health) string {
+	switch {
+	case h.Problem != "":
+		return "The group cannot be read: " + h.Problem + "."
+	case h.Type == offsets.Share:
+		return "It is a share group, and Tidemark does not handle their offsets."
+	case len(h.Positions) == 0:
+		return "The group has no commits."
+	case h.PastEnd > 0:
+		return "The commit lies past the log end on " + offsets.Count(h.PastEnd, "partition") + "."
+	case h.Unknown == 0:
+		return ""
+	}
+	// Some consumers make no commit on a partition until it has a record.
+	index, count := h.worst(func(i int) int64 {
+		if p := h.Positions[i]; p.Lag().Known || p.Log.Span.Known && p.Log.Start() == p.Log.End() {
+			return 0
+		}
+		return 1
+	})
+	switch {
+	case count == 0:
+		return ""
+	case h.Positions[index].Log.Problem != "":
+		return "The lag of " + h.where(index, count) + " is unknown: " + h.Positions[index].Log.Problem + "."
+	}
+	return "The group has no commit on " + h.where(index, count) + "."
+}
+
+func (h *Health) unread() bool {
+	return slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.Unread && !t.abandoned })
+}
+
+func stopped(h *Health) string {
+	if h.Running() {
+		return ""
+	}
+	evidence := "It has no members"
+	if !h.LastMember.IsZero() {
+		evidence = "Its last member left " + offsets.Roughly(h.ReadAt.Sub(h.LastMember)) + " ago"
+	}
+	if !h.unread() {
+		return evidence + ", and no record is unread."
+	}
+	return evidence + ", with " + offsets.Count(h.Lag.Value, "offset") + " unread."
+}
+
+func caughtUp(h *Health) string {
+	switch {
+	case h.unread():
+		return ""
+	case h.Lag.Value == 0:
+		return "No record is unread."
+	case slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.Unread }):
+		return "No record is unread, except on a topic that it no longer reads."
+	}
+	return "Nothing is left but transaction markers or aborted records."
+}
+
+func catchingUp(h *Health) string {
+	left := h.CatchUp()
+	if !left.Known || !h.behind() {
+		return ""
+	}
+	return h.paces() + ", and needs about " + offsets.Roughly(left.Value) + " to catch up."
+}
+
+func keepingUp(h *Health) string {
+	if index, count := h.worst(func(i int) int64 {
+		if !h.Tracks[i].held {
+			return 0
+		}
+		return 1
+	}); count > 0 && !h.behind() {
+		return "It waits for a transaction that is open on " + h.where(index, count) + "."
+	}
+	switch {
+	case h.Age.Known && h.Age.Value <= h.patience()*2/3:
+		return "Its oldest unread record is " + offsets.Roughly(h.Age.Value) + " old."
+	case h.Rates.Value.Read == 0, h.Rates.Value.losing() && h.behind():
+		return ""
+	}
+	return h.paces() + ", with " + h.distance() + "."
+}

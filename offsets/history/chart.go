@@ -1,0 +1,126 @@
+package history
+
+import (
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// Plot is one point of a chart. Where history is thinned, Lag and Age are the highest since the point before.
+// A point with no figures is a gap.
+type Plot struct {
+	At                  time.Time
+	Lag, Committed, End offsets.Maybe[int64]
+	Age                 offsets.Maybe[time.Duration]
+}
+
+// Chart draws the rows of one group, or of one of its topics, with those of the logs and the reads.
+type Chart struct {
+	From      time.Time
+	Step      time.Duration // of the tier
+	Partition offsets.Maybe[int32]
+
+	player *Player
+	plots  []Plot
+	at     health.Millis // of the rows being played
+	read   bool          // one of them is of Reads
+	shown  Plot          // the peaks that kept samples have shown since the last read
+}
+
+// patience is how long a group may go unread before that is a gap.
+const patience = time.Minute
+
+// Play takes the next row.
+func (c *Chart) Play(row Row) error {
+	if c.player == nil {
+		c.player = NewPlayer()
+	}
+	if at := health.MillisOf(row.At); at != c.at {
+		c.plot()
+		c.at, c.read = at, false
+	}
+	s, err := c.player.Play(row)
+	if row.Series.Kind == Reads {
+		c.read = true
+		if n := len(c.plots); s.Gap > c.Step && n > 0 {
+			c.plots = append(c.plots, Plot{At: c.plots[n-1].At.Add(row.At.Sub(c.plots[n-1].At) / 2)})
+		}
+	}
+	return err
+}
+
+// Plots ends the chart, and returns its points.
+func (c *Chart) Plots() []Plot {
+	c.plot()
+	return c.plots
+}
+
+func (c *Chart) plot() {
+	if c.at == 0 || !c.at.Time().After(c.From) {
+		return
+	}
+	now, peak := c.figures()
+	if !c.read {
+		c.shown.Lag.Value, c.shown.Age.Value = max(c.shown.Lag.Value, now.Lag.Value), max(c.shown.Age.Value, now.Age.Value)
+		c.plots = append(c.plots, now)
+		return
+	}
+	// A peak that came just before a move is not drawn again after it.
+	if now.Lag.Known && peak.Lag.Value > c.shown.Lag.Value {
+		now.Lag = peak.Lag
+	}
+	if now.Age.Known && peak.Age.Value > c.shown.Age.Value {
+		now.Age = peak.Age
+	}
+	c.plots, c.shown = append(c.plots, now), Plot{}
+}
+
+// figures sums up the chosen partitions. A sum that lacks one is unknown.
+func (c *Chart) figures() (now, peak Plot) {
+	now.At = c.at.Time()
+	var lag, peakLag, committed, end int64
+	var age, peakAge time.Duration
+	points, lags, ages := 0, 0, 0
+	for series, s := range c.player.samples {
+		if series.Kind != Commits || len(s.Points) == 0 {
+			continue
+		}
+		if s.Seen != 0 && c.at.Sub(s.Seen) > max(c.Step, patience) {
+			return now, now
+		}
+		var topicLag, topicPeak int64
+		logs := c.player.logsOf(series)
+		for i := range s.Points {
+			p := &s.Points[i]
+			if c.Partition.Known && p.ID != c.Partition.Value {
+				continue
+			}
+			at := span(p, s, logs)
+			pointLag, pointAge := p.figures(at, c.at)
+			if points++; pointLag.Known {
+				lags++
+			}
+			if pointAge.Known {
+				ages++
+			}
+			topicLag, age, committed, end = topicLag+pointLag.Value, max(age, pointAge.Value), committed+p.Commit.Offset, end+at.Value.End
+			if s.At == c.at {
+				if topicPeak, peakAge = s.PeakLag, max(peakAge, p.PeakAge); c.Partition.Known {
+					topicPeak = p.PeakLag
+				}
+			}
+		}
+		lag, peakLag = lag+topicLag, peakLag+max(topicLag, topicPeak)
+	}
+	if points > 0 {
+		now.Committed = offsets.Some(committed)
+	}
+	if points > 0 && lags == points {
+		now.Lag, now.End, peak.Lag = offsets.Some(lag), offsets.Some(end), offsets.Some(peakLag)
+	}
+	if points > 0 && ages == points {
+		now.Age, peak.Age = offsets.Some(age), offsets.Some(max(age, peakAge))
+	}
+	return now, peak
+}

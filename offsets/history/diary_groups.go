@@ -1,0 +1,105 @@
+package history
+
+import (
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// run is a group's positions on one topic, as a range of its positions.
+type run struct{ from, to int }
+
+// runs finds a group's series. Commits that linger on a deleted topic have none.
+func (d *Diary) runs(g *health.Health) map[Series]run {
+	runs, from := map[Series]run{}, 0
+	for positions := range offsets.Runs(g.Positions, func(p *offsets.Position) string { return p.Log.Topic }) {
+		r, log := run{from, from + len(positions)}, positions[0].Log
+		from = r.to
+		for _, p := range positions {
+			if p.Commit.Known && (log.TopicID != "" || d.topics[log.Topic] != nil || log.Span.Known) {
+				runs[Series{Commits, d.clusterID, g.Name, log.Topic, log.TopicID}] = r
+				break
+			}
+		}
+	}
+	return runs
+}
+
+// sample returns a run as a sample, which is valid until the next call.
+func (d *Diary) sample(s *subject, g *health.Health, r run) *Sample {
+	d.points = pointsOf(d.points[:0], g, r)
+	return &Sample{At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(), Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember)}
+}
+
+func pointsOf(points []Point, g *health.Health, r run) []Point {
+	for i := r.from; i < r.to; i++ {
+		if p := &g.Positions[i]; p.Commit.Known {
+			points = append(points, Point{ID: p.Log.ID, Span: p.Log.Span, Commit: p.Commit.Value, Track: g.Tracks[i]})
+		}
+	}
+	return points
+}
+
+// differs reports whether a run has changed in any way that the series of its logs would not tell.
+func differs(before *health.Health, was run, after *health.Health, is run) bool {
+	if was.to-was.from != is.to-is.from || before.HasMembers() != after.HasMembers() {
+		return true
+	}
+	for i, j := was.from, is.from; i < was.to; i, j = i+1, j+1 {
+		p, q, a, b := &before.Positions[i], &after.Positions[j], &before.Tracks[i], &after.Tracks[j]
+		if p.Log.ID != q.Log.ID || p.Commit != q.Commit || a.Unread != b.Unread || a.Losing != b.Losing || (a.Oldest == 0) != (b.Oldest == 0) ||
+			b.Losing && p.Log.Start() != q.Log.Start() {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Diary) writeMissed(page *Page, s *subject, at time.Time, everything bool) {
+	if s.missed && !everything {
+		return
+	}
+	s.missed = true
+	for series, r := range d.runs(s.Health) {
+		sample := d.sample(s, s.Health, r)
+		sample.Seen, sample.At = sample.At, health.MillisOf(at)
+		page.Rows = append(page.Rows, rowOf(series, sample))
+	}
+}
+
+func (d *Diary) writeGroup(page *Page, s *subject, g *health.Health, read *Read, plans []Written, everything bool) {
+	wasMemberless := s.memberless
+	events, moved := s.compare(g, read, plans)
+	page.Events = append(page.Events, events...)
+	before, after := d.runs(s.Health), d.runs(g)
+	for series, r := range before {
+		_, goesOn := after[series]
+		if moved || !goesOn {
+			page.Kept = append(page.Kept, rowOf(series, d.sample(s, s.Health, r)))
+		}
+		if !goesOn {
+			page.end(series, read.To)
+			page.Kept = append(page.Kept, page.Rows[len(page.Rows)-1])
+		}
+	}
+	var unwritten map[string]bool
+	for series, r := range after {
+		was, existed := before[series]
+		if existed && !everything && !moved && !s.missed && s.memberless == wasMemberless && !differs(s.Health, was, g, r) {
+			if unwritten == nil {
+				unwritten = map[string]bool{}
+			}
+			unwritten[series.Topic] = true
+			continue
+		}
+		sample := d.sample(s, g, r)
+		if moved {
+			page.Kept = append(page.Kept, rowOf(series, sample))
+		} else if existed && s.unwritten[series.Topic] { // its lag was highest just before this commit
+			sample.Absorb(&Sample{At: health.MillisOf(s.ReadAt), Points: pointsOf(nil, s.Health, was)})
+		}
+		page.Rows = append(page.Rows, rowOf(series, sample))
+	}
+	s.Health, s.missed, s.resumed, s.unwritten = g, false, false, unwritten
+}

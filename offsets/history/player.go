@@ -1,0 +1,135 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// Player plays rows back, oldest first.
+type Player struct {
+	samples   map[Series]*Sample
+	clusterID string
+	read      health.Millis // the last one
+}
+
+// NewPlayer returns a player that has seen nothing.
+func NewPlayer() *Player { return &Player{samples: map[Series]*Sample{}} }
+
+// Play takes the next row, and returns its sample, which is valid until the series' next.
+func (p *Player) Play(row Row) (*Sample, error) {
+	s := p.samples[row.Series]
+	if s == nil {
+		s = &Sample{}
+		p.samples[row.Series] = s
+	}
+	if row.Series.Kind == Reads {
+		p.clusterID, p.read = row.Series.ClusterID, health.MillisOf(row.At)
+	}
+	return s, s.Decode(row.At, row.Data)
+}
+
+// span returns where a point's log stood: as last recorded for the topic, or with the commits if those are newer.
+func span(point *Point, commits, logs *Sample) offsets.Maybe[offsets.Span] {
+	if logs == nil || logs.find(point.ID) == nil {
+		return point.Span
+	}
+	span := logs.find(point.ID).Span
+	if commits.At > logs.At && point.Span.Known {
+		span.Value.End, span.Known = point.Span.Value.End, true
+		if point.Span.Value.Start > point.Commit.Offset {
+			span.Value.Start = point.Span.Value.Start
+		}
+	}
+	return span
+}
+
+func (p *Player) logsOf(commits Series) *Sample {
+	commits.Kind, commits.Group = Logs, ""
+	return p.samples[commits]
+}
+
+// Moment is a cluster as history remembers it. It knows whether a group had members, but not who they were.
+type Moment struct {
+	ClusterID  string
+	At         time.Time
+	Topics     map[string]*offsets.Topic
+	Groups     []*health.Health // in name order; each has the time of its own sample
+	Memberless map[string]bool
+}
+
+// Moment returns the state that has been played up to.
+func (p *Player) Moment() *Moment {
+	m := &Moment{ClusterID: p.clusterID, At: p.read.Time(), Topics: map[string]*offsets.Topic{}, Memberless: map[string]bool{}}
+	order := func(a, b Series) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic)) }
+	all := slices.DeleteFunc(slices.SortedFunc(maps.Keys(p.samples), order), func(s Series) bool {
+		return len(p.samples[s].Points) == 0 || s.ClusterID != p.clusterID
+	})
+	for _, series := range all {
+		if series.Kind == Logs {
+			m.Topics[series.Topic] = topicOf(series, p.samples[series])
+		}
+	}
+	all = slices.DeleteFunc(all, func(s Series) bool { return s.Kind != Commits })
+	for run := range offsets.Runs(all, func(s *Series) string { return s.Group }) {
+		m.Groups = append(m.Groups, p.group(run, m.Topics))
+		m.Memberless[run[0].Group] = p.samples[run[0]].Memberless
+	}
+	return m
+}
+
+func topicOf(series Series, s *Sample) *offsets.Topic {
+	topic := &offsets.Topic{Name: series.Topic, ID: series.TopicID, Logs: make([]offsets.Log, len(s.Points))}
+	for i := range s.Points {
+		topic.Logs[i] = logOf(series, int32(i), s.Points[i].Span)
+	}
+	return topic
+}
+
+func logOf(series Series, id int32, span offsets.Maybe[offsets.Span]) offsets.Log {
+	log := offsets.Log{Partition: offsets.Partition{Topic: series.Topic, ID: id}, TopicID: series.TopicID, Span: span}
+	if !span.Known {
+		log.Problem = "the log could not be read at the time"
+	}
+	return log
+}
+
+func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.Health {
+	h := &health.Health{Group: offsets.Group{Name: run[0].Group, State: offsets.Empty}}
+	newest := p.samples[run[0]]
+	for _, series := range run {
+		s, logs, topic := p.samples[series], p.logsOf(series), topics[series.Topic]
+		if s.At > newest.At {
+			newest = s
+		}
+		for i := range s.Points {
+			point := &s.Points[i]
+			position, at := offsets.Position{Commit: offsets.Some(point.Commit)}, span(point, s, logs)
+			if topic != nil && int(point.ID) < len(topic.Logs) && topic.Logs[point.ID].Span == at {
+				position.Log = &topic.Logs[point.ID]
+			} else {
+				position.Log = new(logOf(series, point.ID, at))
+			}
+			h.Positions, h.Tracks = append(h.Positions, position), append(h.Tracks, point.Track)
+		}
+	}
+	h.ReadAt = cmp.Or(newest.Seen, max(newest.At, p.read)).Time()
+	if h.Began, h.LastMember = h.ReadAt, newest.LastMember.Time(); newest.Running {
+		h.State, h.LastMember = offsets.Stable, h.ReadAt
+	}
+	h.Remember()
+	return h
+}
+
+// Reading returns the moment as a reading.
+func (m *Moment) Reading() *offsets.Reading {
+	reading := &offsets.Reading{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
+	for i, g := range m.Groups {
+		reading.Groups[i] = g.Group
+	}
+	return reading
+}

@@ -1,0 +1,175 @@
+package history
+
+import (
+	"slices"
+	"time"
+)
+
+// Tier is a level of detail. Each but the first is thinned from the one before it.
+type Tier int16
+
+// The tiers. Kept stands apart: it holds the samples on either side of each move, which are never thinned.
+const (
+	EveryRead Tier = 0
+	Coarsest  Tier = 4 // so that a chart of months needs no more samples than one of an hour
+	Kept      Tier = -1
+)
+
+const day = 24 * time.Hour
+
+// Step is the time that one of the tier's samples stands for.
+func (t Tier) Step() time.Duration {
+	return [...]time.Duration{0, 0, time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour}[t+1]
+}
+
+// life is how long the tier's samples are kept, unless all history is kept for less.
+func (t Tier) life(retention time.Duration) time.Duration {
+	return min(retention, [...]time.Duration{retention, 3 * time.Hour, day, 7 * day, retention, retention}[t+1])
+}
+
+// ChunkStart returns the start of the tier's chunk for a time. Whenever a tier starts a chunk, so do the finer ones.
+func (t Tier) ChunkStart(at time.Time) time.Time {
+	return at.Truncate([...]time.Duration{4 * day, 30 * time.Minute, 3 * time.Hour, day, 4 * day, 16 * day}[t+1])
+}
+
+// Chunk is a stretch of one tier, which is stored and dropped as a whole. Except in Kept, it starts with a sample
+// of every series, so it can be played back alone, and an idle group's offsets outlive older chunks.
+type Chunk struct {
+	ID          int32
+	Tier        Tier
+	First, Last time.Time // of its samples
+	Bytes       int64
+}
+
+// Chunks is all of a cluster's chunks, in the order of their first samples.
+type Chunks []Chunk
+
+// Newest returns the chunk of a tier that is the last to start at or before a time, or nil.
+func (c Chunks) Newest(tier Tier, at time.Time) *Chunk {
+	for i := range slices.Backward(c) {
+		if c[i].Tier == tier && !c[i].First.After(at) {
+			return &c[i]
+		}
+	}
+	return nil
+}
+
+// Finest returns the chunk that knows most of a moment, or nil if history begins later.
+func (c Chunks) Finest(at time.Time) *Chunk {
+	for tier := EveryRead; tier <= Coarsest; tier++ {
+		if chunk := c.Newest(tier, at); chunk != nil {
+			return chunk
+		}
+	}
+	return nil
+}
+
+// Begins returns the time of the oldest read that is remembered, or zero.
+func (c Chunks) Begins() time.Time {
+	for _, chunk := range c {
+		if chunk.Tier != Kept {
+			return chunk.First
+		}
+	}
+	return time.Time{}
+}
+
+// NextStep returns the end of the tier's first step after the one that holds a time, passing over those for which
+// the finer tier has no chunk. It is zero if there is none.
+func (c Chunks) NextStep(tier Tier, done time.Time) time.Time {
+	from := done.Truncate(tier.Step()).Add(tier.Step())
+	for _, chunk := range c {
+		if chunk.Tier != tier-1 || chunk.Last.Before(from) {
+			continue
+		}
+		if chunk.First.After(from) {
+			from = chunk.First
+		}
+		return from.Truncate(tier.Step()).Add(tier.Step())
+	}
+	return time.Time{}
+}
+
+// Stretch is the samples of some chunks that lie after From, up to and including To.
+type Stretch struct {
+	Chunks   []int32
+	From, To time.Time
+	Opens    bool // it includes each series' last sample up to From
+}
+
+// Within returns a stretch of a tier.
+func (c Chunks) Within(tier Tier, from, to time.Time) Stretch {
+	s := Stretch{From: from, To: to}
+	for _, chunk := range c {
+		if chunk.Tier == tier && chunk.Last.After(from) && !chunk.First.After(to) {
+			s.Chunks = append(s.Chunks, chunk.ID)
+		}
+	}
+	return s
+}
+
+// Cover returns stretches that play back a range of time in the given tier, and in finer ones where that has yet to be made.
+func (c Chunks) Cover(tier Tier, from, to time.Time) []Stretch {
+	var cover []Stretch
+	for ; tier >= EveryRead; tier-- {
+		newest := c.Newest(tier, to)
+		if newest == nil || tier > EveryRead && !newest.Last.After(from) {
+			continue
+		}
+		s := c.Within(tier, from, to)
+		if opening := c.Newest(tier, from); len(cover) == 0 && opening != nil {
+			s.Chunks, s.Opens = slices.Compact(append([]int32{opening.ID}, s.Chunks...)), true
+		}
+		if cover, from = append(cover, s), newest.Last; !to.After(from) {
+			break
+		}
+	}
+	return cover
+}
+
+// mostPoints is how many samples a chart may take of each series.
+const mostPoints = 1500
+
+// TierFor returns the finest tier that holds a range of time in few enough samples for a chart.
+func (c Chunks) TierFor(from, to time.Time, interval time.Duration) Tier {
+	if begins := c.Begins(); begins.After(from) {
+		from = begins
+	}
+	for tier := EveryRead; tier < Coarsest; tier++ {
+		if to.Sub(from) <= mostPoints*max(tier.Step(), interval) && c.Newest(tier, from.Add(tier.Step())) != nil {
+			return tier
+		}
+	}
+	return Coarsest
+}
+
+// Limits says how much history to keep.
+type Limits struct {
+	Retention time.Duration
+	Bytes     int64
+}
+
+// Surplus lists the chunks to drop: those past their time, and then the oldest until the rest fit. If even the
+// chunks that are still being written do not fit, all must go, because none of those is whole without the others.
+func (c Chunks) Surplus(limits Limits, now time.Time) []Chunk {
+	var surplus, closed []Chunk
+	var size int64
+	for _, chunk := range c {
+		open := chunk.Tier != Kept && c.Newest(chunk.Tier, now).ID == chunk.ID
+		if !open && now.Sub(chunk.Last) > chunk.Tier.life(limits.Retention) {
+			surplus = append(surplus, chunk)
+			continue
+		}
+		if size += chunk.Bytes; !open {
+			closed = append(closed, chunk)
+		}
+	}
+	slices.SortStableFunc(closed, func(a, b Chunk) int { return a.Last.Compare(b.Last) })
+	for ; size > limits.Bytes && len(closed) > 0; closed = closed[1:] {
+		surplus, size = append(surplus, closed[0]), size-closed[0].Bytes
+	}
+	if size > limits.Bytes {
+		return c
+	}
+	return surplus
+}

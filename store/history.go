@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"tidemark/offsets"
+	"tidemark/offsets/history"
+)
+
+// Catalog holds series by their ids.
+type Catalog map[int32]CatalogEntry
+
+// CatalogEntry is a series of the history.
+type CatalogEntry struct {
+	history.Series
+	Ended time.Time // zero while it goes on
+}
+
+// Catalog lists the series of some groups, with those of their topics and of the reads. With no groups, it lists all.
+func (s *Store) Catalog(ctx context.Context, cluster string, groups []string) (Catalog, error) {
+	const columns = `SELECT id, kind, cluster_id, group_name, topic, topic_id, ended_at FROM history_series WHERE cluster = $1 `
+	var rows pgx.Rows
+	if len(groups) == 0 {
+		rows, _ = s.pool.Query(ctx, columns, cluster)
+	} else {
+		rows, _ = s.pool.Query(ctx, `WITH own AS (`+columns+`AND kind = 'commits' AND group_name = ANY($2)) TABLE own
+			UNION ALL `+columns+`AND kind = 'logs' AND group_name = '' AND topic = ANY(ARRAY(SELECT topic FROM own))
+			UNION ALL `+columns+`AND kind = 'reads'`, cluster, groups)
+	}
+	catalog := Catalog{}
+	var id int32
+	var e CatalogEntry
+	_, err := pgx.ForEachRow(rows, []any{&id, &e.Kind, &e.ClusterID, &e.Group, &e.Topic, &e.TopicID, (*zeronull.Timestamptz)(&e.Ended)}, func() error {
+		catalog[id] = e
+		return nil
+	})
+	return catalog, failure("listing the history's series", err)
+}
+
+func (c Catalog) ids() []int32 {
+	ids := make([]int32, 0, len(c))
+	for id := range c {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// Chunks lists a cluster's chunks, without their sizes.
+func (s *Store) Chunks(ctx context.Context, cluster string) (history.Chunks, error) {
+	return s.chunks(ctx, cluster, "0")
+}
+
+// SizedChunks lists a cluster's chunks with the disk that each takes, indexes included.
+func (s *Store) SizedChunks(ctx context.Context, cluster string) (history.Chunks, error) {
+	return s.chunks(ctx, cluster, "coalesce(pg_total_relation_size(to_regclass('history_' || id)), 0)")
+}
+
+func (s *Store) chunks(ctx context.Context, cluster, size string) (history.Chunks, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT id, tier, first_at, last_at, `+size+` FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster)
+	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[history.Chunk])
+	return chunks, failure("listing the history's chunks", err)
+}
+
+// Play hands over the rows of some series within some stretches, oldest first. A row's data is valid only during the call.
+func (s *Store) Play(ctx context.Context, catalog Catalog, stretches []history.Stretch, play func(history.Row) error) error {
+	return s.samples(ctx, catalog, stretches, "at", play)
+}
+
+// PlayEach is Play, but for one series after another.
+func (s *Store) PlayEach(ctx context.Context, catalog Catalog, stretch history.Stretch, play func(history.Row) error) error {
+	return s.samples(ctx, catalog, []history.Stretch{stretch}, "series, at", play)
+}
+
+// samples names the chunks' own tables, which spares the planner the partitions that play no part.
+func (s *Store) samples(ctx context.Context, catalog Catalog, stretches []history.Stretch, order string, play func(history.Row) error) error {
+	var parts []string
+	var froms, tos []time.Time
+	for _, stretch := range stretches {
+		froms, tos = append(froms, stretch.From), append(tos, stretch.To)
+		from, to := fmt.Sprintf("($2::timestamptz[])[%d]", len(froms)), fmt.Sprintf("($3::timestamptz[])[%d]", len(tos))
+		for i, chunk := range stretch.Chunks {
+			own := `SELECT at, series, data FROM ` + chunkTable(chunk) + ` WHERE series = id AND at `
+			if i == 0 && stretch.Opens {
+				parts = append(parts, `(`+own+`<= `+from+` ORDER BY at DESC LIMIT 1)`)
+			}
+			parts = append(parts, own+`> `+from+` AND at <= `+to)
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	// OFFSET 0 keeps it an index scan for each series. A young chunk has no statistics to plan by.
+	rows, _ := s.pool.Query(ctx, `SELECT at, series, data FROM unnest($1::integer[]) id, LATERAL (`+strings.Join(parts, " UNION ALL ")+` OFFSET 0) samples
+		ORDER BY `+order, pgx.QueryExecModeDescribeExec, catalog.ids(), froms, tos)
+	var row history.Row
+	var id int32
+	_, err := pgx.ForEachRow(rows, []any{&row.At, &id, (*pgtype.DriverBytes)(&row.Data)}, func() error {
+		row.Series = catalog[id].Series
+		return play(row)
+	})
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42P01" { // undefined_table
+		return offsets.Conflict.Errorf("Old history was dropped while it was being read. Try again.")
+	}
+	return failure("reading the history", err)
+}
+
+func chunkTable(id int32) string { return fmt.Sprintf("history_%d", id) }
+
+// LastRead returns the time of a chunk's last read at or before a time.
+func (s *Store) LastRead(ctx context.Context, cluster string, chunk int32, at time.Time) (read time.Time, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT max((SELECT max(at) FROM `+chunkTable(chunk)+` WHERE series = id AND at <= $2))
+		FROM history_series WHERE cluster = $1 AND kind = 'reads'`, cluster, at).Scan((*zeronull.Timestamptz)(&read))
+	return read, failure("reading the history", err)
+}
+
+// GoneGroup is a group that history remembers, and that has no commits now.
+type GoneGroup struct {
+	Name     string
+	Topics   []string
+	LastSeen time.Time // the last moment at which history has its offsets
+}
+
+// GoneGroups lists the groups that have lost all their commits, the latest first. Slice.Search looks in their names and topics.
+func (s *Store) GoneGroups(ctx context.Context, cluster string, slice Slice) (groups []GoneGroup, total int, err error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT group_name, array_agg(DISTINCT topic), max(ended_at) - interval '1 ms', count(*) OVER () FROM history_series
+		WHERE cluster = $1 AND kind = 'commits' AND $2 IN ('', group_name) GROUP BY group_name
+		HAVING bool_and(ended_at IS NOT NULL) AND bool_or(strpos(lower(group_name || ' ' || topic), lower($3)) > 0)
+		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, slice.Group, slice.Search, slice.Skip, slice.Limit)
+	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g GoneGroup, err error) {
+		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)
+	})
+	return groups, total, failure("listing vanished groups", err)
+}
