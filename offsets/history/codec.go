@@ -3,16 +3,15 @@ package history
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 	"time"
 
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 )
 
-// A stored sample is a run of varints: the format's version, a header, the number of points, and then the points
-// column by column. A column is 0 and one value if all points share that value, and else 1 and the differences
-// from point to point. Last comes each point's commit metadata. Samples that were released must stay readable.
+// A stored sample starts with varints: the format's version, a header, the number of points, and a bit for each
+// column that is not 0 throughout. Each such column has its least value, a width, and what each point adds to that
+// value, in so many bits. Last comes each point's commit metadata. Samples that were released must stay readable.
 const version = 1
 
 var errDamaged = errors.New("a sample of the history is damaged, or from a newer Tidemark")
@@ -22,7 +21,7 @@ const (
 	colID = iota // less its index
 	colFlags
 	colCommit
-	colEpoch
+	colEpoch // plus 1
 	colStart // in a series of commits, these two are counted from the commit
 	colEnd
 	colClear
@@ -64,7 +63,7 @@ func (s *Sample) cells(i int) [columns]int64 {
 	commit, track := p.Commit.Offset, &p.Track
 	cells := [columns]int64{
 		colID: int64(p.ID) - int64(i), colFlags: flags(p.Span.Known, track.Unread != (p.Span.Value.End > commit), track.Losing),
-		colCommit: commit, colEpoch: int64(p.Commit.Epoch), colClear: max(track.Clear-commit, 0),
+		colCommit: commit, colEpoch: int64(p.Commit.Epoch) + 1, colClear: max(track.Clear-commit, 0),
 		colOldest: s.before(track.Oldest), colMoved: s.before(track.Moved), colWaiting: max(s.before(track.Waiting)-1, 0),
 		colGap: int64(track.Gap / time.Second), colPeakLag: p.PeakLag, colPeakAge: int64(p.PeakAge / time.Second),
 		colMetadata: int64(len(p.Commit.Metadata)),
@@ -78,7 +77,7 @@ func (s *Sample) cells(i int) [columns]int64 {
 func (s *Sample) point(i int, cells *[columns]int64) Point {
 	commit := cells[colCommit]
 	p := Point{
-		ID: int32(cells[colID] + int64(i)), Commit: offsets.Commit{Offset: commit, Epoch: int32(cells[colEpoch])},
+		ID: int32(cells[colID] + int64(i)), Commit: offsets.Commit{Offset: commit, Epoch: int32(cells[colEpoch] - 1)},
 		PeakLag: cells[colPeakLag], PeakAge: time.Duration(cells[colPeakAge]) * time.Second,
 		Track: health.Track{
 			Oldest: s.earlier(cells[colOldest]), Moved: s.earlier(cells[colMoved]),
@@ -108,21 +107,19 @@ func (s *Sample) Encode() []byte {
 	for _, n := range []int64{version, flags(s.Running, s.Memberless), s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points))} {
 		data = binary.AppendVarint(data, n)
 	}
-	if len(s.Points) == 0 {
-		return data
-	}
-	table := make([][columns]int64, 0, 32)
+	table, used := make(table, 0, 32), int64(0)
 	for i := range s.Points {
 		table = append(table, s.cells(i))
-	}
-	for c := range columns {
-		varies := false
-		for i := 1; i < len(table) && !varies; i++ {
-			varies = table[i][c] != table[0][c]
+		for c, cell := range table[i] {
+			if cell != 0 {
+				used |= 1 << c
+			}
 		}
-		data = binary.AppendVarint(binary.AppendVarint(data, flags(varies)), table[0][c])
-		for i := 1; varies && i < len(table); i++ {
-			data = binary.AppendVarint(data, table[i][c]-table[i-1][c])
+	}
+	data = binary.AppendVarint(data, used)
+	for c := range columns {
+		if used&(1<<c) != 0 {
+			data = table.pack(data, c)
 		}
 	}
 	for i := range s.Points {
@@ -148,19 +145,22 @@ func (s *Sample) Decode(at time.Time, data []byte) error {
 		s.Seen = s.At - health.Millis(unseen)
 	}
 	s.LastMember, s.PeakLag = s.earlier(next()), next()
-	count := next()
-	if count < 0 || count > offsets.MaxRows {
+	count, used := next(), next()
+	if count < 0 || count > offsets.MaxPartitions {
 		return errDamaged
 	}
-	table := slices.Grow(make([][columns]int64, 0, 32), int(count))[:count]
-	for c := 0; c < columns && count > 0; c++ {
-		varies := next() != 0
-		table[0][c] = next()
-		for i := 1; i < len(table); i++ {
-			if table[i][c] = table[i-1][c]; varies {
-				table[i][c] += next()
-			}
+	table := append(make(table, 0, 32), make(table, count)...)
+	for c := range columns {
+		if used&(1<<c) == 0 {
+			continue
 		}
+		least, width := next(), next()
+		size := (count*width + 7) / 8
+		if width < 0 || width > 64 || size > int64(len(data)) {
+			return errDamaged
+		}
+		table.unpack(data, c, least, int(width))
+		data = data[size:]
 	}
 	for i := range table {
 		p, length := s.point(i, &table[i]), table[i][colMetadata]

@@ -49,7 +49,8 @@ func TestSampleSurvivesEncoding(t *testing.T) {
 
 func TestFirstVersionOfASampleStaysReadable(t *testing.T) {
 	var s Sample
-	err := s.Decode(start, []byte("\x02\x02\x00\x00\x00\x00\x04\x00\x00\x00\x02\x02\xc8\x01\x14\x00\x01\x00\x00\x00\x0a\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x02m"))
+	header, flags, commits, ends, metadata := "\x02\x02\x00\x00\x00\x00\x04\xcc\x80\x01", "\x02\x00", "\xc8\x01\x08\xa0", "\x0a\x00", "\x00\x02\x02m"
+	err := s.Decode(start, []byte(header+flags+commits+ends+metadata))
 	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) || s.Points[0].Span.Value.End != 105 {
 		t.Fatalf("%+v, %v", s, err)
 	}

@@ -135,7 +135,7 @@ func (c Chunks) TierFor(from, to time.Time, interval time.Duration) Tier {
 	if begins := c.Begins(); begins.After(from) {
 		from = begins
 	}
-	for tier := EveryRead; tier < Coarsest; tier++ {
+	for tier := range Coarsest {
 		if to.Sub(from) <= mostPoints*max(tier.Step(), interval) && c.Newest(tier, from.Add(tier.Step())) != nil {
 			return tier
 		}

@@ -86,8 +86,8 @@ func (s *script) as(state string) *script {
 }
 
 // plan applies a plan that ends some seconds after the last read.
-func (s *script) plan(from, to int64, result offsets.Result, seconds time.Duration) *script {
-	plan := &offsets.Plan{ID: int64(len(s.plans) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(seconds * time.Second)}
+func (s *script) plan(from, to int64, result offsets.Result, seconds int) *script {
+	plan := &offsets.Plan{ID: int64(len(s.plans) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(time.Duration(seconds) * time.Second)}
 	move := moveOf("g", &s.log, commit(from), commit(to))
 	move.Result = result
 	s.plans = append(s.plans, Written{plan, []offsets.Move{move}})
