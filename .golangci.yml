@@ -35,6 +35,8 @@ linters:
           deny: [{ pkg: github.com/jackc/pgx }]
         franz-go-outside-the-product:
           files: ["!**/demo/**", "!**/testenv/**", "!**/bench/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/twmb/franz-go/pkg/kmsg] # which only decodes bytes
           deny: [{ pkg: github.com/twmb/franz-go }]
         imports-point-down:
           files: ["**/kafka/**", "**/store/**", "!$test"]

@@ -22,7 +22,7 @@ func (s *server) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
 		} else if actor, err = s.Auth.SignedIn(c.Request().Context(), signInSecret(c)); err != nil {
 			return err
 		}
-		frame.Account, frame.View = actor.Name, s.Cluster.View()
+		frame.Account, frame.View, frame.Sandbox = actor.Name, s.Cluster.View(), s.Cluster.Sandbox
 		c.Set("actor", actor)
 		return next(c)
 	}

@@ -60,7 +60,15 @@ func (s *server) routeAPI(e *echo.Echo) {
 	operation(a, get, "/group/history", "Get the history of a group", s.apiHistory)
 	operation(a, get, "/groups/gone", "List vanished groups", s.apiGoneGroups)
 	operation(a, get, "/lag.csv", "Download lag per partition", s.apiLagSheet)
-	operation(a, get, "/records", "Read records of a partition", s.apiRecords)
+
+	operation(a, get, "/topics", "List topics", s.apiTopics)
+	operation(a, post, "/topics", "Create a topic on a sandbox", s.apiCreateTopic)
+	operation(a, get, "/topic", "Get a topic", s.apiTopic)
+	operation(a, http.MethodDelete, "/topic", "Delete a topic on a sandbox", s.apiDeleteTopic)
+	operation(a, get, "/records", "Read a page of records", s.apiRecords)
+	operation(a, post, "/records", "Produce a record on a sandbox", s.apiProduce)
+	operation(a, get, "/records/search", "Search or follow records", s.apiSearch)
+	operation(a, get, "/batches", "Describe batches", s.apiBatches)
 
 	operation(a, get, "/plans", "List plans", s.apiPlans)
 	operation(a, post, "/plans", "Preview a plan", s.apiPreview)
@@ -190,10 +198,4 @@ func nonZero[T comparable](value T) *T {
 }
 
 // utcTime reads a time from a script. Blank text gives the zero time.
-func utcTime(field, text string) (time.Time, error) {
-	if blank(text) {
-		return time.Time{}, nil
-	}
-	t, err := offsets.ParseTime(text, time.UTC)
-	return t, offsets.InField(field, err)
-}
+func utcTime(field, text string) (time.Time, error) { return timeIn(time.UTC, field, text) }

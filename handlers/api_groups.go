@@ -3,18 +3,13 @@ package handlers
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"net/url"
 	"time"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
-	"tidemark/internal/ops"
-	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
@@ -115,48 +110,4 @@ func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 
 func seconds(age offsets.Maybe[time.Duration]) *float64 {
 	return offsets.Maybe[float64]{Value: float64(age.Value.Milliseconds()) / 1000, Known: age.Known}.Pointer()
-}
-
-func (s *server) apiRecords(ctx context.Context, _ auth.Actor, in *struct {
-	Topic     string `query:"topic" required:"true"`
-	Partition int32  `query:"partition" minimum:"0"`
-	Offset    string `query:"offset" doc:"Where to start. With neither this nor a time, the last records."`
-	Time      string `query:"time"`
-	Limit     int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-	Aborted   bool   `query:"aborted" doc:"Include the records of aborted transactions."`
-}) (_ *reply[api.Records], err error) {
-	q := ops.LogQuery{Partition: offsets.Partition{Topic: in.Topic, ID: in.Partition}, Limit: in.Limit, WithAborted: in.Aborted}
-	if q.Offset, err = offsetField(url.Values{"offset": {in.Offset}}, "offset"); err != nil {
-		return nil, err
-	}
-	if q.Time, err = utcTime("time", in.Time); err != nil {
-		return nil, err
-	}
-	page, err := s.Cluster.ReadLog(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	items := each(page.Records, func(r kafka.Record) api.Record { return wireRecord(in.Partition, r) })
-	return &reply[api.Records]{api.Records{Items: items, LogStart: page.Span.Start, LogEnd: page.Span.End, Next: page.Next}}, nil
-}
-
-func wireRecord(partition int32, r kafka.Record) api.Record {
-	record := api.Record{Partition: partition, Offset: r.Offset, Timestamp: r.Time.UTC(), Transaction: string(r.Fate)}
-	record.Key, record.KeyEncoding = wireBytes(r.Key)
-	record.Value, record.ValueEncoding = wireBytes(r.Value)
-	record.Headers = each(r.Headers, func(h *kafka.Header) api.Header {
-		value, encoding := wireBytes(h.Value)
-		return api.Header{Key: string(h.Key), Value: value, Encoding: encoding}
-	})
-	return record
-}
-
-func wireBytes(raw []byte) (text *string, encoding string) {
-	switch {
-	case raw == nil:
-		return nil, ""
-	case utf8.Valid(raw):
-		return new(string(raw)), ""
-	}
-	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
 }

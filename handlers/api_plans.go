@@ -80,7 +80,7 @@ func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 		Source: in.Source, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Event: in.Event, Options: in.Options, Reason: in.Reason,
 	}
 	switch in.Strategy {
-	case offsets.ToOffset, offsets.ShiftBy:
+	case offsets.ToOffset, offsets.SkipRecord, offsets.ShiftBy:
 		if in.Offset == nil {
 			return nil, offsets.InField("offset", offsets.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
 		}

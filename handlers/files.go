@@ -18,7 +18,7 @@ func sendFile(c echo.Context, download ops.Download, err error) error {
 	if err != nil {
 		return err
 	}
-	types := map[string]string{".csv": "text/csv; charset=utf-8", ".json": echo.MIMEApplicationJSON, ".bin": echo.MIMEOctetStream}
+	types := map[string]string{".csv": "text/csv; charset=utf-8", ".json": echo.MIMEApplicationJSON, ".jsonl": jsonLines, ".bin": echo.MIMEOctetStream}
 	c.Response().Header().Set(echo.HeaderContentType, types[path.Ext(download.Name)])
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+download.Name+`"`)
 	if err := download.Write(c.Response()); err != nil {
@@ -52,8 +52,6 @@ func (s *server) exportSnapshot(c echo.Context) error {
 	download, err := s.Cluster.ExportSnapshot(c.Request().Context(), idOf(c), c.QueryParam("format"))
 	return sendFile(c, download, err)
 }
-
-func importForm(c echo.Context) error { return render(c, web.ImportPage(web.Form{})) }
 
 func (s *server) importSnapshot(c echo.Context) error {
 	const formSize = files.MaxSize + 1<<20

@@ -1,83 +1,188 @@
 package handlers
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	"tidemark/offsets"
 	"tidemark/web"
 )
 
-// mostSuggestions is how many names a field offers to complete. Any name can still be typed.
-const mostSuggestions = 2000
+const (
+	logSize     = 50  // records on a page
+	mostMatches = 200 // on a page
+)
 
-func (s *server) topicSuggestions() []string {
-	var names []string
-	for name, topic := range s.Cluster.View().Topics {
-		if !topic.Internal {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names[:min(len(names), mostSuggestions)]
-}
-
-func logQueryOf(c echo.Context) (q ops.LogQuery, err error) {
-	q = ops.LogQuery{Limit: web.LogPageSize, WithAborted: c.QueryParam("aborted") != ""}
-	q.Partition.Topic = strings.TrimSpace(c.QueryParam("topic"))
-	partition, err := partitionField(c.QueryParam("partition"))
-	if q.Partition.ID = partition.Value; err != nil {
+func searchQueryOf(c echo.Context) (q ops.SearchQuery, err error) {
+	get := c.QueryParam
+	zone, err := zoneOf(c)
+	if err != nil {
 		return q, err
 	}
-	if q.Offset, err = offsetField(c.QueryParams(), "offset"); err != nil {
-		return q, err
-	}
-	q.Time, err = timeField(c, "time")
+	q.Pattern = records.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
+	q.LogQuery, err = LogFilter{
+		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"), Offset: get("offset"), Time: get("time"), Group: get("group"),
+		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "",
+	}.query(zone)
 	return q, err
 }
 
 func (s *server) log(c echo.Context) error {
-	var page *ops.LogPage
-	q, err := logQueryOf(c)
-	if err == nil && q.Partition.Topic != "" {
-		page, err = s.Cluster.ReadLog(c.Request().Context(), q)
+	if c.QueryParam("topic") == "" {
+		return redirect(c, "/topics")
 	}
-	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.LogPage(form, s.topicSuggestions(), q.Partition, nil) })
+	q, err := searchQueryOf(c)
+	if err == nil && q.Text != "" {
+		err = s.showSearch(c, q)
+	} else if err == nil {
+		err = s.showLog(c, q.LogQuery)
 	}
-	return render(c, web.LogPage(web.Form{Values: c.QueryParams()}, s.topicSuggestions(), q.Partition, page))
+	return mend(c, err, func(form web.Form) templ.Component { return web.LogPage(form, nil) })
 }
 
-// download sends the whole of a record's value, its key, or the header with a given index.
-func (s *server) download(c echo.Context) error {
-	q, err := logQueryOf(c)
+func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
+	show := c.QueryParam("show")
+	if show == "first" || show == "last" || show == "live" {
+		q = ops.LogQuery{Topic: q.Topic, Partition: q.Partition, Until: q.Until, EndOffset: q.EndOffset, WithAborted: q.WithAborted}
+	}
+	page, err := s.Cluster.ReadLog(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
 	if err != nil {
 		return err
 	}
-	if !q.Offset.Known {
-		return offsets.Invalid.Errorf("Give the record's offset.")
-	}
-	record, err := s.Cluster.Record(c.Request().Context(), q.Partition, q.Offset.Value)
+	return render(c, web.LogPage(web.Form{Values: c.QueryParams()}, page))
+}
+
+// showSearch sends its page as the matches come. The search ends when the browser stops loading.
+func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
+	q.Limit = mostMatches
+	search, err := s.Cluster.Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
-	part, content := "value", record.Value
-	if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
-		part, content = "header", record.Headers[i].Value
-	} else if c.QueryParam("part") == "key" {
-		part, content = "key", record.Key
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
+	out := s.stream(c)
+	defer out.end()
+	results := func(yield func(web.Finding) bool) {
+		wanted := true
+		err := search.Run(out.ctx, func(matches []records.Entry, p *ops.Progress) error {
+			if wanted = yield(web.Finding{Matches: matches, Progress: p}); !wanted {
+				return io.ErrClosedPipe
+			}
+			return nil
+		})
+		if err != nil && wanted {
+			_, cause := out.describe(err)
+			yield(web.Finding{Problem: cause.Message})
+		}
+	}
+	_ = web.SearchPage(web.Form{Values: c.QueryParams()}, results).Render(web.WithFrame(c.Request().Context(), frameOf(c)), patient{c.Response()}) // fails only if the browser has gone
+	return nil
+}
+
+// downloadMatches sends every record that matches, a line each.
+func (s *server) downloadMatches(c echo.Context) error {
+	q, err := searchQueryOf(c)
+	if err != nil {
+		return err
+	}
+	search, err := s.Cluster.Search(c.Request().Context(), q)
+	if err != nil {
+		return err
 	}
 	// A topic's name has no character that needs escaping here.
-	name := fmt.Sprintf("%s-%d-%d-%s.bin", q.Partition.Topic, q.Partition.ID, record.Offset, part)
-	return sendFile(c, ops.Download{Name: name, Write: func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
+	return sendFile(c, ops.Download{Name: q.Topic + ".jsonl", Write: func(io.Writer) error {
+		out := s.stream(c)
+		defer out.end()
+		lines := json.NewEncoder(out)
+		lines.SetEscapeHTML(false)
+		return search.Run(out.ctx, func(matches []records.Entry, _ *ops.Progress) error {
+			for _, match := range matches {
+				_ = lines.Encode(wireRecord(match)) // Flush reports a failure
+			}
+			return out.Flush()
+		})
 	}}, nil)
+}
+
+// placeOf reads which record a URL names.
+func placeOf(c echo.Context) (offsets.Partition, int64, error) {
+	partition, partitionErr := partitionField(c.QueryParam("partition"))
+	offset, err := offsetField(c.QueryParams(), "offset")
+	if err = cmp.Or(partitionErr, err); err == nil && (!partition.Known || !offset.Known) {
+		err = offsets.Invalid.Errorf("Give the record's partition and offset.")
+	}
+	return offsets.Partition{Topic: c.QueryParam("topic"), ID: partition.Value}, offset.Value, err
+}
+
+func (s *server) withRecord(c echo.Context, use func(offsets.Partition, *records.Entry) error) error {
+	p, offset, err := placeOf(c)
+	if err != nil {
+		return err
+	}
+	record, err := s.Cluster.Record(c.Request().Context(), p, offset)
+	if err != nil {
+		return err
+	}
+	return use(p, record)
+}
+
+func (s *server) record(c echo.Context) error {
+	return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+		return render(c, web.RecordPage(p, record, web.Form{Values: c.QueryParams()}))
+	})
+}
+
+// moveToRecord previews a move of a group to a record, or past it.
+func (s *server) moveToRecord(c echo.Context) error {
+	p, offset, err := placeOf(c)
+	if err != nil {
+		return err
+	}
+	request := &offsets.Request{Strategy: offsets.ToOffset, Offset: offset}
+	request.Groups, request.Topics = []string{c.FormValue("group")}, []offsets.TopicChoice{{Topic: p.Topic, Partitions: []int32{p.ID}}}
+	if c.FormValue("do") == "skip" {
+		request.Strategy = offsets.SkipRecord
+	}
+	if refusal := s.showPreview(c, request); refusal != nil {
+		return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+			return mend(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
+		})
+	}
+	return nil
+}
+
+// download sends the raw bytes of a record's value, its key, or the header with a given index.
+func (s *server) download(c echo.Context) error {
+	return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+		part, content := "value", record.Value
+		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
+			part, content = "header", record.Headers[i].Value
+		} else if c.QueryParam("part") == "key" {
+			part, content = "key", record.Key
+		}
+		return sendFile(c, ops.Download{Name: fmt.Sprintf("%s-%d-%d-%s.bin", p.Topic, p.ID, record.Offset, part), Write: func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		}}, nil)
+	})
+}
+
+func (s *server) batches(c echo.Context) error {
+	var page *ops.BatchPage
+	q, err := searchQueryOf(c)
+	if err == nil {
+		page, err = s.Cluster.Batches(c.Request().Context(), q.LogQuery, rowsSize)
+	}
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })
+	}
+	return render(c, web.BatchesPage(web.Form{Values: c.QueryParams()}, page))
 }

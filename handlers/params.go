@@ -64,28 +64,42 @@ func formOf(c echo.Context) (url.Values, error) {
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// timeField reads a time in the zone that was shown beside it. A blank field gives the zero time.
+// zoneOf returns the zone that was shown beside a form's times.
+func zoneOf(c echo.Context) (*time.Location, error) {
+	if chosen := c.FormValue("zone"); chosen != "" {
+		return offsets.ParseZone(chosen)
+	}
+	return frameOf(c).Zone, nil
+}
+
+// timeField reads a time from a form. A blank field gives the zero time.
 func timeField(c echo.Context, name string) (time.Time, error) {
-	if blank(c.FormValue(name)) {
+	zone, err := zoneOf(c)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return timeIn(zone, name, c.FormValue(name))
+}
+
+func timeIn(zone *time.Location, field, text string) (time.Time, error) {
+	if blank(text) {
 		return time.Time{}, nil
 	}
-	zone, err := frameOf(c).Zone, error(nil)
-	if chosen := c.FormValue("zone"); chosen != "" {
-		if zone, err = offsets.ParseZone(chosen); err != nil {
-			return time.Time{}, err
-		}
-	}
-	t, err := offsets.ParseTime(c.FormValue(name), zone)
-	return t, offsets.InField(name, err)
+	t, err := offsets.ParseTime(text, zone)
+	return t, offsets.InField(field, err)
 }
 
 // offsetField reads an offset. A blank field gives none, never 0.
 func offsetField(form url.Values, name string) (offsets.Maybe[int64], error) {
-	if blank(form.Get(name)) {
+	return offsetIn(name, form.Get(name))
+}
+
+func offsetIn(field, text string) (offsets.Maybe[int64], error) {
+	if blank(text) {
 		return offsets.Maybe[int64]{}, nil
 	}
-	offset, err := offsets.ParseOffset(form.Get(name))
-	return offsets.Some(offset), offsets.InField(name, err)
+	offset, err := offsets.ParseOffset(text)
+	return offsets.Some(offset), offsets.InField(field, err)
 }
 
 // partitionField reads one partition's number. A blank field gives none, never 0.

@@ -91,6 +91,10 @@ func statusOf(kind offsets.ErrorKind) int {
 		return http.StatusNotFound
 	case offsets.Conflict:
 		return http.StatusConflict
+	case offsets.Busy:
+		return http.StatusTooManyRequests
+	case offsets.Forbidden:
+		return http.StatusForbidden
 	case offsets.SignedOut:
 		return http.StatusUnauthorized
 	default:

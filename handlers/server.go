@@ -17,7 +17,8 @@ import (
 type Config struct {
 	Cluster *ops.Cluster
 	Auth    *auth.Service
-	Demo    Demo // if set, nobody signs in, and only requests to a loopback name are answered
+	Closing <-chan struct{} // closed when answers that have no end of their own must end
+	Demo    Demo            // if set, nobody signs in, and only requests to a loopback name are answered
 }
 
 // Demo stops and starts the demo's consumers.
@@ -73,7 +74,20 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/group/at", s.actOnMoment)
 	g.GET("/gone", s.goneGroups)
 	g.GET("/lag.csv", s.lagSheet)
+
+	g.GET("/topics", s.topics)
+	g.GET("/topics/new", formPage(web.NewTopicPage))
+	g.POST("/topics/new", s.createTopic)
+	g.GET("/topic", s.topic)
+	g.GET("/topic/delete", formPage(web.DeleteTopicPage))
+	g.POST("/topic/delete", s.deleteTopic)
+	g.GET("/topic/produce", formPage(web.ProducePage))
+	g.POST("/topic/produce", s.produce)
 	g.GET("/log", s.log)
+	g.GET("/log.jsonl", s.downloadMatches)
+	g.GET("/log/batches", s.batches)
+	g.GET("/log/record", s.record)
+	g.POST("/log/record", s.moveToRecord)
 	g.GET("/log/download", s.download)
 
 	g.GET("/move", s.moveForm)
@@ -87,7 +101,7 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/snapshots", s.snapshots)
 	g.GET("/snapshots/new", s.newSnapshotForm)
 	g.POST("/snapshots/new", s.takeSnapshot)
-	g.GET("/snapshots/import", importForm)
+	g.GET("/snapshots/import", formPage(web.ImportPage))
 	g.GET("/snapshots/:id", s.snapshot)
 	g.GET("/snapshots/:id/export", s.exportSnapshot)
 	g.GET("/snapshots/:id/compare", s.compareSnapshot)

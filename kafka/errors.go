@@ -46,7 +46,8 @@ func codeError(code sarama.KError) error {
 func passing(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
-		return err != nil && !timedOut(err) && !errors.Is(err, errShunned) && !errors.Is(err, errNoLeader)
+		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
+		return err != nil && !undecodable && !errors.Is(err, sarama.ErrDecompressedBatchTooLarge) && !timedOut(err) && !errors.Is(err, errShunned) && !errors.Is(err, errNoLeader)
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.
 	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,

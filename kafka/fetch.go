@@ -1,11 +1,14 @@
 package kafka
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -36,6 +39,15 @@ type Record struct {
 	Fate       Fate
 }
 
+// Clone returns a copy that lets go of the chunk.
+func (r Record) Clone() Record {
+	r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
+	for i, h := range r.Headers {
+		r.Headers[i] = &Header{Key: bytes.Clone(h.Key), Value: bytes.Clone(h.Value)}
+	}
+	return r
+}
+
 // Chunk is the part of a log that one request brought.
 type Chunk struct {
 	Span   offsets.Span
@@ -52,7 +64,7 @@ type Chunk struct {
 var ErrOutOfRange = errors.New("the offset is outside the log")
 
 // Fetch reads about maxBytes of a partition from its leader, and at least one batch if there is any.
-// It joins no group, and does not wait for new records.
+// It joins no group, and does not wait for new records. A failure that may pass is Unavailable.
 func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
 	var chunk *Chunk
 	var err error
@@ -68,16 +80,20 @@ func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, m
 			}
 		}
 		chunk, err = c.fetchFrom(ctx, leader, p, offset, maxBytes)
-		leader = ""
+		if leader = ""; timedOut(err) || errors.Is(err, errShunned) {
+			_, _ = c.layout(ctx, []string{p.Topic}) // so that the next call finds whoever takes over
+		}
 		return passing(err)
 	})
 	switch {
 	case errors.Is(err, sarama.ErrOffsetOutOfRange):
 		return nil, ErrOutOfRange
-	case err != nil && !offsets.Unavailable.Is(err):
-		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, explain(err))
+	case err == nil:
+		return chunk, nil
+	case offsets.Unavailable.Is(err), passing(err), timedOut(err), errors.Is(err, errShunned), errors.Is(err, errNoLeader):
+		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, strings.TrimSuffix(explain(err), "."))
 	}
-	return chunk, err
+	return nil, offsets.Conflict.Errorf("%s cannot be read at offset %s: %s.", p, offsets.Number(offset), explain(err))
 }
 
 func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
@@ -118,10 +134,23 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 			chunk.Next = max(chunk.Next, batch.LastOffset()+1)
 		}
 	}
-	if chunk.Next == offset && offset < chunk.Span.End {
-		chunk.Next++ // only batches that compaction emptied; sarama drops them, and hides where they end
+	if len(chunk.batches) == 0 {
+		chunk.Next = max(chunk.Next, afterEmptyBatches(block))
 	}
 	return chunk, nil
+}
+
+// afterEmptyBatches returns where to go on from an answer with no whole batch of records, or 0 if it held nothing.
+// Compaction leaves empty batches behind, and sarama drops them and keeps where they end to itself. Stepping on by one
+// offset would take a request for each, and would skip a record whenever a throttled broker answers with nothing.
+func afterEmptyBatches(block *sarama.FetchResponseBlock) int64 {
+	if len(block.RecordsSet) > 0 && block.RecordsSet[0].RecordBatch != nil {
+		return block.RecordsSet[0].RecordBatch.FirstOffset // which was cut short
+	}
+	if next := reflect.ValueOf(block).Elem().FieldByName("recordsNextOffset"); !next.IsNil() {
+		return next.Elem().Int()
+	}
+	return 0
 }
 
 // Records yields the chunk's records from the offset that was asked for, without transaction markers.

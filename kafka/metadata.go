@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,9 +12,10 @@ import (
 
 // layout is the cluster's brokers and topics. The logs have no spans yet.
 type layout struct {
-	clusterID string
-	brokers   []string
-	topics    map[string]*offsets.Topic
+	clusterID  string
+	brokers    []string
+	controller string
+	topics     map[string]*offsets.Topic
 }
 
 // layout reads the named topics, or all of them if there are no names. It never creates one.
@@ -33,6 +35,7 @@ func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
 		addrs[broker.ID()] = broker.Addr()
 		l.brokers = append(l.brokers, broker.Addr())
 	}
+	l.controller = cmp.Or(addrs[response.ControllerID], answered)
 	if i := slices.Index(l.brokers, answered); i > 0 {
 		l.brokers[0], l.brokers[i] = l.brokers[i], l.brokers[0]
 	}
@@ -54,7 +57,7 @@ func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
 }
 
 func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.Topic, leaders []string) {
-	topic = &offsets.Topic{Name: t.Name, Internal: t.IsInternal}
+	topic = &offsets.Topic{Name: t.Name, Internal: t.IsInternal || offsets.IsInternal(t.Name)}
 	if t.Err != sarama.ErrNoError {
 		topic.Problem = explain(t.Err)
 		return topic, nil
@@ -63,9 +66,13 @@ func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.To
 		topic.ID = t.Uuid.String()
 	}
 	topic.Logs, leaders = make([]offsets.Log, len(t.Partitions)), make([]string, len(t.Partitions))
+	topic.Placements = make([]offsets.Placement, len(t.Partitions))
 	for _, p := range t.Partitions {
 		if int(p.ID) < len(leaders) {
 			leaders[p.ID] = addrs[p.Leader]
+			topic.Placements[p.ID] = offsets.Placement{
+				Leader: offsets.Maybe[int32]{Value: p.Leader, Known: leaders[p.ID] != ""}, Replicas: p.Replicas, InSync: p.Isr, Offline: p.OfflineReplicas,
+			}
 		}
 	}
 	for id, leader := range leaders {

@@ -14,6 +14,8 @@ const (
 	NotFound                         // the thing named does not exist
 	Conflict                         // the request does not fit the present state
 	Unavailable                      // Kafka or PostgreSQL did not answer
+	Busy                             // a limit on how much may run at once has been reached
+	Forbidden                        // the actor, or the cluster's settings, do not allow it
 	SignedOut                        // no valid sign-in
 )
 

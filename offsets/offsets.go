@@ -93,12 +93,3 @@ func (l *Log) Start() Maybe[int64] { return Maybe[int64]{l.Span.Value.Start, l.S
 
 // End returns the offset after the log's last record.
 func (l *Log) End() Maybe[int64] { return Maybe[int64]{l.Span.Value.End, l.Span.Known} }
-
-// Topic is a topic with its logs, indexed by partition number.
-type Topic struct {
-	Name     string
-	ID       string
-	Internal bool
-	Logs     []Log
-	Problem  string // why there are no logs
-}

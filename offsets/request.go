@@ -15,6 +15,7 @@ const (
 	ToCurrent     Strategy = "current" // keeps each commit; a partition with none goes to its end
 	ToOffset      Strategy = "offset"  // one offset for every partition
 	ToOffsets     Strategy = "offsets" // an offset per partition
+	SkipRecord    Strategy = "skip"    // to just after one record of one partition
 	ShiftBy       Strategy = "shift"
 	ToTime        Strategy = "time"
 	CopyGroup     Strategy = "copy"
@@ -31,7 +32,7 @@ type Request struct {
 	Strategy Strategy `json:"strategy"`
 	Scope
 
-	Offset   int64     `json:"offset,omitempty"` // for ToOffset and ShiftBy
+	Offset   int64     `json:"offset,omitempty"` // for ToOffset, SkipRecord and ShiftBy
 	Time     time.Time `json:"time,omitzero"`
 	Source   string    `json:"source,omitempty"` // the group to copy
 	Snapshot int64     `json:"snapshot,omitempty"`
@@ -58,6 +59,9 @@ type TopicChoice struct {
 	Topic      string  `json:"topic"`
 	Partitions []int32 `json:"partitions,omitempty"`
 }
+
+// First returns the first partition that is listed.
+func (c TopicChoice) First() Partition { return Partition{c.Topic, c.Partitions[0]} }
 
 // Options are the things that a plan does only when the user says so.
 type Options struct {
@@ -88,7 +92,7 @@ func (s Strategy) Reverses() bool { return s == Undo || s == PutBack }
 // Validate refuses a request that is incomplete, whatever the cluster holds.
 func (r *Request) Validate() error {
 	invalid := func(field, message string) error { return &Error{Kind: Invalid, Field: field, Message: message} }
-	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf}
+	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, SkipRecord, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf}
 	switch {
 	case !slices.Contains(known, r.Strategy):
 		return invalid("strategy", "Choose where to move the offsets.")
@@ -100,6 +104,8 @@ func (r *Request) Validate() error {
 		return invalid("topics", "Choose at least one topic.")
 	case r.Strategy == ToOffset && r.Offset < 0:
 		return invalid("offset", "An offset cannot be negative.")
+	case r.Strategy == SkipRecord && (len(r.Groups) != 1 || len(r.Topics) != 1 || len(r.Topics[0].Partitions) != 1):
+		return invalid("topics", "A record is skipped for one group, on one partition, like orders:3.")
 	case r.Strategy == ToOffsets && len(r.Given.Offsets) == 0:
 		return invalid("offsets", "Give an offset for at least one partition.")
 	case r.Strategy == ToTime && r.Time.Before(time.UnixMilli(0)):
@@ -136,6 +142,8 @@ func (r *Request) Title() string {
 		return "Move to offset " + Number(r.Offset)
 	case ToOffsets:
 		return "Move to exact offsets"
+	case SkipRecord:
+		return "Skip record " + Number(r.Offset) + " of " + r.Topics[0].First().String()
 	case ShiftBy:
 		return "Shift by " + Number(r.Offset)
 	case ToTime:

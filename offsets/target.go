@@ -131,6 +131,10 @@ func (r *Request) target(row Row, reading *Reading, sources Sources) target {
 		t.to, t.stay = At(span.End), now.Known
 	case ToOffset:
 		t.to = At(r.Offset)
+	case SkipRecord:
+		if t.to = At(r.Offset + 1); now.Known && now.Value.Offset > r.Offset {
+			t.problem = "the group is past that record already"
+		}
 	case ShiftBy:
 		t.to, t.relative = At(now.Value.Offset+min(r.Offset, math.MaxInt64-now.Value.Offset)), true
 		if !now.Known {

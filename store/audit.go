@@ -86,3 +86,10 @@ func (s *Store) Entry(ctx context.Context, cluster string, id int64) (*offsets.E
 func (s *Store) EntryMoves(ctx context.Context, id int64, slice Slice) ([]offsets.Move, int, error) {
 	return movesIn("audit_moves").load(ctx, s, id, slice)
 }
+
+// TopicsChanged lists the topics that were created or deleted through Tidemark since a time.
+func (s *Store) TopicsChanged(ctx context.Context, cluster string, since time.Time) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT subject FROM audit WHERE cluster = $1 AND time >= $2 AND action IN ('topic.created', 'topic.deleted')`, cluster, since)
+	topics, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return topics, failure("reading the audit log", err)
+}

@@ -18,7 +18,8 @@ type Frame struct {
 	Zone    *time.Location
 	Account string        // empty when nobody has signed in
 	View    *monitor.View // nil before sign-in
-	Demo    []DemoGroup   // empty outside the demo
+	Sandbox bool
+	Demo    []DemoGroup // empty outside the demo
 }
 
 // DemoGroup is a group whose consumers a visitor to the demo can stop and start.
@@ -75,6 +76,17 @@ func entryLink(id int64) string { return "/audit/" + offsets.ID(id) }
 
 func logLink(path string, p offsets.Partition, offset int64) string {
 	return Link(path, "topic", p.Topic, "partition", plain(p.ID), "offset", plain(offset))
+}
+
+// TopicLink is the page of a topic.
+func TopicLink(name string) string { return Link("/topic", "name", name) }
+
+// ProducedLink is the page of a new record or, if its offset is unknown, the end of its partition.
+func ProducedLink(p offsets.Partition, offset offsets.Maybe[int64]) string {
+	if offset.Known {
+		return logLink("/log/record", p, offset.Value)
+	}
+	return Link("/log", "topic", p.Topic, "partition", plain(p.ID), "show", "live")
 }
 
 // Form is a form's values as the user sent them, with what was wrong.

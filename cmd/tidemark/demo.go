@@ -45,7 +45,7 @@ func (d *demoCommand) Run(ctx context.Context) error {
 	}
 	defer shop.Close()
 	cluster := ops.NewCluster(ops.Config{
-		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
+		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second, Sandbox: true,
 		Schedule: ops.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
 	}, db)
 	if err := shop.MakeUpHistory(ctx, cluster); err != nil {

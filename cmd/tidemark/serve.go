@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"tidemark/handlers"
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/history"
@@ -27,11 +29,13 @@ import (
 )
 
 type serveCommand struct {
-	Brokers     []string      `env:"TIDEMARK_BROKERS" required:"" placeholder:"HOST:PORT" help:"Brokers to connect to first."`
-	Listen      string        `env:"TIDEMARK_LISTEN" default:"127.0.0.1:8080" help:"Address to serve on."`
-	DatabaseURL string        `env:"TIDEMARK_DATABASE_URL" placeholder:"URL" help:"PostgreSQL 14 or later. Without it, Tidemark runs its own in the data folder."`
-	DataDir     string        `env:"TIDEMARK_DATA_DIR" type:"path" placeholder:"DIR" help:"Folder of the embedded PostgreSQL (default: ~/.local/share/tidemark)."`
-	Interval    time.Duration `env:"TIDEMARK_INTERVAL" default:"10s" help:"Time between reads of the cluster."`
+	Brokers        []string      `env:"TIDEMARK_BROKERS" required:"" placeholder:"HOST:PORT" help:"Brokers to connect to first."`
+	Listen         string        `env:"TIDEMARK_LISTEN" default:"127.0.0.1:8080" help:"Address to serve on."`
+	DatabaseURL    string        `env:"TIDEMARK_DATABASE_URL" placeholder:"URL" help:"PostgreSQL 14 or later. Without it, Tidemark runs its own in the data folder."`
+	DataDir        string        `env:"TIDEMARK_DATA_DIR" type:"path" placeholder:"DIR" help:"Folder of the embedded PostgreSQL (default: ~/.local/share/tidemark)."`
+	Interval       time.Duration `env:"TIDEMARK_INTERVAL" default:"10s" help:"Time between reads of the cluster."`
+	SchemaRegistry string        `env:"TIDEMARK_SCHEMA_REGISTRY" placeholder:"URL" help:"A Confluent-compatible schema registry, to decode records with."`
+	Sandbox        bool          `env:"TIDEMARK_SANDBOX" help:"Let admins create and delete topics, and produce records."`
 
 	HistoryRetention  duration `env:"TIDEMARK_HISTORY_RETENTION" default:"90d" placeholder:"D" help:"How long history is kept (default: 90d)."`
 	HistorySize       size     `env:"TIDEMARK_HISTORY_SIZE" default:"10GiB" placeholder:"SIZE" help:"The most disk that history may take (default: 10GiB)."`
@@ -86,6 +90,14 @@ func (s *serveCommand) Validate() error {
 }
 
 func (s *serveCommand) Run(ctx context.Context) error {
+	var registry *records.Registry
+	if s.SchemaRegistry != "" {
+		address, err := url.Parse(s.SchemaRegistry)
+		if err != nil || address.Host == "" {
+			return errors.New("--schema-registry is not a URL like http://registry:8081")
+		}
+		registry = records.NewRegistry(address, nil)
+	}
 	listener, err := listen(ctx, s.Listen)
 	if err != nil {
 		return err
@@ -110,7 +122,7 @@ func (s *serveCommand) Run(ctx context.Context) error {
 		fmt.Fprintf(os.Stderr, "Create the first admin at %s/setup?secret=%s\n", addressOf(listener), secret)
 	}
 	cluster := ops.NewCluster(ops.Config{
-		Name: "default", Kafka: kafka.Config{Brokers: s.Brokers}, Interval: s.Interval,
+		Name: "default", Kafka: kafka.Config{Brokers: s.Brokers}, Interval: s.Interval, Registry: registry, Sandbox: s.Sandbox,
 		History:  history.Limits{Retention: time.Duration(s.HistoryRetention), Bytes: int64(s.HistorySize)},
 		Schedule: ops.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},
 	}, db)
@@ -165,6 +177,7 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	defer stop()
 	wg.Go(func() { config.Cluster.Run(running) })
 
+	config.Closing = ctx.Done()
 	server := &http.Server{Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

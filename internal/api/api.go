@@ -90,31 +90,3 @@ type Position struct {
 	Owner   string `json:"owner,omitempty" doc:"The client id of the member that reads it."`
 	Problem string `json:"problem,omitempty"`
 }
-
-// Records is a page of one partition's log.
-type Records struct {
-	Items    []Record `json:"items"`
-	LogStart int64    `json:"log_start"`
-	LogEnd   int64    `json:"log_end"`
-	Next     int64    `json:"next" doc:"Pass as offset for the next page."`
-}
-
-// Record is one record. Bytes that are not UTF-8 come in base64, and its encoding says so.
-type Record struct {
-	Partition     int32     `json:"partition"`
-	Offset        int64     `json:"offset"`
-	Timestamp     time.Time `json:"timestamp"`
-	Key           *string   `json:"key"`
-	KeyEncoding   string    `json:"key_encoding,omitempty" enum:"base64"`
-	Value         *string   `json:"value"`
-	ValueEncoding string    `json:"value_encoding,omitempty" enum:"base64"`
-	Headers       []Header  `json:"headers"`
-	Transaction   string    `json:"transaction,omitempty" enum:"aborted,undecided"`
-}
-
-// Header is a record's header.
-type Header struct {
-	Key      string  `json:"key"`
-	Value    *string `json:"value"`
-	Encoding string  `json:"encoding,omitempty" enum:"base64"`
-}

@@ -31,7 +31,7 @@ func Get(path string, query url.Values) Call {
 }
 
 // Post is a POST request with a JSON body.
-func Post[T PlanRequest | Submission | SnapshotRequest | struct{}](path string, query url.Values, body T) Call {
+func Post[T PlanRequest | Submission | SnapshotRequest | NewTopic | NewRecord | struct{}](path string, query url.Values, body T) Call {
 	encoded, _ := json.Marshal(body) // cannot fail for these types
 	return Call{Method: http.MethodPost, Path: path, Query: query, Body: bytes.NewReader(encoded)}
 }

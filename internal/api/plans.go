@@ -8,13 +8,13 @@ import (
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,shift,time,duration,copy,delete,restore,undo,as-of,put-back"`
+	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,as-of,put-back"`
 	Groups    []string              `json:"groups,omitempty"`
 	AllGroups bool                  `json:"all_groups,omitempty"`
 	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
 	AllTopics bool                  `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
 
-	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift."`
+	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift. For skip, the record."`
 	Time     string   `json:"time,omitempty" doc:"For time and as-of. UTC unless it names a zone."`
 	Duration string   `json:"duration,omitempty" doc:"For duration: how long ago, like 15m or PT15M."`
 	Source   string   `json:"source,omitempty" doc:"For copy: the group to copy from."`

@@ -26,6 +26,8 @@ type Commands struct {
 	Reset     resetCommand     `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
 	Plans     plansCommand     `cmd:"" help:"List, show, apply, cancel and undo plans."`
 	Snapshots snapshotsCommand `cmd:"" help:"Take, export, import and restore snapshots."`
+	Topics    topicsCommand    `cmd:"" help:"List and describe topics, and change them on a sandbox."`
+	Records   recordsCommand   `cmd:"" help:"Print, search or follow a topic's records."`
 	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first."`
 }
 
@@ -95,6 +97,15 @@ func (s *session) download(ctx context.Context, path string, query url.Values) e
 	defer func() { _ = body.Close() }()
 	_, err = io.Copy(s.Out, body)
 	return err
+}
+
+// send makes a call whose answer is empty.
+func (s *session) send(ctx context.Context, call api.Call) error {
+	body, err := s.client.Open(ctx, call)
+	if err != nil {
+		return err
+	}
+	return body.Close()
 }
 
 // input opens a file, or standard input for "-".

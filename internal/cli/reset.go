@@ -21,6 +21,7 @@ type resetCommand struct {
 	ToCurrent     bool    `xor:"to" group:"Target" help:"The present commit, or the log end where there is none."`
 	ToOffset      *string `xor:"to" group:"Target" placeholder:"N" help:"This offset, on each partition."`
 	ShiftBy       *string `xor:"to" group:"Target" placeholder:"N" help:"The present commit plus N, which may be negative."`
+	SkipRecord    *string `xor:"to" group:"Target" placeholder:"N" help:"Just past the record at this offset, on one partition."`
 	ToDatetime    *string `xor:"to" group:"Target" placeholder:"TIME" help:"The first record at or after this time. UTC unless it names a zone."`
 	ByDuration    *string `xor:"to" group:"Target" placeholder:"D" help:"The first record since this long ago, like 15m or PT15M."`
 	FromFile      *string `xor:"to" group:"Target" placeholder:"FILE" predictor:"file" help:"The offsets in a file, or on standard input for -."`
@@ -32,7 +33,7 @@ type resetCommand struct {
 func (*resetCommand) Help() string {
 	return examples(
 		"tidemark reset --group billing --all-topics --by-duration 2h",
-		`tidemark reset --group billing --topic orders:3 --shift-by 1 --execute --when-stopped --reason "bad record"`,
+		`tidemark reset --group billing --topic orders:3 --skip-record 1204 --execute --when-stopped --reason "bad record"`,
 		"tidemark reset --all-groups --all-topics --to-current --export > offsets.csv",
 		"tidemark reset --all-groups --from-file offsets.csv --execute && start-consumers",
 	)
@@ -74,6 +75,9 @@ func (c *resetCommand) target() (r api.PlanRequest, err error) {
 	case c.ToOffset != nil:
 		r.Strategy = offsets.ToOffset
 		*r.Offset, err = offsets.ParseOffset(*c.ToOffset)
+	case c.SkipRecord != nil:
+		r.Strategy = offsets.SkipRecord
+		*r.Offset, err = offsets.ParseOffset(*c.SkipRecord)
 	case c.ShiftBy != nil:
 		r.Strategy = offsets.ShiftBy
 		*r.Offset, err = offsets.ParseShift(*c.ShiftBy)

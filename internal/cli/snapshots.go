@@ -148,9 +148,5 @@ type snapshotsDeleteCommand struct {
 }
 
 func (c *snapshotsDeleteCommand) Run(ctx context.Context, console Console) error {
-	body, err := c.open(console).client.Open(ctx, api.Call{Method: http.MethodDelete, Path: snapshotPath(c.ID)})
-	if err != nil {
-		return err
-	}
-	return body.Close()
+	return c.open(console).send(ctx, api.Call{Method: http.MethodDelete, Path: snapshotPath(c.ID)})
 }

@@ -69,7 +69,7 @@ func TestAPIDoesWhatThePagesDo(t *testing.T) {
 	m.call("POST /plans/1/apply", `{"revision":1}`, http.StatusConflict)
 	Equal(t, "the state", decode[api.Plan](t, m.call("POST /plans/1/apply", "", http.StatusOK)).State, offsets.Applied)
 	w.expectCommits(group, topic, "0:0 1:2 2:0")
-	Contains(t, m.call("GET /records?offset=9&topic="+topic, "", http.StatusOK), `"key":null,"value":"`+Value(0, 9), `"next":10`)
+	Contains(t, m.call("GET /records?offset=9&topic="+topic, "", http.StatusOK), `"key":null,"value":"`+Value(0, 9), `"later":false`)
 	Contains(t, visit(t, m.base).get(api.Prefix+"/openapi.json"), `"openapi":"3.1`, `"/plans/{id}/apply"`)
 }
 

@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
@@ -16,11 +20,11 @@ import (
 // read returns a page of partition 0, like "0=a 2=b(aborted)".
 func (w *world) read(topic string, q ops.LogQuery) string {
 	w.t.Helper()
-	q.Partition, q.Limit = offsets.Partition{Topic: topic}, max(q.Limit, 3)
-	page, err := w.ops.ReadLog(w.t.Context(), q)
+	q.Topic, q.Partition = topic, offsets.Some[int32](0)
+	page, err := w.ops.ReadLog(w.t.Context(), q, !q.Placed(), 3)
 	Check(w.t, err)
 	var parts []string
-	for _, r := range page.Records {
+	for _, r := range page.Entries {
 		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%d=%s(%s)", r.Offset, strings.TrimSuffix(strings.TrimPrefix(string(r.Value), "record "), " of partition 0"), r.Fate), "()"))
 	}
 	return strings.Join(parts, " ")
@@ -68,8 +72,61 @@ func TestLargeRecordIsShortenedOnThePageAndWholeInTheDownload(t *testing.T) {
 		Check(t, w.Client.ProduceSync(t.Context(), record, &kgo.Record{Topic: topic}).FirstErr())
 		site := w.site()
 		page := site.get("/log?topic=" + topic)
-		Contains(t, page, "&lt;b&gt;é", "Shortened.", "00 ff", "trace", ">empty<", ">null<")
-		Equal(t, "the page is small", len(page) < 100_000, true)
-		Equal(t, "the download is whole", site.get("/log/download?offset=0&part=value&topic="+topic) == value, true)
+		Contains(t, page, "&lt;b&gt;é", "00 ff", "trace", ">empty<", ">null<")
+		whole := site.get("/log/record?partition=0&offset=0&topic=" + topic)
+		Contains(t, whole, "Shortened.", "shown in hex")
+		Equal(t, "the pages are small", len(page)+len(whole) < 300_000, true)
+		Equal(t, "the download is whole", site.get("/log/download?partition=0&offset=0&part=value&topic="+topic) == value, true)
 	})
+}
+
+func TestPagingBothWaysMissesAndRepeatsNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		topic, random := w.Topic(3, 0), rand.New(rand.NewPCG(1, 1))
+		var want []string
+		var records []*kgo.Record
+		for i := range 200 { // roughly in the order of time, with ties
+			want = append(want, fmt.Sprint(i))
+			records = append(records, &kgo.Record{Topic: topic, Partition: random.Int32N(3), Timestamp: w.TimeOf(i/2 + random.IntN(3)), Value: []byte(want[i])})
+		}
+		Check(t, w.Client.ProduceSync(t.Context(), records...).FirstErr())
+		for _, backward := range []bool{false, true} {
+			var got []string
+			for q, more := (ops.LogQuery{Topic: topic}), true; more; {
+				page, err := w.ops.ReadLog(t.Context(), q, backward, 7)
+				Check(t, err)
+				for i, e := range page.Entries {
+					got = append(got, string(e.Value))
+					Equal(t, "merged by time", i == 0 || e.Time.Sub(page.Entries[i-1].Time) >= -2*time.Second, true)
+				}
+				if q.Cursor, more = page.Next, page.Later; backward {
+					q.Cursor, more = page.From, page.Earlier
+				}
+			}
+			Equal(t, "the records", fmt.Sprint(slices.Sorted(slices.Values(got))), fmt.Sprint(slices.Sorted(slices.Values(want))))
+		}
+		Equal(t, "groups made by reading", len(w.ops.View().Describe(&offsets.Topic{Name: topic}).Readers), 0)
+	})
+}
+
+func TestGroupsAreDrawnBetweenTheRows(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(2, 5)
+	behind, done := w.Group(topic, 2, 5), w.Group(topic, 5, 5)
+	w.viewed(done, (*monitor.Group).Complete)
+	page, err := w.ops.ReadLog(t.Context(), ops.LogQuery{Topic: topic}, true, 50)
+	Check(t, err)
+	Equal(t, "the marks", fmt.Sprint(page.Marks), fmt.Sprintf("[{4 {0 true} 2 [%s]} {10 {0 false} 0 [%s]}]", behind, done))
+	Contains(t, w.site().get("/log?topic="+topic), "goes on from here on partition 0", "has read up to here")
+}
+
+func TestThrottledAnswerSkipsNoRecord(t *testing.T) {
+	w := fakeWorld(t)
+	topic, m := w.Topic(1, 3), w.terminal()
+	w.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 3, LastStableOffset: 3, RecordBatches: []byte{}}}}}
+		return response, nil, true
+	})
+	Equal(t, "the matches", strings.Count(m.run("records", topic, "--search", "record"), "\n"), 3)
 }

@@ -72,6 +72,9 @@ func (r *Recorder) write(ctx context.Context, view *View) error {
 		return err
 	}
 	page := r.diary.Write(read, plans, r.writer.StartsChunk(history.EveryRead, read.To))
+	if page.Events, err = r.withoutOurs(ctx, page.Events); err != nil {
+		return err
+	}
 	if err := r.writer.WritePage(ctx, view.ClusterID, page); err != nil {
 		return err
 	}
@@ -95,6 +98,16 @@ func (r *Recorder) plansSince(ctx context.Context, since time.Time) ([]history.W
 		written[i].Moves, _, err = r.Store.PlanMoves(ctx, plans[i].ID, store.Slice{})
 	}
 	return written, err
+}
+
+// withoutOurs leaves out the topics that were created or deleted through Tidemark, which the audit log has already.
+func (r *Recorder) withoutOurs(ctx context.Context, events []history.Event) ([]history.Event, error) {
+	i := slices.IndexFunc(events, func(e history.Event) bool { return e.Topic != "" })
+	if i < 0 {
+		return events, nil
+	}
+	ours, err := r.Store.TopicsChanged(ctx, r.Cluster, events[i].Window.From.Add(-time.Minute))
+	return slices.DeleteFunc(events, func(e history.Event) bool { return slices.Contains(ours, e.Topic) }), err
 }
 
 // thin makes the tier's samples for every step that has ended, from those of the tier before it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tidemark/offsets"
@@ -29,10 +30,12 @@ type View struct {
 	Furthest   *Group // behind in time, among those that run
 	Soonest    *Group // to lose unread records to retention
 
-	began    time.Time
-	cold     bool          // what history remembers of the groups has yet to be recalled
-	replaced chan struct{} // closed once there is a newer view
-	orders   map[Order]func() []*Group
+	began      time.Time
+	cold       bool          // what history remembers of the groups has yet to be recalled
+	replaced   chan struct{} // closed once there is a newer view
+	orders     map[Order]func() []*Group
+	readers    func() map[string][]*Group // by topic
+	topicOrder func() []*offsets.Topic
 }
 
 // Group is a group in a view.
@@ -151,6 +154,7 @@ func (v *View) finish() *View {
 			v.Soonest = g
 		}
 	}
+	v.readers, v.topicOrder = sync.OnceValue(v.indexReaders), sync.OnceValue(v.orderTopics)
 	v.orders, v.replaced = lazyOrders(v.Groups), make(chan struct{})
 	return v
 }

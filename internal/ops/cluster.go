@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tidemark/internal/monitor"
+	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/history"
@@ -21,16 +22,22 @@ type Config struct {
 	Interval time.Duration // between reads
 	History  history.Limits
 	Schedule Schedule
+	Registry *records.Registry // nil if there is none
+	Sandbox  bool              // admins may create and delete topics, and produce records
 }
 
 // Cluster offers the operations on one Kafka cluster.
 type Cluster struct {
-	Name string
+	Name    string
+	Sandbox bool
 
 	kafka    *kafka.Client
 	monitor  *monitor.Monitor
 	archive  *monitor.Archive
 	schedule Schedule
+	decoder  *records.Decoder
+	searches chan struct{} // a slot for each that runs
+	follows  chan struct{}
 	store    *store.Store
 }
 
@@ -40,6 +47,8 @@ func NewCluster(config Config, s *store.Store) *Cluster {
 	limits := history.Limits{Retention: cmp.Or(config.History.Retention, 90*24*time.Hour), Bytes: cmp.Or(config.History.Bytes, 10<<30)}
 	return &Cluster{
 		Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), schedule: config.Schedule, store: s,
+		Sandbox: config.Sandbox, decoder: &records.Decoder{Registry: config.Registry},
+		searches: make(chan struct{}, mostSearches), follows: make(chan struct{}, mostFollows),
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},
 	}
 }

@@ -36,7 +36,8 @@ func (c *Cluster) peek(ctx context.Context, queries []*records.Query) []FirstRec
 			page, err := records.Read(ctx, c.kafka, *q)
 			if firsts[i].Read = err == nil && page.Next >= q.Range.End; len(page.Records) > 0 {
 				r := page.Records[0]
-				firsts[i] = FirstRecord{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: records.Show(r.Value, 120), Fate: r.Fate}
+				_, value := c.decoder.Decode(ctx, q.Partition.Topic, r.Key, r.Value)
+				firsts[i] = FirstRecord{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Fate: r.Fate}
 			}
 			return nil
 		})

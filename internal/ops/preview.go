@@ -91,6 +91,11 @@ func (c *Cluster) preview(ctx context.Context, actor auth.Actor, plan *offsets.P
 	if err != nil {
 		return err
 	}
+	if request.Strategy == offsets.SkipRecord {
+		if sources.Notes, err = c.skipNotes(ctx, request, &moves[0]); err != nil {
+			return err
+		}
+	}
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
 	plan.State, plan.Detail, plan.Actor = offsets.Previewed, "", actor.Name
 	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)

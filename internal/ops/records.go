@@ -3,88 +3,152 @@ package ops
 import (
 	"context"
 	"errors"
-	"time"
+	"maps"
+	"slices"
 
 	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
-// LogQuery asks for a page of one partition: from an offset, from a time, or else its last records.
-type LogQuery struct {
-	Partition   offsets.Partition
-	Offset      offsets.Maybe[int64]
-	Time        time.Time
-	Limit       int
-	WithAborted bool
-}
-
-// LogPage is a page of one partition.
+// LogPage is a page of a topic.
 type LogPage struct {
-	records.Page
-	Span       offsets.Span
-	From       int64
-	Partitions int // of the topic
+	*records.Merged
+	Topic          *offsets.Topic
+	Earlier, Later bool     // there are offsets before it, and after it
+	Problems       []string // of the partitions that it lacks
+	Marks          []Mark   // in the order of their places
 }
 
-// ReadLog reads a page of records. It joins no group and commits nothing.
-func (c *Cluster) ReadLog(ctx context.Context, q LogQuery) (*LogPage, error) {
-	p := q.Partition
-	if err := offsets.CheckTopicName(p.Topic); err != nil {
-		return nil, offsets.InField("topic", err)
-	}
-	reading, err := c.kafka.Read(ctx, kafka.Query{Topics: []string{p.Topic}})
+// Mark is where some groups stand within a page.
+type Mark struct {
+	Before    int // an entry, by its index; the number of entries for after the last
+	Partition offsets.Maybe[int32]
+	Offset    int64 // of the first group
+	Groups    []string
+}
+
+var errOvertaken = offsets.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
+
+// ReadLog reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
+// that is the topic's first page or its last. It joins no group and commits nothing.
+func (c *Cluster) ReadLog(ctx context.Context, q LogQuery, backward bool, limit int) (*LogPage, error) {
+	l, err := c.locate(ctx, &q)
 	if err != nil {
 		return nil, err
 	}
-	topic, log := reading.Topics[p.Topic], reading.Log(p)
-	switch {
-	case topic == nil:
-		return nil, offsets.InField("topic", offsets.NotFound.Errorf("There is no topic named %s.", p.Topic))
-	case topic.Problem == "" && (p.ID < 0 || int(p.ID) >= len(topic.Logs)):
-		return nil, offsets.InField("partition", offsets.NotFound.Errorf("%s has partitions 0 to %d.", p.Topic, len(topic.Logs)-1))
-	case log.Problem != "":
-		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, log.Problem)
+	ranges := slices.Clone(l.ranges)
+	for i := range ranges {
+		if r := &ranges[i]; backward && q.Placed() {
+			r.Span = offsets.Span{Start: l.topic.Logs[r.ID].Span.Value.Start, End: r.Start}
+		}
 	}
-	page := &LogPage{Span: log.Span.Value, Partitions: len(topic.Logs)}
-	if page.From, err = c.startOf(ctx, q, page.Span); err != nil {
+	page := &LogPage{Topic: l.topic, Problems: l.problems}
+	page.Merged, err = records.Merge(ctx, c.kafka, records.Browse{Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, errOvertaken
+	} else if err != nil {
 		return nil, err
 	}
-	page.Page, err = records.Read(ctx, c.kafka, records.Query{
-		Partition: p, Range: offsets.Span{Start: page.From, End: page.Span.End}, Limit: q.Limit, WithAborted: q.WithAborted,
-	})
-	if errors.Is(err, kafka.ErrOutOfRange) {
-		return nil, offsets.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
+	for _, r := range l.ranges {
+		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Span.Value.Start
+		page.Later = page.Later || page.Next[r.ID] < r.End
 	}
-	return page, err
+	c.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
+	page.mark(c.readersOf(l))
+	for id, offset := range q.Cursor { // a partition that is offline keeps its place
+		if _, read := page.From[id]; !read && !q.Partition.Known {
+			page.From[id], page.Next[id] = offset, offset
+		}
+	}
+	return page, nil
 }
 
-func (c *Cluster) startOf(ctx context.Context, q LogQuery, span offsets.Span) (int64, error) {
-	switch {
-	case q.Offset.Known && !q.Time.IsZero():
-		return 0, offsets.InField("offset", offsets.Invalid.Errorf("Give an offset or a time, not both."))
-	case q.Offset.Known:
-		return span.Clamp(q.Offset.Value), nil
-	case q.Time.IsZero():
-		return span.Clamp(span.End - int64(q.Limit)), nil
+// readersOf lists the groups on a topic: first the one that was read with it, and then the others as the view has them.
+func (c *Cluster) readersOf(l *located) []*offsets.Group {
+	groups := []*offsets.Group{l.group}
+	for _, g := range c.View().Describe(l.topic).Readers {
+		if g.Name != l.group.Name {
+			groups = append(groups, &g.Group)
+		}
 	}
-	switch found := c.kafka.OffsetsAt(ctx, []offsets.Partition{q.Partition}, q.Time)[q.Partition]; {
-	case found.Problem != "":
-		return 0, offsets.Unavailable.Errorf("%s cannot be searched by time: %s.", q.Partition, found.Problem)
-	case found.Offset.Known:
-		return span.Clamp(found.Offset.Value), nil
+	return groups
+}
+
+// mark puts each commit before the first record that its group will read. A group that has read the
+// page's part of every partition, and no more, gets one mark after the last record.
+func (p *LogPage) mark(groups []*offsets.Group) {
+	shown, marks := map[int32][]int{}, map[int]*Mark{}
+	for i, e := range p.Entries {
+		shown[e.Partition] = append(shown[e.Partition], i)
 	}
-	return span.End, nil
+	add := func(mark Mark, group string) {
+		if marks[mark.Before] == nil {
+			marks[mark.Before] = &mark
+		}
+		marks[mark.Before].Groups = append(marks[mark.Before].Groups, group)
+	}
+	for _, g := range groups {
+		atEnd := 0
+		for id, from := range p.From {
+			commit := g.CommitOn(offsets.Partition{Topic: p.Topic.Name, ID: id})
+			if at := commit.Value.Offset; commit.Known && at >= from && at <= p.Next[id] {
+				if i := slices.IndexFunc(shown[id], func(i int) bool { return p.Entries[i].Offset >= at }); i >= 0 {
+					add(Mark{Before: shown[id][i], Partition: offsets.Some(id), Offset: at}, g.Name)
+				} else {
+					atEnd++
+				}
+			}
+		}
+		if atEnd > 0 && atEnd == len(p.From) {
+			add(Mark{Before: len(p.Entries)}, g.Name)
+		}
+	}
+	for _, before := range slices.Sorted(maps.Keys(marks)) {
+		p.Marks = append(p.Marks, *marks[before])
+	}
 }
 
 // Record reads the record at exactly one offset.
-func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64) (*kafka.Record, error) {
-	page, err := c.ReadLog(ctx, LogQuery{Partition: p, Offset: offsets.Some(offset), Limit: 1, WithAborted: true})
+func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64) (*records.Entry, error) {
+	q := LogQuery{Topic: p.Topic, Partition: offsets.Some(p.ID), Offset: offsets.Some(offset), EndOffset: offsets.Some(max(offset, offset+1)), WithAborted: true}
+	page, err := c.ReadLog(ctx, q, false, 1)
 	if err != nil {
 		return nil, err
 	}
-	if len(page.Records) == 0 || page.Records[0].Offset != offset {
-		return nil, offsets.NotFound.Errorf("%s has no record at offset %s.", p, offsets.Number(offset))
+	if len(page.Entries) > 0 {
+		return &page.Entries[0], nil
 	}
-	return &page.Records[0], nil
+	cause := "That is a transaction marker, or compaction has removed it."
+	if span := page.Topic.Logs[p.ID].Span.Value; offset < span.Start {
+		cause = "The log now starts at " + offsets.Number(span.Start) + "."
+	} else if offset >= span.End {
+		cause = "The log ends at " + offsets.Number(span.End) + "."
+	}
+	return nil, offsets.InField("offset", offsets.NotFound.Errorf("%s has no record at offset %s. %s", p, offsets.Number(offset), cause))
+}
+
+// BatchPage is some batches of one partition.
+type BatchPage struct {
+	Batches    []kafka.Batch
+	Log        offsets.Span
+	From, Next int64
+}
+
+// Batches describes the batches from the query's place on, or from the log start.
+func (c *Cluster) Batches(ctx context.Context, q LogQuery, limit int) (*BatchPage, error) {
+	if !q.Partition.Known {
+		return nil, offsets.InField("partition", offsets.Invalid.Errorf("Batches are shown for one partition at a time."))
+	}
+	l, err := c.locate(ctx, &q)
+	if err != nil {
+		return nil, err
+	}
+	r := l.ranges[0]
+	page := &BatchPage{Log: l.topic.Logs[r.ID].Span.Value, From: r.Start}
+	page.Batches, page.Next, err = records.ReadBatches(ctx, c.kafka, r, limit)
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, errOvertaken
+	}
+	return page, err
 }

@@ -1,8 +1,9 @@
-// Package records reads pages of a log, and turns their bytes into something to show.
+// Package records pages through logs, searches them, and turns their bytes into something to show.
 package records
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/kafka"
@@ -48,8 +49,8 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 				page.Aborted++
 				continue
 			}
-			page.Records = append(page.Records, record)
-			if size += len(record.Key) + len(record.Value); len(page.Records) == q.Limit || size > pageBytes {
+			page.Records = append(page.Records, record.Clone())
+			if size += sizeOf(&record); len(page.Records) == q.Limit || size > pageBytes {
 				page.Next = record.Offset + 1
 				return page, nil
 			}
@@ -59,4 +60,67 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 		}
 	}
 	return page, nil
+}
+
+// ReadBack reads the last page of a range. Its Next is where that page starts.
+func ReadBack(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
+	page, started := Page{Next: q.Range.End}, time.Now()
+	// Offsets may be far sparser than records, so each try reaches twice as far back.
+	for reach := int64(q.Limit); page.Next > q.Range.Start && len(page.Records) < q.Limit && time.Since(started) < pageTime; reach *= 2 {
+		window := q
+		window.Range = offsets.Span{Start: max(page.Next-reach, q.Range.Start), End: page.Next}
+		from, found := window.Range.Start, []kafka.Record(nil)
+		for cut := false; window.Range.Start < window.Range.End; {
+			part, err := Read(ctx, client, window)
+			if err != nil || part.Next == window.Range.Start {
+				return page, err
+			}
+			window.Range.Start, page.Aborted = part.Next, page.Aborted+part.Aborted
+			if found, cut = lastOf(append(found, part.Records...), q.Limit); cut {
+				from = found[0].Offset
+			}
+		}
+		full := from > max(page.Next-reach, q.Range.Start)
+		var cut bool
+		if page.Records, cut = lastOf(append(found, page.Records...), q.Limit); cut {
+			from = page.Records[0].Offset
+		}
+		if page.Next = from; cut || full {
+			break
+		}
+	}
+	return page, nil
+}
+
+// lastOf keeps as many of the last records as a page holds, and reports whether that left any out.
+func lastOf(records []kafka.Record, limit int) (last []kafka.Record, cut bool) {
+	first, size := len(records), 0
+	for ; first > 0 && len(records)-first < limit && size <= pageBytes; first-- {
+		size += sizeOf(&records[first-1])
+	}
+	return slices.Clone(records[first:]), first > 0
+}
+
+func sizeOf(r *kafka.Record) int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+// ReadBatches describes a page of a range's batches, and returns where the next page starts.
+func ReadBatches(ctx context.Context, client *kafka.Client, r Range, limit int) (batches []kafka.Batch, next int64, err error) {
+	next = r.Start
+	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTime; {
+		chunk, err := client.Fetch(ctx, r.Partition, next, scanBytes)
+		if err != nil || chunk.Next == next {
+			return batches, next, err
+		}
+		batches, next = append(batches, chunk.Batches()...), chunk.Next
+	}
+	if len(batches) > limit {
+		batches, next = batches[:limit], batches[limit-1].Last+1
+	}
+	return batches, next, nil
 }

@@ -2,7 +2,9 @@ package records
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -20,10 +22,12 @@ const (
 
 // Shown is a key, value or header, ready to show.
 type Shown struct {
-	Form Form
-	Text string
-	Size int // of the whole, in bytes
-	Cut  bool
+	Form            Form
+	Text            string
+	Size            int // of the whole, in bytes
+	Cut             bool
+	Format, Problem string // as in Datum
+	BrokenJSON      bool
 }
 
 // Show shows up to limit bytes: as text if they are text, and else in hex.
@@ -45,4 +49,32 @@ func Show(raw []byte, limit int) Shown {
 		shown.Form, shown.Text, shown.Cut = Hex, fmt.Sprintf("% x", head), len(head) < len(raw)
 	}
 	return shown
+}
+
+// Show shows up to limit bytes of the decoded form or, if there is none, of the raw one.
+func (d *Datum) Show(raw []byte, limit int) Shown {
+	shown := Show(d.Or(raw), limit)
+	shown.Size, shown.Format, shown.Problem = len(raw), d.Format, d.Problem
+	shown.BrokenJSON = shown.Form == Text && bytes.HasPrefix(raw, []byte("{")) && !json.Valid(raw)
+	return shown
+}
+
+// Indented lays out whole JSON over several lines, and leaves each number and string as it is written.
+func (s Shown) Indented() Shown {
+	const deepest = 40 // indenting takes the square of the depth
+	tokens, depth := json.NewDecoder(strings.NewReader(s.Text)), 0
+	tokens.UseNumber()
+	for token, err := tokens.Token(); err == nil && depth <= deepest; token, err = tokens.Token() {
+		switch token {
+		case json.Delim('{'), json.Delim('['):
+			depth++
+		case json.Delim('}'), json.Delim(']'):
+			depth--
+		}
+	}
+	var indented bytes.Buffer
+	if s.Form == Text && depth == 0 && json.Indent(&indented, []byte(s.Text), "", "  ") == nil {
+		s.Text = indented.String()
+	}
+	return s
 }

@@ -212,3 +212,9 @@ func SharedApache(t testing.TB) *Apache {
 	Check(t, err)
 	return a
 }
+
+// Segments lists the files of a partition's log on a broker, oldest first.
+func (a *Apache) Segments(id int32, topic string, partition int32) []string {
+	files, _ := filepath.Glob(filepath.Join(a.file(id, "data"), fmt.Sprintf("%s-%d", topic, partition), "*.log")) // the pattern is well-formed
+	return files
+}

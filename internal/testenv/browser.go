@@ -104,7 +104,7 @@ func (b *Browser) Text() string {
 // Await waits until the page shows some text.
 func (b *Browser) Await(text string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); b.Eval("document.body.innerText.includes("+strconv.Quote(text)+")") != "true"; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(45 * time.Second); b.Eval("document.body?.innerText.includes("+strconv.Quote(text)+")") != "true"; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%q never showed up in:\n%s", text, b.Text())
 		}
@@ -120,8 +120,14 @@ func (b *Browser) Open(url string) {
 // Press clicks the first link or button whose text starts with the label, and waits for the next page.
 func (b *Browser) Press(label string) {
 	b.t.Helper()
-	find := fmt.Sprintf(`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.innerText.trim().startsWith(%q))`, label)
+	find := fmt.Sprintf(`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))`, label)
 	b.run("pressing "+label, true, chromedp.Click(chromedp.JSPath(find)))
+}
+
+// Follow clicks an element, and waits for the next page.
+func (b *Browser) Follow(selector string) {
+	b.t.Helper()
+	b.run("clicking "+selector, true, chromedp.Click(chromedp.CSS(selector)))
 }
 
 // Click clicks an element that leads to no other page.

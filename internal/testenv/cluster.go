@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -195,4 +196,13 @@ func (c *Cluster) Member(group string, topics ...string) *kgo.Client {
 func (c *Cluster) Progress(member *kgo.Client, topic string, partition int32, to int64) {
 	c.t.Helper()
 	Check(c.t, member.CommitRecords(c.t.Context(), &kgo.Record{Topic: topic, Partition: partition, Offset: to - 1, LeaderEpoch: -1}))
+}
+
+// Kcat prepares a run of kcat that reads a topic from its start to its end.
+func (c *Cluster) Kcat(topic string, args ...string) *exec.Cmd {
+	c.t.Helper()
+	if _, err := exec.LookPath("kcat"); err != nil {
+		Missing(c.t, "kcat", "it is not installed")
+	}
+	return exec.CommandContext(c.t.Context(), "kcat", append([]string{"-C", "-b", strings.Join(c.Brokers, ","), "-t", topic, "-o", "beginning", "-e", "-q"}, args...)...)
 }

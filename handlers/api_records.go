@@ -1,0 +1,168 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/internal/records"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// LogFilter names part of a topic.
+type LogFilter struct {
+	Topic     string `query:"topic" required:"true"`
+	Partition string `query:"partition" doc:"All of them, if not given."`
+	Cursor    string `query:"cursor" doc:"Where to start, from an earlier answer. It comes before offset, time and group."`
+	Offset    string `query:"offset"`
+	Time      string `query:"time"`
+	Group     string `query:"group" doc:"Start at its commits."`
+	EndOffset string `query:"end_offset" doc:"The first offset that is left out."`
+	Until     string `query:"until"`
+	Aborted   bool   `query:"aborted" doc:"Include the records of aborted transactions."`
+	Raw       bool   `query:"raw" doc:"Decode nothing."`
+}
+
+func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
+	q := ops.LogQuery{Topic: strings.TrimSpace(f.Topic), Group: f.Group, WithAborted: f.Aborted, Raw: f.Raw}
+	var errs [6]error
+	q.Partition, errs[0] = partitionField(f.Partition)
+	q.Cursor, errs[1] = records.ParseCursor(f.Cursor)
+	q.Offset, errs[2] = offsetIn("offset", f.Offset)
+	q.EndOffset, errs[3] = offsetIn("end_offset", f.EndOffset)
+	q.Time, errs[4] = timeIn(zone, "time", f.Time)
+	q.Until, errs[5] = timeIn(zone, "until", f.Until)
+	return q, cmp.Or(errs[:]...)
+}
+
+func (s *server) apiRecords(ctx context.Context, _ auth.Actor, in *struct {
+	LogFilter
+	Backward bool `query:"backward" doc:"The page that ends at the start that is given, or else the topic's last."`
+	Limit    int  `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}) (*reply[api.Records], error) {
+	q, err := in.query(time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	page, err := s.Cluster.ReadLog(ctx, q, in.Backward, in.Limit)
+	if err != nil {
+		return nil, err
+	}
+	return &reply[api.Records]{api.Records{
+		Items: each(page.Entries, wireRecord), From: page.From.String(), Next: page.Next.String(),
+		Earlier: page.Earlier, Later: page.Later, Problems: append([]string{}, page.Problems...),
+	}}, nil
+}
+
+func wireRecord(e records.Entry) api.Record {
+	record := api.Record{
+		Partition: e.Partition, Offset: e.Offset, Timestamp: e.Time.UTC(), Transaction: string(e.Fate),
+		KeyError: e.KeyDatum.Problem, ValueError: e.ValueDatum.Problem,
+	}
+	record.Key, record.KeyFormat = wireBytes(e.KeyDatum.Or(e.Key), e.KeyDatum.Format)
+	record.Value, record.ValueFormat = wireBytes(e.ValueDatum.Or(e.Value), e.ValueDatum.Format)
+	record.Headers = each(e.Headers, func(h *kafka.Header) api.Header {
+		value, format := wireBytes(h.Value, "")
+		return api.Header{Key: string(h.Key), Value: value, Format: format}
+	})
+	return record
+}
+
+func wireBytes(raw []byte, format string) (*string, string) {
+	switch {
+	case raw == nil:
+		return nil, ""
+	case utf8.Valid(raw):
+		return new(string(raw)), format
+	}
+	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
+}
+
+func (s *server) apiSearch(ctx context.Context, _ auth.Actor, in *struct {
+	LogFilter
+	Text       string `query:"q" doc:"What to look for. Without it, every record matches."`
+	Mode       string `query:"mode" enum:"text,regex,field"`
+	In         string `query:"in" enum:"key,value,headers"`
+	IgnoreCase bool   `query:"ignore_case"`
+	Limit      int    `query:"limit" minimum:"0" doc:"Of matches. All, if not given."`
+	Follow     bool   `query:"follow"`
+}) (*huma.StreamResponse, error) {
+	q, err := in.query(time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	search, err := s.Cluster.Search(ctx, ops.SearchQuery{
+		LogQuery: q, Pattern: records.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+	})
+	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
+}
+
+const jsonLines = "application/jsonl"
+
+func (s *server) streamLines(c echo.Context, search *ops.Search) {
+	c.Response().Header().Set(echo.HeaderContentType, jsonLines)
+	out := s.stream(c)
+	defer out.end()
+	lines := json.NewEncoder(out)
+	lines.SetEscapeHTML(false)
+	err := search.Run(out.ctx, func(matches []records.Entry, p *ops.Progress) error {
+		for _, match := range matches {
+			_ = lines.Encode(api.SearchLine{Record: new(wireRecord(match))}) // Flush reports a failure
+		}
+		_ = lines.Encode(api.SearchLine{Progress: &api.Progress{
+			Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded, Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended,
+		}})
+		return out.Flush()
+	})
+	if err != nil {
+		_ = lines.Encode(api.SearchLine{Error: apiError(out.describe(err))})
+	}
+}
+
+func (s *server) apiBatches(ctx context.Context, _ auth.Actor, in *struct {
+	LogFilter
+	Limit int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}) (*reply[api.Batches], error) {
+	q, err := in.query(time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	page, err := s.Cluster.Batches(ctx, q, in.Limit)
+	if err != nil {
+		return nil, err
+	}
+	return &reply[api.Batches]{api.Batches{Next: page.Next, LogEnd: page.Log.End, Items: each(page.Batches, func(b kafka.Batch) api.Batch {
+		return api.Batch{
+			First: b.First, Last: b.Last, Count: b.Count, Codec: b.Codec, FirstTime: b.FirstTime.UTC(), MaxTime: b.MaxTime.UTC(), LogAppendTime: b.LogAppendTime,
+			ProducerID: b.ProducerID, ProducerEpoch: b.ProducerEpoch, FirstSequence: b.FirstSequence, LeaderEpoch: b.LeaderEpoch,
+			Transactional: b.Transactional, Marker: b.Marker, Transaction: string(b.Fate),
+		}
+	})}}, nil
+}
+
+func (s *server) apiProduce(ctx context.Context, actor auth.Actor, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {
+	bytesOf := func(text *string) []byte {
+		if text == nil {
+			return nil
+		}
+		return append([]byte{}, *text...)
+	}
+	r := in.Body
+	record := kafka.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) *kafka.Header {
+		return &kafka.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
+	})}
+	offset, err := s.Cluster.Produce(ctx, actor, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
+	return &reply[api.Produced]{api.Produced{Partition: r.Partition, Offset: offset.Pointer()}}, err
+}

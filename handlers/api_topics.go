@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"context"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+)
+
+func wireTopic(t *monitor.Topic) api.Topic {
+	topic := api.Topic{
+		Name: t.Name, ID: t.ID, Internal: t.Internal, PartitionCount: len(t.Logs), Replicas: t.Replicas(), Offsets: t.Size().Pointer(), WriteRate: t.Rate.Pointer(),
+		Cleanup: nonZero(t.Settings.Cleanup), RetentionSeconds: seconds(t.Settings.Retention), RetentionBytes: t.Settings.RetentionBytes.Pointer(),
+		Groups: each(t.Readers, func(g *monitor.Group) string { return g.Name }), Problem: t.Problem,
+	}
+	topic.Offline, topic.Shrunk = t.Trouble()
+	return topic
+}
+
+func (s *server) apiTopics(_ context.Context, _ auth.Actor, in *struct {
+	Window
+	Search   string `query:"q"`
+	Internal bool   `query:"internal"`
+}) (*reply[api.Topics], error) {
+	view, err := s.Cluster.ReadView()
+	if err != nil {
+		return nil, err
+	}
+	topics, total := view.ListTopics(monitor.TopicFilter{Search: in.Search, Internal: in.Internal, Skip: in.Skip, Limit: in.Limit})
+	return &reply[api.Topics]{api.Topics{Items: each(topics, wireTopic), Total: total}}, nil
+}
+
+// ByName names a topic.
+type ByName struct {
+	Name string `query:"name" required:"true"`
+}
+
+func (s *server) apiTopic(ctx context.Context, _ auth.Actor, in *ByName) (*reply[api.Topic], error) {
+	t, err := s.Cluster.Topic(ctx, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	topic := wireTopic(t)
+	for i, p := range t.Placements {
+		topic.Partitions = append(topic.Partitions, api.TopicPartition{
+			Partition: int32(i), Leader: p.Leader.Pointer(), Replicas: p.Replicas, InSync: append([]int32{}, p.InSync...), Offline: append([]int32{}, p.Offline...),
+			LogStart: t.Logs[i].Start().Pointer(), LogEnd: t.Logs[i].End().Pointer(), WriteRate: t.Rates[i].Pointer(),
+		})
+	}
+	return &reply[api.Topic]{topic}, nil
+}
+
+func (s *server) apiCreateTopic(ctx context.Context, actor auth.Actor, in *struct{ Body api.NewTopic }) (*struct{}, error) {
+	return &struct{}{}, s.Cluster.CreateTopic(ctx, actor, ops.NewTopic(in.Body))
+}
+
+func (s *server) apiDeleteTopic(ctx context.Context, actor auth.Actor, in *struct {
+	ByName
+	Confirm string `query:"confirm" required:"true" doc:"The name again."`
+}) (*struct{}, error) {
+	return &struct{}{}, s.Cluster.DeleteTopic(ctx, actor, in.Name, in.Confirm)
+}

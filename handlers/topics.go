@@ -1,0 +1,99 @@
+package handlers
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/web"
+)
+
+// mostSuggestions is how many names a field offers to complete. Any name can still be typed.
+const mostSuggestions = 2000
+
+func (s *server) topicSuggestions() []string {
+	topics, _ := s.Cluster.View().ListTopics(monitor.TopicFilter{Limit: mostSuggestions})
+	return slices.Sorted(slices.Values(each(topics, func(t *monitor.Topic) string { return t.Name })))
+}
+
+func (s *server) topics(c echo.Context) error {
+	paging, view := pagingOf(c, listSize), s.Cluster.View()
+	var topics []*monitor.Topic
+	topics, paging.Total = view.ListTopics(monitor.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
+	return render(c, web.TopicsPage(view, topics, paging))
+}
+
+func (s *server) topic(c echo.Context) error {
+	topic, err := s.Cluster.Topic(c.Request().Context(), c.QueryParam("name"))
+	if err != nil {
+		return err
+	}
+	paging := pagingOf(c, rowsSize)
+	paging.Total = len(topic.Logs)
+	return render(c, web.TopicPage(topic, paging))
+}
+
+func formPage(page func(web.Form) templ.Component) echo.HandlerFunc {
+	return func(c echo.Context) error { return render(c, page(web.Form{})) }
+}
+
+func (s *server) createTopic(c echo.Context) error {
+	partitions, partitionsErr := offsetIn("partitions", c.FormValue("partitions"))
+	replicas, replicasErr := offsetIn("replicas", c.FormValue("replicas"))
+	name, err := strings.TrimSpace(c.FormValue("topic")), cmp.Or(partitionsErr, replicasErr)
+	if err == nil {
+		err = s.Cluster.CreateTopic(c.Request().Context(), actorOf(c), ops.NewTopic{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
+	}
+	if err != nil {
+		return mend(c, err, web.NewTopicPage)
+	}
+	return redirect(c, web.TopicLink(name))
+}
+
+func (s *server) deleteTopic(c echo.Context) error {
+	if err := s.Cluster.DeleteTopic(c.Request().Context(), actorOf(c), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
+		return mend(c, err, web.DeleteTopicPage)
+	}
+	return redirect(c, "/topics")
+}
+
+// recordOf reads the form for a record. Browsers send the line ends of a text area as CR LF.
+func recordOf(c echo.Context) (record kafka.Record, err error) {
+	text := func(name string) []byte {
+		if c.FormValue("null-"+name) != "" {
+			return nil
+		}
+		return append([]byte{}, strings.ReplaceAll(c.FormValue(name), "\r\n", "\n")...)
+	}
+	if record.Value = text("value"); c.FormValue("key") != "" {
+		record.Key = text("key")
+	}
+	for line := range strings.Lines(c.FormValue("headers")) {
+		if key, value, found := strings.Cut(line, "="); found {
+			record.Headers = append(record.Headers, &kafka.Header{Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...)})
+		} else if !blank(line) {
+			return record, offsets.InField("headers", offsets.Invalid.Errorf("Write each header as name=value, on a line of its own."))
+		}
+	}
+	return record, nil
+}
+
+func (s *server) produce(c echo.Context) error {
+	partition, partitionErr := partitionField(c.FormValue("partition"))
+	record, err := recordOf(c)
+	p, offset := offsets.Partition{Topic: c.QueryParam("name"), ID: partition.Value}, offsets.Maybe[int64]{}
+	if err = cmp.Or(partitionErr, err); err == nil {
+		offset, err = s.Cluster.Produce(c.Request().Context(), actorOf(c), p, record, c.FormValue("acks"))
+	}
+	if err != nil {
+		return mend(c, err, web.ProducePage)
+	}
+	return redirect(c, web.ProducedLink(p, offset))
+}

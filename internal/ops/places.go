@@ -1,0 +1,159 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/records"
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+// LogQuery names part of a topic. The first of Cursor, Offset, Time and Group that is set gives its place.
+type LogQuery struct {
+	Topic     string
+	Partition offsets.Maybe[int32] // all of them, if absent
+
+	Cursor records.Cursor
+	Offset offsets.Maybe[int64]
+	Time   time.Time
+	Group  string // its commits
+
+	EndOffset offsets.Maybe[int64] // the first that is left out
+	Until     time.Time
+
+	WithAborted bool
+	Raw         bool // decode nothing
+}
+
+// Placed reports whether the query says where to start.
+func (q *LogQuery) Placed() bool {
+	return q.Cursor != nil || q.Offset.Known || !q.Time.IsZero() || q.Group != ""
+}
+
+// located is a query held against its topic.
+type located struct {
+	topic    *offsets.Topic
+	group    *offsets.Group  // the query's, read afresh
+	ranges   []records.Range // from the place, or else the log start, to the end
+	problems []string        // of the partitions that have no range
+}
+
+// readTopic reads a topic afresh, and a group with it if one is named.
+func (c *Cluster) readTopic(ctx context.Context, name string, groups ...string) (*offsets.Topic, *offsets.Reading, error) {
+	if err := offsets.CheckTopicName(name); err != nil {
+		return nil, nil, offsets.InField("topic", err)
+	}
+	reading, err := c.kafka.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups})
+	if err != nil {
+		return nil, nil, err
+	}
+	switch topic := reading.Topics[name]; {
+	case topic == nil:
+		return nil, nil, offsets.InField("topic", offsets.NotFound.Errorf("There is no topic named %s.", name))
+	case topic.Problem != "":
+		return nil, nil, offsets.Unavailable.Errorf("Topic %s cannot be read: %s.", name, topic.Problem)
+	default:
+		return topic, reading, nil
+	}
+}
+
+// logsOf picks one of a topic's logs, or all.
+func logsOf(topic *offsets.Topic, partition offsets.Maybe[int32]) ([]offsets.Log, error) {
+	switch id := partition.Value; {
+	case !partition.Known:
+		return topic.Logs, nil
+	case id < 0 || int(id) >= len(topic.Logs):
+		return nil, offsets.InField("partition", offsets.NotFound.Errorf("%s has partitions 0 to %d.", topic.Name, len(topic.Logs)-1))
+	case topic.Logs[id].Problem != "":
+		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", topic.Logs[id].Partition, topic.Logs[id].Problem)
+	default:
+		return topic.Logs[id : id+1], nil
+	}
+}
+
+func (c *Cluster) locate(ctx context.Context, q *LogQuery) (*located, error) {
+	switch {
+	case q.Offset.Known && !q.Time.IsZero():
+		return nil, offsets.InField("offset", offsets.Invalid.Errorf("Give an offset or a time, not both."))
+	case !q.Until.IsZero() && q.Until.Before(q.Time), q.EndOffset.Known && q.EndOffset.Value < q.Offset.Value:
+		return nil, offsets.InField("until", offsets.Invalid.Errorf("The range ends before it starts."))
+	}
+	var groups []string
+	if q.Group != "" {
+		groups = []string{q.Group}
+	}
+	topic, reading, err := c.readTopic(ctx, q.Topic, groups...)
+	if err != nil {
+		return nil, err
+	}
+	l := &located{topic: topic, group: reading.Group(q.Group)}
+	if q.Group != "" && l.group.CheckReadable() != nil {
+		return nil, offsets.InField("group", l.group.CheckReadable())
+	}
+	logs, err := logsOf(topic, q.Partition)
+	if err != nil {
+		return nil, err
+	}
+	for _, log := range logs {
+		if log.Problem != "" {
+			l.problems = append(l.problems, log.String()+": "+log.Problem)
+		} else {
+			l.ranges = append(l.ranges, records.Range{Partition: log.Partition, Span: log.Span.Value})
+		}
+	}
+	return l, c.narrow(ctx, q, l)
+}
+
+// narrow cuts each range down from the whole log to what the query asks for.
+func (c *Cluster) narrow(ctx context.Context, q *LogQuery, l *located) error {
+	starts, ends, err := q.Cursor, records.Cursor(nil), error(nil)
+	if starts == nil && !q.Time.IsZero() {
+		starts, err = c.cursorAt(ctx, l.ranges, q.Time)
+	}
+	if err == nil && !q.Until.IsZero() {
+		ends, err = c.cursorAt(ctx, l.ranges, q.Until.Add(time.Millisecond))
+	}
+	for i := range l.ranges {
+		r := &l.ranges[i]
+		if end, found := ends[r.ID]; found {
+			r.End = r.Clamp(end)
+		}
+		if q.EndOffset.Known {
+			r.End = r.Clamp(q.EndOffset.Value)
+		}
+		switch {
+		case starts != nil:
+			r.Start = r.Clamp(starts[r.ID])
+		case q.Offset.Known:
+			r.Start = r.Clamp(q.Offset.Value)
+		default:
+			r.Start = r.Clamp(l.group.CommitOn(r.Partition).Value.Offset)
+		}
+	}
+	return err
+}
+
+// cursorAt finds the first record of each range that is not older than a time, or else the range's end.
+func (c *Cluster) cursorAt(ctx context.Context, ranges []records.Range, at time.Time) (records.Cursor, error) {
+	partitions, cursor := make([]offsets.Partition, len(ranges)), records.Cursor{}
+	for i, r := range ranges {
+		partitions[i], cursor[r.ID] = r.Partition, r.End
+	}
+	for p, found := range c.kafka.OffsetsAt(ctx, partitions, at) {
+		if found.Problem != "" {
+			return nil, offsets.Unavailable.Errorf("%s cannot be searched by time: %s.", p, found.Problem)
+		}
+		if found.Offset.Known {
+			cursor[p.ID] = found.Offset.Value
+		}
+	}
+	return cursor, nil
+}
+
+func (c *Cluster) decoderFor(q *LogQuery) *records.Decoder {
+	if q.Raw {
+		return nil
+	}
+	return c.decoder
+}

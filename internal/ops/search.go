@@ -1,0 +1,158 @@
+package ops
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"tidemark/internal/records"
+	"tidemark/offsets"
+)
+
+const (
+	mostSearches = 4  // that read at once, on one cluster in one process
+	mostFollows  = 32 // which take turns with the searches whenever they have something to read
+	followEvery  = 500 * time.Millisecond
+	reportEvery  = 250 * time.Millisecond
+)
+
+// SearchQuery asks for the records of part of a topic that match a pattern.
+type SearchQuery struct {
+	LogQuery
+	records.Pattern
+	Limit  int  // of matches; 0 for all
+	Follow bool // go on with new records, for ever
+}
+
+// Progress is how far a search has come. Starting again at its cursor misses and repeats no match.
+type Progress struct {
+	Scanned, Total int64 // offsets
+	Matches        int
+	Undecoded      int   // records that were searched raw, because they could not be decoded
+	Deleted        int64 // offsets that retention took before they were searched
+	Cursor         records.Cursor
+	Ended          bool // at the range's end, or at the limit
+}
+
+// Done reports whether the whole range has been searched.
+func (p *Progress) Done() bool { return p.Scanned == p.Total }
+
+// Search is a search that has been checked and given a slot. Run must be called.
+type Search struct {
+	Topic *offsets.Topic
+
+	cluster  *Cluster
+	query    SearchQuery
+	scan     records.Scan
+	ranges   []records.Range
+	slot     chan struct{}
+	progress Progress
+}
+
+// Search prepares a search, from the query's place or else from the start. It joins no group and commits nothing.
+func (c *Cluster) Search(ctx context.Context, q SearchQuery) (*Search, error) {
+	match, err := q.Compile()
+	if err != nil {
+		return nil, err
+	}
+	if q.Follow && (q.EndOffset.Known || !q.Until.IsZero()) {
+		return nil, offsets.InField("follow", offsets.Invalid.Errorf("A range that has an end cannot be followed."))
+	}
+	l, err := c.locate(ctx, &q.LogQuery)
+	if err != nil {
+		return nil, err
+	}
+	if len(l.problems) > 0 {
+		return nil, offsets.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", offsets.List(l.problems, len(l.problems)))
+	}
+	s := &Search{
+		Topic: l.topic, cluster: c, query: q, ranges: l.ranges, slot: c.searches, progress: Progress{Cursor: records.Cursor{}},
+		scan: records.Scan{Client: c.kafka, Decoder: c.decoderFor(&q.LogQuery), Match: match, WithAborted: q.WithAborted},
+	}
+	if q.Follow {
+		s.slot = c.follows
+	}
+	select {
+	case s.slot <- struct{}{}:
+		return s, nil
+	case <-time.After(time.Second): // for one that has just been cancelled
+		return nil, offsets.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(s.slot))
+	}
+}
+
+// Run hands over the matches as they are found, each partition's in order, and the progress a few times a second.
+// It ends when report fails or ctx ends.
+func (s *Search) Run(ctx context.Context, report func([]records.Entry, *Progress) error) error {
+	defer func() { <-s.slot }()
+	for {
+		if err := s.round(ctx, report); err != nil {
+			return err
+		}
+		s.progress.Ended = s.full() || !s.query.Follow
+		if err := report(nil, &s.progress); err != nil || s.progress.Ended {
+			return err
+		}
+		if err := s.awaitMore(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Search) full() bool { return s.query.Limit > 0 && s.progress.Matches == s.query.Limit }
+
+// round scans the present ranges.
+func (s *Search) round(ctx context.Context, report func([]records.Entry, *Progress) error) error {
+	p, reported := &s.progress, time.Now()
+	for _, r := range s.ranges {
+		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start
+	}
+	if s.query.Follow && !p.Done() {
+		select {
+		case s.cluster.searches <- struct{}{}:
+			defer func() { <-s.cluster.searches }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	for step, err := range s.scan.Run(ctx, s.ranges) {
+		if err != nil {
+			return err
+		}
+		if room := s.query.Limit - p.Matches; s.query.Limit > 0 && len(step.Matches) > room {
+			step.Matches, step.Next = step.Matches[:room], step.Matches[room].Offset
+		}
+		p.Scanned, p.Cursor[step.Partition] = p.Scanned+step.Next-p.Cursor[step.Partition], step.Next
+		p.Matches, p.Undecoded, p.Deleted = p.Matches+len(step.Matches), p.Undecoded+step.Undecoded, p.Deleted+step.Deleted
+		if len(step.Matches) > 0 || time.Since(reported) > reportEvery {
+			if err := report(step.Matches, p); err != nil || s.full() {
+				return err
+			}
+			reported = time.Now()
+		}
+	}
+	return nil
+}
+
+// awaitMore finds what has been written since the last round. It rides out a Kafka that is out of reach.
+func (s *Search) awaitMore(ctx context.Context) error {
+	if s.ranges = nil; !pause(ctx, followEvery) {
+		return ctx.Err()
+	}
+	q := s.query.LogQuery
+	q.Cursor, q.Group = maps.Clone(s.progress.Cursor), ""
+	l, err := s.cluster.locate(ctx, &q)
+	switch {
+	case offsets.Unavailable.Is(err):
+		return nil
+	case err != nil:
+		return err
+	case l.topic.ID != s.Topic.ID:
+		return offsets.Conflict.Errorf("Topic %s was re-created.", q.Topic)
+	}
+	for _, r := range l.ranges {
+		if r.Start >= q.Cursor[r.ID] { // a new leader's end may trail the old one's for a moment
+			s.ranges, s.progress.Deleted = append(s.ranges, r), s.progress.Deleted+r.Start-q.Cursor[r.ID]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package records
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+)
+
+// Datum is what decoding made of a key or value. It is zero for one that needs none.
+type Datum struct {
+	Format  string // "avro", "protobuf", "json-schema" or "consumer-offsets"
+	JSON    []byte
+	Problem string // why it could not be decoded
+}
+
+// Or returns the decoded bytes, or else the raw ones.
+func (d *Datum) Or(raw []byte) []byte {
+	if d.JSON != nil {
+		return d.JSON
+	}
+	return raw
+}
+
+// Decoder turns binary keys and values into JSON. A nil one leaves them as they are.
+type Decoder struct {
+	Registry *Registry // nil if there is none
+}
+
+// mostDecoded is the size of the largest key or value that is decoded, which takes many times its size in memory.
+const mostDecoded = 8 << 20
+
+// Decode decodes a record of a topic.
+func (d *Decoder) Decode(ctx context.Context, topic string, key, value []byte) (Datum, Datum) {
+	switch {
+	case d == nil:
+		return Datum{}, Datum{}
+	case topic == "__consumer_offsets":
+		return decodeCoordinatorRecord(key, value)
+	}
+	return d.decode(ctx, key), d.decode(ctx, value)
+}
+
+// Fill decodes entries in place.
+func (d *Decoder) Fill(ctx context.Context, topic string, entries []Entry) {
+	for i := range entries {
+		e := &entries[i]
+		e.KeyDatum, e.ValueDatum = d.Decode(ctx, topic, e.Key, e.Value)
+	}
+}
+
+// decode reads the registry's framing: a zero, the schema's id in four bytes, and the data.
+func (d *Decoder) decode(ctx context.Context, raw []byte) Datum {
+	if len(raw) < 5 || raw[0] != 0 || d.Registry == nil {
+		return Datum{}
+	}
+	id := binary.BigEndian.Uint32(raw[1:])
+	if id == 0 { // no schema has it, and every small 64-bit number starts this way
+		return Datum{}
+	}
+	if len(raw) > mostDecoded {
+		return Datum{Problem: "it is larger than 8 MiB, the most that is decoded"}
+	}
+	schema, err := d.Registry.schema(ctx, id)
+	if err != nil {
+		return Datum{Problem: fmt.Sprintf("schema %d: %v", id, err)}
+	}
+	decoded, err := schema.toJSON(raw[5:])
+	if err != nil {
+		return Datum{Problem: fmt.Sprintf("it does not fit %s schema %d: %.300v", schema.format, id, err)}
+	}
+	return Datum{Format: schema.format, JSON: decoded}
+}

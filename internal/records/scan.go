@@ -1,0 +1,126 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+)
+
+const (
+	scanBytes   = 1 << 20          // of one request
+	scanReaders = 4                // partitions that one scan reads at once
+	failover    = 30 * time.Second // how long a scan waits for a partition to have a leader again
+)
+
+// Scan looks through ranges of a topic. It holds one chunk for each of its readers, whatever their length.
+type Scan struct {
+	Client      *kafka.Client
+	Decoder     *Decoder
+	Match       Matcher
+	WithAborted bool
+}
+
+// Step is how far a scan has come on one partition, with the matches since its last step there.
+type Step struct {
+	Partition int32
+	Matches   []Entry
+	Next      int64
+	Undecoded int   // records that were searched raw, because they could not be decoded
+	Deleted   int64 // offsets that retention took before they were searched
+}
+
+// Run yields each partition's steps in order. An error ends it.
+func (s Scan) Run(ctx context.Context, ranges []Range) iter.Seq2[Step, error] {
+	return func(yield func(Step, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		steps, failure := make(chan Step), error(nil)
+		go func() {
+			defer close(steps)
+			readers, ctx := errgroup.WithContext(ctx)
+			readers.SetLimit(scanReaders)
+			for _, r := range ranges {
+				readers.Go(func() error { return s.scan(ctx, r, steps) })
+			}
+			failure = readers.Wait()
+		}()
+		defer func() {
+			for stop(); ; {
+				if _, more := <-steps; !more {
+					return
+				}
+			}
+		}()
+		for step := range steps {
+			if !yield(step, nil) {
+				return
+			}
+		}
+		if failure != nil {
+			yield(Step{}, failure)
+		}
+	}
+}
+
+func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
+	for advanced := time.Now(); r.Start < r.End; {
+		step, err := s.step(ctx, r)
+		if err == nil && step.Next == r.Start { // a new leader's end may trail the old one's for a moment
+			err = offsets.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, offsets.Number(r.Start))
+		}
+		out, retry := steps, (<-chan time.Time)(nil)
+		if err != nil {
+			if out, retry = nil, time.After(200*time.Millisecond); !offsets.Unavailable.Is(err) || time.Since(advanced) > failover {
+				return err
+			}
+		}
+		select {
+		case out <- step:
+			r.Start, advanced = step.Next, time.Now()
+		case <-retry:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (s Scan) step(ctx context.Context, r Range) (Step, error) {
+	step := Step{Partition: r.ID, Next: r.Start}
+	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, scanBytes)
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		reading, err := s.Client.Read(ctx, kafka.Query{Topics: []string{r.Topic}})
+		if err == nil {
+			step.Next = r.Clamp(reading.Log(r.Partition).Span.Value.Start)
+		}
+		step.Deleted = step.Next - r.Start
+		return step, err
+	} else if err != nil {
+		return step, err
+	}
+	step.Next = min(chunk.Next, r.End)
+	size := 0
+	for record := range chunk.Records() {
+		if record.Offset >= r.End || size > pageBytes || ctx.Err() != nil {
+			step.Next = min(record.Offset, r.End)
+			break
+		}
+		if record.Fate == kafka.Aborted && !s.WithAborted {
+			continue
+		}
+		key, value := s.Decoder.Decode(ctx, r.Topic, record.Key, record.Value)
+		if key.Problem != "" || value.Problem != "" {
+			step.Undecoded++
+		}
+		if s.Match(key.Or(record.Key), value.Or(record.Value), record.Headers) {
+			step.Matches = append(step.Matches, Entry{Record: record, Partition: r.ID, KeyDatum: key, ValueDatum: value})
+			size += len(key.JSON) + len(value.JSON) + 200
+		}
+	}
+	return step, nil
+}
