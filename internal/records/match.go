@@ -116,7 +116,10 @@ func (p Pattern) field() (matches func([]byte) bool, inHeader func(*kafka.Header
 		}
 		return found.Exists() && equal(found.Raw)
 	}
-	matches = func(b []byte) bool { return looksLikeJSON(b) && holds(gjson.GetBytes(b, path), len(steps)) }
+	literal := containing(want, false) // JSON with no escapes holds the value as it is written
+	matches = func(b []byte) bool {
+		return looksLikeJSON(b) && (p.IgnoreCase || literal(b) || bytes.IndexByte(b, '\\') >= 0) && holds(gjson.GetBytes(b, path), len(steps))
+	}
 	return matches, func(h *kafka.Header) bool { return string(h.Key) == name && equal(string(h.Value)) }, nil
 }
 
