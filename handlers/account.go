@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"net/url"
 	"time"
 
 	"github.com/a-h/templ"
@@ -13,56 +14,29 @@ import (
 
 const signInCookie = "tidemark_sign_in"
 
-// signedIn lets a request through only if it belongs to a sign-in, or to the demo.
-func (s *server) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		frame, actor := frameOf(c), auth.Actor{Name: "demo"}
-		if s.Demo != nil {
-			frame.Demo = s.Demo.Groups()
-		} else if actor, err = s.Auth.SignedIn(c.Request().Context(), signInSecret(c)); err != nil {
-			return err
-		}
-		frame.Account, frame.View, frame.Sandbox = actor.Name, s.Cluster.View(), s.Cluster.Sandbox
-		c.Set("actor", actor)
-		return next(c)
-	}
-}
-
-func actorOf(c echo.Context) auth.Actor {
-	actor, _ := c.Get("actor").(auth.Actor)
-	return actor
-}
-
-func signInSecret(c echo.Context) string {
-	if cookie, err := c.Cookie(signInCookie); err == nil {
-		return cookie.Value
-	}
-	return ""
-}
-
 func (s *server) signInForm(c echo.Context) error {
 	needsSetup, err := s.Auth.NeedsSetup(c.Request().Context())
 	if err != nil {
 		return err
 	}
-	return render(c, web.SignInPage(web.Form{}, needsSetup))
+	return render(c, web.SignInPage(web.Form{}, needsSetup, s.Auth.OIDC != nil))
 }
 
 func (s *server) signIn(c echo.Context) error {
 	secret, err := s.Auth.SignIn(c.Request().Context(), c.FormValue("name"), c.FormValue("password"))
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false) })
+		return mend(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false, s.Auth.OIDC != nil) })
 	}
 	setCookie(c, signInCookie, secret, auth.SignInLife)
 	return goBack(c)
 }
 
 func (s *server) signOut(c echo.Context) error {
-	if err := s.Auth.SignOut(c.Request().Context(), signInSecret(c)); err != nil {
+	if err := s.Auth.SignOut(c.Request().Context(), cookieOf(c, signInCookie)); err != nil {
 		return err
 	}
 	setCookie(c, signInCookie, "", -time.Second)
-	return redirect(c, "/signin")
+	return redirect(c, "./signin")
 }
 
 func (s *server) setupForm(c echo.Context) error {
@@ -71,14 +45,28 @@ func (s *server) setupForm(c echo.Context) error {
 		return err
 	}
 	if !needsSetup {
-		return redirect(c, "/signin")
+		return redirect(c, "./signin")
 	}
 	return render(c, web.SetupPage(web.Form{}))
 }
 
 func (s *server) setUp(c echo.Context) error {
-	return setPassword(c, "/", web.SetupPage, func(password string) (string, error) {
+	return setPassword(c, "./", web.SetupPage, func(password string) (string, error) {
 		return s.Auth.SetUp(c.Request().Context(), c.QueryParam("secret"), c.FormValue("name"), password)
+	})
+}
+
+func (s *server) welcomeForm(c echo.Context) error {
+	name, err := s.Auth.Invited(c.Request().Context(), c.QueryParam("secret"))
+	if err != nil {
+		return err
+	}
+	return render(c, web.WelcomePage(web.Form{Values: url.Values{"name": {name}}}))
+}
+
+func (s *server) welcome(c echo.Context) error {
+	return setPassword(c, "./", web.WelcomePage, func(password string) (string, error) {
+		return s.Auth.Accept(c.Request().Context(), c.QueryParam("secret"), password)
 	})
 }
 
@@ -101,7 +89,7 @@ func (s *server) changeTokens(c echo.Context) error {
 		if err := s.Auth.RevokeToken(ctx, actorOf(c), id); err != nil {
 			return err
 		}
-		return redirect(c, "/account")
+		return redirect(c, "./account")
 	}
 	secret, err := s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"))
 	if err != nil {
@@ -112,7 +100,7 @@ func (s *server) changeTokens(c echo.Context) error {
 
 func (s *server) changePassword(c echo.Context) error {
 	return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error {
-		return setPassword(c, "/account?changed=1", page, func(password string) (string, error) {
+		return setPassword(c, "./account?changed=1", page, func(password string) (string, error) {
 			return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
 		})
 	})

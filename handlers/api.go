@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -49,7 +50,7 @@ func (s *server) routeAPI(e *echo.Echo) {
 	config.Info.Description = "See where Kafka consumer groups stand, and move them safely. Every operation also takes the query parameter `cluster`."
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // huma's docs page loads scripts from another host
 	config.RejectUnknownQueryParameters = true
-	config.Servers = []*huma.Server{{URL: api.Prefix}}
+	config.Servers = []*huma.Server{{URL: strings.TrimSuffix(s.root(), "/") + api.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, s.bearer), config)
@@ -76,6 +77,7 @@ func (s *server) routeAPI(e *echo.Echo) {
 	operation(a, get, "/plans/{id}", "Get a plan", s.apiPlan)
 	operation(a, post, "/plans/{id}/revise", "Preview a plan afresh", s.apiRevise)
 	operation(a, post, "/plans/{id}/apply", "Apply or queue a plan", s.apiSubmit)
+	operation(a, post, "/plans/{id}/approve", "Approve a plan", s.apiApprove)
 	operation(a, post, "/plans/{id}/cancel", "Cancel a plan", s.apiCancel)
 	operation(a, get, "/plans/{id}/export", "Download the targets of a plan", s.apiExportPlan)
 
@@ -91,27 +93,72 @@ func (s *server) routeAPI(e *echo.Echo) {
 	operation(a, get, "/audit", "List the audit log", s.apiAudit)
 	operation(a, get, "/audit/{id}", "Get an audit entry", s.apiEntry)
 	operation(a, get, "/audit.csv", "Download the audit log", s.apiAuditSheet)
+
+	operation(a, get, "/shares", "List share links", s.apiShares)
+	operation(a, post, "/shares", "Make a share link", s.apiShare)
+	operation(a, http.MethodDelete, "/shares/{id}", "Revoke a share link", s.apiRevoke)
+	operation(a, get, "/alerts", "List alerts with their rules and destinations", s.apiAlerts)
+	operation(a, post, "/alerts/rules", "Add an alert rule", s.apiAddRule)
+	operation(a, http.MethodDelete, "/alerts/rules/{id}", "Delete an alert rule", s.apiDeleteRule)
+	operation(a, post, "/alerts/rules/{id}/silence", "Silence an alert rule", s.apiSilence)
+	operation(a, post, "/destinations", "Add a destination", s.apiAddDestination)
+	operation(a, http.MethodDelete, "/destinations/{id}", "Delete a destination", s.apiDeleteDestination)
+	operation(a, post, "/destinations/{id}/test", "Send a test notice", s.apiTestDestination)
+	operation(a, get, "/clusters", "List clusters", s.apiClusters)
+	if s.Demo == nil {
+		operation(a, get, "/accounts", "List accounts", s.apiAccounts)
+		operation(a, post, "/accounts", "Create an account", s.apiInvite)
+		operation(a, post, "/accounts/{id}", "Change an account", s.apiChangeAccount)
+	}
+}
+
+// caller is what an operation knows of its request.
+type caller struct {
+	desk   *ops.Desk
+	origin string
 }
 
 type callerKey struct{}
 
-// bearer lets a request through only with an API token, or in the demo. Cookies count for nothing here.
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
+
+// tokenHolder returns who a request's API token acts for. Cookies count for nothing here.
+func (s *server) tokenHolder(r *http.Request) (auth.Actor, error) {
+	if s.Demo != nil {
+		return demoActor(), nil
+	}
+	_, secret, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
+	return s.Auth.Bearer(r.Context(), strings.TrimSpace(secret))
+}
+
+var clusterless = regexp.MustCompile(`^` + api.Prefix + `/(clusters|accounts|destinations)`)
+
+// bearer lets a request through only with an API token, or in the demo.
 func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		r, actor := c.Request(), auth.Actor{Name: "demo"}
-		if s.Demo == nil && !strings.HasPrefix(c.Path(), api.Prefix+"/openapi") {
-			_, secret, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
-			if actor, err = s.Auth.Bearer(r.Context(), strings.TrimSpace(secret)); err != nil {
-				return err
-			}
+	return func(c echo.Context) error {
+		r := c.Request()
+		if strings.HasPrefix(c.Path(), api.Prefix+"/openapi") {
+			return next(c)
+		}
+		actor, err := s.tokenHolder(r)
+		if err != nil {
+			return err
 		}
 		// Huma would drop a pair that it cannot read, and a dropped group would widen a plan.
 		query, err := url.ParseQuery(r.URL.RawQuery)
 		if err != nil {
 			return offsets.Invalid.Errorf("The query cannot be read: %v.", err)
 		}
-		if name := query.Get("cluster"); name != "" && name != s.Cluster.Name {
-			return offsets.InField("cluster", offsets.NotFound.Errorf("There is no cluster named %s. This server has %s.", name, s.Cluster.Name))
+		name := cmp.Or(query.Get("cluster"), frameOf(c).Cluster)
+		desk, err := s.deskFor(actor, name)
+		if err != nil {
+			return err
+		}
+		if desks := s.desksOf(actor); name == "" && desk.Name != "default" && len(desks) > 1 && !clusterless.MatchString(c.Path()) {
+			return offsets.InField("cluster", offsets.Invalid.Errorf("Name the cluster: %s.", strings.Join(each(desks, deskName), ", ")))
 		}
 		query.Del("cluster")
 		r.URL.RawQuery = query.Encode()
@@ -119,12 +166,12 @@ func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 			return files.ErrTooLarge
 		}
 		r.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON) // whatever curl guessed; files are read as they are
-		c.SetRequest(r.WithContext(context.WithValue(r.Context(), callerKey{}, actor)))
+		c.SetRequest(r.WithContext(context.WithValue(r.Context(), callerKey{}, caller{desk, s.origin(c)})))
 		return next(c)
 	}
 }
 
-func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, auth.Actor, *In) (*Out, error)) {
+func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, *ops.Desk, *In) (*Out, error)) {
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: path, Summary: summary,
 		MaxBodyBytes: 16 << 20, BodyReadTimeout: 5 * time.Minute,
@@ -133,8 +180,7 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 		op.MaxBodyBytes = files.MaxSize + 1
 	}
 	huma.Register(a, op, func(ctx context.Context, in *In) (*Out, error) {
-		actor, _ := ctx.Value(callerKey{}).(auth.Actor)
-		out, err := handle(ctx, actor, in)
+		out, err := handle(ctx, callerOf(ctx).desk, in)
 		if err != nil {
 			return nil, apiError(describe(ctx, path, err))
 		}

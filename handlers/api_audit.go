@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
+	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/store"
 )
@@ -37,7 +37,7 @@ func wireEntry(e *offsets.Entry, moves []offsets.Move, total int) api.Entry {
 	}
 }
 
-func (s *server) apiAudit(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiAudit(ctx context.Context, d *ops.Desk, in *struct {
 	AuditFilter
 	Newest
 }) (*reply[api.List[api.Entry]], error) {
@@ -45,33 +45,33 @@ func (s *server) apiAudit(ctx context.Context, _ auth.Actor, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.Cluster.Audit(ctx, filter)
+	entries, err := d.Audit(ctx, filter)
 	list := listOf(entries, in.Newest, entryID, func(e *offsets.Entry) api.Entry {
-		moves, total, movesErr := s.Cluster.EntryMoves(ctx, e, store.Slice{Group: in.Group, Limit: rowsSize})
+		moves, total, movesErr := d.EntryMoves(ctx, e, store.Slice{Group: in.Group, Limit: rowsSize})
 		err = cmp.Or(err, movesErr)
 		return wireEntry(e, moves, total)
 	})
 	return list, err
 }
 
-func (s *server) apiEntry(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiEntry(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	RowWindow
 	Group string `query:"group" doc:"Only the rows of this group."`
 }) (*reply[api.Entry], error) {
 	slice := in.slice()
 	slice.Group = in.Group
-	entry, moves, total, err := s.Cluster.AuditEntry(ctx, in.ID, slice)
+	entry, moves, total, err := d.AuditEntry(ctx, in.ID, slice)
 	if err != nil {
 		return nil, err
 	}
 	return &reply[api.Entry]{wireEntry(entry, moves, total)}, nil
 }
 
-func (s *server) apiAuditSheet(ctx context.Context, _ auth.Actor, in *AuditFilter) (*huma.StreamResponse, error) {
+func (s *server) apiAuditSheet(ctx context.Context, d *ops.Desk, in *AuditFilter) (*huma.StreamResponse, error) {
 	filter, err := in.filter(store.Cursor{})
 	if err != nil {
 		return nil, err
 	}
-	return stream(s.Cluster.ExportAudit(ctx, filter))
+	return stream(d.ExportAudit(ctx, filter))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
 	"tidemark/offsets"
 )
 
@@ -25,12 +25,12 @@ func (f GroupFilter) filter(w Window) monitor.Filter {
 	return monitor.Filter{Search: f.Search, Show: f.Show, Order: monitor.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
 }
 
-func (s *server) apiGroups(_ context.Context, _ auth.Actor, in *struct {
+func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
 	GroupFilter
 	Window
 	Partitions bool `query:"partitions" doc:"Include each group's partitions."`
 }) (*reply[api.Groups], error) {
-	view, err := s.Cluster.ReadView()
+	view, err := d.ReadView()
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s *server) apiGroups(_ context.Context, _ auth.Actor, in *struct {
 	return &reply[api.Groups]{list}, nil
 }
 
-func (s *server) apiGroup(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
 	Name string `query:"name" required:"true"`
 	At   string `query:"at" doc:"A past time. Without it, the group is read afresh."`
 }) (*reply[api.Group], error) {
@@ -52,13 +52,13 @@ func (s *server) apiGroup(ctx context.Context, _ auth.Actor, in *struct {
 		return nil, err
 	}
 	if at.IsZero() {
-		g, err := s.Cluster.Group(ctx, in.Name)
+		g, err := d.Group(ctx, in.Name)
 		if err != nil {
 			return nil, offsets.InField("name", err)
 		}
 		return &reply[api.Group]{wireGroup(g, true)}, nil
 	}
-	past, err := s.Cluster.GroupAt(ctx, in.Name, at)
+	past, err := d.GroupAt(ctx, in.Name, at)
 	if err != nil {
 		return nil, offsets.InField("at", err)
 	}
@@ -67,11 +67,11 @@ func (s *server) apiGroup(ctx context.Context, _ auth.Actor, in *struct {
 	return &reply[api.Group]{group}, nil
 }
 
-func (s *server) apiLagSheet(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiLagSheet(ctx context.Context, d *ops.Desk, in *struct {
 	GroupFilter
 	Group string `query:"group" doc:"Just this group, read afresh."`
 }) (*huma.StreamResponse, error) {
-	return stream(s.Cluster.ExportLag(ctx, named(in.Group), in.filter(Window{})))
+	return stream(d.ExportLag(ctx, named(in.Group), in.filter(Window{})))
 }
 
 // named is a name that may have been left out.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/offsets/history"
 	"tidemark/store"
@@ -40,13 +40,17 @@ func (f ChartFilter) query() (q monitor.ChartQuery, err error) {
 	return q, offsets.InField("range", err)
 }
 
-func (s *server) apiHistory(ctx context.Context, _ auth.Actor, in *ChartFilter) (*reply[api.History], error) {
+func (s *server) apiHistory(ctx context.Context, d *ops.Desk, in *ChartFilter) (*reply[api.History], error) {
 	q, err := in.query()
 	if err != nil {
 		return nil, err
 	}
-	chart, err := s.Cluster.Chart(ctx, q)
-	return &reply[api.History]{api.History{
+	chart, err := d.Chart(ctx, q)
+	return &reply[api.History]{wireHistory(q, chart)}, err
+}
+
+func wireHistory(q monitor.ChartQuery, chart ops.Chart) api.History {
+	return api.History{
 		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
 		Points: each(chart.Plots, func(p history.Plot) api.Point {
 			return api.Point{Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age), Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer()}
@@ -54,11 +58,11 @@ func (s *server) apiHistory(ctx context.Context, _ auth.Actor, in *ChartFilter) 
 		Marks: each(chart.Marks, func(e *offsets.Entry) api.Mark {
 			return api.Mark{Entry: e.ID, Time: e.Time.UTC(), Action: e.Action, Subject: e.Subject}
 		}),
-	}}, err
+	}
 }
 
-func (s *server) apiGoneGroups(ctx context.Context, _ auth.Actor, in *RowWindow) (*reply[api.GoneGroups], error) {
-	groups, total, err := s.Cluster.GoneGroups(ctx, in.slice())
+func (s *server) apiGoneGroups(ctx context.Context, d *ops.Desk, in *RowWindow) (*reply[api.GoneGroups], error) {
+	groups, total, err := d.GoneGroups(ctx, in.slice())
 	return &reply[api.GoneGroups]{api.GoneGroups{Total: total, Items: each(groups, func(g store.GoneGroup) api.GoneGroup {
 		return api.GoneGroup{Name: g.Name, Topics: g.Topics, LastSeen: g.LastSeen.UTC()}
 	})}}, err

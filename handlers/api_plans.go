@@ -9,7 +9,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/store"
@@ -18,7 +17,7 @@ import (
 func wirePlan(p *offsets.Plan) api.Plan {
 	return api.Plan{
 		ID: p.ID, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
-		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary, Actor: p.Actor, Reason: p.Reason,
+		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary, Actor: p.Actor, Approver: p.Approver, Reason: p.Reason,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
 	}
 }
@@ -37,19 +36,19 @@ type PlanWindow struct {
 }
 
 // planReply answers with a plan that an operation has just made or changed.
-func (s *server) planReply(ctx context.Context, w PlanWindow) func(*offsets.Plan, error) (*reply[api.Plan], error) {
+func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*offsets.Plan, error) (*reply[api.Plan], error) {
 	return func(changed *offsets.Plan, err error) (*reply[api.Plan], error) {
 		if err != nil {
 			return nil, err
 		}
-		plan, moves, total, err := s.Cluster.PlanMoves(ctx, changed.ID, w.slice())
+		plan, moves, total, err := d.PlanMoves(ctx, changed.ID, w.slice())
 		if err != nil {
 			return nil, err
 		}
 		answer := wirePlan(plan)
 		answer.Moves, answer.Total = each(moves, wireMove), total
 		if w.FirstRecords {
-			for i, first := range s.Cluster.FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
+			for i, first := range d.FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
 				if first.Exists {
 					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Timestamp: first.Time.UTC(), Preview: first.Value.Text}
 				}
@@ -59,19 +58,19 @@ func (s *server) planReply(ctx context.Context, w PlanWindow) func(*offsets.Plan
 	}
 }
 
-func (s *server) apiPlans(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiPlans(ctx context.Context, d *ops.Desk, in *struct {
 	Newest
 	Group string `query:"group"`
 }) (*reply[api.List[api.Plan]], error) {
-	plans, err := s.Cluster.Plans(ctx, store.PlanFilter{Group: named(in.Group), Cursor: in.cursor()})
+	plans, err := d.Plans(ctx, store.PlanFilter{Group: named(in.Group), Cursor: in.cursor()})
 	return listOf(plans, in.Newest, planID, wirePlan), err
 }
 
-func (s *server) apiPlan(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiPlan(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
 }) (*reply[api.Plan], error) {
-	return s.planReply(ctx, in.PlanWindow)(&offsets.Plan{ID: in.ID}, nil)
+	return planReply(ctx, d, in.PlanWindow)(&offsets.Plan{ID: in.ID}, nil)
 }
 
 func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
@@ -96,7 +95,7 @@ func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 	return r, offsets.InField(string(in.Strategy), err)
 }
 
-func (s *server) apiPreview(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiPreview(ctx context.Context, d *ops.Desk, in *struct {
 	PlanWindow
 	Body api.PlanRequest
 }) (*reply[api.Plan], error) {
@@ -104,10 +103,10 @@ func (s *server) apiPreview(ctx context.Context, actor auth.Actor, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Preview(ctx, actor, request))
+	return planReply(ctx, d, in.PlanWindow)(d.Preview(ctx, request))
 }
 
-func (s *server) apiPreviewFile(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiPreviewFile(ctx context.Context, d *ops.Desk, in *struct {
 	PlanWindow
 	Groups        []string `query:"group,explode" doc:"Only these groups. A file of three columns needs exactly one."`
 	Topics        []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
@@ -127,19 +126,19 @@ func (s *server) apiPreviewFile(ctx context.Context, actor auth.Actor, in *struc
 	if request.Topics, err = offsets.ParseTopicChoices(in.Topics); err != nil {
 		return nil, offsets.InField("topic", err)
 	}
-	return s.planReply(ctx, in.PlanWindow)(s.Cluster.PreviewFile(ctx, actor, bytes.NewReader(in.RawBody), request))
+	return planReply(ctx, d, in.PlanWindow)(d.PreviewFile(ctx, bytes.NewReader(in.RawBody), request))
 }
 
-func (s *server) apiRevise(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiRevise(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
 	Body api.PlanChange
 }) (*reply[api.Plan], error) {
 	revision := ops.Revision{Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options}
-	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Revise(ctx, actor, revision))
+	return planReply(ctx, d, in.PlanWindow)(d.Revise(ctx, revision))
 }
 
-func (s *server) apiSubmit(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiSubmit(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
 	Body *api.Submission
@@ -153,19 +152,28 @@ func (s *server) apiSubmit(ctx context.Context, actor auth.Actor, in *struct {
 			}
 		}
 	}
-	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Submit(ctx, actor, submission))
+	return planReply(ctx, d, in.PlanWindow)(d.Submit(ctx, submission))
 }
 
-func (s *server) apiCancel(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiApprove(ctx context.Context, d *ops.Desk, in *struct {
+	ByID
+	PlanWindow
+	Body *api.Approval
+}) (*reply[api.Plan], error) {
+	body := cmp.Or(in.Body, &api.Approval{})
+	return planReply(ctx, d, in.PlanWindow)(d.Approve(ctx, ops.Approval{Plan: in.ID, Override: body.Override, Reason: body.Reason}))
+}
+
+func (s *server) apiCancel(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
 }) (*reply[api.Plan], error) {
-	return s.planReply(ctx, in.PlanWindow)(s.Cluster.Cancel(ctx, actor, in.ID))
+	return planReply(ctx, d, in.PlanWindow)(d.Cancel(ctx, in.ID))
 }
 
-func (s *server) apiExportPlan(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiExportPlan(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	WithGroup bool `query:"with_group" doc:"Write four columns even for one group."`
 }) (*huma.StreamResponse, error) {
-	return stream(s.Cluster.ExportPlan(ctx, in.ID, in.WithGroup))
+	return stream(d.ExportPlan(ctx, in.ID, in.WithGroup))
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/internal/records"
 	"tidemark/kafka"
@@ -47,7 +46,7 @@ func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
 	return q, cmp.Or(errs[:]...)
 }
 
-func (s *server) apiRecords(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiRecords(ctx context.Context, d *ops.Desk, in *struct {
 	LogFilter
 	Backward bool `query:"backward" doc:"The page that ends at the start that is given, or else the topic's last."`
 	Limit    int  `query:"limit" default:"50" minimum:"1" maximum:"1000"`
@@ -56,7 +55,7 @@ func (s *server) apiRecords(ctx context.Context, _ auth.Actor, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.Cluster.ReadLog(ctx, q, in.Backward, in.Limit)
+	page, err := d.DownloadLog(ctx, q, in.Backward, in.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +89,7 @@ func wireBytes(raw []byte, format string) (*string, string) {
 	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
 }
 
-func (s *server) apiSearch(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiSearch(ctx context.Context, d *ops.Desk, in *struct {
 	LogFilter
 	Text       string `query:"q" doc:"What to look for. Without it, every record matches."`
 	Mode       string `query:"mode" enum:"text,regex,field"`
@@ -103,7 +102,7 @@ func (s *server) apiSearch(ctx context.Context, _ auth.Actor, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	search, err := s.Cluster.Search(ctx, ops.SearchQuery{
+	search, err := d.Search(ctx, ops.SearchQuery{
 		LogQuery: q, Pattern: records.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
@@ -131,7 +130,7 @@ func (s *server) streamLines(c echo.Context, search *ops.Search) {
 	}
 }
 
-func (s *server) apiBatches(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
 	LogFilter
 	Limit int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }) (*reply[api.Batches], error) {
@@ -139,7 +138,7 @@ func (s *server) apiBatches(ctx context.Context, _ auth.Actor, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.Cluster.Batches(ctx, q, in.Limit)
+	page, err := d.Batches(ctx, q, in.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +151,7 @@ func (s *server) apiBatches(ctx context.Context, _ auth.Actor, in *struct {
 	})}}, nil
 }
 
-func (s *server) apiProduce(ctx context.Context, actor auth.Actor, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {
+func (s *server) apiProduce(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {
 	bytesOf := func(text *string) []byte {
 		if text == nil {
 			return nil
@@ -163,6 +162,6 @@ func (s *server) apiProduce(ctx context.Context, actor auth.Actor, in *struct{ B
 	record := kafka.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) *kafka.Header {
 		return &kafka.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
 	})}
-	offset, err := s.Cluster.Produce(ctx, actor, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
+	offset, err := d.Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
 	return &reply[api.Produced]{api.Produced{Partition: r.Partition, Offset: offset.Pointer()}}, err
 }

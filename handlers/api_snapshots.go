@@ -7,7 +7,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/store"
@@ -27,39 +26,39 @@ func snapshotReply(snapshot *offsets.Snapshot, err error) (*reply[api.Snapshot],
 	return &reply[api.Snapshot]{wireSnapshot(snapshot)}, nil
 }
 
-func (s *server) apiSnapshots(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiSnapshots(ctx context.Context, d *ops.Desk, in *struct {
 	Newest
 	Group     string `query:"group" doc:"Only snapshots that hold this group."`
 	Scheduled bool   `query:"scheduled" doc:"The scheduled snapshots, in place of the named ones."`
 }) (*reply[api.List[api.Snapshot]], error) {
-	snapshots, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Scheduled: in.Scheduled, Cursor: in.cursor()})
+	snapshots, err := d.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Scheduled: in.Scheduled, Cursor: in.cursor()})
 	return listOf(snapshots, in.Newest, snapshotID, wireSnapshot), err
 }
 
-func (s *server) apiTakeSnapshot(ctx context.Context, actor auth.Actor, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
+func (s *server) apiTakeSnapshot(ctx context.Context, d *ops.Desk, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
 	at, err := utcTime("at", in.Body.At)
 	if err != nil {
 		return nil, err
 	}
-	return snapshotReply(s.Cluster.TakeSnapshot(ctx, actor, ops.SnapshotRequest{
+	return snapshotReply(d.TakeSnapshot(ctx, ops.SnapshotRequest{
 		Name: in.Body.Name, Groups: in.Body.Groups, AllGroups: len(in.Body.Groups) == 0, Incomplete: in.Body.Incomplete, At: at,
 	}))
 }
 
-func (s *server) apiImportSnapshot(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiImportSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	Name     string `query:"name"`
 	FileName string `query:"file_name" doc:"Names the snapshot if nothing else does."`
 	Group    string `query:"group" doc:"Only this group. A file of three columns needs it."`
 	RawBody  []byte
 }) (*reply[api.Snapshot], error) {
-	return snapshotReply(s.Cluster.ImportSnapshot(ctx, actor, ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group}, in.Name))
+	return snapshotReply(d.ImportSnapshot(ctx, ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group}, in.Name))
 }
 
-func (s *server) apiSnapshot(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	RowWindow
 }) (*reply[api.Snapshot], error) {
-	snapshot, saved, total, err := s.Cluster.SnapshotOffsets(ctx, in.ID, in.slice())
+	snapshot, saved, total, err := d.SnapshotOffsets(ctx, in.ID, in.slice())
 	answer, err := snapshotReply(snapshot, err)
 	if err == nil {
 		answer.Body.Offsets, answer.Body.Total = append([]offsets.Saved{}, saved...), total
@@ -67,23 +66,23 @@ func (s *server) apiSnapshot(ctx context.Context, _ auth.Actor, in *struct {
 	return answer, err
 }
 
-func (s *server) apiDeleteSnapshot(ctx context.Context, actor auth.Actor, in *ByID) (*struct{}, error) {
-	return &struct{}{}, s.Cluster.DeleteSnapshot(ctx, actor, in.ID)
+func (s *server) apiDeleteSnapshot(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
+	return &struct{}{}, d.DeleteSnapshot(ctx, in.ID)
 }
 
-func (s *server) apiEditSnapshot(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiEditSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	Body api.SnapshotEdit
 }) (*reply[api.Snapshot], error) {
-	return snapshotReply(s.Cluster.EditSnapshot(ctx, actor, in.ID, in.Body.Name, in.Body.Edits))
+	return snapshotReply(d.EditSnapshot(ctx, in.ID, in.Body.Name, in.Body.Edits))
 }
 
-func (s *server) apiCompare(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiCompare(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	Window
 	With int64 `query:"with" doc:"Another snapshot. Without it, what the snapshot's groups hold now."`
 }) (*reply[api.Comparison], error) {
-	comparison, err := s.Cluster.CompareSnapshot(ctx, in.ID, in.With)
+	comparison, err := d.CompareSnapshot(ctx, in.ID, in.With)
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +93,9 @@ func (s *server) apiCompare(ctx context.Context, _ auth.Actor, in *struct {
 	return &reply[api.Comparison]{api.Comparison{Items: items, Total: len(all), Same: comparison.Same}}, nil
 }
 
-func (s *server) apiExportSnapshot(ctx context.Context, _ auth.Actor, in *struct {
+func (s *server) apiExportSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	Format string `query:"format" default:"json" enum:"json,csv"`
 }) (*huma.StreamResponse, error) {
-	return stream(s.Cluster.ExportSnapshot(ctx, in.ID, in.Format))
+	return stream(d.ExportSnapshot(ctx, in.ID, in.Format))
 }

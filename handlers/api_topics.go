@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 )
@@ -19,12 +18,12 @@ func wireTopic(t *monitor.Topic) api.Topic {
 	return topic
 }
 
-func (s *server) apiTopics(_ context.Context, _ auth.Actor, in *struct {
+func (s *server) apiTopics(_ context.Context, d *ops.Desk, in *struct {
 	Window
 	Search   string `query:"q"`
 	Internal bool   `query:"internal"`
 }) (*reply[api.Topics], error) {
-	view, err := s.Cluster.ReadView()
+	view, err := d.ReadView()
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +36,8 @@ type ByName struct {
 	Name string `query:"name" required:"true"`
 }
 
-func (s *server) apiTopic(ctx context.Context, _ auth.Actor, in *ByName) (*reply[api.Topic], error) {
-	t, err := s.Cluster.Topic(ctx, in.Name)
+func (s *server) apiTopic(ctx context.Context, d *ops.Desk, in *ByName) (*reply[api.Topic], error) {
+	t, err := d.Topic(ctx, in.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +51,13 @@ func (s *server) apiTopic(ctx context.Context, _ auth.Actor, in *ByName) (*reply
 	return &reply[api.Topic]{topic}, nil
 }
 
-func (s *server) apiCreateTopic(ctx context.Context, actor auth.Actor, in *struct{ Body api.NewTopic }) (*struct{}, error) {
-	return &struct{}{}, s.Cluster.CreateTopic(ctx, actor, ops.NewTopic(in.Body))
+func (s *server) apiCreateTopic(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewTopic }) (*struct{}, error) {
+	return &struct{}{}, d.CreateTopic(ctx, ops.NewTopic(in.Body))
 }
 
-func (s *server) apiDeleteTopic(ctx context.Context, actor auth.Actor, in *struct {
+func (s *server) apiDeleteTopic(ctx context.Context, d *ops.Desk, in *struct {
 	ByName
 	Confirm string `query:"confirm" required:"true" doc:"The name again."`
 }) (*struct{}, error) {
-	return &struct{}{}, s.Cluster.DeleteTopic(ctx, actor, in.Name, in.Confirm)
+	return &struct{}{}, d.DeleteTopic(ctx, in.Name, in.Confirm)
 }

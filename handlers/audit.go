@@ -27,7 +27,7 @@ func (s *server) audit(c echo.Context) error {
 	var entries []*offsets.Entry
 	filter, err := auditFilterOf(c)
 	if err == nil {
-		entries, err = s.Cluster.Audit(c.Request().Context(), filter)
+		entries, err = deskOf(c).Audit(c.Request().Context(), filter)
 	}
 	if err != nil {
 		return mend(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
@@ -38,7 +38,7 @@ func (s *server) audit(c echo.Context) error {
 
 func (s *server) auditEntry(c echo.Context) error {
 	slice, paging := sliceOf(c)
-	entry, moves, total, err := s.Cluster.AuditEntry(c.Request().Context(), idOf(c), slice)
+	entry, moves, total, err := deskOf(c).AuditEntry(c.Request().Context(), idOf(c), slice)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func sendFile(c echo.Context, download ops.Download, err error) error {
 
 func (s *server) lagSheet(c echo.Context) error {
 	group := offsets.Maybe[string]{Value: c.QueryParam("group"), Known: c.QueryParams().Has("group")}
-	download, err := s.Cluster.ExportLag(c.Request().Context(), group, groupFilterOf(c))
+	download, err := deskOf(c).ExportLag(c.Request().Context(), group, groupFilterOf(c))
 	return sendFile(c, download, err)
 }
 
@@ -39,17 +39,17 @@ func (s *server) auditSheet(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	download, err := s.Cluster.ExportAudit(c.Request().Context(), filter)
+	download, err := deskOf(c).ExportAudit(c.Request().Context(), filter)
 	return sendFile(c, download, err)
 }
 
 func (s *server) exportPlan(c echo.Context) error {
-	download, err := s.Cluster.ExportPlan(c.Request().Context(), idOf(c), false)
+	download, err := deskOf(c).ExportPlan(c.Request().Context(), idOf(c), false)
 	return sendFile(c, download, err)
 }
 
 func (s *server) exportSnapshot(c echo.Context) error {
-	download, err := s.Cluster.ExportSnapshot(c.Request().Context(), idOf(c), c.QueryParam("format"))
+	download, err := deskOf(c).ExportSnapshot(c.Request().Context(), idOf(c), c.QueryParam("format"))
 	return sendFile(c, download, err)
 }
 
@@ -68,7 +68,7 @@ func (s *server) importSnapshot(c echo.Context) error {
 	}
 	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
 	upload := ops.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
-	snapshot, err := s.Cluster.ImportSnapshot(r.Context(), actorOf(c), upload, c.FormValue("name"))
+	snapshot, err := deskOf(c).ImportSnapshot(r.Context(), upload, c.FormValue("name"))
 	if err != nil {
 		return mend(c, err, web.ImportPage)
 	}

@@ -18,32 +18,32 @@ func groupFilterOf(c echo.Context) monitor.Filter {
 }
 
 func (s *server) groups(c echo.Context) error {
-	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), s.Cluster.View()
+	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), deskOf(c).View()
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
 	list := web.GroupList{View: view, Filter: filter, Paging: paging}
 	if list.Rows, list.Paging.Total = view.List(filter); len(list.Rows) == 0 && filter.Search != "" {
-		list.Gone, _, _ = s.Cluster.GoneGroups(c.Request().Context(), store.Slice{Search: filter.Search, Limit: 5}) // the list does without
+		list.Gone, _, _ = deskOf(c).GoneGroups(c.Request().Context(), store.Slice{Search: filter.Search, Limit: 5}) // the list does without
 	}
 	return render(c, web.GroupsPage(list))
 }
 
 func (s *server) group(c echo.Context) error {
 	ctx, name := c.Request().Context(), c.QueryParam("name")
-	g, err := s.Cluster.Group(ctx, name)
+	g, err := deskOf(c).Group(ctx, name)
 	if offsets.NotFound.Is(err) {
 		return s.goneGroup(c, name)
 	} else if err != nil {
 		return err
 	}
-	quiet, err := s.Cluster.Quiet(ctx, g)
+	committing, err := deskOf(c).Committing(ctx, g)
 	if err != nil {
 		return err
 	}
-	detail := web.GroupDetail{Group: g, Rows: positionRows(c, &g.Health), Committing: quiet > 0}
+	detail := web.GroupDetail{Group: g, Rows: positionRows(c, &g.Health), Committing: committing}
 	if offsets.CheckGroupName(name) != nil { // a name that PostgreSQL cannot hold has no plans and no history
 		return render(c, web.GroupPage(detail))
 	}
-	if detail.Plans, err = s.Cluster.Plans(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil {
+	if detail.Plans, err = deskOf(c).Plans(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil && !offsets.Forbidden.Is(err) {
 		return err
 	}
 	if detail.Events, err = s.latestEvents(c, name); err != nil {
@@ -53,7 +53,7 @@ func (s *server) group(c echo.Context) error {
 }
 
 func (s *server) latestEvents(c echo.Context, group string) ([]*offsets.Entry, error) {
-	return s.Cluster.Audit(c.Request().Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5}})
+	return deskOf(c).Audit(c.Request().Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5}})
 }
 
 // positionRows picks the page of a group's positions that the URL asks for.

@@ -1,28 +1,36 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/web"
 )
 
-// chart answers the script that draws a group's chart.
 func (s *server) chart(c echo.Context) error {
+	return sendChart(c, func(ctx context.Context, q *monitor.ChartQuery) (ops.Chart, error) { return deskOf(c).Chart(ctx, *q) })
+}
+
+// sendChart answers the script that draws a group's chart.
+func sendChart(c echo.Context, draw func(context.Context, *monitor.ChartQuery) (ops.Chart, error)) error {
 	topic, partition, _ := strings.Cut(c.QueryParam("of"), "/")
-	history, err := s.apiHistory(c.Request().Context(), actorOf(c), &ChartFilter{
-		Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to"),
-	})
+	q, err := ChartFilter{Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to")}.query()
+	var chart ops.Chart
+	if err == nil {
+		chart, err = draw(c.Request().Context(), &q)
+	}
 	if err != nil {
 		status, cause := describe(c.Request().Context(), c.Path(), err)
 		return c.JSON(status, apiError(status, cause))
 	}
-	return c.JSON(http.StatusOK, history.Body)
+	return c.JSON(http.StatusOK, wireHistory(q, chart))
 }
 
 func (s *server) momentDetail(c echo.Context) (d web.MomentDetail, err error) {
@@ -30,8 +38,8 @@ func (s *server) momentDetail(c echo.Context) (d web.MomentDetail, err error) {
 	if d.Asked, err = timeField(c, "time"); err != nil || d.Asked.IsZero() {
 		return d, err
 	}
-	if d.Then, err = s.Cluster.GroupAt(c.Request().Context(), d.Name, d.Asked); err == nil {
-		d.Rows, d.Now = positionRows(c, d.Then), s.Cluster.View().Group(d.Name)
+	if d.Then, err = deskOf(c).GroupAt(c.Request().Context(), d.Name, d.Asked); err == nil {
+		d.Rows, d.Now = positionRows(c, d.Then), deskOf(c).View().Group(d.Name)
 	}
 	return d, err
 }
@@ -56,7 +64,7 @@ func (s *server) actOnMoment(c echo.Context) error {
 	case c.FormValue("do") != "snapshot":
 		return s.showPreview(c, &offsets.Request{Strategy: offsets.AsOf, Scope: offsets.Scope{Groups: groups}, Time: at})
 	}
-	snapshot, err := s.Cluster.TakeSnapshot(c.Request().Context(), actorOf(c), ops.SnapshotRequest{Groups: groups, At: at})
+	snapshot, err := deskOf(c).TakeSnapshot(c.Request().Context(), ops.SnapshotRequest{Groups: groups, At: at})
 	if err != nil {
 		return err
 	}
@@ -65,7 +73,7 @@ func (s *server) actOnMoment(c echo.Context) error {
 
 func (s *server) goneGroups(c echo.Context) error {
 	slice, paging := sliceOf(c)
-	groups, total, err := s.Cluster.GoneGroups(c.Request().Context(), slice)
+	groups, total, err := deskOf(c).GoneGroups(c.Request().Context(), slice)
 	if paging.Total = total; err != nil {
 		return err
 	}
@@ -77,7 +85,7 @@ func (s *server) goneGroup(c echo.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	gone, err := s.Cluster.GoneGroup(c.Request().Context(), name)
+	gone, err := deskOf(c).GoneGroup(c.Request().Context(), name)
 	if err != nil && (len(events) == 0 || !offsets.NotFound.Is(err)) { // its events outlive its history
 		return err
 	}

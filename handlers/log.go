@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ func searchQueryOf(c echo.Context) (q ops.SearchQuery, err error) {
 
 func (s *server) log(c echo.Context) error {
 	if c.QueryParam("topic") == "" {
-		return redirect(c, "/topics")
+		return redirect(c, "./topics")
 	}
 	q, err := searchQueryOf(c)
 	if err == nil && q.Text != "" {
@@ -53,7 +54,7 @@ func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
 	if show == "first" || show == "last" || show == "live" {
 		q = ops.LogQuery{Topic: q.Topic, Partition: q.Partition, Until: q.Until, EndOffset: q.EndOffset, WithAborted: q.WithAborted}
 	}
-	page, err := s.Cluster.ReadLog(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
+	page, err := deskOf(c).ReadLog(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
 // showSearch sends its page as the matches come. The search ends when the browser stops loading.
 func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
 	q.Limit = mostMatches
-	search, err := s.Cluster.Search(c.Request().Context(), q)
+	search, err := deskOf(c).Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,8 @@ func (s *server) downloadMatches(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	search, err := s.Cluster.Search(c.Request().Context(), q)
+	q.Download = true
+	search, err := deskOf(c).Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
@@ -122,12 +124,12 @@ func placeOf(c echo.Context) (offsets.Partition, int64, error) {
 	return offsets.Partition{Topic: c.QueryParam("topic"), ID: partition.Value}, offset.Value, err
 }
 
-func (s *server) withRecord(c echo.Context, use func(offsets.Partition, *records.Entry) error) error {
+func withRecord(c echo.Context, read func(context.Context, offsets.Partition, int64) (*records.Entry, error), use func(offsets.Partition, *records.Entry) error) error {
 	p, offset, err := placeOf(c)
 	if err != nil {
 		return err
 	}
-	record, err := s.Cluster.Record(c.Request().Context(), p, offset)
+	record, err := read(c.Request().Context(), p, offset)
 	if err != nil {
 		return err
 	}
@@ -135,7 +137,7 @@ func (s *server) withRecord(c echo.Context, use func(offsets.Partition, *records
 }
 
 func (s *server) record(c echo.Context) error {
-	return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+	return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *records.Entry) error {
 		return render(c, web.RecordPage(p, record, web.Form{Values: c.QueryParams()}))
 	})
 }
@@ -152,7 +154,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 		request.Strategy = offsets.SkipRecord
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
-		return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+		return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *records.Entry) error {
 			return mend(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
 		})
 	}
@@ -161,7 +163,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 
 // download sends the raw bytes of a record's value, its key, or the header with a given index.
 func (s *server) download(c echo.Context) error {
-	return s.withRecord(c, func(p offsets.Partition, record *records.Entry) error {
+	return withRecord(c, deskOf(c).DownloadRecord, func(p offsets.Partition, record *records.Entry) error {
 		part, content := "value", record.Value
 		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
 			part, content = "header", record.Headers[i].Value
@@ -179,7 +181,7 @@ func (s *server) batches(c echo.Context) error {
 	var page *ops.BatchPage
 	q, err := searchQueryOf(c)
 	if err == nil {
-		page, err = s.Cluster.Batches(c.Request().Context(), q.LogQuery, rowsSize)
+		page, err = deskOf(c).Batches(c.Request().Context(), q.LogQuery, rowsSize)
 	}
 	if err != nil {
 		return mend(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })

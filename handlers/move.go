@@ -17,15 +17,15 @@ import (
 const mostExactFields = 1000
 
 func (s *server) moveChoices(c echo.Context) web.MoveChoices {
-	view := s.Cluster.View()
-	choices := web.MoveChoices{Groups: c.QueryParams()["group"], AllTopics: s.topicSuggestions()}
+	view := deskOf(c).View()
+	choices := web.MoveChoices{Groups: c.QueryParams()["group"], AllTopics: s.topicSuggestions(c)}
 	for _, g := range view.Groups[:min(len(view.Groups), mostSuggestions)] {
 		choices.AllGroups = append(choices.AllGroups, g.Name)
 	}
 	for _, name := range choices.Groups {
 		g := view.Group(name)
 		if len(choices.Groups) == 1 {
-			g, _ = s.Cluster.Group(c.Request().Context(), name) // the preview names any trouble
+			g, _ = deskOf(c).Group(c.Request().Context(), name) // the preview names any trouble
 			if g != nil && len(g.Positions) <= mostExactFields {
 				choices.Positions = g.Positions
 			}
@@ -53,7 +53,7 @@ func (s *server) move(c echo.Context) error {
 }
 
 func (s *server) showPreview(c echo.Context, request *offsets.Request) error {
-	plan, err := s.Cluster.Preview(c.Request().Context(), actorOf(c), request)
+	plan, err := deskOf(c).Preview(c.Request().Context(), request)
 	if err != nil {
 		return err
 	}

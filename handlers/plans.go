@@ -21,7 +21,7 @@ func (s *server) plans(c echo.Context) error {
 	if c.QueryParams().Has("group") {
 		filter.Group = offsets.Some(c.QueryParam("group"))
 	}
-	plans, err := s.Cluster.Plans(c.Request().Context(), filter)
+	plans, err := deskOf(c).Plans(c.Request().Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (s *server) plans(c echo.Context) error {
 func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {
 	var slice store.Slice
 	slice, d.Paging = sliceOf(c)
-	d.Plan, d.Moves, d.Paging.Total, err = s.Cluster.PlanMoves(c.Request().Context(), idOf(c), slice)
+	d.Plan, d.Moves, d.Paging.Total, err = deskOf(c).PlanMoves(c.Request().Context(), idOf(c), slice)
 	return d, err
 }
 
@@ -51,7 +51,7 @@ func (s *server) firstRecords(c echo.Context) error {
 	if int64(detail.Revision) != number(c.QueryParam("revision")) {
 		return c.NoContent(http.StatusNoContent)
 	}
-	return render(c, web.FirstRecords(detail.Moves, s.Cluster.FirstRecords(c.Request().Context(), detail.Moves)))
+	return render(c, web.FirstRecords(detail.Moves, deskOf(c).FirstRecords(c.Request().Context(), detail.Moves)))
 }
 
 // actOnPlan handles every button on a plan's page.
@@ -64,14 +64,16 @@ func (s *server) actOnPlan(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, actor, plan := c.Request().Context(), actorOf(c), seen.Plan
+	ctx, plan := c.Request().Context(), seen.Plan
 	switch form.Get("do") {
 	case "cancel":
-		plan, err = s.Cluster.Cancel(ctx, actor, seen.ID)
+		plan, err = deskOf(c).Cancel(ctx, seen.ID)
 	case "undo":
-		plan, err = s.Cluster.Preview(ctx, actor, &offsets.Request{Strategy: offsets.Undo, UndoOf: seen.ID})
+		plan, err = deskOf(c).Preview(ctx, &offsets.Request{Strategy: offsets.Undo, UndoOf: seen.ID})
+	case "approve", "override":
+		plan, err = deskOf(c).Approve(ctx, ops.Approval{Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason")})
 	case "again":
-		plan, err = s.Cluster.Revise(ctx, actor, ops.Revision{Plan: seen.ID})
+		plan, err = deskOf(c).Revise(ctx, ops.Revision{Plan: seen.ID})
 	default:
 		if seen.State == offsets.Previewed { // or else this is a second click
 			err = s.actOnPreview(c, form, seen)
@@ -93,7 +95,7 @@ func (s *server) actOnPlan(c echo.Context) error {
 
 // actOnPreview applies a preview only if the form holds exactly what was previewed. Any change is previewed first.
 func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDetail) error {
-	ctx, actor, reason := c.Request().Context(), actorOf(c), strings.TrimSpace(form.Get("reason"))
+	ctx, reason := c.Request().Context(), strings.TrimSpace(form.Get("reason"))
 	if number(form.Get("revision")) != int64(seen.Revision) {
 		return store.ErrPlanChanged
 	}
@@ -109,13 +111,13 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 				return err
 			}
 		}
-		_, err = s.Cluster.Submit(ctx, actor, ops.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reason, Wait: wait})
+		_, err = deskOf(c).Submit(ctx, ops.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reason, Wait: wait})
 		return err
 	}
 	options := seen.Options
 	setOption(&options, form.Get("allow"), true)
 	setOption(&options, form.Get("disallow"), false)
-	_, err = s.Cluster.Revise(ctx, actor, ops.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: &options, Reason: reason})
+	_, err = deskOf(c).Revise(ctx, ops.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: &options, Reason: reason})
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package handlers
 
 import (
+	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -15,9 +17,12 @@ import (
 // anything that is not ours.
 func (s *server) protect(next echo.HandlerFunc) echo.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
+	if s.PublicURL != nil { // a proxy may send another Host
+		_ = origins.AddTrustedOrigin(s.PublicURL.Scheme + "://" + s.PublicURL.Host)
+	}
 	return func(c echo.Context) error {
 		header := c.Response().Header()
-		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'")
+		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'self'; form-action 'self'; frame-ancestors 'none'; object-src 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
@@ -44,12 +49,26 @@ func keepForGood(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// limitGuesses allows each address a burst of 20 tries at a password, and then one every 5 seconds.
-func limitGuesses() echo.MiddlewareFunc {
+// limitGuesses allows a burst of 20 tries at a password, and then one every 5 seconds, for each key.
+func limitGuesses(key func(echo.Context) string) echo.MiddlewareFunc {
 	return middleware.RateLimiterWithConfig(middleware.RateLimiterConfig{
-		Store: middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: 0.2, Burst: 20, ExpiresIn: 10 * time.Minute}),
+		IdentifierExtractor: func(c echo.Context) (string, error) { return key(c), nil },
+		Store:               middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: 0.2, Burst: 20, ExpiresIn: 10 * time.Minute}),
 		DenyHandler: func(echo.Context, string, error) error {
-			return echo.NewHTTPError(http.StatusTooManyRequests, "Too many tries from this address. Wait a minute.")
+			return echo.NewHTTPError(http.StatusTooManyRequests, "Too many tries. Wait a minute.")
 		},
 	})
+}
+
+func nameTried(c echo.Context) string {
+	return fmt.Sprintf("%.100s", strings.ToLower(strings.TrimSpace(c.FormValue("name"))))
+}
+
+// clientAddress believes X-Forwarded-For only as far as trusted proxies have written it.
+func clientAddress(proxies []netip.Prefix) echo.IPExtractor {
+	options := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, proxy := range proxies {
+		options = append(options, echo.TrustIPRange(&net.IPNet{IP: proxy.Masked().Addr().AsSlice(), Mask: net.CIDRMask(proxy.Bits(), proxy.Addr().BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(options...)
 }

@@ -19,25 +19,6 @@ import (
 
 const zoneCookie = "tidemark_zone"
 
-// frame sets up what surrounds every page. Signing in adds to it.
-func (s *server) frame(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		frame := &web.Frame{URL: c.Request().URL, Zone: time.UTC}
-		if cookie, err := c.Cookie(zoneCookie); err == nil {
-			if zone, err := offsets.ParseZone(cookie.Value); err == nil {
-				frame.Zone = zone
-			}
-		}
-		c.Set("frame", frame)
-		return next(c)
-	}
-}
-
-func frameOf(c echo.Context) *web.Frame {
-	frame, _ := c.Get("frame").(*web.Frame)
-	return frame
-}
-
 func setZone(c echo.Context) error {
 	zone, err := offsets.ParseZone(c.FormValue("zone"))
 	if err != nil {
@@ -49,9 +30,16 @@ func setZone(c echo.Context) error {
 
 func setCookie(c echo.Context, name, value string, life time.Duration) {
 	c.SetCookie(&http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: c.Scheme() == "https",
+		Name: name, Value: value, Path: frameOf(c).Site, MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: frameOf(c).Secure,
 	})
+}
+
+func cookieOf(c echo.Context, name string) string {
+	if cookie, err := c.Cookie(name); err == nil {
+		return cookie.Value
+	}
+	return ""
 }
 
 func render(c echo.Context, page templ.Component) error { return renderAs(c, http.StatusOK, page) }
@@ -72,15 +60,20 @@ func mend(c echo.Context, err error, page func(web.Form) templ.Component) error 
 	return renderAs(c, statusOf(cause.Kind), page(web.Form{Values: values, Err: cause}))
 }
 
-func redirect(c echo.Context, to string) error { return c.Redirect(http.StatusSeeOther, to) }
+// redirect leads to a link as pages write them: relative to the frame's root.
+func redirect(c echo.Context, to string) error {
+	return c.Redirect(http.StatusSeeOther, frameOf(c).Root+strings.TrimPrefix(to, "./"))
+}
 
 // goBack redirects to the page named by the query's "back", if that is one of ours.
-func goBack(c echo.Context) error {
-	back, err := url.ParseRequestURI(c.QueryParam("back"))
-	if err != nil || back.Scheme != "" || strings.HasPrefix(back.Path, "//") || strings.Contains(back.Path, `\`) {
-		return redirect(c, "/")
+func goBack(c echo.Context) error { return goBackTo(c, c.QueryParam("back")) }
+
+func goBackTo(c echo.Context, page string) error {
+	back, err := url.ParseRequestURI(strings.TrimPrefix(page, "."))
+	if err != nil || back.Scheme != "" || strings.Contains(back.Path, "//") || strings.Contains(back.Path, `\`) || strings.Contains(back.Path, "/.") {
+		return redirect(c, "./")
 	}
-	return redirect(c, back.RequestURI())
+	return redirect(c, "."+back.RequestURI())
 }
 
 func statusOf(kind offsets.ErrorKind) int {
@@ -124,16 +117,19 @@ func (s *server) renderError(err error, c echo.Context) {
 	status, cause := describe(c.Request().Context(), c.Path(), err)
 	switch {
 	case c.Response().Committed:
-	case strings.HasPrefix(c.Request().URL.Path, "/api/"):
+	case strings.HasPrefix(c.Request().URL.Path, "/api/") || c.Path() == "/metrics":
 		_ = c.JSON(status, apiError(status, cause))
 	case status != http.StatusUnauthorized:
+		if c.Request().Header.Get("HX-Request") != "" && strings.HasPrefix(c.Path(), "/s/") && status == http.StatusNotFound {
+			c.Response().Header().Set("HX-Refresh", "true") // a wall screen must not go on showing what was revoked
+		}
 		_ = renderAs(c, status, web.ErrorPage(http.StatusText(status), cause.Message))
 	case c.Request().Header.Get("HX-Request") != "":
 		c.Response().Header().Set("HX-Refresh", "true")
 		_ = c.NoContent(status)
 	case c.Request().Method == http.MethodGet:
-		_ = redirect(c, web.Link("/signin", "back", c.Request().URL.RequestURI()))
+		_ = redirect(c, web.Link("./signin", "back", c.Request().URL.RequestURI()))
 	default:
-		_ = redirect(c, "/signin")
+		_ = redirect(c, "./signin")
 	}
 }

@@ -3,22 +3,27 @@ package handlers
 
 import (
 	"net/http"
+	"net/netip"
+	"net/url"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
+	"tidemark/offsets/access"
 	"tidemark/static"
 	"tidemark/web"
 )
 
 // Config is what the handlers work with.
 type Config struct {
-	Cluster *ops.Cluster
-	Auth    *auth.Service
-	Closing <-chan struct{} // closed when answers that have no end of their own must end
-	Demo    Demo            // if set, nobody signs in, and only requests to a loopback name are answered
+	Clusters       []*ops.Cluster
+	PublicURL      *url.URL // nil if people reach the server as it listens
+	TrustedProxies []netip.Prefix
+	Auth           *auth.Service
+	Closing        <-chan struct{} // closed when answers that have no end of their own must end
+	Demo           Demo            // if set, nobody signs in, and only requests to a loopback name are answered
 }
 
 // Demo stops and starts the demo's consumers.
@@ -35,38 +40,56 @@ type server struct {
 func New(config Config) http.Handler {
 	s := &server{config}
 	e := echo.New()
-	e.IPExtractor = echo.ExtractIPDirect()
+	e.IPExtractor = clientAddress(s.TrustedProxies)
 	e.HTTPErrorHandler = s.renderError
-	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.frame, s.protect)
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.protect)
+	e.Pre(s.locate)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.GET("/readyz", s.ready)
+	e.GET("/metrics", s.metrics)
+	e.GET("/s/:secret", s.shared)
+	e.GET("/s/:secret/chart", s.sharedChart)
 	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), keepForGood)
 
 	s.routeAPI(e)
-	e.POST("/snapshots/import", s.importSnapshot, s.signedIn) // takes more than the other forms
+	e.POST("/snapshots/import", s.importSnapshot, s.signedIn, needs(access.Operator)) // takes more than the other forms
 
 	pages := e.Group("", middleware.BodyLimit("4M"))
 	if s.Demo == nil {
-		guessing := limitGuesses()
-		pages.GET("/signin", s.signInForm)
-		pages.POST("/signin", s.signIn, guessing)
-		pages.GET("/setup", s.setupForm)
-		pages.POST("/setup", s.setUp, guessing)
-		pages.POST("/signout", s.signOut)
-		pages.GET("/account", s.accountForm, s.signedIn)
-		pages.POST("/account", s.changePassword, s.signedIn, guessing)
-		pages.GET("/account/tokens", s.accountForm, s.signedIn)
-		pages.POST("/account/tokens", s.changeTokens, s.signedIn)
+		s.routeAccounts(pages)
 	} else {
 		pages.POST("/demo", s.switchConsumers)
 	}
-	s.routePages(pages.Group("", s.signedIn))
+	s.routePages(pages.Group("", s.signedIn, needs(access.Viewer)))
 	return e
 }
 
+func (s *server) routeAccounts(g *echo.Group) {
+	guessing := limitGuesses(echo.Context.RealIP)
+	g.GET("/signin", s.signInForm)
+	g.POST("/signin", s.signIn, guessing, limitGuesses(nameTried))
+	if s.Auth.OIDC != nil {
+		g.GET("/signin/start", s.beginOIDC)
+		g.GET("/signin/callback", s.finishOIDC)
+	}
+	g.GET("/setup", s.setupForm)
+	g.POST("/setup", s.setUp, guessing)
+	g.GET("/welcome", s.welcomeForm)
+	g.POST("/welcome", s.welcome, guessing)
+	g.POST("/signout", s.signOut)
+	g.GET("/account", s.accountForm, s.signedIn)
+	g.POST("/account", s.changePassword, s.signedIn, guessing)
+	g.GET("/account/tokens", s.accountForm, s.signedIn)
+	g.POST("/account/tokens", s.changeTokens, s.signedIn)
+	g.Match([]string{http.MethodGet, http.MethodPost}, "/people", s.people, s.signedIn)
+	g.Match([]string{http.MethodGet, http.MethodPost}, "/people/:id", s.person, s.signedIn)
+}
+
 func (s *server) routePages(g *echo.Group) {
+	operator, admin := needs(access.Operator), needs(access.Admin)
 	g.POST("/zone", setZone)
+	g.GET("/switch", s.switchCluster)
 	g.GET("/", s.groups)
 	g.GET("/group", s.group)
 	g.GET("/group/chart", s.chart)
@@ -76,12 +99,12 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/lag.csv", s.lagSheet)
 
 	g.GET("/topics", s.topics)
-	g.GET("/topics/new", formPage(web.NewTopicPage))
+	g.GET("/topics/new", formPage(web.NewTopicPage), admin)
 	g.POST("/topics/new", s.createTopic)
 	g.GET("/topic", s.topic)
-	g.GET("/topic/delete", formPage(web.DeleteTopicPage))
+	g.GET("/topic/delete", formPage(web.DeleteTopicPage), admin)
 	g.POST("/topic/delete", s.deleteTopic)
-	g.GET("/topic/produce", formPage(web.ProducePage))
+	g.GET("/topic/produce", formPage(web.ProducePage), admin)
 	g.POST("/topic/produce", s.produce)
 	g.GET("/log", s.log)
 	g.GET("/log.jsonl", s.downloadMatches)
@@ -90,8 +113,8 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/log/record", s.moveToRecord)
 	g.GET("/log/download", s.download)
 
-	g.GET("/move", s.moveForm)
-	g.POST("/move", s.move)
+	g.GET("/move", s.moveForm, operator)
+	g.POST("/move", s.move, operator)
 	g.GET("/plans", s.plans)
 	g.GET("/plans/:id", s.plan)
 	g.POST("/plans/:id", s.actOnPlan)
@@ -99,9 +122,9 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/plans/:id/records", s.firstRecords)
 
 	g.GET("/snapshots", s.snapshots)
-	g.GET("/snapshots/new", s.newSnapshotForm)
+	g.GET("/snapshots/new", s.newSnapshotForm, operator)
 	g.POST("/snapshots/new", s.takeSnapshot)
-	g.GET("/snapshots/import", formPage(web.ImportPage))
+	g.GET("/snapshots/import", formPage(web.ImportPage), operator)
 	g.GET("/snapshots/:id", s.snapshot)
 	g.GET("/snapshots/:id/export", s.exportSnapshot)
 	g.GET("/snapshots/:id/compare", s.compareSnapshot)
@@ -116,11 +139,21 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/audit.csv", s.auditSheet)
 	g.GET("/audit/:id", s.auditEntry)
 	g.POST("/audit/:id", s.putBack)
+
+	g.GET("/share", s.shareForm)
+	g.POST("/share", s.createShare)
+	g.GET("/shares", s.shares)
+	g.POST("/shares", s.revokeShare)
+	g.GET("/alerts", s.alerts)
+	g.POST("/alerts", s.changeAlerts)
+	g.POST("/alerts/destinations", s.changeDestinations)
 }
 
 func (s *server) ready(c echo.Context) error {
-	if !s.Cluster.Ready(c.Request().Context()) {
-		return c.String(http.StatusServiceUnavailable, "not ready\n")
+	for _, cluster := range s.Clusters {
+		if !cluster.Ready(c.Request().Context()) {
+			return c.String(http.StatusServiceUnavailable, "not ready\n")
+		}
 	}
 	return c.String(http.StatusOK, "ready\n")
 }

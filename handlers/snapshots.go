@@ -14,7 +14,7 @@ import (
 )
 
 func (s *server) snapshots(c echo.Context) error {
-	snapshots, err := s.Cluster.Snapshots(c.Request().Context(), store.SnapshotFilter{
+	snapshots, err := deskOf(c).Snapshots(c.Request().Context(), store.SnapshotFilter{
 		Group: c.QueryParam("group"), Scheduled: c.QueryParam("scheduled") != "", Cursor: cursorOf(c),
 	})
 	if err != nil {
@@ -29,7 +29,7 @@ func (s *server) newSnapshotForm(c echo.Context) error {
 
 func (s *server) takeSnapshot(c echo.Context) error {
 	groups := c.QueryParams()["group"]
-	snapshot, err := s.Cluster.TakeSnapshot(c.Request().Context(), actorOf(c), ops.SnapshotRequest{
+	snapshot, err := deskOf(c).TakeSnapshot(c.Request().Context(), ops.SnapshotRequest{
 		Name: c.FormValue("name"), Groups: groups, AllGroups: len(groups) == 0, Incomplete: c.FormValue("incomplete") != "",
 	})
 	if err != nil {
@@ -41,7 +41,7 @@ func (s *server) takeSnapshot(c echo.Context) error {
 // withSnapshot loads the snapshot that the URL names, with the page of its commits that the URL asks for.
 func (s *server) withSnapshot(c echo.Context, use func(web.SnapshotDetail) error) error {
 	slice, paging := sliceOf(c)
-	snapshot, saved, total, err := s.Cluster.SnapshotOffsets(c.Request().Context(), idOf(c), slice)
+	snapshot, saved, total, err := deskOf(c).SnapshotOffsets(c.Request().Context(), idOf(c), slice)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *server) saveEdits(c echo.Context, d web.SnapshotDetail) error {
 			edits[i].Offset = &offset.Value
 		}
 	}
-	edited, err := s.Cluster.EditSnapshot(c.Request().Context(), actorOf(c), d.ID, form.Get("name"), edits)
+	edited, err := deskOf(c).EditSnapshot(c.Request().Context(), d.ID, form.Get("name"), edits)
 	if err != nil {
 		return err
 	}
@@ -87,11 +87,11 @@ func (s *server) saveEdits(c echo.Context, d web.SnapshotDetail) error {
 
 func (s *server) compareSnapshot(c echo.Context) error {
 	ctx := c.Request().Context()
-	comparison, err := s.Cluster.CompareSnapshot(ctx, idOf(c), number(c.QueryParam("with")))
+	comparison, err := deskOf(c).CompareSnapshot(ctx, idOf(c), number(c.QueryParam("with")))
 	if err != nil {
 		return err
 	}
-	others, err := s.Cluster.Snapshots(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
+	others, err := deskOf(c).Snapshots(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (s *server) compareSnapshot(c echo.Context) error {
 }
 
 func (s *server) restorePage(c echo.Context) (func(web.Form) templ.Component, error) {
-	snapshot, groups, topics, err := s.Cluster.SnapshotNames(c.Request().Context(), idOf(c), strings.TrimSpace(c.QueryParam("q")))
+	snapshot, groups, topics, err := deskOf(c).SnapshotNames(c.Request().Context(), idOf(c), strings.TrimSpace(c.QueryParam("q")))
 	return func(form web.Form) templ.Component { return web.RestorePage(snapshot, groups, topics, form) }, err
 }
 
@@ -142,8 +142,8 @@ func (s *server) deleteSnapshotForm(c echo.Context) error {
 }
 
 func (s *server) deleteSnapshot(c echo.Context) error {
-	if err := s.Cluster.DeleteSnapshot(c.Request().Context(), actorOf(c), idOf(c)); err != nil {
+	if err := deskOf(c).DeleteSnapshot(c.Request().Context(), idOf(c)); err != nil {
 		return err
 	}
-	return redirect(c, "/snapshots")
+	return redirect(c, "./snapshots")
 }

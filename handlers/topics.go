@@ -18,20 +18,20 @@ import (
 // mostSuggestions is how many names a field offers to complete. Any name can still be typed.
 const mostSuggestions = 2000
 
-func (s *server) topicSuggestions() []string {
-	topics, _ := s.Cluster.View().ListTopics(monitor.TopicFilter{Limit: mostSuggestions})
+func (s *server) topicSuggestions(c echo.Context) []string {
+	topics, _ := deskOf(c).View().ListTopics(monitor.TopicFilter{Limit: mostSuggestions})
 	return slices.Sorted(slices.Values(each(topics, func(t *monitor.Topic) string { return t.Name })))
 }
 
 func (s *server) topics(c echo.Context) error {
-	paging, view := pagingOf(c, listSize), s.Cluster.View()
+	paging, view := pagingOf(c, listSize), deskOf(c).View()
 	var topics []*monitor.Topic
 	topics, paging.Total = view.ListTopics(monitor.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
 	return render(c, web.TopicsPage(view, topics, paging))
 }
 
 func (s *server) topic(c echo.Context) error {
-	topic, err := s.Cluster.Topic(c.Request().Context(), c.QueryParam("name"))
+	topic, err := deskOf(c).Topic(c.Request().Context(), c.QueryParam("name"))
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (s *server) createTopic(c echo.Context) error {
 	replicas, replicasErr := offsetIn("replicas", c.FormValue("replicas"))
 	name, err := strings.TrimSpace(c.FormValue("topic")), cmp.Or(partitionsErr, replicasErr)
 	if err == nil {
-		err = s.Cluster.CreateTopic(c.Request().Context(), actorOf(c), ops.NewTopic{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
+		err = deskOf(c).CreateTopic(c.Request().Context(), ops.NewTopic{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
 	}
 	if err != nil {
 		return mend(c, err, web.NewTopicPage)
@@ -58,10 +58,10 @@ func (s *server) createTopic(c echo.Context) error {
 }
 
 func (s *server) deleteTopic(c echo.Context) error {
-	if err := s.Cluster.DeleteTopic(c.Request().Context(), actorOf(c), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
+	if err := deskOf(c).DeleteTopic(c.Request().Context(), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
 		return mend(c, err, web.DeleteTopicPage)
 	}
-	return redirect(c, "/topics")
+	return redirect(c, "./topics")
 }
 
 // recordOf reads the form for a record. Browsers send the line ends of a text area as CR LF.
@@ -90,7 +90,7 @@ func (s *server) produce(c echo.Context) error {
 	record, err := recordOf(c)
 	p, offset := offsets.Partition{Topic: c.QueryParam("name"), ID: partition.Value}, offsets.Maybe[int64]{}
 	if err = cmp.Or(partitionErr, err); err == nil {
-		offset, err = s.Cluster.Produce(c.Request().Context(), actorOf(c), p, record, c.FormValue("acks"))
+		offset, err = deskOf(c).Produce(c.Request().Context(), p, record, c.FormValue("acks"))
 	}
 	if err != nil {
 		return mend(c, err, web.ProducePage)

@@ -7,6 +7,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 type Config struct {
 	Brokers []string      // to start from; the rest are discovered
 	Timeout time.Duration // for one request; 10 s if zero
+	TLS     *tls.Config   // nil for plain text
+	SASL    *SASL         // nil for no sign-in
 }
 
 // Client talks to one cluster. It connects on first use, and is safe for concurrent use.
@@ -42,7 +45,8 @@ func NewClient(config Config) *Client {
 	base.Version = sarama.MaxVersion // each request is lowered to what its broker knows
 	timeout := cmp.Or(config.Timeout, 10*time.Second)
 	base.Net.DialTimeout, base.Net.ReadTimeout, base.Net.WriteTimeout = timeout/2, timeout, timeout
-	return &Client{pool: newPool(base), routes: newRoutes(config.Brokers)}
+	config.SASL.configure(base)
+	return &Client{pool: newPool(base, config.TLS), routes: newRoutes(config.Brokers)}
 }
 
 // Close closes the client's connections.

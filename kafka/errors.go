@@ -21,10 +21,8 @@ func (e brokerError) Unwrap() error { return e.err }
 
 func (e brokerError) Error() string {
 	cause := e.err
-	if timedOut(cause) {
+	if _, connecting := errors.AsType[stepError](cause); timedOut(cause) && !connecting {
 		cause = errShunned
-	} else if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "dial" {
-		cause = op.Err
 	}
 	return fmt.Sprintf("broker %s: %v", e.addr, cause)
 }
@@ -61,7 +59,7 @@ func passing(err error) bool {
 // explain words an error for the user.
 func explain(err error) string {
 	code, isCode := errors.AsType[sarama.KError](err)
-	if !isCode {
+	if _, connecting := errors.AsType[stepError](err); !isCode || connecting {
 		return err.Error()
 	}
 	switch code { //nolint:exhaustive // Sarama's own words do for the rest.

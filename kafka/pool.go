@@ -2,7 +2,7 @@ package kafka
 
 import (
 	"context"
-	"fmt"
+	"crypto/tls"
 	"net"
 	"sync"
 	"time"
@@ -24,6 +24,7 @@ const (
 // time-out, so each call has one to itself, and one that fails is closed.
 type pool struct {
 	config *sarama.Config
+	tls    *tls.Config
 
 	mu      sync.Mutex
 	idle    map[string][]*conn // by address, least recently used first
@@ -38,8 +39,8 @@ type conn struct {
 	used     time.Time
 }
 
-func newPool(config *sarama.Config) *pool {
-	return &pool{config: config, idle: map[string][]*conn{}, shunned: map[string]time.Time{}}
+func newPool(config *sarama.Config, tls *tls.Config) *pool {
+	return &pool{config: config, tls: tls, idle: map[string][]*conn{}, shunned: map[string]time.Time{}}
 }
 
 // unsentError is a failure that came before the request left.
@@ -144,34 +145,6 @@ func (p *pool) giveBack(addr string, c *conn) {
 		idle[0].close()
 	}
 	p.idle[addr] = idle
-}
-
-// dialed hands sarama a socket that is open already.
-type dialed struct{ socket net.Conn }
-
-func (d dialed) Dial(_, _ string) (net.Conn, error) { return d.socket, nil }
-
-func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
-	dialer := net.Dialer{Timeout: p.config.Net.DialTimeout}
-	socket, err := dialer.DialContext(ctx, "tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	config := *p.config
-	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{socket}
-	c := &conn{Broker: sarama.NewBroker(addr), socket: socket}
-	// Sarama would wait out a time-out for each of its attempts at a handshake.
-	handshake, cancel := context.WithTimeout(ctx, config.Net.ReadTimeout)
-	defer cancel()
-	return c, c.run(handshake, func() error {
-		if err := c.Open(&config); err != nil {
-			return err
-		}
-		if err := c.greet(); err != nil {
-			return fmt.Errorf("connected, but it does not answer like a Kafka broker: %w", err)
-		}
-		return nil
-	})
 }
 
 func (p *pool) close() {

@@ -55,7 +55,7 @@ func (c *Client) readOnce(ctx context.Context, query Query) (reading *offsets.Re
 			return nil, false, err
 		}
 	}
-	reading = &offsets.Reading{ClusterID: cluster.clusterID, Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched))}
+	reading = &offsets.Reading{ClusterID: cluster.clusterID, Brokers: len(cluster.brokers), Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched))}
 	if query.AllGroups && coordinatorMissing(cluster) {
 		reading.Gaps = append(reading.Gaps, "some groups have no coordinator, because part of __consumer_offsets has no leader")
 	}

@@ -10,10 +10,11 @@ import (
 // State is how far a plan has come.
 type State string
 
-// The states of a plan. All but the first three are final, though a commit that lands late can
+// The states of a plan. All but the first four are final, though a commit that lands late can
 // still settle an unconfirmed plan.
 const (
 	Previewed   State = "preview"
+	Awaiting    State = "awaiting-approval"
 	Queued      State = "queued"
 	Applying    State = "applying"
 	Applied     State = "applied"
@@ -26,7 +27,7 @@ const (
 )
 
 // Final reports whether nothing more will be written for the plan.
-func (s State) Final() bool { return s != Previewed && s != Queued && s != Applying }
+func (s State) Final() bool { return s != Previewed && s != Awaiting && s != Queued && s != Applying }
 
 // Undoable reports whether a plan in this state wrote something, or may have.
 func (s State) Undoable() bool { return s == Applied || s == Partial || s == Unconfirmed }
@@ -44,7 +45,10 @@ type Plan struct {
 	Detail    string   // why the plan is in that state
 	Notes     []string // what the move cannot do
 	Summary   Summary
-	Actor     string // who previewed it or, later, who had it applied
+	Actor     string        // who previewed it or, later, who had it applied
+	Account   int64         // the actor's; 0 for the demo and the admin token
+	Approver  string        // who approved it, or overrode the need for that
+	Wait      time.Duration // how long it may be queued once it is approved
 	Reason    string
 	Quiet     time.Duration // how long its groups that commit without members must be still
 
@@ -63,6 +67,9 @@ func (p *Plan) Waiting() State {
 	}
 	return Queued
 }
+
+// Bound reports whether the plan has waited, for its groups or for approval, so that ordinary progress does not make it stale.
+func (p *Plan) Bound() bool { return !p.QueuedAt.IsZero() || p.Approver != "" }
 
 // Describe brings what the plan says of its rows up to date.
 func (p *Plan) Describe(moves []Move, now Present) {
@@ -178,10 +185,10 @@ func FindMove(moves []Move, row Row) *Move {
 }
 
 // Names lists the distinct groups and topics of some rows, each in order.
-func Names[T interface{ row() Row }](rows []T) (groups, topics []string) {
+func Names[T interface{ Place() Row }](rows []T) (groups, topics []string) {
 	var last Row
 	for i := range rows {
-		row := rows[i].row()
+		row := rows[i].Place()
 		if i == 0 || row.Group != last.Group {
 			groups = append(groups, row.Group)
 		}
@@ -195,4 +202,5 @@ func Names[T interface{ row() Row }](rows []T) (groups, topics []string) {
 	return slices.Compact(groups), slices.Compact(topics)
 }
 
-func (r Row) row() Row { return r }
+// Place returns the row itself, also of the types that embed one.
+func (r Row) Place() Row { return r }

@@ -9,6 +9,7 @@ import (
 // Reading is what one read of a cluster found.
 type Reading struct {
 	ClusterID string
+	Brokers   int
 	Groups    []Group // in name order
 	Topics    map[string]*Topic
 	Gaps      []string // reasons why groups may be missing from Groups

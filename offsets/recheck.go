@@ -29,10 +29,9 @@ func Recheck(plan *Plan, moves []Move, now Present) (stale string) {
 	if Blocked(moves) {
 		return ""
 	}
-	queued := !plan.QueuedAt.IsZero()
 	for i := range moves {
 		if m := &moves[i]; m.Chosen {
-			if stale := m.staleness(now.Reading, queued); stale != "" {
+			if stale := m.staleness(now.Reading, plan.Bound()); stale != "" {
 				return stale
 			}
 		}
@@ -63,10 +62,10 @@ func Blocked(moves []Move) bool {
 // hasTarget reports whether the preview got far enough to show where the row goes.
 func (m *Move) hasTarget() bool { return m.Span.Known && (m.To.Known || m.Delete) }
 
-func (m *Move) staleness(reading *Reading, queued bool) string {
+func (m *Move) staleness(reading *Reading, bound bool) string {
 	was, is := OffsetOf(m.From), OffsetOf(reading.Group(m.Group).CommitOn(m.Partition))
 	progress := is.Known && (!was.Known || is.Value > was.Value)
-	if is != was && (!queued || !progress) {
+	if is != was && (!bound || !progress) {
 		return fmt.Sprintf("The commit of %s on %s changed from %s to %s after the preview.", m.Group, m.Partition, Shown(was), Shown(is))
 	}
 	if to := OffsetOf(m.To); to.Known && to != is && to.Value > reading.Log(m.Partition).Span.Value.End {
@@ -87,9 +86,9 @@ func (m *Move) refresh(reading *Reading) {
 	case direction == Some(0):
 		m.setTarget(m.To.Value)
 	case direction != previewed:
-		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan was queued"
+		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
 		if !previewed.Known {
-			m.Cause = "the group made its first commit here while the plan was queued"
+			m.Cause = "the group made its first commit here while the plan waited"
 		}
 	case m.To.Value.Offset < start:
 		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", Number(m.To.Value.Offset))

@@ -16,6 +16,7 @@ type Snapshot struct {
 	ParentName string
 	Actor      string
 	Scheduled  bool // it expires, unlike a named one
+	Partial    bool // it has more than is shown here, outside the actor's grants
 	CreatedAt  time.Time
 	Rows       int
 	Groups     int

@@ -57,7 +57,7 @@
       const x = u.valToPos(secondsOf(time), "x");
       const mark = Object.assign(document.createElement("div"), { className: `mark ${action.startsWith("plan.") ? "move" : "bad"}` });
       const label = Object.assign(document.createElement("a"), { textContent: i < 3 ? subject : "⚑", title: subject, tabIndex: -1 });
-      if (entry) label.href = `${url.split("/group/")[0]}/audit/${entry}`;
+      if (entry) label.href = `./audit/${entry}`;
       mark.style.left = `${x}px`;
       Object.assign(label.style, { top: `${Math.min(i, 3) * 16}px`, maxWidth: `${Math.max(x, width - x)}px`, [x > width / 2 ? "right" : "left"]: "1px" });
       mark.append(label);

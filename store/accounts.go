@@ -6,16 +6,23 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // Account is someone who can sign in.
 type Account struct {
 	ID           int64
 	Name         string
-	PasswordHash []byte
+	PasswordHash []byte // nil until one is set, and with single sign-on
+	Grants       access.Grants
+	Disabled     bool
+	Subject      string // at the identity provider; empty for an account of our own
 }
+
+const accountColumns = `a.id, a.name, a.password_hash, a.grants, a.disabled, coalesce(a.subject, '') `
 
 func oneAccount(rows pgx.Rows, _ error) (*Account, error) {
 	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Account])
@@ -27,13 +34,30 @@ func oneAccount(rows pgx.Rows, _ error) (*Account, error) {
 
 // AccountNamed finds an account by its name, in any letter case.
 func (s *Store) AccountNamed(ctx context.Context, name string) (*Account, error) {
-	return oneAccount(s.pool.Query(ctx, `SELECT id, name, password_hash FROM accounts WHERE lower(name) = lower($1)`, name))
+	return oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE lower(name) = lower($1)`, name))
 }
 
-// AccountSignedIn finds the account of a sign-in that has not expired.
-func (s *Store) AccountSignedIn(ctx context.Context, secretHash []byte) (*Account, error) {
-	return oneAccount(s.pool.Query(ctx, `SELECT id, name, password_hash FROM accounts JOIN sign_ins ON account_id = id
-		WHERE secret_hash = $1 AND expires_at > now()`, secretHash))
+// Account finds an account by its id.
+func (s *Store) Account(ctx context.Context, id int64) (*Account, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE id = $1`, id)
+	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Account])
+	return account, orNotFound(err, "account", id)
+}
+
+// Accounts lists the accounts.
+func (s *Store) Accounts(ctx context.Context) ([]*Account, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a ORDER BY disabled, lower(name)`)
+	accounts, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Account])
+	return accounts, failure("listing accounts", err)
+}
+
+// GrantsOf returns what an account may do now, which is nothing if it is disabled. Account 0 is the admin token.
+func (s *Store) GrantsOf(ctx context.Context, id int64) (grants access.Grants, err error) {
+	if id == 0 {
+		return access.Everything(), nil
+	}
+	err = s.pool.QueryRow(ctx, `SELECT (SELECT grants FROM live_accounts WHERE id = $1)`, id).Scan(&grants)
+	return grants, failure("reading an account", err)
 }
 
 // HasAccounts reports whether the first admin has been created.
@@ -42,54 +66,100 @@ func (s *Store) HasAccounts(ctx context.Context) (exists bool, err error) {
 	return exists, failure("looking for accounts", err)
 }
 
+// Link is a one-time link that sets a password.
+type Link struct {
+	SecretHash []byte
+	Life       time.Duration
+}
+
 // AddSetupLink stores a link that may create the first account.
-func (s *Store) AddSetupLink(ctx context.Context, secretHash []byte, life time.Duration) error {
-	_, err := s.pool.Exec(ctx, `INSERT INTO setup_links VALUES ($1, now() + $2)`, secretHash, life)
+func (s *Store) AddSetupLink(ctx context.Context, link Link) error {
+	_, err := s.pool.Exec(ctx, `INSERT INTO setup_links VALUES ($1, now() + $2)`, link.SecretHash, link.Life)
 	return failure("saving a setup link", err)
+}
+
+// ErrBadLink is for a link that sets no password.
+var ErrBadLink = offsets.Invalid.Errorf("This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.")
+
+// LinkedAccount finds the account whose password a link sets.
+func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*Account, error) {
+	account, err := oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM live_accounts a JOIN setup_links ON account_id = id
+		WHERE secret_hash = $1 AND expires_at > now()`, linkHash))
+	if offsets.SignedOut.Is(err) {
+		return nil, ErrBadLink
+	}
+	return account, err
 }
 
 // CreateFirstAccount uses up every setup link to create an account, and fills in its id.
 func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account *Account, entry *offsets.Entry) error {
-	return s.write(ctx, "creating the first account", func(tx pgx.Tx) error {
+	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `LOCK accounts IN EXCLUSIVE MODE`); err != nil {
 			return err
 		}
 		err := tx.QueryRow(ctx, `
-			WITH used AS (DELETE FROM setup_links RETURNING *)
-			INSERT INTO accounts (name, password_hash)
-			SELECT $2, $3 FROM used WHERE secret_hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM accounts)
-			RETURNING id`, linkHash, account.Name, account.PasswordHash).Scan(&account.ID)
+			WITH used AS (DELETE FROM setup_links WHERE account_id IS NULL RETURNING *)
+			INSERT INTO accounts (name, password_hash, grants)
+			SELECT $2, $3, $4 FROM used WHERE secret_hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM accounts)
+			RETURNING id`, linkHash, account.Name, account.PasswordHash, account.Grants).Scan(&account.ID)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return offsets.Invalid.Errorf("This link is wrong, used or expired. Until the first admin exists, each start of the server prints a new one.")
+			return ErrBadLink
+		}
+		return err
+	})
+}
+
+// SaveAccount creates an account, or changes its grants and whether it is disabled. Disabling it ends its sign-ins,
+// tokens and links for good. A new link, if one is given, replaces its others.
+func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, entry *offsets.Entry) error {
+	return s.audited(ctx, entry, func(tx pgx.Tx) (err error) {
+		grants := append(access.Grants{}, account.Grants...)
+		if account.ID == 0 {
+			err = tx.QueryRow(ctx, `INSERT INTO accounts (name, grants) VALUES ($1, $2) RETURNING id`, account.Name, grants).Scan(&account.ID)
+		} else {
+			_, err = tx.Exec(ctx, `UPDATE accounts SET grants = $2, disabled = $3 WHERE id = $1`, account.ID, grants, account.Disabled)
 		}
 		if err != nil {
-			return err
+			return orTaken(err, "name", "There is an account named %s already.", account.Name)
 		}
+		_, err = tx.Exec(ctx, `WITH
+			sign_ins AS (DELETE FROM sign_ins WHERE account_id = $1 AND $2),
+			tokens AS (DELETE FROM tokens WHERE account_id = $1 AND $2),
+			shares AS (DELETE FROM shares WHERE account_id = $1 AND $2)
+			DELETE FROM setup_links WHERE account_id = $1 AND ($2 OR $3)`, account.ID, account.Disabled, link != nil)
+		if err == nil && link != nil {
+			_, err = tx.Exec(ctx, `INSERT INTO setup_links VALUES ($1, now() + $2, $3)`, link.SecretHash, link.Life, account.ID)
+		}
+		return err
+	})
+}
+
+// SaveOutsideAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in
+// the rest of it. Without grants, it creates none. The entry is appended if the account is new or its grants have changed.
+func (s *Store) SaveOutsideAccount(ctx context.Context, account *Account, until time.Time, entry *offsets.Entry) error {
+	return s.write(ctx, "saving an account", func(tx pgx.Tx) error {
+		var changed bool
+		err := tx.QueryRow(ctx, `WITH old AS (SELECT grants FROM accounts WHERE subject = $1)
+			INSERT INTO accounts (subject, name, grants, grants_until) SELECT $1, $2, $3, $4 WHERE $3::jsonb <> '[]' OR EXISTS (TABLE old)
+			ON CONFLICT (subject) DO UPDATE SET grants = excluded.grants, grants_until = excluded.grants_until
+			RETURNING id, name, disabled, grants IS DISTINCT FROM (TABLE old)`,
+			account.Subject, account.Name, append(access.Grants{}, account.Grants...), zeronull.Timestamptz(until),
+		).Scan(&account.ID, &account.Name, &account.Disabled, &changed)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil || !changed {
+			return orTaken(err, "name", "Another account is named %s, so yours cannot be. Ask an admin.", account.Name)
+		}
+		entry.Subject = account.Name
 		return appendEntry(ctx, tx, entry, nil)
 	})
 }
 
-// SetPassword changes an account's password, and ends all its sign-ins.
+// SetPassword changes an account's password, and ends all its sign-ins and the links that would set it.
 func (s *Store) SetPassword(ctx context.Context, account *Account, entry *offsets.Entry) error {
-	return s.write(ctx, "changing a password", func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1)
+	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1), used AS (DELETE FROM setup_links WHERE account_id = $1)
 			UPDATE accounts SET password_hash = $2 WHERE id = $1`, account.ID, account.PasswordHash)
-		if err != nil {
-			return err
-		}
-		return appendEntry(ctx, tx, entry, nil)
+		return err
 	})
-}
-
-// AddSignIn stores a sign-in, and clears out expired ones.
-func (s *Store) AddSignIn(ctx context.Context, secretHash []byte, accountID int64, life time.Duration) error {
-	_, err := s.pool.Exec(ctx, `WITH expired AS (DELETE FROM sign_ins WHERE expires_at < now())
-		INSERT INTO sign_ins VALUES ($1, $2, now() + $3)`, secretHash, accountID, life)
-	return failure("saving a sign-in", err)
-}
-
-// EndSignIn deletes a sign-in.
-func (s *Store) EndSignIn(ctx context.Context, secretHash []byte) error {
-	_, err := s.pool.Exec(ctx, `DELETE FROM sign_ins WHERE secret_hash = $1`, secretHash)
-	return failure("ending a sign-in", err)
 }

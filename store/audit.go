@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 func appendEntry(ctx context.Context, tx pgx.Tx, e *offsets.Entry, moves []offsets.Move) error {
@@ -56,30 +57,41 @@ type AuditFilter struct {
 	Since, Until time.Time
 	Plan         int64
 	Only         Only
+	ID           int64
+	After        int64 // an id
 	Cursor
+	Sight
 }
 
-// Entries lists the audit log of a cluster, and of what concerns none, newest first.
+// Sight is which entries somebody may see. The zero value sees all that concern the cluster's offsets and topics.
+type Sight struct {
+	Within   access.Scope // if set, only entries that have rows within it
+	Readings bool         // who read which records, and who shared what
+	Accounts bool         // what concerns no cluster
+}
+
+// Entries lists the audit log of a cluster, newest first.
 func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*offsets.Entry, error) {
 	// Planned anew each time, since which index serves depends on which fields are set.
 	rows, _ := s.pool.Query(ctx, selectEntries+`
-		WHERE cluster IN ($1, '') AND ($2::bigint = 0 OR id < $2)
+		WHERE (cluster = $1 OR $12 AND cluster = '') AND ($2::bigint = 0 OR id < $2) AND id > $13 AND ($14::bigint = 0 OR id = $14)
+		AND ($10 = '' OR EXISTS (SELECT FROM audit_moves WHERE owner = id AND $3 IN ('', group_name) AND `+within("$10")+`))
+		AND ($11 OR split_part(action, '.', 1) NOT IN ('records', 'share'))
 		AND ($3 = '' OR groups @> ARRAY[$3]) 
 		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND starts_with(lower(actor), lower($4)))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
 		AND ($7::bigint = 0 OR plan_id = $7)
 		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
-		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only)
+		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
+		f.Within, f.Readings, f.Accounts, f.After, f.ID)
 	entries, err := pgx.CollectRows(rows, scanEntry)
 	return entries, failure("reading the audit log", err)
 }
 
-// Entry returns one entry of the audit log.
-func (s *Store) Entry(ctx context.Context, cluster string, id int64) (*offsets.Entry, error) {
-	rows, _ := s.pool.Query(ctx, selectEntries+`WHERE cluster IN ($1, '') AND id = $2`, cluster, id)
-	entry, err := pgx.CollectOneRow(rows, scanEntry)
-	return entry, orNotFound(err, "audit entry", id)
+// EntryParts sums up what rows some entries have within a scope.
+func (s *Store) EntryParts(ctx context.Context, ids []int64, scope access.Scope) (map[int64]Part, error) {
+	return movesIn("audit_moves").parts(ctx, s, ids, scope)
 }
 
 // EntryMoves returns some of an entry's rows, and how many match.

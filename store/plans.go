@@ -8,16 +8,18 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
-	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet FROM plans `
+	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait FROM plans `
 
 func scanPlan(row pgx.CollectableRow) (*offsets.Plan, error) {
 	var p offsets.Plan
 	return &p, row.Scan(&p.ID, &p.Revision, &p.Cluster, &p.ClusterID, &p.Title, &p.Strategy, &p.Options, &p.State,
 		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
-		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.Quiet)
+		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.Quiet,
+		&p.Account, &p.Approver, &p.Wait)
 }
 
 func collectPlans(rows pgx.Rows, _ error) ([]*offsets.Plan, error) {
@@ -48,6 +50,8 @@ func (s *Store) PlanMoves(ctx context.Context, id int64, slice Slice) ([]offsets
 type PlanFilter struct {
 	Group     offsets.Maybe[string]
 	Submitted bool // leave out what was only previewed
+	ID        int64
+	Within    access.Scope // all its rows are
 	Cursor
 }
 
@@ -56,8 +60,9 @@ func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*off
 	return collectPlans(s.pool.Query(ctx, selectPlans+`
 		WHERE cluster = $1 AND ($2::bigint = 0 OR id < $2)
 		AND (NOT $3 OR id IN (SELECT owner FROM plan_moves WHERE group_name = $4))
-		AND (NOT $5 OR queued_at IS NOT NULL OR written_at IS NOT NULL)
-		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit))
+		AND (NOT $5 OR queued_at IS NOT NULL OR written_at IS NOT NULL OR state = 'awaiting-approval') AND ($7::bigint = 0 OR id = $7)
+		AND ($8 = '' OR NOT EXISTS (SELECT FROM plan_moves WHERE owner = id AND NOT `+within("$8")+`))
+		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit, f.ID, f.Within))
 }
 
 // PlansWritten lists the plans that were writing at or after a time: to any of the groups, or to any at all if there are none.
@@ -82,8 +87,8 @@ func (s *Store) PlansToTend(ctx context.Context, cluster string, unconfirmedSinc
 func (s *Store) ExpirePreviews(ctx context.Context, cluster string, forgetBefore time.Time) error {
 	_, err := s.pool.Exec(ctx, `
 		WITH expired AS (
-			UPDATE plans SET state = 'expired', revision = revision + 1, ended_at = expires_at, detail = 'The preview was not applied in time.'
-			WHERE cluster = $1 AND state = 'preview' AND expires_at < now())
+			UPDATE plans SET state = 'expired', revision = revision + 1, ended_at = expires_at, detail = 'The plan was not applied in time.'
+			WHERE cluster = $1 AND state IN ('preview', 'awaiting-approval') AND expires_at < now())
 		DELETE FROM plans WHERE cluster = $1 AND state IN ('expired', 'cancelled') AND ended_at < $2
 		AND NOT EXISTS (SELECT FROM audit WHERE plan_id = plans.id)`, cluster, forgetBefore)
 	return failure("expiring previews", err)

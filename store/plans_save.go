@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/alert"
 )
 
 // Lease is how long a plan may stay in the state "applying" without a sign of life from its process.
@@ -25,6 +26,7 @@ type PlanChange struct {
 
 	Entry      *offsets.Entry
 	EntryMoves []offsets.Move
+	Notice     *alert.Notice // for every destination
 }
 
 // SavePlan stores a new plan, or the next revision of one, in one durable transaction.
@@ -51,6 +53,11 @@ func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanCha
 				return err
 			}
 		}
+		if change.Notice != nil {
+			if _, err := tx.Exec(ctx, `INSERT INTO notices (cluster, destination_id, notice) SELECT $1, id, $2 FROM destinations`, plan.Cluster, change.Notice); err != nil {
+				return err
+			}
+		}
 		if plan.State == offsets.Applying {
 			_, err = tx.Exec(ctx, `INSERT INTO plan_leases VALUES ($1, clock_timestamp() + $2)
 				ON CONFLICT (plan_id) DO UPDATE SET until = excluded.until`, id, Lease)
@@ -67,17 +74,18 @@ func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanCha
 
 func savePlanRow(ctx context.Context, tx pgx.Tx, p *offsets.Plan, request *offsets.Request) (id int64, err error) {
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
-		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet`
-	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19`
+		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait`
+	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22`
 	args := []any{
 		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
-		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.Quiet, request,
+		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.Quiet,
+		p.Account, p.Approver, p.Wait, request,
 	}
-	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $20) RETURNING id`
+	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $23) RETURNING id`
 	if p.ID != 0 {
-		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($20, request)
-			WHERE id = $21 AND revision = $1 RETURNING id`
+		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($23, request)
+			WHERE id = $24 AND revision = $1 RETURNING id`
 		args = append(args, p.ID)
 	}
 	if err = tx.QueryRow(ctx, sql, args...).Scan(&id); errors.Is(err, pgx.ErrNoRows) {

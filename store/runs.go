@@ -10,12 +10,14 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // Slice asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
 type Slice struct {
 	Search string // in the names of groups and topics, in any letter case
 	Group  string // exactly this one, if not empty
+	Within access.Scope
 	Skip   int
 	Limit  int
 }
@@ -73,8 +75,34 @@ func (t runTable[T]) insert(ctx context.Context, tx pgx.Tx, owner int64, rows []
 	return err
 }
 
-// matchingRuns picks the runs of owner $1 that match the search $2.
-const matchingRuns = `owner = $1 AND ($2 = '' OR strpos(lower(group_name), lower($2)) > 0 OR strpos(lower(topic), lower($2)) > 0)`
+// within tests a run against the access.Scope in a parameter.
+func within(param string) string {
+	return `(` + param + ` = '' OR topic || '/' || group_name ~ ` + param + `)`
+}
+
+// matchingRuns picks the runs of owner $1 that match the search $2, within the scope $3.
+func matchingRuns() string {
+	return `owner = $1 AND ($2 = '' OR strpos(lower(group_name), lower($2)) > 0 OR strpos(lower(topic), lower($2)) > 0) AND ` + within("$3")
+}
+
+// Part sums up the rows of a snapshot or audit entry that lie within a scope.
+type Part struct {
+	Rows, Groups int
+	SomeGroups   []string
+}
+
+func (t runTable[T]) parts(ctx context.Context, s *Store, owners []int64, scope access.Scope) (map[int64]Part, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT owner, sum(size), count(DISTINCT group_name), (array_agg(DISTINCT group_name))[:5] FROM `+t.name+`
+		WHERE owner = ANY($1) AND `+within("$2")+` GROUP BY owner`, owners, scope)
+	parts := map[int64]Part{}
+	var owner int64
+	var part Part
+	_, err := pgx.ForEachRow(rows, []any{&owner, &part.Rows, &part.Groups, &part.SomeGroups}, func() error {
+		parts[owner] = part
+		return nil
+	})
+	return parts, failure("reading "+t.name, err)
+}
 
 // load returns a slice of an owner's rows, and how many rows match the search.
 func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slice) (items []T, total int, err error) {
@@ -84,10 +112,10 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	}
 	sql := `WITH runs AS (
 			SELECT n, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER () AS total FROM ` + t.name + `
-			WHERE ` + matchingRuns + ` AND $5 IN ('', group_name))
+			WHERE ` + matchingRuns() + ` AND $5 IN ('', group_name))
 		SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + `
 		FROM runs JOIN ` + t.name + ` USING (n)
-		WHERE owner = $1 AND first < $4 AND (first + size > $3 OR first = 0) ORDER BY n`
+		WHERE owner = $1 AND first < $4 AND (first + size > $6 OR first = 0) ORDER BY n`
 	var head runHead
 	var first int
 	columns, row := t.decoder()
@@ -95,7 +123,7 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	for _, column := range columns {
 		targets = append(targets, column)
 	}
-	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Skip, end, slice.Group)
+	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Within, end, slice.Group, slice.Skip)
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if items == nil {
 			items = make([]T, 0, max(min(total, end)-slice.Skip, 0))

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 func snapshotOffsets() runTable[offsets.Saved] {
@@ -71,6 +72,7 @@ func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*offset
 type SnapshotFilter struct {
 	Group     string // that the snapshot holds
 	Scheduled bool   // those, in place of the named ones
+	Within    access.Scope
 	Cursor
 }
 
@@ -78,8 +80,9 @@ type SnapshotFilter struct {
 func (s *Store) Snapshots(ctx context.Context, cluster string, f SnapshotFilter) ([]*offsets.Snapshot, error) {
 	rows, _ := s.pool.Query(ctx, selectSnapshots+`
 		WHERE cluster = $1 AND scheduled = $5 AND ($2::bigint = 0 OR id < $2)
-		AND ($3 = '' OR id IN (SELECT owner FROM snapshot_offsets WHERE group_name = $3))
-		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit, f.Scheduled)
+		AND ($3 = '' OR id IN (SELECT owner FROM snapshot_offsets WHERE group_name = $3 AND `+within("$6")+`))
+		AND ($6 = '' OR EXISTS (SELECT FROM snapshot_offsets WHERE owner = id AND `+within("$6")+`))
+		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit, f.Scheduled, f.Within)
 	snaps, err := pgx.CollectRows(rows, scanSnapshot)
 	return snaps, failure("listing snapshots", err)
 }
@@ -90,9 +93,9 @@ func (s *Store) SnapshotOffsets(ctx context.Context, id int64, slice Slice) ([]o
 }
 
 // SnapshotNames lists the groups and topics of a snapshot's commits that match a search.
-func (s *Store) SnapshotNames(ctx context.Context, id int64, search string) (groups, topics []string, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+matchingRuns,
-		id, search).Scan(&groups, &topics)
+func (s *Store) SnapshotNames(ctx context.Context, id int64, search string, scope access.Scope) (groups, topics []string, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+matchingRuns(),
+		id, search, scope).Scan(&groups, &topics)
 	return groups, topics, failure("reading a snapshot", err)
 }
 
@@ -113,4 +116,9 @@ func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time
 	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE cluster = $1 AND scheduled AND created_at < $2
 		AND id < (SELECT max(id) FROM snapshots WHERE cluster = $1 AND scheduled)`, cluster, before)
 	return failure("expiring snapshots", err)
+}
+
+// SnapshotParts sums up what some snapshots hold within a scope.
+func (s *Store) SnapshotParts(ctx context.Context, ids []int64, scope access.Scope) (map[int64]Part, error) {
+	return snapshotOffsets().parts(ctx, s, ids, scope)
 }

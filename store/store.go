@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,6 +84,24 @@ func (s *Store) write(ctx context.Context, doing string, work func(pgx.Tx) error
 	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 	return failure(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
+}
+
+// audited makes a change together with its audit entry, which the work may still fill in.
+func (s *Store) audited(ctx context.Context, entry *offsets.Entry, work func(pgx.Tx) error) error {
+	return s.write(ctx, entry.Action, func(tx pgx.Tx) error {
+		if err := work(tx); err != nil {
+			return err
+		}
+		return appendEntry(ctx, tx, entry, nil)
+	})
+}
+
+// orTaken turns the breach of a unique key or a reference into an error for the user.
+func orTaken(err error, field, format string, name string) error {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"23505", "23503", "23001"}, pgErr.Code) {
+		return offsets.InField(field, offsets.Conflict.Errorf(format, name))
+	}
+	return err
 }
 
 // failure says what was being done, and tells the user when the database is out of reach.

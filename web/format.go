@@ -81,7 +81,7 @@ func stateTone(state offsets.State) string {
 	switch state {
 	case offsets.Applied:
 		return "ok"
-	case offsets.Queued, offsets.Applying:
+	case offsets.Awaiting, offsets.Queued, offsets.Applying:
 		return "move"
 	case offsets.Partial, offsets.Unconfirmed, offsets.Stale:
 		return "warn"

@@ -8,18 +8,29 @@ import (
 	"net/url"
 	"time"
 
+	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // Frame is what surrounds every page.
 type Frame struct {
-	URL     *url.URL // of this page
-	Zone    *time.Location
-	Account string        // empty when nobody has signed in
-	View    *monitor.View // nil before sign-in
-	Sandbox bool
-	Demo    []DemoGroup // empty outside the demo
+	URL    *url.URL // of this page, below Root
+	Site   string   // the path of all of Tidemark, ending in a slash
+	Root   string   // the path of the cluster's pages, which every link is relative to
+	Secure bool     // people reach it by HTTPS
+	Zone   *time.Location
+	Shared bool // the page is that of a share link
+
+	Actor    auth.Actor // zero when nobody has signed in
+	Cluster  string
+	Clusters []string // that the actor may see
+	Rights   access.Rights
+	ops.Policy
+	View *monitor.View // nil unless the actor may see the cluster
+	Demo []DemoGroup   // empty outside the demo
 }
 
 // DemoGroup is a group whose consumers a visitor to the demo can stop and start.
@@ -58,35 +69,46 @@ func withQuery(path string, query url.Values, pairs []string) string {
 
 // here links to this page, with some of its query changed.
 func here(ctx context.Context, pairs ...string) string {
-	u := frameOf(ctx).URL
-	return withQuery(u.Path, u.Query(), pairs)
+	return withQuery(ownPath(ctx), frameOf(ctx).URL.Query(), pairs)
+}
+
+func ownPath(ctx context.Context) string { return "." + frameOf(ctx).URL.EscapedPath() }
+
+// These say which links and buttons to offer. The operations decide what is allowed.
+func isAdmin(ctx context.Context) bool    { return frameOf(ctx).Rights.Somewhere(access.Admin) }
+func isOperator(ctx context.Context) bool { return frameOf(ctx).Rights.Somewhere(access.Operator) }
+func operates(ctx context.Context, group string) bool {
+	return frameOf(ctx).Rights.OnGroup(access.Operator, group)
+}
+func reads(ctx context.Context, topic string) bool {
+	return frameOf(ctx).Rights.OnTopic(access.Reader, topic)
 }
 
 func param(ctx context.Context, name string) string { return frameOf(ctx).URL.Query().Get(name) }
 
-func groupLink(name string) string { return "/group?name=" + url.QueryEscape(name) }
+func groupLink(name string) string { return "./group?name=" + url.QueryEscape(name) }
 
 // PlanLink is the page of a plan.
-func PlanLink(id int64) string { return "/plans/" + offsets.ID(id) }
+func PlanLink(id int64) string { return "./plans/" + offsets.ID(id) }
 
 // SnapshotLink is the page of a snapshot.
-func SnapshotLink(id int64) string { return "/snapshots/" + offsets.ID(id) }
+func SnapshotLink(id int64) string { return "./snapshots/" + offsets.ID(id) }
 
-func entryLink(id int64) string { return "/audit/" + offsets.ID(id) }
+func entryLink(id int64) string { return "./audit/" + offsets.ID(id) }
 
 func logLink(path string, p offsets.Partition, offset int64) string {
 	return Link(path, "topic", p.Topic, "partition", plain(p.ID), "offset", plain(offset))
 }
 
 // TopicLink is the page of a topic.
-func TopicLink(name string) string { return Link("/topic", "name", name) }
+func TopicLink(name string) string { return Link("./topic", "name", name) }
 
 // ProducedLink is the page of a new record or, if its offset is unknown, the end of its partition.
 func ProducedLink(p offsets.Partition, offset offsets.Maybe[int64]) string {
 	if offset.Known {
-		return logLink("/log/record", p, offset.Value)
+		return logLink("./log/record", p, offset.Value)
 	}
-	return Link("/log", "topic", p.Topic, "partition", plain(p.ID), "show", "live")
+	return Link("./log", "topic", p.Topic, "partition", plain(p.ID), "show", "live")
 }
 
 // Form is a form's values as the user sent them, with what was wrong.

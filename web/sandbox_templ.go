@@ -47,7 +47,7 @@ func NewTopicPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<form class=\"card pad stack\" method=\"post\" action=\"/topics/new\"><label class=\"field\"><span>Name</span>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<form class=\"card pad stack\" method=\"post\" action=\"./topics/new\"><label class=\"field\"><span>Name</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

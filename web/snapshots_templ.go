@@ -41,7 +41,7 @@ func SnapshotsPage(snapshots []*offsets.Snapshot, older int64) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"row\"><h1>Snapshots</h1><a class=\"btn end\" href=\"/snapshots/import\">Import a file…</a> <a class=\"btn go\" href=\"/snapshots/new\">Take snapshot…</a></div><div class=\"card\"><form class=\"row pad\" method=\"get\" action=\"/snapshots\" role=\"search\"><input type=\"search\" name=\"group\" value=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"row\"><h1>Snapshots</h1><a class=\"btn end\" href=\"./snapshots/import\">Import a file…</a> <a class=\"btn go\" href=\"./snapshots/new\">Take snapshot…</a></div><div class=\"card\"><form class=\"row pad\" method=\"get\" action=\"./snapshots\" role=\"search\"><input type=\"search\" name=\"group\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -300,9 +300,9 @@ func NewSnapshotPage(groups []string, form Form) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var15 string
-			templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression(forGroups("/snapshots/new", groups...)).ResolveURL(ctx)
+			templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression(forGroups("./snapshots/new", groups...)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `snapshots.templ`, Line: 63, Col: 93}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `snapshots.templ`, Line: 63, Col: 94}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var15)
 			if templ_7745c5c3_Err != nil {
@@ -313,7 +313,7 @@ func NewSnapshotPage(groups []string, form Form) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(groups) == 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "<b>all groups</b>. To save only some, tick them in <a href=\"/\">the list</a> first.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "<b>all groups</b>. To save only some, tick them in <a href=\"./\">the list</a> first.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -415,7 +415,7 @@ func ImportPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<form class=\"card pad stack\" method=\"post\" action=\"/snapshots/import\" enctype=\"multipart/form-data\"><p class=\"dim\">A Tidemark snapshot, or what <code>kafka-consumer-groups.sh</code> wrote with <code>--export</code> or <code>--describe</code>. It becomes a snapshot that you can look at and restore.</p><label class=\"field\"><span>File (up to 256 MiB)</span><input type=\"file\" name=\"file\" required></label> <label class=\"field\"><span>Group, if the file names none</span>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<form class=\"card pad stack\" method=\"post\" action=\"./snapshots/import\" enctype=\"multipart/form-data\"><p class=\"dim\">A Tidemark snapshot, or what <code>kafka-consumer-groups.sh</code> wrote with <code>--export</code> or <code>--describe</code>. It becomes a snapshot that you can look at and restore.</p><label class=\"field\"><span>File (up to 256 MiB)</span><input type=\"file\" name=\"file\" required></label> <label class=\"field\"><span>Group, if the file names none</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -43,8 +43,8 @@ func ageText(age offsets.Maybe[time.Duration], estimated bool) string {
 const sparkWidth, sparkHeight = 120, 22
 
 // sparkPath draws a group's lag in the last minutes, from 0 up to its peak. Lags of a few offsets stay low.
-func sparkPath(spark health.Spark) string {
-	lags, top := spark.Lags(), int64(50)
+func sparkPath(lags []offsets.Maybe[int64]) string {
+	top := int64(50)
 	for _, lag := range lags {
 		top = max(top, lag.Value)
 	}

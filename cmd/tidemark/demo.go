@@ -25,7 +25,7 @@ func (d *demoCommand) Validate() error {
 }
 
 func (d *demoCommand) Run(ctx context.Context) error {
-	listener, err := listen(ctx, d.Listen)
+	listener, ownURL, err := listen(ctx, d.Listen, "", "")
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (d *demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dataDir) }()
-	db, closeDB, err := openDatabase(ctx, "", dataDir)
+	db, closeDB, err := Database{DataDir: dataDir}.open(ctx, startEmbedded)
 	if err != nil {
 		return err
 	}
@@ -45,12 +45,13 @@ func (d *demoCommand) Run(ctx context.Context) error {
 	}
 	defer shop.Close()
 	cluster := ops.NewCluster(ops.Config{
-		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second, Sandbox: true,
+		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
+		URL: ownURL + "/", Policy: ops.Policy{Sandbox: true},
 		Schedule: ops.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
 	}, db)
 	if err := shop.MakeUpHistory(ctx, cluster); err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "The Tidemark demo is at", addressOf(listener))
-	return serve(ctx, listener, handlers.Config{Cluster: cluster, Demo: shop})
+	fmt.Fprintln(os.Stderr, "The Tidemark demo is at", ownURL)
+	return serve(ctx, listener, handlers.Config{Clusters: []*ops.Cluster{cluster}, Demo: shop})
 }

@@ -31,8 +31,8 @@ func Get(path string, query url.Values) Call {
 }
 
 // Post is a POST request with a JSON body.
-func Post[T PlanRequest | Submission | SnapshotRequest | NewTopic | NewRecord | struct{}](path string, query url.Values, body T) Call {
-	encoded, _ := json.Marshal(body) // cannot fail for these types
+func Post[T any](path string, query url.Values, body T) Call {
+	encoded, _ := json.Marshal(body) // cannot fail for this package's types
 	return Call{Method: http.MethodPost, Path: path, Query: query, Body: bytes.NewReader(encoded)}
 }
 

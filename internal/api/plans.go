@@ -53,7 +53,7 @@ type Submission struct {
 type Plan struct {
 	ID        int64           `json:"id"`
 	Revision  int             `json:"revision"`
-	State     offsets.State   `json:"state" enum:"preview,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
+	State     offsets.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
 	Strategy  string          `json:"strategy"`
 	Title     string          `json:"title"`
 	Detail    string          `json:"detail" doc:"Why the plan is in this state."`
@@ -61,6 +61,7 @@ type Plan struct {
 	Options   offsets.Options `json:"options"`
 	Summary   offsets.Summary `json:"summary"`
 	Actor     string          `json:"actor"`
+	Approver  string          `json:"approver,omitempty"`
 	Reason    string          `json:"reason"`
 	CreatedAt time.Time       `json:"created_at"`
 	ExpiresAt time.Time       `json:"expires_at"`

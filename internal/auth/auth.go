@@ -1,11 +1,10 @@
-// Package auth knows who is asking: accounts, passwords and sign-ins.
+// Package auth knows who is asking: accounts, passwords, single sign-on, sign-ins and tokens.
 package auth
 
 import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -14,16 +13,14 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
 // SignInLife is how long a sign-in lasts.
 const SignInLife = 7 * 24 * time.Hour
 
-const (
-	setupLinkLife = 24 * time.Hour
-	passwordCost  = 11
-)
+const passwordCost = 11
 
 // System is the name under which Tidemark's own doings are audited. No account may take it.
 const System = "tidemark"
@@ -32,11 +29,13 @@ const System = "tidemark"
 type Actor struct {
 	Name      string // as the audit log gives it
 	AccountID int64  // 0 for the demo and the admin token
+	Grants    access.Grants
 }
 
 // Service signs people in.
 type Service struct {
 	AdminToken string // if set, an API token that needs no account
+	OIDC       *OIDC  // nil without single sign-on
 
 	store *store.Store
 	decoy func() []byte // a hash to check when there is no such account, so that timing does not tell
@@ -50,42 +49,10 @@ func New(s *store.Store) *Service {
 	})}
 }
 
-// digest is what the database keeps of a secret. Secrets are random, so a fast hash is enough.
-func digest(secret string) []byte {
+// Digest is what the database keeps of a secret. Secrets are random, so a fast hash is enough.
+func Digest(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
 	return sum[:]
-}
-
-// NeedsSetup reports whether the first admin has yet to be created.
-func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
-	exists, err := s.store.HasAccounts(ctx)
-	return !exists, err
-}
-
-// NewSetupSecret returns the secret for a link that creates the first admin.
-func (s *Service) NewSetupSecret(ctx context.Context) (string, error) {
-	secret := rand.Text()
-	return secret, s.store.AddSetupLink(ctx, digest(secret), setupLinkLife)
-}
-
-var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]{0,99}$`)
-
-// SetUp creates the first admin, and returns the secret of their sign-in.
-func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) (string, error) {
-	account := &store.Account{Name: strings.TrimSpace(name)}
-	if !accountName.MatchString(account.Name) || strings.EqualFold(account.Name, System) {
-		return "", offsets.InField("name", offsets.Invalid.Errorf(
-			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
-	}
-	var err error
-	if account.PasswordHash, err = hashPassword(password); err != nil {
-		return "", err
-	}
-	entry := &offsets.Entry{Actor: account.Name, Action: "account.created", Subject: account.Name, Detail: "The first admin."}
-	if err := s.store.CreateFirstAccount(ctx, digest(linkSecret), account, entry); err != nil {
-		return "", err
-	}
-	return s.startSignIn(ctx, account)
 }
 
 func hashPassword(password string) ([]byte, error) {
@@ -101,12 +68,12 @@ func (s *Service) SignIn(ctx context.Context, name, password string) (string, er
 	if err != nil {
 		return "", err
 	}
-	return s.startSignIn(ctx, account)
+	return s.startSignIn(ctx, account, SignInLife)
 }
 
 func (s *Service) checkPassword(ctx context.Context, name, password string) (*store.Account, error) {
 	account, err := s.store.AccountNamed(ctx, strings.TrimSpace(name))
-	if offsets.SignedOut.Is(err) {
+	if offsets.SignedOut.Is(err) || err == nil && (account.Disabled || account.PasswordHash == nil) {
 		account, err = &store.Account{PasswordHash: s.decoy()}, nil
 	}
 	if err != nil {
@@ -118,23 +85,23 @@ func (s *Service) checkPassword(ctx context.Context, name, password string) (*st
 	return account, nil
 }
 
-func (s *Service) startSignIn(ctx context.Context, account *store.Account) (string, error) {
+func (s *Service) startSignIn(ctx context.Context, account *store.Account, life time.Duration) (string, error) {
 	secret := rand.Text()
-	return secret, s.store.AddSignIn(ctx, digest(secret), account.ID, SignInLife)
+	return secret, s.store.AddSignIn(ctx, Digest(secret), account.ID, life)
 }
 
 // SignedIn returns who a sign-in belongs to.
 func (s *Service) SignedIn(ctx context.Context, secret string) (Actor, error) {
-	account, err := s.store.AccountSignedIn(ctx, digest(secret))
+	account, err := s.store.AccountSignedIn(ctx, Digest(secret))
 	if err != nil {
 		return Actor{}, err
 	}
-	return Actor{Name: account.Name, AccountID: account.ID}, nil
+	return Actor{Name: account.Name, AccountID: account.ID, Grants: account.Grants}, nil
 }
 
 // SignOut ends a sign-in.
 func (s *Service) SignOut(ctx context.Context, secret string) error {
-	return s.store.EndSignIn(ctx, digest(secret))
+	return s.store.EndSignIn(ctx, Digest(secret))
 }
 
 // ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
@@ -146,12 +113,16 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 	if err != nil {
 		return "", err
 	}
-	if account.PasswordHash, err = hashPassword(next); err != nil {
+	return s.setPassword(ctx, account, next)
+}
+
+func (s *Service) setPassword(ctx context.Context, account *store.Account, password string) (secret string, err error) {
+	if account.PasswordHash, err = hashPassword(password); err != nil {
 		return "", err
 	}
-	entry := &offsets.Entry{Actor: actor.Name, Action: "account.password-changed", Subject: account.Name}
+	entry := &offsets.Entry{Actor: account.Name, Action: "account.password-changed", Subject: account.Name}
 	if err := s.store.SetPassword(ctx, account, entry); err != nil {
 		return "", err
 	}
-	return s.startSignIn(ctx, account)
+	return s.startSignIn(ctx, account, SignInLife)
 }

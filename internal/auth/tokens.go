@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
@@ -19,7 +20,7 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, name string) (st
 		return "", offsets.InField("token", err)
 	}
 	secret := "tm_" + rand.Text()
-	return secret, s.store.CreateToken(ctx, actor.AccountID, name, digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
+	return secret, s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
 }
 
 // Tokens lists the actor's tokens.
@@ -34,9 +35,9 @@ func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error 
 
 // Bearer returns who an API token acts for, under a name that says which token it was.
 func (s *Service) Bearer(ctx context.Context, secret string) (Actor, error) {
-	if s.AdminToken != "" && subtle.ConstantTimeCompare(digest(secret), digest(s.AdminToken)) == 1 {
-		return Actor{Name: System + " (admin token)"}, nil
+	if s.AdminToken != "" && subtle.ConstantTimeCompare(Digest(secret), Digest(s.AdminToken)) == 1 {
+		return Actor{Name: System + " (admin token)", Grants: access.Everything()}, nil
 	}
-	account, name, err := s.store.UseToken(ctx, digest(secret))
-	return Actor{Name: account.Name + " (token " + name + ")", AccountID: account.ID}, err
+	account, name, err := s.store.UseToken(ctx, Digest(secret))
+	return Actor{Name: account.Name + " (token " + name + ")", AccountID: account.ID, Grants: account.Grants}, err
 }

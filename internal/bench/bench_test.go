@@ -26,6 +26,7 @@ import (
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
@@ -63,7 +64,7 @@ func seed(b *testing.B, c *Cluster, groups int) (lag int64) {
 // tidemark is a server in this process, with a signed-in browser.
 type tidemark struct {
 	url, cookie string
-	cluster     *ops.Cluster
+	cluster     *ops.Desk
 }
 
 func start(b *testing.B, c *Cluster) *tidemark {
@@ -74,14 +75,15 @@ func start(b *testing.B, c *Cluster) *tidemark {
 	running.Go(func() { cluster.Run(ctx) })
 	accounts := auth.New(db)
 	accounts.AdminToken = token
-	server := httptest.NewServer(handlers.New(handlers.Config{Cluster: cluster, Auth: accounts}))
+	server := httptest.NewServer(handlers.New(handlers.Config{Clusters: []*ops.Cluster{cluster}, Auth: accounts}))
 	b.Cleanup(func() { server.Close(); stop(); running.Wait() })
 	link, err := accounts.NewSetupSecret(ctx)
 	Check(b, err)
 	cookie, err := accounts.SetUp(ctx, link, "bench", token)
 	Check(b, err)
-	Eventually(b, "the first read", func() bool { return !cluster.View().ReadAt.IsZero() })
-	return &tidemark{server.URL, cookie, cluster}
+	desk := cluster.As(auth.Actor{Grants: access.Everything()})
+	Eventually(b, "the first read", func() bool { return desk.View().Settled() })
+	return &tidemark{server.URL, cookie, desk}
 }
 
 func (t *tidemark) run(b *testing.B, out io.Writer, line string) {

@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/history"
 )
 
@@ -64,13 +65,13 @@ func BenchmarkHistoryReading(b *testing.B) {
 	Check(b, a.Backfill(b.Context(), busy(20, now.Add(-90*day)).Reads(now.Add(-90*day), now, step, never)))
 	for _, length := range []time.Duration{time.Hour, day, 7 * day, 30 * day, 90 * day} {
 		each(b, "chart of "+offsets.Roughly(length), func(b *testing.B) {
-			plots, _, err := a.Chart(b.Context(), monitor.ChartQuery{Group: "group-00007", Window: offsets.Window{From: now.Add(-length), To: now}})
+			plots, _, err := a.Chart(b.Context(), monitor.ChartQuery{Group: "group-00007", Window: offsets.Window{From: now.Add(-length), To: now}}, access.Everything().On("c"))
 			Check(b, err)
 			Equal(b, "a full chart", len(plots) > 350, true)
 		})
 	}
 	each(b, "a moment", func(b *testing.B) {
-		moment, err := a.At(b.Context(), []string{"group-00007"}, now.Add(-45*day))
+		moment, err := a.At(b.Context(), []string{"group-00007"}, now.Add(-45*day), access.Everything().On("c"))
 		Check(b, err)
 		Equal(b, "its positions", len(moment.Groups[0].Positions), 2*partitions)
 	})

@@ -28,6 +28,11 @@ type Commands struct {
 	Snapshots snapshotsCommand `cmd:"" help:"Take, export, import and restore snapshots."`
 	Topics    topicsCommand    `cmd:"" help:"List and describe topics, and change them on a sandbox."`
 	Records   recordsCommand   `cmd:"" help:"Print, search or follow a topic's records."`
+	Share     shareCommand     `cmd:"" help:"Make a link to a lag view that works with no account."`
+	Shares    sharesCommand    `cmd:"" help:"List and revoke share links."`
+	Alerts    alertsCommand    `cmd:"" help:"List and silence alerts."`
+	Accounts  accountsCommand  `cmd:"" help:"List, add and disable accounts."`
+	Clusters  clustersCommand  `cmd:"" help:"List clusters."`
 	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first."`
 }
 

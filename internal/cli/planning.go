@@ -18,7 +18,7 @@ import (
 type Applying struct {
 	Connection
 	WhenStopped bool   `group:"Applying" help:"If a group is running, queue the plan until it stops."`
-	NoWait      bool   `group:"Applying" help:"Return once the plan is queued."`
+	NoWait      bool   `group:"Applying" help:"Return once the plan is queued, or awaits approval."`
 	Expires     string `group:"Applying" placeholder:"D" help:"How long a queued plan waits (default: 1h)."`
 	Reason      string `group:"Applying" placeholder:"TEXT" help:"Why, for the audit log."`
 }
@@ -68,8 +68,6 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		return errors.New("--topic is empty")
 	case p.Export && p.JSON:
 		return errors.New("give --export or --json, not both")
-	case p.NoWait && !p.WhenStopped:
-		return errors.New("--no-wait goes with --when-stopped")
 	}
 	plan, err := fetch[api.Plan](ctx, s, "Previewing", preview)
 	if err != nil {
@@ -107,11 +105,17 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 // submit applies or queues a plan and, unless told not to, waits for it to end.
 func (a *Applying) submit(ctx context.Context, s *session, id int64, revision int) (*api.Plan, error) {
 	submission := api.Submission{Revision: revision, Reason: a.Reason, WhenStopped: a.WhenStopped, Expires: a.Expires}
-	plan, err := fetch[api.Plan](ctx, s, "Applying", api.Post(planPath(id)+"/apply", rowsFrom(0), submission))
+	return a.goAhead(ctx, s, id, api.Post(planPath(id)+"/apply", rowsFrom(0), submission))
+}
+
+func (a *Applying) goAhead(ctx context.Context, s *session, id int64, call api.Call) (*api.Plan, error) {
+	plan, err := fetch[api.Plan](ctx, s, "Applying", call)
 	if err == nil && plan.State == offsets.Queued && !a.NoWait {
 		s.say("Plan %d is queued until the consumers stop, at most until %s.", id, utc(plan.ExpiresAt))
+	} else if err == nil && plan.State == offsets.Awaiting {
+		s.say("Plan %d awaits approval. Another operator gives that with: tidemark plans approve %[1]d", id)
 	}
-	if err == nil && (plan.State == offsets.Applying || plan.State == offsets.Queued && !a.NoWait) {
+	if err == nil && (plan.State == offsets.Applying || waits(plan) && !a.NoWait) {
 		plan, err = s.await(ctx, id)
 	}
 	if refused, answered := errors.AsType[*api.Error](err); err != nil && (!answered || refused.Status >= 500) {
@@ -120,13 +124,17 @@ func (a *Applying) submit(ctx context.Context, s *session, id int64, revision in
 	return plan, err
 }
 
+func waits(plan *api.Plan) bool {
+	return plan.State == offsets.Queued || plan.State == offsets.Awaiting
+}
+
 // await polls a plan until it ends. It rides out a restart of the server, which the plan survives.
 func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 	defer s.progress("Waiting")()
 	for answered := time.Now(); ; {
 		plan, err := api.Fetch[api.Plan](ctx, &s.client, api.Get(planPath(id), query("limit", "1")))
 		switch {
-		case err == nil && plan.State != offsets.Queued && plan.State != offsets.Applying:
+		case err == nil && !waits(plan) && plan.State != offsets.Applying:
 			return plan, nil
 		case err == nil:
 			answered = time.Now()
@@ -149,8 +157,8 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 		return errors.New("no partition is left to move")
 	case plan.State == offsets.Applied:
 		s.say("Plan %d is applied. %s", plan.ID, plan.Detail)
-	case plan.State == offsets.Queued && a.NoWait:
-		s.say("Plan %d is queued. To cancel it: tidemark plans cancel %[1]d", plan.ID)
+	case waits(plan) && a.NoWait:
+		s.say("Plan %d is %s. To cancel it: tidemark plans cancel %[1]d", plan.ID, plan.State)
 	case plan.State == offsets.Previewed && len(plan.Summary.Blockers) > 0:
 		return refusal(plan)
 	default:

@@ -15,6 +15,7 @@ type plansCommand struct {
 	List    plansListCommand    `cmd:"" help:"List plans, newest first."`
 	Show    plansShowCommand    `cmd:"" help:"Show a plan with its rows."`
 	Apply   plansApplyCommand   `cmd:"" help:"Apply a previewed plan, exactly as previewed."`
+	Approve plansApproveCommand `cmd:"" help:"Approve a plan that another operator has asked for, and wait for its result."`
 	Cancel  plansCancelCommand  `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
 	Undo    plansUndoCommand    `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`
 	PutBack plansPutBackCommand `cmd:"" help:"Undo a move that was made outside Tidemark. Previews unless given --execute."`
@@ -67,14 +68,33 @@ type plansApplyCommand struct {
 
 func (c *plansApplyCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	plan, err := c.submit(ctx, s, c.ID, 0)
-	if err == nil {
-		err = s.showPlan(ctx, plan)
+	return c.conclude(ctx, s)(c.submit(ctx, s, c.ID, 0))
+}
+
+// conclude prints a plan that has been given the go-ahead, and how it ended.
+func (a *Applying) conclude(ctx context.Context, s *session) func(*api.Plan, error) error {
+	return func(plan *api.Plan, err error) error {
+		if err == nil {
+			err = s.showPlan(ctx, plan)
+		}
+		if err != nil {
+			return err
+		}
+		return a.outcome(s, plan)
 	}
-	if err != nil {
-		return err
-	}
-	return c.outcome(s, plan)
+}
+
+type plansApproveCommand struct {
+	Connection
+	ID       int64  `arg:""`
+	Reason   string `placeholder:"TEXT" help:"A remark, for the audit log."`
+	Override bool   `help:"As an admin in an emergency, do without a second person. It needs --reason, and is sent to every alert destination."`
+	NoWait   bool   `help:"Return once the plan is queued."`
+}
+
+func (c *plansApproveCommand) Run(ctx context.Context, console Console) error {
+	s, a := c.open(console), Applying{NoWait: c.NoWait}
+	return a.conclude(ctx, s)(a.goAhead(ctx, s, c.ID, api.Post(planPath(c.ID)+"/approve", rowsFrom(0), api.Approval{Override: c.Override, Reason: c.Reason})))
 }
 
 // Reversing holds the flags of the commands that undo something.

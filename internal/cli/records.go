@@ -189,7 +189,7 @@ func (r *reader) finish(ctx context.Context, progress *api.Progress, err error, 
 		r.say("To go on, start from: --cursor %s", progress.Cursor)
 	}
 	switch {
-	case following && ctx.Err() != nil:
+	case following && errors.Is(ctx.Err(), context.Canceled): // the only way to end it
 		return nil
 	case err == nil && progress.Deleted > 0:
 		return fmt.Errorf("retention deleted %s before they were read", offsets.Count(progress.Deleted, "offset"))

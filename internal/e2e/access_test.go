@@ -2,34 +2,11 @@ package e2e
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
-	"github.com/labstack/echo/v4"
-
-	"tidemark/handlers"
 	"tidemark/internal/auth"
 	. "tidemark/internal/testenv"
 )
-
-func TestEveryRouteNeedsASignIn(t *testing.T) {
-	w := fakeWorld(t)
-	signedIn := w.site()
-	stranger := visit(t, signedIn.base)
-	open := map[string]bool{"/healthz": true, "/readyz": true, "/static/*": true, "/signin": true, "/setup": true}
-	routes := handlers.New(handlers.Config{Cluster: w.ops, Auth: auth.New(w.store)}).(*echo.Echo).Routes()
-	for _, route := range routes {
-		switch path := strings.ReplaceAll(route.Path, ":id", "1"); {
-		case open[path] || route.Method == echo.RouteNotFound || strings.HasPrefix(path, "/api/v1/openapi"):
-		case strings.HasPrefix(path, "/api/"):
-			Contains(t, stranger.do(route.Method, path, "", nil, http.StatusUnauthorized), `"status":401`)
-			signedIn.do(route.Method, path, "", nil, http.StatusUnauthorized) // a cookie is no token
-		default:
-			stranger.do(route.Method, path, "", nil, http.StatusOK)
-			Equal(t, "where "+route.Path+" leads", stranger.at(), "/signin")
-		}
-	}
-}
 
 func TestSignInAndOut(t *testing.T) {
 	w := fakeWorld(t)

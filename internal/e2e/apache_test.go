@@ -136,7 +136,7 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	JavaMember(t, group, topic, "share")
 	w.viewed(group, func(g *monitor.Group) bool { return g.Type == offsets.Share })
 	Contains(t, w.site().get(groupURL(group)), "This is a share group")
-	_, err := w.ops.Preview(t.Context(), oncall, request(offsets.ToEarliest, group, topic))
+	_, err := w.ops.Preview(t.Context(), request(offsets.ToEarliest, group, topic))
 	expectError(t, err, offsets.Invalid, "share group")
 }
 

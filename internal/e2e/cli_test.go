@@ -29,14 +29,20 @@ import (
 // terminal runs client commands, in this process, against a site.
 type terminal struct {
 	*site
-	token string
-	stdin string
-	said  string // on standard error, by the last command
+	token   string
+	account int64 // if it was invited
+	stdin   string
+	said    string // on standard error, by the last command
 }
 
 func (w *world) terminal() *terminal {
 	w.t.Helper()
-	s := w.site()
+	return w.site().terminal()
+}
+
+// terminal makes a token for whoever is signed in.
+func (s *site) terminal() *terminal {
+	s.t.Helper()
 	page := s.post("/account/tokens", http.StatusOK, "token", "runbook")
 	return &terminal{site: s, token: regexp.MustCompile(`tm_\w+`).FindString(page)}
 }

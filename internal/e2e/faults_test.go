@@ -112,10 +112,10 @@ func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
 	group := w.Group(topic, 5)
 	first, second := w.preview(request(offsets.ToEarliest, group)), w.preview(request(offsets.ToLatest, group))
 	commits, release := holdCommit(w.Fake)
-	go func() { _, _ = w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: first.ID}) }()
+	go func() { _, _ = w.ops.Submit(t.Context(), ops.Submission{Plan: first.ID}) }()
 	Eventually(t, "the commit", func() bool { return commits.Load() == 1 })
 	w.expectRows(first, "5>0 unconfirmed") // the old offset is stored before the commit is sent
-	_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: second.ID})
+	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: second.ID})
 	close(release)
 	expectError(t, err, offsets.Conflict, "is being applied to "+group)
 	w.await(first, offsets.Applied)
@@ -128,7 +128,7 @@ func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
 	group := w.Group(topic, 5)
 	plan := w.preview(request(offsets.ToEarliest, group))
 	Check(t, SQL(w.database, `CREATE TRIGGER disk_full BEFORE INSERT ON plan_moves EXECUTE FUNCTION refuse_change()`))
-	if _, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: plan.ID}); err == nil {
+	if _, err := w.ops.Submit(t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
 		t.Fatal("the plan was applied")
 	}
 	w.expectCommits(group, topic, "0:5")

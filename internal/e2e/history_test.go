@@ -65,7 +65,7 @@ func (w *world) deleteGroup(group string) {
 func (w *world) browser(s *site) *Browser {
 	b := NewBrowser(w.t, "UTC")
 	b.Open(s.base + "/signin")
-	b.Type("name", oncall.Name)
+	b.Type("name", s.name)
 	b.Type("password", password)
 	b.Enter()
 	return b

@@ -93,7 +93,7 @@ func TestDeletedTopicIsNotCreatedAgain(t *testing.T) {
 	w.DeleteTopic(doomed)
 	Equal(t, "lag", w.group(group).Lag, offsets.Some[int64](6))
 	Contains(t, w.submit(plan, offsets.Previewed).Detail, doomed+"/0: no such topic")
-	_, err := w.ops.Preview(t.Context(), oncall, request(offsets.ToEarliest, group, doomed))
+	_, err := w.ops.Preview(t.Context(), request(offsets.ToEarliest, group, doomed))
 	expectError(t, err, offsets.NotFound, doomed)
 	w.nextRead()
 	topics, err := w.Admin.ListTopics(t.Context())

@@ -23,7 +23,7 @@ func TestAwkwardGroupNamesWorkOnEveryPageAndStayText(t *testing.T) {
 				Contains(t, page, ">"+html.EscapeString(name)+"<")
 				Equal(t, "markup in "+s.at(), strings.Contains(page, "<b>x</b>"), false)
 			}
-			Contains(t, s.get("/?q="+url.QueryEscape(name)), `href="`+groupURL(name)+`"`)
+			Contains(t, s.get("/?q="+url.QueryEscape(name)), `href=".`+groupURL(name)+`"`)
 			shows(s.get(groupURL(name)))
 			shows(s.post("/snapshots/new"+query, http.StatusOK, "name", name))
 			snapshot := s.at()

@@ -108,7 +108,7 @@ func TestUnknownGroupIsCreatedOnlyOnRequest(t *testing.T) {
 		source, target := w.Group(topic, 3, 4), Name("biling")
 		copying := request(offsets.CopyGroup, target)
 		copying.Source = source
-		_, err := w.ops.Preview(t.Context(), oncall, copying)
+		_, err := w.ops.Preview(t.Context(), copying)
 		expectError(t, err, offsets.NotFound, target)
 		copying.Options.CreateGroup = true
 		plan := w.preview(copying)
@@ -151,7 +151,7 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	var clicks sync.WaitGroup
 	for range 6 {
 		clicks.Go(func() {
-			if _, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: plan.ID, Seen: plan.Revision}); err != nil {
+			if _, err := w.ops.Submit(t.Context(), ops.Submission{Plan: plan.ID, Seen: plan.Revision}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -171,9 +171,9 @@ func TestPlanChangedBySomeoneElseIsNotApplied(t *testing.T) {
 	group := w.Group(topic, 10)
 	seen := w.preview(request(offsets.ToEarliest, group))
 	w.revise(seen, offsets.Options{}, offsets.Edit{Row: row(group, topic, 0)})
-	_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: seen.ID, Seen: seen.Revision})
+	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID, Seen: seen.Revision})
 	expectError(t, err, offsets.Conflict, "has changed")
-	_, err = w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: seen.ID})
+	_, err = w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID})
 	expectError(t, err, offsets.Invalid, "No partition is chosen")
 }
 
@@ -207,7 +207,7 @@ func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
 		w.submit(w.undo(plan), offsets.Applied)
 		Equal(t, "after the undo", held(), original)
 
-		edited, err := w.ops.EditSnapshot(t.Context(), oncall, snapshot.ID, "", []offsets.Edit{{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
+		edited, err := w.ops.EditSnapshot(t.Context(), snapshot.ID, "", []offsets.Edit{{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
 		Check(t, err)
 		w.move(restore(edited))
 		Equal(t, "after restoring an edit", held(), kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1})

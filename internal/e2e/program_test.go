@@ -50,8 +50,8 @@ type program struct {
 	log string
 }
 
-// launch starts a server on a free port, and waits until it is ready.
-func launch(t *testing.T, cmd *exec.Cmd) *program {
+// start starts a server on a free port.
+func start(t *testing.T, cmd *exec.Cmd) *program {
 	t.Helper()
 	NeedPostgres(t)
 	p := &program{cmd: cmd, log: filepath.Join(t.TempDir(), "log")}
@@ -61,6 +61,13 @@ func launch(t *testing.T, cmd *exec.Cmd) *program {
 	Check(t, errors.Join(cmd.Start(), log.Close()))
 	t.Cleanup(func() { _ = p.end(syscall.SIGTERM) })
 	p.site = visit(t, p.printed(t, `is at (\S+)`))
+	return p
+}
+
+// launch starts a server, and waits until it is ready.
+func launch(t *testing.T, cmd *exec.Cmd) *program {
+	t.Helper()
+	p := start(t, cmd)
 	Eventually(t, "readiness", func() bool {
 		response, err := http.Get(p.base + "/readyz") //nolint:noctx // Eventually bounds it.
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK

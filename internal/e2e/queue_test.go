@@ -20,7 +20,7 @@ func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
 		member := w.Member(group, topic)
 		plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 50)), offsets.Queued)
 
-		_, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: w.preview(request(offsets.ToLatest, group)).ID, Wait: time.Hour})
+		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(offsets.ToLatest, group)).ID, Wait: time.Hour})
 		expectError(t, err, offsets.Conflict, "is queued for "+group)
 
 		w.stop()
@@ -42,12 +42,12 @@ func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
 	cancelled := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
-	_, err := w.ops.Cancel(t.Context(), oncall, cancelled.ID)
+	_, err := w.ops.Cancel(t.Context(), cancelled.ID)
 	Check(t, err)
 	entry, _ := w.lastEntry()
 	Equal(t, "the entry", entry.Action, "plan.cancelled")
 
-	expiring, err := w.ops.Submit(t.Context(), oncall, ops.Submission{Plan: w.preview(request(offsets.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
+	expiring, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(offsets.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
 	Check(t, err)
 	w.await(expiring, offsets.Expired)
 	member.Close()

@@ -155,7 +155,7 @@ func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {
 	b.Follow(`#at-0-16 [value=skip]`)
 	Contains(t, b.Text(), "Skip record 16 of "+topic+"/0", "This also skips 6 other records")
 	b.Shoot("skip")
-	skipped := lines[api.Record](t, s.get(b.Eval(`document.querySelector("a[href*=jsonl]").getAttribute("href")`)))
+	skipped := lines[api.Record](t, s.get(b.Eval(`document.querySelector("a[href*=jsonl]").getAttribute("href").slice(1)`)))
 	Equal(t, "the download", fmt.Sprint(len(skipped), skipped[0].Offset, skipped[6].Offset), "7 10 16")
 	b.Press("Apply now")
 	w.expectCommits(group, topic, "0:17")
@@ -176,7 +176,7 @@ func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {
 func TestSandbox(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := Name("scratch")
-		_, err := w.ops.Produce(t.Context(), oncall, offsets.Partition{Topic: w.Topic(1, 0)}, kafka.Record{}, "1")
+		_, err := w.ops.Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, kafka.Record{}, "1")
 		expectError(t, err, offsets.Forbidden, "not a sandbox")
 		w.stop()
 		w.config.Sandbox = true

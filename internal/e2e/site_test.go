@@ -11,6 +11,7 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
+	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 )
 
@@ -20,6 +21,7 @@ const password = "correct horse battery"
 type site struct {
 	t      *testing.T
 	base   string
+	name   string // of the account
 	client *http.Client
 	header http.Header
 	last   *http.Response
@@ -35,10 +37,14 @@ func visit(t *testing.T, base string) *site {
 // site serves the world's pages, and signs in as the first admin.
 func (w *world) site() *site {
 	w.t.Helper()
-	accounts := auth.New(w.store)
-	server := httptest.NewServer(handlers.New(handlers.Config{Cluster: w.ops, Auth: accounts}))
+	return w.siteOf(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Auth: auth.New(w.store)})
+}
+
+func (w *world) siteOf(config handlers.Config) *site {
+	w.t.Helper()
+	server := httptest.NewServer(handlers.New(config))
 	w.t.Cleanup(server.Close)
-	secret, err := accounts.NewSetupSecret(w.t.Context())
+	secret, err := config.Auth.NewSetupSecret(w.t.Context())
 	Check(w.t, err)
 	s := visit(w.t, server.URL)
 	s.setUp("/setup?secret=" + secret)
@@ -47,7 +53,8 @@ func (w *world) site() *site {
 
 func (s *site) setUp(path string) {
 	s.t.Helper()
-	s.post(path, http.StatusOK, "name", oncall.Name, "password", password, "again", password)
+	s.name = oncall.Name
+	s.post(path, http.StatusOK, "name", s.name, "password", password, "again", password)
 }
 
 func (s *site) do(method, path, contentType string, body io.Reader, status int) string {

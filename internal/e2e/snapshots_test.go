@@ -12,7 +12,7 @@ import (
 
 func (w *world) snapshot(groups ...string) *offsets.Snapshot {
 	w.t.Helper()
-	snapshot, err := w.ops.TakeSnapshot(w.t.Context(), oncall, ops.SnapshotRequest{Groups: groups, AllGroups: len(groups) == 0})
+	snapshot, err := w.ops.TakeSnapshot(w.t.Context(), ops.SnapshotRequest{Groups: groups, AllGroups: len(groups) == 0})
 	Check(w.t, err)
 	return snapshot
 }
@@ -48,7 +48,7 @@ func TestSnapshotRestoresAllOrPart(t *testing.T) {
 
 		renamed := restore(snapshot)
 		renamed.As = Name("renamed")
-		_, err = w.ops.Preview(t.Context(), oncall, renamed)
+		_, err = w.ops.Preview(t.Context(), renamed)
 		expectError(t, err, offsets.Invalid, "Only one group")
 		renamed.Groups = []string{second}
 		plan := w.submit(w.preview(renamed), offsets.Previewed)
@@ -62,7 +62,7 @@ func TestEditingASnapshotMakesAnother(t *testing.T) {
 	topic := w.Topic(3, 20)
 	group := w.Group(topic, 1, 2, 3)
 	parent := w.snapshot()
-	child, err := w.ops.EditSnapshot(t.Context(), oncall, parent.ID, "mended", []offsets.Edit{
+	child, err := w.ops.EditSnapshot(t.Context(), parent.ID, "mended", []offsets.Edit{
 		{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(9))}, {Row: row(group, topic, 1)},
 	})
 	Check(t, err)
@@ -73,10 +73,10 @@ func TestEditingASnapshotMakesAnother(t *testing.T) {
 	Check(t, err)
 	Equal(t, "rows of the parent that still match", comparison.Same, 3)
 
-	Check(t, w.ops.DeleteSnapshot(t.Context(), oncall, parent.ID))
+	Check(t, w.ops.DeleteSnapshot(t.Context(), parent.ID))
 	entry, _ = w.lastEntry()
 	Equal(t, "the entry", entry.Action+" "+entry.Groups[0], "snapshot.deleted "+group)
-	_, err = w.ops.Preview(t.Context(), oncall, restore(parent))
+	_, err = w.ops.Preview(t.Context(), restore(parent))
 	expectError(t, err, offsets.NotFound)
 	w.expectRows(w.preview(restore(child)), "1>9, 3>3")
 }

@@ -13,12 +13,13 @@ import (
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
 func TestMain(m *testing.M) { Main(m) }
 
-var oncall = auth.Actor{Name: "oncall"}
+var oncall = auth.Actor{Name: "oncall", Grants: access.Everything()}
 
 // world is a Tidemark, with a database of its own, in front of a Kafka.
 type world struct {
@@ -27,7 +28,7 @@ type world struct {
 	database string
 	store    *store.Store
 	config   ops.Config
-	ops      *ops.Cluster
+	ops      *ops.Desk
 	stop     func()
 }
 
@@ -45,12 +46,19 @@ func newWorld(t *testing.T, cluster *Cluster) *world {
 
 func (w *world) start() {
 	w.config.Kafka.Brokers = w.Brokers
-	w.ops = ops.NewCluster(w.config, w.store)
+	w.ops = ops.NewCluster(w.config, w.store).As(oncall)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { w.ops.Run(ctx) })
 	w.stop = func() { cancel(); running.Wait() }
 	w.t.Cleanup(w.stop)
+}
+
+// restart stops Tidemark, and starts it again with other settings.
+func (w *world) restart(change func(*ops.Config)) {
+	w.stop()
+	change(&w.config)
+	w.start()
 }
 
 func fakeWorld(t *testing.T) *world {
@@ -89,14 +97,14 @@ func with(r *offsets.Request, offset int64) *offsets.Request {
 
 func (w *world) preview(r *offsets.Request) *offsets.Plan {
 	w.t.Helper()
-	plan, err := w.ops.Preview(w.t.Context(), oncall, r)
+	plan, err := w.ops.Preview(w.t.Context(), r)
 	Check(w.t, err)
 	return plan
 }
 
 func (w *world) revise(plan *offsets.Plan, options offsets.Options, edits ...offsets.Edit) *offsets.Plan {
 	w.t.Helper()
-	plan, err := w.ops.Revise(w.t.Context(), oncall, ops.Revision{Plan: plan.ID, Options: &options, Edits: edits})
+	plan, err := w.ops.Revise(w.t.Context(), ops.Revision{Plan: plan.ID, Options: &options, Edits: edits})
 	Check(w.t, err)
 	return plan
 }
@@ -108,7 +116,7 @@ func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
 	if want == offsets.Queued {
 		submission.Wait = time.Hour
 	}
-	plan, err := w.ops.Submit(w.t.Context(), oncall, submission)
+	plan, err := w.ops.Submit(w.t.Context(), submission)
 	Check(w.t, err)
 	Equal(w.t, "the state after "+plan.Detail, plan.State, want)
 	return plan

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
 	"tidemark/store"
@@ -21,16 +22,25 @@ type Archive struct {
 }
 
 // At returns some groups, or all if there are none, as the last read at or before a time found them.
-func (a *Archive) At(ctx context.Context, groups []string, at time.Time) (*history.Moment, error) {
+func (a *Archive) At(ctx context.Context, groups []string, at time.Time, rights access.Rights) (*history.Moment, error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := a.Store.Catalog(ctx, a.Cluster, groups)
+	catalog, err := a.catalog(ctx, groups, rights)
 	if err != nil {
 		return nil, err
 	}
 	return a.moment(ctx, chunks, catalog, at)
+}
+
+// catalog lists the series of some groups, or of all, without the commits that the rights may not see.
+func (a *Archive) catalog(ctx context.Context, groups []string, rights access.Rights) (store.Catalog, error) {
+	catalog, err := a.Store.Catalog(ctx, a.Cluster, groups)
+	maps.DeleteFunc(catalog, func(_ int32, s store.CatalogEntry) bool {
+		return s.Kind == history.Commits && !rights.On(access.Viewer, s.Group, s.Topic)
+	})
+	return catalog, err
 }
 
 func (a *Archive) moment(ctx context.Context, chunks history.Chunks, catalog store.Catalog, at time.Time) (*history.Moment, error) {
@@ -62,12 +72,12 @@ type ChartQuery struct {
 }
 
 // Chart draws a chart, and tells how far apart its points are.
-func (a *Archive) Chart(ctx context.Context, q ChartQuery) (plots []history.Plot, step time.Duration, err error) {
+func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights) (plots []history.Plot, step time.Duration, err error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, 0, err
 	}
-	catalog, err := a.Store.Catalog(ctx, a.Cluster, []string{q.Group})
+	catalog, err := a.catalog(ctx, []string{q.Group}, rights)
 	if err != nil {
 		return nil, 0, err
 	}

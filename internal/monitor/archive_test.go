@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
@@ -56,7 +57,7 @@ func TestMonthsOfHistory(t *testing.T) {
 	a, now, endAt := months(t, history.Limits{Retention: 90 * day, Bytes: 1 << 40})
 	at := func(group string, ago time.Duration) (commit int64, sampled time.Time) {
 		t.Helper()
-		moment, err := a.At(t.Context(), []string{group}, now.Add(-ago))
+		moment, err := a.At(t.Context(), []string{group}, now.Add(-ago), access.Everything().On("c"))
 		Check(t, err)
 		Equal(t, "its positions", len(moment.Groups[0].Positions), 4)
 		return moment.Groups[0].Positions[3].Commit.Value.Offset, moment.Groups[0].ReadAt
@@ -78,13 +79,13 @@ func TestMonthsOfHistory(t *testing.T) {
 	Equal(t, "its time", now.Sub(sampled), moved)
 	_, sampled = at(busy, moved+time.Second)
 	Equal(t, "the time of the sample before the move", now.Sub(sampled), moved+20*time.Minute)
-	_, err := a.At(t.Context(), nil, now.Add(-110*day))
+	_, err := a.At(t.Context(), nil, now.Add(-110*day), access.Everything().On("c"))
 	Equal(t, "history past its retention is gone", offsets.NotFound.Is(err), true)
 
 	chart := func(q monitor.ChartQuery, from, to time.Duration) []history.Plot {
 		t.Helper()
 		q.Window = offsets.Window{From: now.Add(-from), To: now.Add(-to)}
-		plots, _, err := a.Chart(t.Context(), q)
+		plots, _, err := a.Chart(t.Context(), q, access.Everything().On("c"))
 		Check(t, err)
 		return plots
 	}
@@ -127,7 +128,7 @@ func TestSizeLimitDropsTheOldestFirst(t *testing.T) {
 	if size > limit*11/10 || now.Sub(chunks.Begins()) > 60*day || now.Sub(chunks.Begins()) < day {
 		t.Fatalf("%d bytes, from %s on", size, chunks.Begins())
 	}
-	moment, err := a.At(t.Context(), nil, chunks.Begins())
+	moment, err := a.At(t.Context(), nil, chunks.Begins(), access.Everything().On("c"))
 	Check(t, err)
 	Equal(t, "the offsets at its start", len(moment.Reading().Save().Offsets), 8)
 }

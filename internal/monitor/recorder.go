@@ -22,7 +22,7 @@ type Recorder struct {
 
 // Record writes down what has changed since the last view that was recorded.
 func (r *Recorder) Record(ctx context.Context, view *View) (err error) {
-	if view.cold || view.ReadAt.IsZero() || view.Problem != "" {
+	if !view.Settled() || view.Problem != "" {
 		return nil
 	}
 	if r.writer == nil {

@@ -14,11 +14,13 @@ import (
 // View is the cluster as last read. It never changes once it is published.
 type View struct {
 	ClusterID string
+	Brokers   int
 	Topics    map[string]*offsets.Topic
 	Timelines health.Timelines
 	Settings  offsets.Settings
-	Groups    []*Group  // in name order
-	ReadAt    time.Time // zero until a read has succeeded
+	Groups    []*Group      // in name order
+	ReadAt    time.Time     // zero until a read has succeeded
+	Took      time.Duration // by that read
 	Interval  time.Duration
 	Problem   string   // why the latest read failed; the rest is then from an earlier one
 	Gaps      []string // reasons why groups may be missing
@@ -30,6 +32,7 @@ type View struct {
 	Furthest   *Group // behind in time, among those that run
 	Soonest    *Group // to lose unread records to retention
 
+	parts      *sync.Map // of views, by access.Scope
 	began      time.Time
 	cold       bool          // what history remembers of the groups has yet to be recalled
 	replaced   chan struct{} // closed once there is a newer view
@@ -94,8 +97,8 @@ func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check)
 // next builds the view that follows this one. A group that the reading missed keeps its last figures.
 func (v *View) next(reading *offsets.Reading, window offsets.Window, found findings) *View {
 	next := &View{
-		ClusterID: reading.ClusterID, Topics: reading.Topics, Gaps: reading.Gaps, Settings: found.settings,
-		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: window.To, Interval: v.Interval, began: window.From, cold: v.cold,
+		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Settings: found.settings,
+		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
 	}
 	if v.ClusterID != reading.ClusterID {
 		v = emptyView(v.Interval)
@@ -155,6 +158,6 @@ func (v *View) finish() *View {
 		}
 	}
 	v.readers, v.topicOrder = sync.OnceValue(v.indexReaders), sync.OnceValue(v.orderTopics)
-	v.orders, v.replaced = lazyOrders(v.Groups), make(chan struct{})
+	v.orders, v.replaced, v.parts = lazyOrders(v.Groups), make(chan struct{}), &sync.Map{}
 	return v
 }

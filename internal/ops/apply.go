@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tidemark/kafka"
@@ -20,6 +21,11 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTime)
 	defer cancel()
 	groups, topics := offsets.Names(offsets.Chosen(moves))
+	if lost, err := c.lostRight(ctx, plan, moves); err != nil {
+		return err
+	} else if lost != "" {
+		return c.end(ctx, plan, moves, offsets.Cancelled, lost+" Nothing was written.")
+	}
 	plan.State = offsets.Applying
 	if err := c.store.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
 		plan.State = plan.Waiting()
@@ -57,6 +63,25 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 	return c.finish(ctx, plan, moves, "")
 }
 
+// lostRight returns the cause if a plan that has waited may no longer be applied.
+func (c *Cluster) lostRight(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) (string, error) {
+	if !plan.Bound() {
+		return "", nil
+	}
+	grants, err := c.store.GrantsOf(ctx, plan.Account)
+	switch allowed := needOnRows(grants.On(c.Name), moves) == nil; {
+	case err != nil:
+		return "", err
+	case c.ReadOnly:
+		return "The cluster has become read-only.", nil
+	case c.SecondApprover && plan.Approver == "":
+		return "The cluster has come to need a second approver.", nil
+	case !allowed:
+		return plan.Actor + " no longer has the right to move these offsets.", nil
+	}
+	return "", nil
+}
+
 // keepLease tells other processes that the plan is being worked on. The context that it returns ends
 // when that can no longer be said, so that nothing is written to Kafka without PostgreSQL.
 func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, context.CancelFunc) {
@@ -75,16 +100,34 @@ func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, con
 	return leased, release
 }
 
-// overtaken returns the cause if another plan has written any of a queued plan's rows since its preview.
+// overtaken returns the cause if another plan, or an event, has moved any of a waiting plan's rows since its preview.
 // Kafka alone cannot tell: a move forward looks like progress.
 func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, groups []string) (string, error) {
-	if plan.QueuedAt.IsZero() {
+	if !plan.Bound() {
 		return "", nil
 	}
 	writers, err := c.laterWriters(ctx, plan, groups, plan.PreviewedAt)
+	if err != nil {
+		return "", err
+	}
 	for i := range moves {
 		if m := &moves[i]; m.Chosen && writers[m.Row] != 0 {
-			return fmt.Sprintf("Plan %d moved %s on %s while this one was queued.", writers[m.Row], m.Group, m.Partition), nil
+			return fmt.Sprintf("Plan %d moved %s on %s while this one waited.", writers[m.Row], m.Group, m.Partition), nil
+		}
+	}
+	events, err := c.store.Entries(ctx, c.Name, store.AuditFilter{Since: plan.PreviewedAt, Only: store.Events, Cursor: store.Cursor{Limit: 10_000}})
+	for _, event := range events {
+		if _, ours := slices.BinarySearch(groups, append(event.Groups, "")[0]); !ours || !event.CanPutBack() {
+			continue
+		}
+		moved, _, err := c.store.EntryMoves(ctx, event.ID, store.Slice{})
+		if err != nil {
+			return "", err
+		}
+		for _, outside := range moved { // one that the preview had seen already is no news
+			if m := offsets.FindMove(moves, outside.Row); m != nil && m.Chosen && offsets.OffsetOf(m.From) != offsets.OffsetOf(outside.To) {
+				return fmt.Sprintf("Something else moved %s on %s while this plan waited.", m.Group, m.Partition), nil
+			}
 		}
 	}
 	return "", err
@@ -141,7 +184,7 @@ func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offs
 // A queued plan goes on waiting, unless waiting cannot help.
 func (c *Cluster) refuse(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, cause string) error {
 	if plan.State = plan.Waiting(); plan.State == offsets.Previewed {
-		plan.Detail = cause
+		plan.Detail, plan.Approver = cause, ""
 		change := store.PlanChange{Moves: moves, Entry: planEntry(plan, "refused"), EntryMoves: offsets.Chosen(moves)}
 		return c.store.SavePlan(ctx, plan, change)
 	}

@@ -4,28 +4,52 @@ import (
 	"context"
 
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
-// Audit lists the audit log, newest first.
-func (c *Cluster) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.Entry, error) {
-	return c.store.Entries(ctx, c.Name, filter)
+// Audit lists the audit log, newest first. An actor with limits sees the entries that have rows within them.
+func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.Entry, error) {
+	if err := d.Need(access.Viewer); err != nil {
+		return nil, err
+	}
+	filter.Sight = store.Sight{Within: d.Rights.Scope(access.Viewer), Readings: d.Rights.Somewhere(access.Admin), Accounts: d.Actor.Grants.IsAdmin()}
+	entries, err := d.store.Entries(ctx, d.Name, filter)
+	if err != nil || filter.Within == "" {
+		return entries, err
+	}
+	ids := make([]int64, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	parts, err := d.store.EntryParts(ctx, ids, filter.Within)
+	for _, e := range entries {
+		if part := parts[e.ID]; part.Rows < e.Rows { // its words may tell of the rest
+			e.Subject, e.Reason, e.Detail = "Part of a larger change", "", "The rest is outside your grants."
+			e.Rows, e.Groups, e.GroupCount = part.Rows, part.SomeGroups, part.Groups
+		}
+	}
+	return entries, err
 }
 
 // AuditEntry returns an entry with some of its rows, and how many match.
-func (c *Cluster) AuditEntry(ctx context.Context, id int64, slice store.Slice) (*offsets.Entry, []offsets.Move, int, error) {
-	entry, err := c.store.Entry(ctx, c.Name, id)
+func (d *Desk) AuditEntry(ctx context.Context, id int64, slice store.Slice) (*offsets.Entry, []offsets.Move, int, error) {
+	entries, err := d.Audit(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	moves, total, err := c.EntryMoves(ctx, entry, slice)
-	return entry, moves, total, err
+	if len(entries) == 0 || entries[0].ID != id {
+		return nil, nil, 0, offsets.NotFound.Errorf("There is no audit entry %d.", id)
+	}
+	moves, total, err := d.EntryMoves(ctx, entries[0], slice)
+	return entries[0], moves, total, err
 }
 
 // EntryMoves returns some rows of an entry that has been listed, and how many match.
-func (c *Cluster) EntryMoves(ctx context.Context, entry *offsets.Entry, slice store.Slice) ([]offsets.Move, int, error) {
+func (d *Desk) EntryMoves(ctx context.Context, entry *offsets.Entry, slice store.Slice) ([]offsets.Move, int, error) {
 	if entry.Rows == 0 {
 		return nil, 0, nil
 	}
-	return c.store.EntryMoves(ctx, entry.ID, slice)
+	slice.Within = d.Rights.Scope(access.Viewer)
+	return d.store.EntryMoves(ctx, entry.ID, slice)
 }

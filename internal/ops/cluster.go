@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tidemark/internal/monitor"
 	"tidemark/internal/records"
 	"tidemark/kafka"
-	"tidemark/offsets"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
@@ -23,13 +23,22 @@ type Config struct {
 	History  history.Limits
 	Schedule Schedule
 	Registry *records.Registry // nil if there is none
-	Sandbox  bool              // admins may create and delete topics, and produce records
+	Policy
+	URL string // of the cluster's pages, ending in a slash, for links in alerts
 }
 
-// Cluster offers the operations on one Kafka cluster.
+// Policy is what may be done to a cluster.
+type Policy struct {
+	ReadOnly       bool // no plan is applied
+	SecondApprover bool // a plan needs another operator's approval
+	Sandbox        bool // admins may create and delete topics, and produce records
+}
+
+// Cluster is one Kafka cluster, with the work that goes on by itself. Its operations are those of a Desk.
 type Cluster struct {
-	Name    string
-	Sandbox bool
+	Name string
+	URL  string
+	Policy
 
 	kafka    *kafka.Client
 	monitor  *monitor.Monitor
@@ -37,17 +46,18 @@ type Cluster struct {
 	schedule Schedule
 	decoder  *records.Decoder
 	searches chan struct{} // a slot for each that runs
+	leading  atomic.Bool
 	follows  chan struct{}
 	store    *store.Store
 }
 
-// NewCluster returns the operations on a cluster. Its view stays empty, and its queue still, until it runs.
+// NewCluster returns a cluster. Its view stays empty, and its queue still, until it runs.
 func NewCluster(config Config, s *store.Store) *Cluster {
 	client := kafka.NewClient(config.Kafka)
 	limits := history.Limits{Retention: cmp.Or(config.History.Retention, 90*24*time.Hour), Bytes: cmp.Or(config.History.Bytes, 10<<30)}
 	return &Cluster{
 		Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), schedule: config.Schedule, store: s,
-		Sandbox: config.Sandbox, decoder: &records.Decoder{Registry: config.Registry},
+		URL: config.URL, Policy: config.Policy, decoder: &records.Decoder{Registry: config.Registry},
 		searches: make(chan struct{}, mostSearches), follows: make(chan struct{}, mostFollows),
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},
 	}
@@ -62,21 +72,12 @@ func (c *Cluster) Run(ctx context.Context) {
 	wg.Wait()
 }
 
-// View returns the cluster as it was last read.
-func (c *Cluster) View() *monitor.View { return c.monitor.View() }
-
-// ReadView is View for callers who would take an empty one for an empty cluster: it fails until a read has succeeded.
-func (c *Cluster) ReadView() (*monitor.View, error) {
-	view := c.View()
-	if view.ReadAt.IsZero() {
-		return nil, offsets.Unavailable.Errorf("%s", cmp.Or(view.Problem, "The cluster has not been read yet."))
-	}
-	return view, nil
-}
+// Leading reports whether this process is the one that writes the cluster's history, sends its alerts and runs its queue.
+func (c *Cluster) Leading() bool { return c.leading.Load() }
 
 // Ready reports whether the cluster has been tried once, and the database answers.
 func (c *Cluster) Ready(ctx context.Context) bool {
-	return c.View().Tried() && c.store.Ping(ctx) == nil
+	return c.monitor.View().Tried() && c.store.Ping(ctx) == nil
 }
 
 // pause waits, and reports whether ctx is still alive.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"strings"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 	"tidemark/store"
 )
@@ -28,7 +28,10 @@ type Upload struct {
 }
 
 // ImportSnapshot saves an offset file as a snapshot. With an empty name, the file gives one.
-func (c *Cluster) ImportSnapshot(ctx context.Context, actor auth.Actor, upload Upload, name string) (*offsets.Snapshot, error) {
+func (d *Desk) ImportSnapshot(ctx context.Context, upload Upload, name string) (*offsets.Snapshot, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
 	file, err := files.Read(upload.Content, upload.Group)
 	if err != nil {
 		return nil, err
@@ -39,11 +42,14 @@ func (c *Cluster) ImportSnapshot(ctx context.Context, actor auth.Actor, upload U
 		}
 	}
 	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
-	return snapshot, c.saveSnapshot(ctx, actor, "imported", snapshot, file.SavedSet, nil)
+	return snapshot, d.saveSnapshot(ctx, "imported", snapshot, file.SavedSet, nil)
 }
 
 // PreviewFile previews a move to the offsets in a file, narrowed by the request's scope.
-func (c *Cluster) PreviewFile(ctx context.Context, actor auth.Actor, content io.Reader, request *offsets.Request) (*offsets.Plan, error) {
+func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *offsets.Request) (*offsets.Plan, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
 	group := ""
 	if len(request.Groups) == 1 {
 		group = request.Groups[0]
@@ -53,12 +59,12 @@ func (c *Cluster) PreviewFile(ctx context.Context, actor auth.Actor, content io.
 		return nil, err
 	}
 	request.Strategy, request.Given = offsets.ToOffsets, file.SavedSet
-	return c.Preview(ctx, actor, request)
+	return d.Preview(ctx, request)
 }
 
 // ExportSnapshot returns a snapshot as "json", or as "csv" for Kafka's tool, where each row names its group.
-func (c *Cluster) ExportSnapshot(ctx context.Context, id int64, format string) (Download, error) {
-	snapshot, set, err := c.SnapshotSet(ctx, id)
+func (d *Desk) ExportSnapshot(ctx context.Context, id int64, format string) (Download, error) {
+	snapshot, set, err := d.SnapshotSet(ctx, id)
 	if format == "csv" {
 		return Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.Offsets, true) }}, err
 	}
@@ -66,8 +72,8 @@ func (c *Cluster) ExportSnapshot(ctx context.Context, id int64, format string) (
 }
 
 // ExportPlan returns a plan's targets as CSV for Kafka's tool.
-func (c *Cluster) ExportPlan(ctx context.Context, id int64, withGroup bool) (Download, error) {
-	_, moves, _, err := c.PlanMoves(ctx, id, store.Slice{})
+func (d *Desk) ExportPlan(ctx context.Context, id int64, withGroup bool) (Download, error) {
+	_, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil {
 		return Download{}, err
 	}
@@ -76,16 +82,16 @@ func (c *Cluster) ExportPlan(ctx context.Context, id int64, withGroup bool) (Dow
 }
 
 // ExportLag returns a table of the positions of one group, read afresh, or else of those that the filter lets through.
-func (c *Cluster) ExportLag(ctx context.Context, group offsets.Maybe[string], filter monitor.Filter) (Download, error) {
+func (d *Desk) ExportLag(ctx context.Context, group offsets.Maybe[string], filter monitor.Filter) (Download, error) {
 	var groups []*monitor.Group
 	if group.Known {
-		g, err := c.Group(ctx, group.Value)
+		g, err := d.Group(ctx, group.Value)
 		if err != nil {
 			return Download{}, err
 		}
 		groups = append(groups, g)
 	} else {
-		view, err := c.ReadView()
+		view, err := d.ReadView()
 		if err != nil {
 			return Download{}, err
 		}
@@ -102,21 +108,21 @@ func (c *Cluster) ExportLag(ctx context.Context, group offsets.Maybe[string], fi
 }
 
 // ExportAudit returns every audit entry that the filter lets through, as a table.
-func (c *Cluster) ExportAudit(ctx context.Context, filter store.AuditFilter) (Download, error) {
+func (d *Desk) ExportAudit(ctx context.Context, filter store.AuditFilter) (Download, error) {
 	filter.Cursor = store.Cursor{Limit: 500}
-	entries, err := c.Audit(ctx, filter)
+	entries, err := d.Audit(ctx, filter)
 	return Download{"audit.csv", func(w io.Writer) error {
 		sheet := files.NewAuditSheet(w)
 		for len(entries) > 0 {
 			for _, entry := range entries {
-				moves, _, err := c.EntryMoves(ctx, entry, store.Slice{Group: filter.Group})
+				moves, _, err := d.EntryMoves(ctx, entry, store.Slice{Group: filter.Group})
 				if err != nil {
 					return err
 				}
 				sheet.Add(entry, moves)
 				filter.Before = entry.ID
 			}
-			if entries, err = c.Audit(ctx, filter); err != nil {
+			if entries, err = d.Audit(ctx, filter); err != nil {
 				return err
 			}
 		}

@@ -9,15 +9,19 @@ import (
 
 	"tidemark/internal/monitor"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
 
-// record writes each view to the history.
+// record writes each view to the history, and then holds it against the alert rules, which may be about its events.
 func (c *Cluster) record(ctx context.Context) {
 	recorder := monitor.Recorder{Archive: c.archive}
-	c.monitor.Follow(ctx, func(view *monitor.View) { c.report(ctx, "recording history", recorder.Record(ctx, view)) })
+	c.monitor.Follow(ctx, func(view *monitor.View) {
+		c.report(ctx, "recording history", recorder.Record(ctx, view))
+		c.report(ctx, "judging alerts", c.judgeAlerts(ctx, view))
+	})
 }
 
 // Backfill records made-up readings as history. It must end before the cluster runs.
@@ -35,32 +39,38 @@ type Chart struct {
 const mostMarks = 200
 
 // Chart draws a group's history.
-func (c *Cluster) Chart(ctx context.Context, q monitor.ChartQuery) (chart Chart, err error) {
+func (d *Desk) Chart(ctx context.Context, q monitor.ChartQuery) (chart Chart, err error) {
 	switch {
 	case !q.From.Before(q.To):
 		return chart, offsets.InField("from", offsets.Invalid.Errorf("The range must start before it ends."))
 	case q.Partition.Known && q.Topic == "":
 		return chart, offsets.InField("topic", offsets.Invalid.Errorf("Name the partition's topic."))
 	}
-	if chart.Plots, chart.Step, err = c.archive.Chart(ctx, q); err != nil {
+	if err := d.needOnGroups(access.Viewer, q.Group); err != nil {
+		return chart, err
+	}
+	if chart.Plots, chart.Step, err = d.archive.Chart(ctx, q, d.Rights); err != nil {
 		return chart, err
 	}
 	drawn := slices.ContainsFunc(chart.Plots, func(p history.Plot) bool { return p.Committed.Known })
-	if view := c.View(); !drawn && view.Group(q.Group) == nil && view.Tried() {
-		if _, err := c.GoneGroup(ctx, q.Group); err != nil {
+	if view := d.View(); !drawn && view.Group(q.Group) == nil && view.Tried() {
+		if _, err := d.GoneGroup(ctx, q.Group); err != nil {
 			return chart, offsets.InField("group", err)
 		}
 	}
-	chart.Marks, err = c.Audit(ctx, store.AuditFilter{Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: mostMarks}})
+	chart.Marks, err = d.Audit(ctx, store.AuditFilter{Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: mostMarks}})
 	return chart, err
 }
 
 // moment returns some groups, or all if there are none, as they stood at a time. Each of them had commits then.
-func (c *Cluster) moment(ctx context.Context, groups []string, at time.Time) (*history.Moment, error) {
+func (d *Desk) moment(ctx context.Context, groups []string, at time.Time) (*history.Moment, error) {
 	if at.After(time.Now().Add(time.Minute)) {
 		return nil, offsets.InField("time", offsets.Invalid.Errorf("%s is in the future. Is the zone right?", offsets.Stamp(at)))
 	}
-	moment, err := c.archive.At(ctx, groups, at)
+	if err := d.needOnGroups(access.Viewer, groups...); err != nil {
+		return nil, err
+	}
+	moment, err := d.archive.At(ctx, groups, at, d.Rights)
 	if err != nil {
 		return nil, offsets.InField("time", err)
 	}
@@ -74,8 +84,8 @@ func (c *Cluster) moment(ctx context.Context, groups []string, at time.Time) (*h
 }
 
 // GroupAt returns a group as the last sample at or before a time has it.
-func (c *Cluster) GroupAt(ctx context.Context, name string, at time.Time) (*health.Health, error) {
-	moment, err := c.moment(ctx, []string{name}, at)
+func (d *Desk) GroupAt(ctx context.Context, name string, at time.Time) (*health.Health, error) {
+	moment, err := d.moment(ctx, []string{name}, at)
 	if err != nil {
 		return nil, err
 	}
@@ -92,13 +102,14 @@ func sampled(moment *history.Moment, asked time.Time) string {
 }
 
 // GoneGroups lists the groups that history remembers and that have no commits now, and how many match.
-func (c *Cluster) GoneGroups(ctx context.Context, slice store.Slice) ([]store.GoneGroup, int, error) {
-	return c.store.GoneGroups(ctx, c.Name, slice)
+func (d *Desk) GoneGroups(ctx context.Context, slice store.Slice) ([]store.GoneGroup, int, error) {
+	slice.Within = d.Rights.Scope(access.Viewer)
+	return d.store.GoneGroups(ctx, d.Name, slice)
 }
 
 // GoneGroup finds one such group.
-func (c *Cluster) GoneGroup(ctx context.Context, name string) (*store.GoneGroup, error) {
-	groups, _, err := c.GoneGroups(ctx, store.Slice{Group: name, Limit: 1})
+func (d *Desk) GoneGroup(ctx context.Context, name string) (*store.GoneGroup, error) {
+	groups, _, err := d.GoneGroups(ctx, store.Slice{Group: name, Limit: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // FirstRecord is the record that a group would read first from some offset.
@@ -55,10 +56,12 @@ func firstFrom(p offsets.Partition, span offsets.Maybe[offsets.Span], commit off
 }
 
 // FirstRecords reads the first record after each move.
-func (c *Cluster) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
+func (d *Desk) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
 	queries := make([]*records.Query, len(moves))
 	for i := range moves {
-		queries[i] = firstFrom(moves[i].Partition, moves[i].Span, moves[i].To)
+		if d.Rights.OnTopic(access.Reader, moves[i].Topic) {
+			queries[i] = firstFrom(moves[i].Partition, moves[i].Span, moves[i].To)
+		}
 	}
-	return c.peek(ctx, queries)
+	return d.peek(ctx, queries)
 }

@@ -1,12 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // LogQuery names part of a topic. The first of Cursor, Offset, Time and Group that is set gives its place.
@@ -31,6 +33,13 @@ func (q *LogQuery) Placed() bool {
 	return q.Cursor != nil || q.Offset.Known || !q.Time.IsZero() || q.Group != ""
 }
 
+func (q *LogQuery) subject() string {
+	if q.Partition.Known {
+		return offsets.Partition{Topic: q.Topic, ID: q.Partition.Value}.String()
+	}
+	return q.Topic
+}
+
 // located is a query held against its topic.
 type located struct {
 	topic    *offsets.Topic
@@ -40,11 +49,11 @@ type located struct {
 }
 
 // readTopic reads a topic afresh, and a group with it if one is named.
-func (c *Cluster) readTopic(ctx context.Context, name string, groups ...string) (*offsets.Topic, *offsets.Reading, error) {
-	if err := offsets.CheckTopicName(name); err != nil {
+func (d *Desk) readTopic(ctx context.Context, name string, groups ...string) (*offsets.Topic, *offsets.Reading, error) {
+	if err := cmp.Or(d.needOnTopic(access.Viewer, name), offsets.CheckTopicName(name)); err != nil {
 		return nil, nil, offsets.InField("topic", err)
 	}
-	reading, err := c.kafka.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups})
+	reading, err := d.kafka.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,8 +81,12 @@ func logsOf(topic *offsets.Topic, partition offsets.Maybe[int32]) ([]offsets.Log
 	}
 }
 
-func (c *Cluster) locate(ctx context.Context, q *LogQuery) (*located, error) {
+func (d *Desk) locate(ctx context.Context, q *LogQuery) (*located, error) {
 	switch {
+	case !d.Rights.OnTopic(access.Reader, q.Topic):
+		return nil, d.needOnTopic(access.Reader, q.Topic)
+	case q.Group != "" && !d.Rights.On(access.Viewer, q.Group, q.Topic):
+		return nil, offsets.InField("group", refuseUnless(false, access.Viewer, "group "+q.Group))
 	case q.Offset.Known && !q.Time.IsZero():
 		return nil, offsets.InField("offset", offsets.Invalid.Errorf("Give an offset or a time, not both."))
 	case !q.Until.IsZero() && q.Until.Before(q.Time), q.EndOffset.Known && q.EndOffset.Value < q.Offset.Value:
@@ -83,7 +96,7 @@ func (c *Cluster) locate(ctx context.Context, q *LogQuery) (*located, error) {
 	if q.Group != "" {
 		groups = []string{q.Group}
 	}
-	topic, reading, err := c.readTopic(ctx, q.Topic, groups...)
+	topic, reading, err := d.readTopic(ctx, q.Topic, groups...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +115,7 @@ func (c *Cluster) locate(ctx context.Context, q *LogQuery) (*located, error) {
 			l.ranges = append(l.ranges, records.Range{Partition: log.Partition, Span: log.Span.Value})
 		}
 	}
-	return l, c.narrow(ctx, q, l)
+	return l, d.narrow(ctx, q, l)
 }
 
 // narrow cuts each range down from the whole log to what the query asks for.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
@@ -16,30 +16,50 @@ const (
 	LongestWait = 7 * 24 * time.Hour
 )
 
-// Plan returns a plan.
-func (c *Cluster) Plan(ctx context.Context, id int64) (*offsets.Plan, error) {
-	return c.store.Plan(ctx, c.Name, id)
+// Plan returns a plan, if the actor is an operator of all its rows.
+func (d *Desk) Plan(ctx context.Context, id int64) (*offsets.Plan, error) {
+	plans, err := d.Plans(ctx, store.PlanFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	if err != nil {
+		return nil, err
+	}
+	if len(plans) == 0 || plans[0].ID != id {
+		return nil, offsets.NotFound.Errorf("There is no plan %d.", id)
+	}
+	return plans[0], nil
 }
 
 // PlanMoves returns a plan with some of its rows, and how many match. The rows belong to that revision.
-func (c *Cluster) PlanMoves(ctx context.Context, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
-	plan, err := c.Plan(ctx, id)
+func (d *Desk) PlanMoves(ctx context.Context, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
+	plan, moves, total, err := d.planMoves(ctx, id, slice)
+	// Checked afterwards, since a new preview can add rows.
+	if _, refusal := d.Plan(ctx, id); refusal != nil {
+		return nil, nil, 0, refusal
+	}
+	return plan, moves, total, err
+}
+
+func (c *Cluster) planMoves(ctx context.Context, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
+	plan, err := c.store.Plan(ctx, c.Name, id)
 	for err == nil {
 		seen := plan.Revision
 		moves, total, movesErr := c.store.PlanMoves(ctx, id, slice)
 		if movesErr != nil {
 			return nil, nil, 0, movesErr
 		}
-		if plan, err = c.Plan(ctx, id); err == nil && plan.Revision == seen {
+		if plan, err = c.store.Plan(ctx, c.Name, id); err == nil && plan.Revision == seen {
 			return plan, moves, total, nil
 		}
 	}
 	return nil, nil, 0, err
 }
 
-// Plans lists plans, newest first.
-func (c *Cluster) Plans(ctx context.Context, filter store.PlanFilter) ([]*offsets.Plan, error) {
-	return c.store.Plans(ctx, c.Name, filter)
+// Plans lists the plans that the actor is an operator of, newest first.
+func (d *Desk) Plans(ctx context.Context, filter store.PlanFilter) ([]*offsets.Plan, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	filter.Within = d.Rights.Scope(access.Operator)
+	return d.store.Plans(ctx, d.Name, filter)
 }
 
 // Submission is a user's go-ahead for a preview.
@@ -50,15 +70,17 @@ type Submission struct {
 	Wait   time.Duration // if above 0, a plan whose groups are running is queued for this long
 }
 
-// Submit applies or queues a previewed plan. Submitting it again changes nothing.
+// Submit applies or queues a previewed plan, or puts it up for approval. Submitting it again changes nothing.
 // A plan that is refused, goes stale or fails comes back without an error, and says so itself.
-func (c *Cluster) Submit(ctx context.Context, actor auth.Actor, s Submission) (*offsets.Plan, error) {
-	plan, moves, _, err := c.PlanMoves(ctx, s.Plan, store.Slice{})
+func (d *Desk) Submit(ctx context.Context, s Submission) (*offsets.Plan, error) {
+	plan, moves, _, err := d.PlanMoves(ctx, s.Plan, store.Slice{})
 	switch {
 	case err != nil:
 		return nil, err
 	case plan.State != offsets.Previewed:
 		return plan, nil
+	case d.ReadOnly:
+		return nil, offsets.Forbidden.Errorf("Cluster %s is read-only, so no plan is applied to it.", d.Name)
 	case s.Seen != 0 && s.Seen != plan.Revision:
 		return nil, store.ErrPlanChanged
 	case time.Now().After(plan.ExpiresAt):
@@ -71,19 +93,27 @@ func (c *Cluster) Submit(ctx context.Context, actor auth.Actor, s Submission) (*
 	if err := setReason(plan, s.Reason); err != nil {
 		return nil, err
 	}
-	plan.Actor = actor.Name
-	if s.Wait > 0 && len(plan.Summary.Blockers) > 0 && plan.Summary.CanWait() {
-		err = c.queue(ctx, plan, moves, s.Wait)
+	plan.Actor, plan.Account, plan.Wait = d.Actor.Name, d.Actor.AccountID, s.Wait
+	if d.SecondApprover {
+		return plan, d.askApproval(ctx, plan, moves)
+	}
+	return d.carryOut(ctx, plan, moves, len(plan.Summary.Blockers) > 0)
+}
+
+// carryOut applies a plan or, if it may wait and its groups may be running, queues it.
+func (d *Desk) carryOut(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, running bool) (_ *offsets.Plan, err error) {
+	if plan.Wait > 0 && running && plan.Summary.CanWait() {
+		err = d.queue(ctx, plan, moves, plan.Wait)
 	} else {
-		err = c.apply(ctx, plan, moves)
+		err = d.apply(ctx, plan, moves)
 	}
 	if errors.Is(err, store.ErrPlanChanged) { // perhaps by a second click
-		if latest, readErr := c.Plan(ctx, s.Plan); readErr == nil && latest.State != offsets.Previewed {
+		if latest, readErr := d.Plan(ctx, plan.ID); readErr == nil && latest.State != offsets.Previewed && latest.State != offsets.Awaiting {
 			return latest, nil
 		}
 	} else if offsets.Conflict.Is(err) { // another plan holds one of the groups
 		plan.Detail = err.Error()
-		err = errors.Join(err, c.store.Audit(ctx, planEntry(plan, "refused"), offsets.Chosen(moves)))
+		err = errors.Join(err, d.store.Audit(ctx, planEntry(plan, "refused"), offsets.Chosen(moves)))
 	}
 	return plan, err
 }
@@ -96,23 +126,23 @@ func (c *Cluster) queue(ctx context.Context, plan *offsets.Plan, moves []offsets
 	return c.store.SavePlan(ctx, plan, store.PlanChange{Hold: groups, Entry: planEntry(plan, "queued"), EntryMoves: chosen})
 }
 
-// Cancel discards a preview, or takes a plan out of the queue.
-func (c *Cluster) Cancel(ctx context.Context, actor auth.Actor, id int64) (*offsets.Plan, error) {
-	plan, moves, _, err := c.PlanMoves(ctx, id, store.Slice{})
+// Cancel discards a preview, or ends a plan that waits.
+func (d *Desk) Cancel(ctx context.Context, id int64) (*offsets.Plan, error) {
+	plan, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil || plan.State == offsets.Cancelled {
 		return plan, err
 	}
-	if plan.State != offsets.Previewed && plan.State != offsets.Queued {
+	if plan.State.Final() || plan.State == offsets.Applying {
 		return nil, offsets.Conflict.Errorf("Plan %d cannot be cancelled: its state is %s.", id, plan.State)
 	}
 	var change store.PlanChange
-	plan.Detail = "Cancelled by " + actor.Name + ". Nothing was written."
-	if plan.State == offsets.Queued {
+	plan.Detail = "Cancelled by " + d.Actor.Name + ". Nothing was written."
+	if plan.State != offsets.Previewed {
 		change.Entry, change.EntryMoves = planEntry(plan, "cancelled"), offsets.Chosen(moves)
-		change.Entry.Actor = actor.Name
+		change.Entry.Actor = d.Actor.Name
 	}
 	plan.State, plan.EndedAt = offsets.Cancelled, time.Now()
-	return plan, c.store.SavePlan(ctx, plan, change)
+	return plan, d.store.SavePlan(ctx, plan, change)
 }
 
 func planEntry(plan *offsets.Plan, what string) *offsets.Entry {

@@ -1,13 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 	"tidemark/store"
 )
@@ -15,12 +16,12 @@ import (
 const previewLife = 24 * time.Hour
 
 // Preview works out what a request would do, and stores that as a new plan. It writes nothing to Kafka.
-func (c *Cluster) Preview(ctx context.Context, actor auth.Actor, request *offsets.Request) (*offsets.Plan, error) {
-	plan := &offsets.Plan{Cluster: c.Name, CreatedAt: time.Now()}
+func (d *Desk) Preview(ctx context.Context, request *offsets.Request) (*offsets.Plan, error) {
+	plan := &offsets.Plan{Cluster: d.Name, CreatedAt: time.Now()}
 	if err := setReason(plan, request.Reason); err != nil {
 		return nil, err
 	}
-	return plan, c.preview(ctx, actor, plan, request)
+	return plan, d.preview(ctx, plan, request)
 }
 
 // Revision is a user's changes to a preview.
@@ -33,14 +34,18 @@ type Revision struct {
 }
 
 // Revise previews a plan afresh, keeping the user's earlier choices and adding new ones.
-// A plan that has ended without writing anything stays as it is, and a new one is made from it.
-func (c *Cluster) Revise(ctx context.Context, actor auth.Actor, r Revision) (*offsets.Plan, error) {
-	plan, err := c.Plan(ctx, r.Plan)
+// A plan that has ended without writing anything stays as it is, and a new one is made from it. One that awaits
+// approval is cancelled first, so that no approval can reach what was changed.
+func (d *Desk) Revise(ctx context.Context, r Revision) (*offsets.Plan, error) {
+	plan, err := d.Plan(ctx, r.Plan)
+	if err == nil && plan.State == offsets.Awaiting {
+		plan, err = d.Cancel(ctx, r.Plan)
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case plan.State.Final() && !plan.State.Undoable():
-		plan = &offsets.Plan{Cluster: c.Name, CreatedAt: time.Now(), Reason: plan.Reason}
+		plan = &offsets.Plan{Cluster: d.Name, CreatedAt: time.Now(), Reason: plan.Reason}
 	case plan.State != offsets.Previewed:
 		return nil, offsets.Conflict.Errorf("Plan %d is %s, so it cannot be changed.", plan.ID, plan.State)
 	case r.Seen != 0 && r.Seen != plan.Revision:
@@ -49,14 +54,14 @@ func (c *Cluster) Revise(ctx context.Context, actor auth.Actor, r Revision) (*of
 	if err := setReason(plan, r.Reason); err != nil {
 		return nil, err
 	}
-	request, err := c.store.PlanRequest(ctx, r.Plan)
+	request, err := d.store.PlanRequest(ctx, r.Plan)
 	if err != nil {
 		return nil, err
 	}
 	if request.Edits = append(request.Edits, r.Edits...); r.Options != nil {
 		request.Options = *r.Options
 	}
-	return plan, c.preview(ctx, actor, plan, request)
+	return plan, d.preview(ctx, plan, request)
 }
 
 // setReason keeps the plan's reason unless a new one is given.
@@ -67,46 +72,76 @@ func setReason(plan *offsets.Plan, reason string) error {
 	return offsets.InField("reason", offsets.CheckText("reason", reason, 2000))
 }
 
-func (c *Cluster) preview(ctx context.Context, actor auth.Actor, plan *offsets.Plan, request *offsets.Request) error {
-	if err := request.Validate(); err != nil {
+func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets.Request) error {
+	if err := cmp.Or(d.needOnGroups(access.Operator, request.Groups...), request.Validate(), d.checkNamed(request)); err != nil {
 		return err
 	}
-	title, sources, err := c.sources(ctx, request)
+	title, sources, err := d.sources(ctx, request)
 	if err != nil {
+		return err
+	}
+	if err := cmp.Or(needOnRows(d.Rights, sources.Saved.Offsets), needOnRows(d.Rights, sources.Undone)); err != nil {
 		return err
 	}
 	if sources.Saved.ClusterID != "" && request.As == "" {
 		request.Options.CreateGroup = true // these offsets were read from a group of that very name
 	}
-	now, err := c.present(ctx, queryFor(request, sources))
+	now, err := d.present(ctx, queryFor(request, sources))
 	if err != nil {
 		return err
 	}
+	if request.AllGroups {
+		now.Groups = slices.DeleteFunc(now.Groups, func(g offsets.Group) bool { return g.Name != request.Source && !d.operates(&g) })
+	}
 	if request.Strategy == offsets.ToTime {
-		if sources.ByTime, err = c.offsetsAt(ctx, request, now.Reading); err != nil {
+		if sources.ByTime, err = d.offsetsAt(ctx, request, now.Reading); err != nil {
 			return err
 		}
 	}
 	moves, err := offsets.Preview(request, now, sources)
-	if err != nil {
+	if err := cmp.Or(err, needOnRows(d.Rights, moves), d.checkCopied(request, moves)); err != nil {
 		return err
 	}
 	if request.Strategy == offsets.SkipRecord {
-		if sources.Notes, err = c.skipNotes(ctx, request, &moves[0]); err != nil {
+		if sources.Notes, err = d.skipNotes(ctx, request, &moves[0]); err != nil {
 			return err
 		}
 	}
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
-	plan.State, plan.Detail, plan.Actor = offsets.Previewed, "", actor.Name
+	plan.State, plan.Detail, plan.Actor, plan.Account = offsets.Previewed, "", d.Actor.Name, d.Actor.AccountID
 	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)
-	plan.Notes = slices.Concat(sources.Notes, offsets.Notes(moves, now), c.expiryNotes(moves, now))
+	plan.Notes = slices.Concat(sources.Notes, offsets.Notes(moves, now), d.expiryNotes(moves, now))
 	plan.Describe(moves, now)
-	return c.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
+	return d.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
+}
+
+// checkNamed refuses the topics and the source that a request names, before Kafka can tell whether they exist.
+func (d *Desk) checkNamed(r *offsets.Request) error {
+	for _, topic := range r.TopicNames() {
+		if !d.Rights.Everywhere(access.Operator) && !d.Rights.OnTopic(access.Operator, topic) {
+			return d.needOnTopic(access.Operator, topic)
+		}
+	}
+	if r.Strategy == offsets.CopyGroup {
+		return d.needOnGroups(access.Viewer, r.Source)
+	}
+	return nil
+}
+
+func (d *Desk) checkCopied(r *offsets.Request, moves []offsets.Move) error {
+	hidden := r.Strategy == offsets.CopyGroup && slices.ContainsFunc(moves, func(m offsets.Move) bool { return !d.Rights.On(access.Viewer, r.Source, m.Topic) })
+	return refuseUnless(!hidden, access.Viewer, "each of these topics, for group "+r.Source)
+}
+
+// operates reports whether a group is among those that "all groups" means to the actor.
+func (d *Desk) operates(g *offsets.Group) bool {
+	return d.Rights.OnWholeGroup(access.Operator, g.Name) ||
+		slices.ContainsFunc(g.Positions, func(p offsets.Position) bool { return d.Rights.On(access.Operator, g.Name, p.Log.Topic) })
 }
 
 // expiryNotes warns of the groups whose offsets expire whether they are moved or not.
 func (c *Cluster) expiryNotes(moves []offsets.Move, now offsets.Present) []string {
-	view := c.View()
+	view := c.monitor.View()
 	var stopped []*health.Health
 	for rows := range offsets.ByGroup(moves) {
 		if g := view.Group(rows[0].Group); g != nil && now.Group(g.Name).State == offsets.Empty {

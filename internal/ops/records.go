@@ -32,8 +32,8 @@ var errOvertaken = offsets.Conflict.Errorf("Retention deleted these records whil
 
 // ReadLog reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
 // that is the topic's first page or its last. It joins no group and commits nothing.
-func (c *Cluster) ReadLog(ctx context.Context, q LogQuery, backward bool, limit int) (*LogPage, error) {
-	l, err := c.locate(ctx, &q)
+func (d *Desk) ReadLog(ctx context.Context, q LogQuery, backward bool, limit int) (*LogPage, error) {
+	l, err := d.locate(ctx, &q)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (c *Cluster) ReadLog(ctx context.Context, q LogQuery, backward bool, limit 
 		}
 	}
 	page := &LogPage{Topic: l.topic, Problems: l.problems}
-	page.Merged, err = records.Merge(ctx, c.kafka, records.Browse{Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	page.Merged, err = records.Merge(ctx, d.kafka, records.Browse{Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted})
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errOvertaken
 	} else if err != nil {
@@ -54,8 +54,8 @@ func (c *Cluster) ReadLog(ctx context.Context, q LogQuery, backward bool, limit 
 		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Span.Value.Start
 		page.Later = page.Later || page.Next[r.ID] < r.End
 	}
-	c.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
-	page.mark(c.readersOf(l))
+	d.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
+	page.mark(d.readersOf(l))
 	for id, offset := range q.Cursor { // a partition that is offline keeps its place
 		if _, read := page.From[id]; !read && !q.Partition.Known {
 			page.From[id], page.Next[id] = offset, offset
@@ -65,9 +65,9 @@ func (c *Cluster) ReadLog(ctx context.Context, q LogQuery, backward bool, limit 
 }
 
 // readersOf lists the groups on a topic: first the one that was read with it, and then the others as the view has them.
-func (c *Cluster) readersOf(l *located) []*offsets.Group {
+func (d *Desk) readersOf(l *located) []*offsets.Group {
 	groups := []*offsets.Group{l.group}
-	for _, g := range c.View().Describe(l.topic).Readers {
+	for _, g := range d.View().Describe(l.topic).Readers {
 		if g.Name != l.group.Name {
 			groups = append(groups, &g.Group)
 		}
@@ -110,9 +110,9 @@ func (p *LogPage) mark(groups []*offsets.Group) {
 }
 
 // Record reads the record at exactly one offset.
-func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64) (*records.Entry, error) {
+func (d *Desk) Record(ctx context.Context, p offsets.Partition, offset int64) (*records.Entry, error) {
 	q := LogQuery{Topic: p.Topic, Partition: offsets.Some(p.ID), Offset: offsets.Some(offset), EndOffset: offsets.Some(max(offset, offset+1)), WithAborted: true}
-	page, err := c.ReadLog(ctx, q, false, 1)
+	page, err := d.ReadLog(ctx, q, false, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +128,24 @@ func (c *Cluster) Record(ctx context.Context, p offsets.Partition, offset int64)
 	return nil, offsets.InField("offset", offsets.NotFound.Errorf("%s has no record at offset %s. %s", p, offsets.Number(offset), cause))
 }
 
+// DownloadRecord is Record for a download, which is audited.
+func (d *Desk) DownloadRecord(ctx context.Context, p offsets.Partition, offset int64) (*records.Entry, error) {
+	record, err := d.Record(ctx, p, offset)
+	if err != nil {
+		return nil, err
+	}
+	return record, d.store.Audit(ctx, d.entry("records.downloaded", p.String(), "The record at offset "+offsets.Number(offset)+"."), nil)
+}
+
+// DownloadLog is ReadLog for programs, which is audited.
+func (d *Desk) DownloadLog(ctx context.Context, q LogQuery, backward bool, limit int) (*LogPage, error) {
+	page, err := d.ReadLog(ctx, q, backward, limit)
+	if err != nil {
+		return nil, err
+	}
+	return page, d.store.Audit(ctx, d.entry("records.downloaded", q.subject(), "A page of "+offsets.Count(len(page.Entries), "record")+"."), nil)
+}
+
 // BatchPage is some batches of one partition.
 type BatchPage struct {
 	Batches    []kafka.Batch
@@ -136,17 +154,17 @@ type BatchPage struct {
 }
 
 // Batches describes the batches from the query's place on, or from the log start.
-func (c *Cluster) Batches(ctx context.Context, q LogQuery, limit int) (*BatchPage, error) {
+func (d *Desk) Batches(ctx context.Context, q LogQuery, limit int) (*BatchPage, error) {
 	if !q.Partition.Known {
 		return nil, offsets.InField("partition", offsets.Invalid.Errorf("Batches are shown for one partition at a time."))
 	}
-	l, err := c.locate(ctx, &q)
+	l, err := d.locate(ctx, &q)
 	if err != nil {
 		return nil, err
 	}
 	r := l.ranges[0]
 	page := &BatchPage{Log: l.topic.Logs[r.ID].Span.Value, From: r.Start}
-	page.Batches, page.Next, err = records.ReadBatches(ctx, c.kafka, r, limit)
+	page.Batches, page.Next, err = records.ReadBatches(ctx, d.kafka, r, limit)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errOvertaken
 	}

@@ -35,7 +35,7 @@ func (c *Cluster) keepSchedule(ctx context.Context) {
 }
 
 func (c *Cluster) saveScheduled(ctx context.Context, view *monitor.View, period time.Time) (saved bool, err error) {
-	newest, err := c.Snapshots(ctx, store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 1}})
+	newest, err := c.store.Snapshots(ctx, c.Name, store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 1}})
 	if err != nil || len(newest) > 0 && !newest[0].CreatedAt.Before(period) {
 		return err == nil, err
 	}

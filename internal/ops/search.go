@@ -1,10 +1,13 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
+	"tidemark/internal/auth"
 	"tidemark/internal/records"
 	"tidemark/offsets"
 )
@@ -20,8 +23,9 @@ const (
 type SearchQuery struct {
 	LogQuery
 	records.Pattern
-	Limit  int  // of matches; 0 for all
-	Follow bool // go on with new records, for ever
+	Limit    int  // of matches; 0 for all
+	Follow   bool // go on with new records, for ever
+	Download bool // the matches go into a file
 }
 
 // Progress is how far a search has come. Starting again at its cursor misses and repeats no match.
@@ -41,7 +45,7 @@ func (p *Progress) Done() bool { return p.Scanned == p.Total }
 type Search struct {
 	Topic *offsets.Topic
 
-	cluster  *Cluster
+	desk     *Desk
 	query    SearchQuery
 	scan     records.Scan
 	ranges   []records.Range
@@ -50,7 +54,7 @@ type Search struct {
 }
 
 // Search prepares a search, from the query's place or else from the start. It joins no group and commits nothing.
-func (c *Cluster) Search(ctx context.Context, q SearchQuery) (*Search, error) {
+func (d *Desk) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	match, err := q.Compile()
 	if err != nil {
 		return nil, err
@@ -58,7 +62,7 @@ func (c *Cluster) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	if q.Follow && (q.EndOffset.Known || !q.Until.IsZero()) {
 		return nil, offsets.InField("follow", offsets.Invalid.Errorf("A range that has an end cannot be followed."))
 	}
-	l, err := c.locate(ctx, &q.LogQuery)
+	l, err := d.locate(ctx, &q.LogQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -66,18 +70,40 @@ func (c *Cluster) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 		return nil, offsets.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", offsets.List(l.problems, len(l.problems)))
 	}
 	s := &Search{
-		Topic: l.topic, cluster: c, query: q, ranges: l.ranges, slot: c.searches, progress: Progress{Cursor: records.Cursor{}},
-		scan: records.Scan{Client: c.kafka, Decoder: c.decoderFor(&q.LogQuery), Match: match, WithAborted: q.WithAborted},
+		Topic: l.topic, desk: d, query: q, ranges: l.ranges, slot: d.searches, progress: Progress{Cursor: records.Cursor{}},
+		scan: records.Scan{Client: d.kafka, Decoder: d.decoderFor(&q.LogQuery), Match: match, WithAborted: q.WithAborted},
 	}
 	if q.Follow {
-		s.slot = c.follows
+		s.slot = d.follows
 	}
 	select {
 	case s.slot <- struct{}{}:
-		return s, nil
 	case <-time.After(time.Second): // for one that has just been cancelled
 		return nil, offsets.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(s.slot))
 	}
+	if err := d.store.Audit(ctx, s.entry(), nil); err != nil {
+		<-s.slot
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Search) entry() *offsets.Entry {
+	q, size := &s.query, int64(0)
+	for _, r := range s.ranges {
+		size += r.End - r.Start
+	}
+	entry := s.desk.entry("records.searched", q.subject(), "All of "+offsets.Count(size, "offset")+".")
+	if q.Text != "" {
+		entry.Detail = fmt.Sprintf("For the %s %q, in %s.", cmp.Or(q.Mode, "text"), q.Text, offsets.Count(size, "offset"))
+	}
+	if q.Follow {
+		entry.Detail += " It follows new records."
+	}
+	if q.Download {
+		entry.Action = "records.downloaded"
+	}
+	return entry
 }
 
 // Run hands over the matches as they are found, each partition's in order, and the progress a few times a second.
@@ -108,8 +134,8 @@ func (s *Search) round(ctx context.Context, report func([]records.Entry, *Progre
 	}
 	if s.query.Follow && !p.Done() {
 		select {
-		case s.cluster.searches <- struct{}{}:
-			defer func() { <-s.cluster.searches }()
+		case s.desk.searches <- struct{}{}:
+			defer func() { <-s.desk.searches }()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -140,7 +166,11 @@ func (s *Search) awaitMore(ctx context.Context) error {
 	}
 	q := s.query.LogQuery
 	q.Cursor, q.Group = maps.Clone(s.progress.Cursor), ""
-	l, err := s.cluster.locate(ctx, &q)
+	grants, err := s.desk.store.GrantsOf(ctx, s.desk.Actor.AccountID) // following may outlast them
+	var l *located
+	if err == nil {
+		l, err = s.desk.As(auth.Actor{Grants: grants}).locate(ctx, &q)
+	}
 	switch {
 	case offsets.Unavailable.Is(err):
 		return nil

@@ -10,8 +10,8 @@ import (
 )
 
 // skipNotes says which other records go with the one that a plan skips. It counts them, as far as that can be done at a glance.
-func (c *Cluster) skipNotes(ctx context.Context, r *offsets.Request, m *offsets.Move) ([]string, error) {
-	if _, err := c.Record(ctx, m.Partition, r.Offset); err != nil {
+func (d *Desk) skipNotes(ctx context.Context, r *offsets.Request, m *offsets.Move) ([]string, error) {
+	if _, err := d.Record(ctx, m.Partition, r.Offset); err != nil {
 		return nil, err
 	}
 	if m.Obstacle == offsets.Unmovable || offsets.OffsetOf(m.To) != offsets.Some(r.Offset+1) {
@@ -22,7 +22,7 @@ func (c *Cluster) skipNotes(ctx context.Context, r *offsets.Request, m *offsets.
 	defer cancel()
 	var count int64
 	counted := ""
-	for step, err := range (records.Scan{Client: c.kafka, Match: func([]byte, []byte, []*kafka.Header) bool { return true }}).Run(ctx, []records.Range{before}) {
+	for step, err := range (records.Scan{Client: d.kafka, Match: func([]byte, []byte, []*kafka.Header) bool { return true }}).Run(ctx, []records.Range{before}) {
 		if count += int64(len(step.Matches)); err != nil {
 			count, counted = before.End-before.Start, "up to "
 		}

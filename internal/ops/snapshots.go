@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/kafka"
 	"tidemark/offsets"
-	"tidemark/store"
+	"tidemark/offsets/access"
 )
 
 // SnapshotRequest asks for a snapshot of some groups, or of all.
@@ -23,13 +23,19 @@ type SnapshotRequest struct {
 }
 
 // TakeSnapshot saves the commits of groups, read afresh or from history.
-func (c *Cluster) TakeSnapshot(ctx context.Context, actor auth.Actor, r SnapshotRequest) (*offsets.Snapshot, error) {
+func (d *Desk) TakeSnapshot(ctx context.Context, r SnapshotRequest) (*offsets.Snapshot, error) {
+	if err := d.needOnGroups(access.Operator, r.Groups...); err != nil {
+		return nil, err
+	}
 	if r.AllGroups == (len(r.Groups) > 0) {
 		return nil, offsets.InField("groups", offsets.Invalid.Errorf("Choose some groups, or all groups."))
 	}
-	reading, at, err := c.readingFor(ctx, r)
+	reading, at, err := d.readingFor(ctx, r)
 	if err != nil {
 		return nil, err
+	}
+	if r.AllGroups {
+		reading.Groups = slices.DeleteFunc(reading.Groups, func(g offsets.Group) bool { return !d.operates(&g) })
 	}
 	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(r.Name), madeUpName(r.Groups, at)), Note: incomplete(reading)}
 	if snapshot.Note != "" && !r.Incomplete {
@@ -40,15 +46,15 @@ func (c *Cluster) TakeSnapshot(ctx context.Context, actor auth.Actor, r Snapshot
 			return nil, offsets.InField("groups", g.CheckReadable())
 		}
 	}
-	return snapshot, c.saveSnapshot(ctx, actor, "taken", snapshot, reading.Save(), nil)
+	return snapshot, d.saveSnapshot(ctx, "taken", snapshot, d.operated(reading.Save()), nil)
 }
 
-func (c *Cluster) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.Reading, time.Time, error) {
+func (d *Desk) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.Reading, time.Time, error) {
 	if r.At.IsZero() {
-		reading, err := c.kafka.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
+		reading, err := d.kafka.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
 		return reading, time.Now(), err
 	}
-	moment, err := c.moment(ctx, r.Groups, r.At)
+	moment, err := d.moment(ctx, r.Groups, r.At)
 	if err != nil {
 		return nil, r.At, err
 	}
@@ -56,6 +62,14 @@ func (c *Cluster) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.R
 		moment.At = moment.Groups[0].ReadAt
 	}
 	return moment.Reading(), moment.At, nil
+}
+
+// operated keeps the commits that the actor is an operator of.
+func (d *Desk) operated(set offsets.SavedSet) offsets.SavedSet {
+	if !d.Rights.Everywhere(access.Operator) {
+		set.Offsets = slices.DeleteFunc(set.Offsets, func(s offsets.Saved) bool { return !d.Rights.On(access.Operator, s.Group, s.Topic) })
+	}
+	return set
 }
 
 func madeUpName(groups []string, at time.Time) string {
@@ -71,8 +85,8 @@ func incomplete(reading *offsets.Reading) string {
 }
 
 // EditSnapshot saves a changed copy of a snapshot, which names the original as its parent.
-func (c *Cluster) EditSnapshot(ctx context.Context, actor auth.Actor, id int64, name string, edits []offsets.Edit) (*offsets.Snapshot, error) {
-	parent, set, err := c.SnapshotSet(ctx, id)
+func (d *Desk) EditSnapshot(ctx context.Context, id int64, name string, edits []offsets.Edit) (*offsets.Snapshot, error) {
+	parent, set, err := d.SnapshotSet(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -84,18 +98,18 @@ func (c *Cluster) EditSnapshot(ctx context.Context, actor auth.Actor, id int64, 
 		Name:   cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.190s (edited)", strings.TrimSuffix(parent.Name, " (edited)"))),
 		Parent: parent.ID, ParentName: parent.Name, Note: parent.Note,
 	}
-	return snapshot, c.saveSnapshot(ctx, actor, "edited", snapshot, set, changes)
+	return snapshot, d.saveSnapshot(ctx, "edited", snapshot, set, changes)
 }
 
-func (c *Cluster) saveSnapshot(ctx context.Context, actor auth.Actor, how string, snapshot *offsets.Snapshot, set offsets.SavedSet, changes []offsets.Move) error {
-	snapshot.Cluster, snapshot.Actor, snapshot.Name = c.Name, actor.Name, strings.TrimSpace(snapshot.Name)
+func (d *Desk) saveSnapshot(ctx context.Context, how string, snapshot *offsets.Snapshot, set offsets.SavedSet, changes []offsets.Move) error {
+	snapshot.Cluster, snapshot.Actor, snapshot.Name = d.Name, d.Actor.Name, strings.TrimSpace(snapshot.Name)
 	if err := offsets.CheckText("name", snapshot.Name, 200); err != nil {
 		return offsets.InField("name", err)
 	}
 	if len(set.Offsets) == 0 {
 		return offsets.Invalid.Errorf("The snapshot would hold no offsets, so none was saved.")
 	}
-	if err := set.Check(); err != nil {
+	if err := cmp.Or(set.Check(), needOnRows(d.Rights, set.Offsets)); err != nil {
 		return err
 	}
 	detail := offsets.Count(len(set.Offsets), "offset") + "."
@@ -103,87 +117,21 @@ func (c *Cluster) saveSnapshot(ctx context.Context, actor auth.Actor, how string
 		detail = fmt.Sprintf("%s to snapshot %d.", offsets.Count(len(changes), "change"), snapshot.Parent)
 	}
 	entry := &offsets.Entry{
-		Cluster: c.Name, Actor: actor.Name, Action: "snapshot." + how, Subject: snapshot.Name, Detail: strings.TrimSpace(detail + " " + snapshot.Note),
+		Cluster: d.Name, Actor: d.Actor.Name, Action: "snapshot." + how, Subject: snapshot.Name, Detail: strings.TrimSpace(detail + " " + snapshot.Note),
 	}
-	return c.store.CreateSnapshot(ctx, snapshot, set, entry, changes)
+	return d.store.CreateSnapshot(ctx, snapshot, set, entry, changes)
 }
 
-// DeleteSnapshot deletes a snapshot. Its edits stay.
-func (c *Cluster) DeleteSnapshot(ctx context.Context, actor auth.Actor, id int64) error {
-	snapshot, err := c.store.Snapshot(ctx, c.Name, id)
+// DeleteSnapshot deletes a snapshot, if the actor is an operator of all of it. Its edits stay.
+func (d *Desk) DeleteSnapshot(ctx context.Context, id int64) error {
+	snapshot, err := d.snapshot(ctx, id)
 	if err != nil {
 		return err
 	}
-	return c.store.DeleteSnapshot(ctx, id, &offsets.Entry{
-		Cluster: c.Name, Actor: actor.Name, Action: "snapshot.deleted", Subject: snapshot.Name, Snapshot: id,
-		Detail: offsets.Count(snapshot.Rows, "offset") + ".",
-	})
-}
-
-// Snapshots lists snapshots, newest first.
-func (c *Cluster) Snapshots(ctx context.Context, filter store.SnapshotFilter) ([]*offsets.Snapshot, error) {
-	return c.store.Snapshots(ctx, c.Name, filter)
-}
-
-// SnapshotOffsets returns a snapshot with some of its commits, and how many match.
-func (c *Cluster) SnapshotOffsets(ctx context.Context, id int64, slice store.Slice) (*offsets.Snapshot, []offsets.Saved, int, error) {
-	snapshot, err := c.store.Snapshot(ctx, c.Name, id)
-	if err != nil {
-		return nil, nil, 0, err
+	if snapshot.Partial {
+		return refuseUnless(false, access.Operator, "all that the snapshot holds")
 	}
-	saved, total, err := c.store.SnapshotOffsets(ctx, id, slice)
-	return snapshot, saved, total, err
-}
-
-// SnapshotNames returns a snapshot with the groups and topics of its commits that match a search.
-func (c *Cluster) SnapshotNames(ctx context.Context, id int64, search string) (snapshot *offsets.Snapshot, groups, topics []string, err error) {
-	if snapshot, err = c.store.Snapshot(ctx, c.Name, id); err == nil {
-		groups, topics, err = c.store.SnapshotNames(ctx, id, search)
-	}
-	return snapshot, groups, topics, err
-}
-
-// SnapshotSet returns a snapshot with all its commits.
-func (c *Cluster) SnapshotSet(ctx context.Context, id int64) (*offsets.Snapshot, offsets.SavedSet, error) {
-	snapshot, saved, _, err := c.SnapshotOffsets(ctx, id, store.Slice{})
-	if err != nil {
-		return nil, offsets.SavedSet{}, err
-	}
-	return snapshot, offsets.SavedSet{ClusterID: snapshot.ClusterID, Offsets: saved}, nil
-}
-
-// Comparison is how a snapshot differs from another, or from the present.
-type Comparison struct {
-	Left, Right *offsets.Snapshot // Right is nil for the present
-	Differences []offsets.Difference
-	Same        int
-}
-
-// CompareSnapshot compares a snapshot with another or, if other is 0, with what its groups hold now.
-func (c *Cluster) CompareSnapshot(ctx context.Context, id, other int64) (*Comparison, error) {
-	var comparison Comparison
-	var left, right offsets.SavedSet
-	var err error
-	if comparison.Left, left, err = c.SnapshotSet(ctx, id); err != nil {
-		return nil, err
-	}
-	if other != 0 {
-		comparison.Right, right, err = c.SnapshotSet(ctx, other)
-	} else {
-		right, err = c.commitsNow(ctx, left)
-	}
-	if err != nil {
-		return nil, err
-	}
-	comparison.Differences, comparison.Same = offsets.Compare(left, right)
-	return &comparison, nil
-}
-
-func (c *Cluster) commitsNow(ctx context.Context, like offsets.SavedSet) (offsets.SavedSet, error) {
-	groups, _ := offsets.Names(like.Offsets)
-	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
-	if err != nil {
-		return offsets.SavedSet{}, err
-	}
-	return reading.Save(), reading.CheckComplete()
+	entry := d.entry("snapshot.deleted", snapshot.Name, offsets.Count(snapshot.Rows, "offset")+".")
+	entry.Snapshot = id
+	return d.store.DeleteSnapshot(ctx, id, entry)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // sources loads the saved offsets that a request refers to, and names the plan.
-func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string, sources offsets.Sources, err error) {
+func (d *Desk) sources(ctx context.Context, r *offsets.Request) (title string, sources offsets.Sources, err error) {
 	title = r.Title()
 	switch r.Strategy { //nolint:exhaustive // The rest need only the cluster.
 	case offsets.ToOffsets:
@@ -20,14 +20,14 @@ func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string
 		given := offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
 		sources.Saved, err = given.Narrow(r.Scope, r.As)
 	case offsets.Restore:
-		snapshot, set, err := c.SnapshotSet(ctx, r.Snapshot)
+		snapshot, set, err := d.SnapshotSet(ctx, r.Snapshot)
 		if err != nil {
 			return "", sources, err
 		}
 		sources.Saved, err = set.Narrow(r.Scope, r.As)
 		return title + ": " + snapshot.Name, sources, err
 	case offsets.AsOf:
-		moment, err := c.moment(ctx, r.Groups, r.Time)
+		moment, err := d.moment(ctx, r.Groups, r.Time)
 		if err != nil {
 			return "", sources, err
 		}
@@ -35,15 +35,15 @@ func (c *Cluster) sources(ctx context.Context, r *offsets.Request) (title string
 		sources.Saved, err = moment.Reading().Save().Narrow(r.Scope, r.As)
 		return title, sources, err
 	case offsets.Undo:
-		sources, err = c.undone(ctx, r.UndoOf)
+		sources, err = d.undone(ctx, r.UndoOf)
 	case offsets.PutBack:
-		return c.putBack(ctx, r.Event)
+		return d.putBack(ctx, r.Event)
 	}
 	return title, sources, err
 }
 
-func (c *Cluster) undone(ctx context.Context, id int64) (sources offsets.Sources, err error) {
-	plan, moves, _, err := c.PlanMoves(ctx, id, store.Slice{})
+func (d *Desk) undone(ctx context.Context, id int64) (sources offsets.Sources, err error) {
+	plan, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil {
 		return sources, err
 	}
@@ -55,8 +55,8 @@ func (c *Cluster) undone(ctx context.Context, id int64) (sources offsets.Sources
 }
 
 // putBack treats an event as a plan that somebody else applied.
-func (c *Cluster) putBack(ctx context.Context, id int64) (title string, sources offsets.Sources, err error) {
-	entry, moves, _, err := c.AuditEntry(ctx, id, store.Slice{})
+func (d *Desk) putBack(ctx context.Context, id int64) (title string, sources offsets.Sources, err error) {
+	entry, moves, _, err := d.AuditEntry(ctx, id, store.Slice{})
 	if err != nil {
 		return "", sources, err
 	}

@@ -25,10 +25,13 @@ func (c *Cluster) lead(ctx context.Context) {
 	for reported := ""; ctx.Err() == nil; pause(ctx, time.Second) {
 		err := c.store.Lead(ctx, c.Name, func(ctx context.Context) {
 			reported = ""
+			c.leading.Store(true)
+			defer c.leading.Store(false)
 			var wg sync.WaitGroup
 			wg.Go(func() { c.tendPlans(ctx) })
 			wg.Go(func() { c.tidy(ctx) })
 			wg.Go(func() { c.record(ctx) })
+			wg.Go(func() { c.deliver(ctx) })
 			wg.Go(func() { c.keepSchedule(ctx) })
 			wg.Wait()
 		})
@@ -96,7 +99,7 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 }
 
 func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
-	plan, moves, _, err := c.PlanMoves(ctx, listed.ID, store.Slice{})
+	plan, moves, _, err := c.planMoves(ctx, listed.ID, store.Slice{})
 	switch {
 	case err != nil || plan.Revision != listed.Revision:
 		return err

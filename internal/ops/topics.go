@@ -7,30 +7,32 @@ import (
 	"fmt"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // Topic reads one topic afresh, with its settings.
-func (c *Cluster) Topic(ctx context.Context, name string) (*monitor.Topic, error) {
-	read, _, err := c.readTopic(ctx, name)
+func (d *Desk) Topic(ctx context.Context, name string) (*monitor.Topic, error) {
+	read, _, err := d.readTopic(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	topic := c.View().Describe(read)
-	if settings, err := c.kafka.Settings(ctx, []string{name}); err == nil {
+	topic := d.View().Describe(read)
+	if settings, err := d.kafka.Settings(ctx, []string{name}); err == nil {
 		topic.Settings = settings.Topics[name]
 	}
 	return topic, nil
 }
 
 // checkSandbox refuses to change a topic, unless the cluster is for trying things out.
-func (c *Cluster) checkSandbox(topic string) error {
+func (d *Desk) checkSandbox(topic string) error {
 	switch {
-	case !c.Sandbox:
-		return offsets.Forbidden.Errorf("Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", c.Name)
+	case !d.Rights.Somewhere(access.Admin):
+		return d.Need(access.Admin)
+	case !d.Sandbox:
+		return offsets.Forbidden.Errorf("Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", d.Name)
 	case offsets.IsInternal(topic):
 		return offsets.InField("topic", offsets.Forbidden.Errorf("%s is an internal topic.", topic))
 	}
@@ -38,16 +40,16 @@ func (c *Cluster) checkSandbox(topic string) error {
 }
 
 // change audits a change to a topic and then makes it, so that none goes unrecorded. A failure gets an entry of its own.
-func (c *Cluster) change(ctx context.Context, entry offsets.Entry, moves []offsets.Move, work func(context.Context) error) error {
-	entry.Cluster = c.Name
-	if err := c.store.Audit(ctx, new(entry), moves); err != nil {
+func (d *Desk) change(ctx context.Context, entry offsets.Entry, moves []offsets.Move, work func(context.Context) error) error {
+	entry.Cluster = d.Name
+	if err := d.store.Audit(ctx, new(entry), moves); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	defer c.monitor.Nudge()
+	defer d.monitor.Nudge()
 	if err := work(ctx); err != nil {
 		entry.Action, entry.Detail = "topic.failed", err.Error()
-		return errors.Join(err, c.store.Audit(ctx, &entry, nil))
+		return errors.Join(err, d.store.Audit(ctx, &entry, nil))
 	}
 	return nil
 }
@@ -59,20 +61,20 @@ type NewTopic struct {
 }
 
 // CreateTopic creates a topic on a sandbox, and waits a moment for it to have leaders.
-func (c *Cluster) CreateTopic(ctx context.Context, actor auth.Actor, t NewTopic) error {
-	if err := c.checkSandbox(t.Name); err != nil {
+func (d *Desk) CreateTopic(ctx context.Context, t NewTopic) error {
+	if err := d.checkSandbox(t.Name); err != nil {
 		return err
 	}
 	if t.Partitions < 0 || t.Partitions > 1000 || t.Replicas < 0 || t.Replicas > 100 {
 		return offsets.InField("partitions", offsets.Invalid.Errorf("A topic made here has up to 1,000 partitions and 100 replicas."))
 	}
-	if _, _, err := c.readTopic(ctx, t.Name); err == nil {
+	if _, _, err := d.readTopic(ctx, t.Name); err == nil {
 		return offsets.InField("topic", offsets.Conflict.Errorf("There is a topic named %s already.", t.Name))
 	}
-	return c.change(ctx, offsets.Entry{Actor: actor.Name, Action: "topic.created", Subject: t.Name}, nil, func(ctx context.Context) error {
-		err := c.kafka.CreateTopic(ctx, t.Name, int32(cmp.Or(t.Partitions, -1)), int16(cmp.Or(t.Replicas, -1)))
+	return d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.created", Subject: t.Name}, nil, func(ctx context.Context) error {
+		err := d.kafka.CreateTopic(ctx, t.Name, int32(cmp.Or(t.Partitions, -1)), int16(cmp.Or(t.Replicas, -1)))
 		for end := time.Now().Add(glance); err == nil && time.Now().Before(end); pause(ctx, 50*time.Millisecond) {
-			if topic, _, err := c.readTopic(ctx, t.Name); err == nil && topic.Size().Known {
+			if topic, _, err := d.readTopic(ctx, t.Name); err == nil && topic.Size().Known {
 				break
 			}
 		}
@@ -81,19 +83,19 @@ func (c *Cluster) CreateTopic(ctx context.Context, actor auth.Actor, t NewTopic)
 }
 
 // DeleteTopic deletes a topic on a sandbox, if its name was typed again. The audit entry holds the commits that go with it.
-func (c *Cluster) DeleteTopic(ctx context.Context, actor auth.Actor, name, typed string) error {
-	if err := c.checkSandbox(name); err != nil {
+func (d *Desk) DeleteTopic(ctx context.Context, name, typed string) error {
+	if err := d.checkSandbox(name); err != nil {
 		return err
 	}
 	if typed != name {
 		return offsets.InField("confirm", offsets.Invalid.Errorf("To delete the topic, confirm with its exact name."))
 	}
-	topic, _, err := c.readTopic(ctx, name)
+	topic, _, err := d.readTopic(ctx, name)
 	if err != nil {
 		return err
 	}
 	var commits []offsets.Move
-	for _, g := range c.View().Describe(topic).Readers {
+	for _, g := range d.View().Describe(topic).Readers {
 		for _, p := range g.On(name).Positions {
 			if p.Commit.Known && offsets.CheckGroupName(g.Name) == nil {
 				commits = append(commits, offsets.Move{Row: offsets.Row{Group: g.Name, Partition: p.Log.Partition}, TopicID: topic.ID, From: p.Commit, Delete: true, Chosen: true})
@@ -101,21 +103,21 @@ func (c *Cluster) DeleteTopic(ctx context.Context, actor auth.Actor, name, typed
 		}
 	}
 	detail := fmt.Sprintf("It held %s and had %s.", offsets.Count(topic.Size().Value, "offset"), offsets.Count(len(commits), "commit"))
-	return c.change(ctx, offsets.Entry{Actor: actor.Name, Action: "topic.deleted", Subject: name, Detail: detail}, commits, func(ctx context.Context) error {
-		return c.kafka.DeleteTopic(ctx, name)
+	return d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.deleted", Subject: name, Detail: detail}, commits, func(ctx context.Context) error {
+		return d.kafka.DeleteTopic(ctx, name)
 	})
 }
 
 // Produce writes one record to a partition on a sandbox. Acks is "0", "1" or "all". With "0", its offset is unknown.
-func (c *Cluster) Produce(ctx context.Context, actor auth.Actor, p offsets.Partition, record kafka.Record, acks string) (offset offsets.Maybe[int64], err error) {
-	if err := c.checkSandbox(p.Topic); err != nil {
+func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record kafka.Record, acks string) (offset offsets.Maybe[int64], err error) {
+	if err := d.checkSandbox(p.Topic); err != nil {
 		return offset, err
 	}
 	required, valid := map[string]kafka.Acks{"0": 0, "1": 1, "all": -1}[acks]
 	if !valid {
 		return offset, offsets.InField("acks", offsets.Invalid.Errorf("Acks is 0, 1 or all."))
 	}
-	topic, _, err := c.readTopic(ctx, p.Topic)
+	topic, _, err := d.readTopic(ctx, p.Topic)
 	if err == nil {
 		_, err = logsOf(topic, offsets.Some(p.ID))
 	}
@@ -124,8 +126,8 @@ func (c *Cluster) Produce(ctx context.Context, actor auth.Actor, p offsets.Parti
 	}
 	record.Time = time.Now().Truncate(time.Millisecond)
 	detail := fmt.Sprintf("One record of %s, with acks %s.", offsets.Count(len(record.Key)+len(record.Value), "byte"), acks)
-	err = c.change(ctx, offsets.Entry{Actor: actor.Name, Action: "topic.produced", Subject: p.String(), Detail: detail}, nil, func(ctx context.Context) (err error) {
-		offset, err = c.kafka.Produce(ctx, p, record, required)
+	err = d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.produced", Subject: p.String(), Detail: detail}, nil, func(ctx context.Context) (err error) {
+		offset, err = d.kafka.Produce(ctx, p, record, required)
 		return err
 	})
 	return offset, err

@@ -23,18 +23,26 @@ import (
 type Apache struct {
 	Brokers []string
 
+	layout    Layout
 	dir       string
 	processes map[int32]*exec.Cmd
 }
 
-// StartApache starts a cluster with a broker on each port, where 0 picks a free one.
-func StartApache(ctx context.Context, ports []int) (*Apache, error) {
+// Layout is what a cluster is made of.
+type Layout struct {
+	Ports     []int  // a broker on each, where 0 picks a free one
+	Listeners string // besides the plain one, each after a comma
+	Settings  string // that override the usual ones
+}
+
+// StartApache starts a cluster.
+func StartApache(ctx context.Context, layout Layout) (*Apache, error) {
 	dir, err := os.MkdirTemp("", "tidemark-kafka-")
 	if err != nil {
 		return nil, err
 	}
-	a := &Apache{dir: dir, processes: map[int32]*exec.Cmd{}}
-	if err = a.start(ctx, ports); err != nil {
+	a := &Apache{layout: layout, dir: dir, processes: map[int32]*exec.Cmd{}}
+	if err = a.start(ctx, layout.Ports); err != nil {
 		log, _ := os.ReadFile(a.file(1, "log"))
 		a.Stop()
 		return nil, fmt.Errorf("starting Apache Kafka: %w\n%.4000s", err, log)
@@ -82,7 +90,7 @@ func FreeAddrs(ports ...int) ([]string, error) {
 }
 
 func (a *Apache) format(ctx context.Context, id int32, controller string) error {
-	roles, listeners := "broker", "PLAINTEXT://"+a.Brokers[id-1]
+	roles, listeners := "broker", "PLAINTEXT://"+a.Brokers[id-1]+a.layout.Listeners
 	if id == 1 {
 		roles, listeners = "broker,controller", listeners+",CONTROLLER://"+controller
 	}
@@ -94,7 +102,7 @@ log.dirs=%s
 offsets.topic.replication.factor=%d
 transaction.state.log.replication.factor=%[6]d
 share.coordinator.state.topic.replication.factor=%[6]d
-`, id, roles, listeners, controller, a.file(id, "data"), len(a.Brokers)) + commonSettings
+`, id, roles, listeners, controller, a.file(id, "data"), len(a.Brokers)) + commonSettings + a.layout.Settings
 	if err := os.WriteFile(a.file(id, "properties"), []byte(settings), 0o600); err != nil {
 		return err
 	}
@@ -192,15 +200,14 @@ func (a *Apache) Stop() {
 }
 
 var apache = sync.OnceValues(func() (*Apache, error) {
-	a, err := StartApache(context.Background(), []int{0, 0, 0})
+	a, err := StartApache(context.Background(), Layout{Ports: []int{0, 0, 0}})
 	if err == nil {
 		AtExit(a.Stop)
 	}
 	return a, err
 })
 
-// SharedApache returns the three brokers that a package's tests share. A test that kills one must not be parallel.
-func SharedApache(t testing.TB) *Apache {
+func needApache(t testing.TB) {
 	t.Helper()
 	if _, err := exec.LookPath("java"); err != nil {
 		Missing(t, "Apache Kafka", "Java is not installed")
@@ -208,8 +215,24 @@ func SharedApache(t testing.TB) *Apache {
 	if _, err := os.Stat(jarDir()); err != nil {
 		Missing(t, "Apache Kafka", "its jars are not in the cache yet; `make test` fetches them")
 	}
+}
+
+// SharedApache returns the three brokers that a package's tests share. A test that kills one must not be parallel.
+func SharedApache(t testing.TB) *Apache {
+	t.Helper()
+	needApache(t)
 	a, err := apache()
 	Check(t, err)
+	return a
+}
+
+// OwnApache starts a cluster for one test.
+func OwnApache(t testing.TB, layout Layout) *Apache {
+	t.Helper()
+	needApache(t)
+	a, err := StartApache(t.Context(), layout)
+	Check(t, err)
+	t.Cleanup(a.Stop)
 	return a
 }
 

@@ -79,6 +79,23 @@ func (h *Health) Remember() {
 	h.Status, h.Reason = Unknown, "History keeps a group's offsets, and not its status."
 }
 
+// Narrow returns the group as it looks with only some of its topics. Its rates and sparkline would tell of the others.
+func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
+	n := Health{Group: h.Group, Began: h.Began, ReadAt: h.ReadAt, Activity: h.Activity, LastMember: h.LastMember}
+	n.Positions = nil
+	for i, p := range h.Positions {
+		if keeps(p.Log.Topic) {
+			n.Positions, n.Tracks = append(n.Positions, p), append(n.Tracks, h.Tracks[i])
+		}
+	}
+	n.Totals = n.Group.Totals()
+	n.measure(read)
+	if n.Status, n.Reason = n.judge(); n.Reason == unwatched {
+		n.Reason = "It is behind. Its rates count topics that you may not see."
+	}
+	return n
+}
+
 // Running reports whether the group has members, or something commits for it.
 func (h *Health) Running() bool { return h.HasMembers() || h.Activity.Quiet(h.ReadAt) > 0 }
 

@@ -46,8 +46,10 @@ func (h *Health) judge() (Status, string) {
 			return rule.status, evidence
 		}
 	}
-	return Unknown, "The group has not been watched for long enough to tell whether it keeps up."
+	return Unknown, unwatched
 }
+
+const unwatched = "The group has not been watched for long enough to tell whether it keeps up."
 
 // worst finds the position for which measure is highest, and counts those for which it is above 0.
 func (h *Health) worst(measure func(i int) int64) (index, count int) {

@@ -101,9 +101,30 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	_ = folder.Close()
-	host := pathFor(s.socket, strconv.Itoa(os.Getpid()), s.socket.Fd())
-	s.URL = "postgres:///postgres?" + url.Values{"host": {host}, "port": {"5432"}, "user": {role}}.Encode()
+	s.URL = urlOf(s.socket)
 	return s.socket.Chmod(0o700)
+}
+
+func urlOf(folder *os.File) string {
+	host := pathFor(folder, strconv.Itoa(os.Getpid()), folder.Fd())
+	return "postgres:///postgres?" + url.Values{"host": {host}, "port": {"5432"}, "user": {role}}.Encode()
+}
+
+// Join reaches the database in config.DataDir, which must exist: through the Tidemark that runs it, or else by starting it.
+func Join(ctx context.Context, config Config) (url string, leave func(), err error) {
+	folder, err := os.Open(config.database())
+	if err != nil {
+		return "", nil, fmt.Errorf("%w; give the server's --data-dir or --database-url", err)
+	}
+	if conn, err := pgconn.Connect(ctx, urlOf(folder)); err == nil {
+		return urlOf(folder), func() { _ = folder.Close() }, conn.Close(ctx)
+	}
+	_ = folder.Close()
+	server, err := Start(ctx, config)
+	if err != nil {
+		return "", nil, err
+	}
+	return server.URL, server.Stop, nil
 }
 
 func (s *Server) logFile() string { return filepath.Join(s.config.DataDir, "postgres.log") }

@@ -20,3 +20,9 @@ func Start(context.Context, Config) (*Server, error) {
 
 // Stop does nothing.
 func (*Server) Stop() {}
+
+// Join fails as Start does.
+func Join(ctx context.Context, config Config) (url string, leave func(), err error) {
+	_, err = Start(ctx, config)
+	return "", nil, err
+}

@@ -26,7 +26,7 @@ func (o *options) Run() error {
 	if err := testenv.FetchKafka(ctx); err != nil || o.FetchOnly {
 		return err
 	}
-	cluster, err := testenv.StartApache(ctx, []int{o.Port, o.Port + 1, o.Port + 2}[:o.Brokers])
+	cluster, err := testenv.StartApache(ctx, testenv.Layout{Ports: []int{o.Port, o.Port + 1, o.Port + 2}[:o.Brokers]})
 	if err != nil {
 		return err
 	}

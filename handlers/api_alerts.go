@@ -1,0 +1,69 @@
+package handlers
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/api"
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/offsets/alert"
+)
+
+func ifAhead(t time.Time) *time.Time {
+	return offsets.Maybe[time.Time]{Value: t.UTC(), Known: t.After(time.Now())}.Pointer()
+}
+
+func wireRule(r *alert.Rule, idle bool) api.Rule {
+	return api.Rule{ID: r.ID, NewRule: api.NewRule{Name: r.Name, Condition: r.Condition, Destination: r.Destination}, SilencedUntil: ifAhead(r.Silenced), Idle: idle}
+}
+
+func wireDestination(d alert.Destination) api.Destination {
+	return api.Destination{ID: d.ID, Name: d.Name, Slack: d.Slack, Problem: d.Problem}
+}
+
+func (s *server) apiAlerts(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[api.Alerting], error) {
+	a, err := d.Alerting(ctx)
+	return &reply[api.Alerting]{api.Alerting{
+		Alerts: each(a.Alerts, func(a alert.Alert) api.Alert {
+			return api.Alert{Rule: a.Rule, Group: a.Group, Firing: a.Firing, Since: a.Since.UTC(), Evidence: a.Evidence, SilencedUntil: ifAhead(a.Silenced)}
+		}),
+		Rules:        each(a.Rules, func(r *alert.Rule) api.Rule { return wireRule(r, a.Idle[r.ID]) }),
+		Destinations: each(a.Destinations, wireDestination),
+	}}, err
+}
+
+func (s *server) apiAddRule(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewRule }) (*reply[api.Rule], error) {
+	rule := &alert.Rule{Name: in.Body.Name, Condition: in.Body.Condition, Destination: in.Body.Destination}
+	err := d.AddRule(ctx, rule)
+	return &reply[api.Rule]{wireRule(rule, false)}, err
+}
+
+func (s *server) apiDeleteRule(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
+	return &struct{}{}, d.DeleteRule(ctx, in.ID)
+}
+
+func (s *server) apiSilence(ctx context.Context, d *ops.Desk, in *struct {
+	ByID
+	Body api.Silence
+}) (*struct{}, error) {
+	length, err := offsets.ParseDuration(in.Body.For)
+	if err != nil {
+		return nil, offsets.InField("for", err)
+	}
+	return &struct{}{}, d.Silence(ctx, in.ID, in.Body.Group, length)
+}
+
+func (s *server) apiAddDestination(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewDestination }) (*reply[api.Destination], error) {
+	to := alert.Destination{Name: in.Body.Name, URL: in.Body.URL, Slack: in.Body.Slack}
+	err := d.AddDestination(ctx, &to)
+	return &reply[api.Destination]{wireDestination(to)}, err
+}
+
+func (s *server) apiDeleteDestination(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
+	return &struct{}{}, d.DeleteDestination(ctx, in.ID)
+}
+
+func (s *server) apiTestDestination(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
+	return &struct{}{}, d.TestDestination(ctx, in.ID)
+}

@@ -1,0 +1,75 @@
+package handlers
+
+import (
+	"context"
+
+	"tidemark/internal/api"
+	"tidemark/internal/auth"
+	"tidemark/internal/ops"
+	"tidemark/offsets/access"
+	"tidemark/store"
+)
+
+func (s *server) apiClusters(_ context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Cluster], error) {
+	return &reply[[]api.Cluster]{each(s.desksOf(d.Actor), func(d *ops.Desk) api.Cluster {
+		view := d.View()
+		return api.Cluster{
+			Name: d.Name, ReadOnly: d.ReadOnly, SecondApprover: d.SecondApprover, Sandbox: d.Sandbox,
+			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: view.Problem,
+		}
+	})}, nil
+}
+
+func wireShare(share *store.Share) api.Share {
+	return api.Share{ID: share.ID, Title: ops.ShareTitle(share), Frozen: share.Frozen, Actor: share.Actor, CreatedAt: share.CreatedAt.UTC(), ExpiresAt: share.ExpiresAt.UTC()}
+}
+
+func (s *server) apiShare(ctx context.Context, d *ops.Desk, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
+	made, secret, err := share(ctx, d, store.ShareScope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, in.Body.Frozen, in.Body.Expires)
+	if err != nil {
+		return nil, err
+	}
+	answer := wireShare(made)
+	answer.URL = shareLink(callerOf(ctx).origin, secret)
+	return &reply[api.Share]{answer}, nil
+}
+
+func (s *server) apiShares(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Share], error) {
+	shares, err := d.Shares(ctx)
+	return &reply[[]api.Share]{each(shares, wireShare)}, err
+}
+
+func (s *server) apiRevoke(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
+	return &struct{}{}, d.Revoke(ctx, in.ID)
+}
+
+func wireAccount(a *store.Account) api.Account {
+	return api.Account{ID: a.ID, Name: a.Name, Grants: append(access.Grants{}, a.Grants...), Disabled: a.Disabled, SingleSignOn: a.Subject != ""}
+}
+
+func accountReply(ctx context.Context) func(*store.Account, string, error) (*reply[api.Account], error) {
+	return func(account *store.Account, secret string, err error) (*reply[api.Account], error) {
+		if err != nil {
+			return nil, err
+		}
+		answer := wireAccount(account)
+		answer.Link = welcomeLink(callerOf(ctx).origin, secret)
+		return &reply[api.Account]{answer}, nil
+	}
+}
+
+func (s *server) apiAccounts(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Account], error) {
+	accounts, err := s.Auth.Accounts(ctx, d.Actor)
+	return &reply[[]api.Account]{each(accounts, wireAccount)}, err
+}
+
+func (s *server) apiInvite(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewAccount }) (*reply[api.Account], error) {
+	return accountReply(ctx)(s.Auth.Invite(ctx, d.Actor, in.Body.Name, in.Body.Grants))
+}
+
+func (s *server) apiChangeAccount(ctx context.Context, d *ops.Desk, in *struct {
+	ByID
+	Body api.AccountChange
+}) (*reply[api.Account], error) {
+	return accountReply(ctx)(s.Auth.ChangeAccount(ctx, d.Actor, in.ID, auth.Change(in.Body)))
+}

@@ -1,0 +1,40 @@
+package handlers
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/auth"
+	"tidemark/offsets"
+)
+
+const flowCookie = "tidemark_flow"
+
+func (s *server) beginOIDC(c echo.Context) error {
+	to, flow, err := s.Auth.BeginOIDC(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	back := "/" + strings.TrimPrefix(frameOf(c).Root, s.root()) + strings.TrimLeft(c.QueryParam("back"), "./")
+	setCookie(c, flowCookie, url.Values{"state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier}, "back": {back}}.Encode(), 10*time.Minute)
+	return c.Redirect(http.StatusSeeOther, to)
+}
+
+func (s *server) finishOIDC(c echo.Context) error {
+	kept, _ := url.ParseQuery(cookieOf(c, flowCookie)) // what cannot be read matches no state
+	setCookie(c, flowCookie, "", -time.Second)
+	if refusal := c.QueryParam("error"); refusal != "" && c.QueryParam("state") == kept.Get("state") {
+		return offsets.Forbidden.Errorf("The identity provider refused: %.100s.", refusal)
+	}
+	flow := auth.Flow{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
+	secret, err := s.Auth.FinishOIDC(c.Request().Context(), flow, c.QueryParam("state"), c.QueryParam("code"))
+	if err != nil {
+		return err
+	}
+	setCookie(c, signInCookie, secret, auth.SignInLife)
+	return goBackTo(c, kept.Get("back"))
+}

@@ -1,0 +1,91 @@
+package handlers
+
+import (
+	"context"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/store"
+	"tidemark/web"
+)
+
+func shareLink(origin, secret string) string { return origin + "s/" + secret }
+
+// share makes a link. A blank length of time is the default one.
+func share(ctx context.Context, d *ops.Desk, scope store.ShareScope, frozen bool, expires string) (*store.Share, string, error) {
+	request, err := ops.ShareRequest{ShareScope: scope, Frozen: frozen, Life: ops.DefaultShareLife}, error(nil)
+	if !blank(expires) {
+		if request.Life, err = offsets.ParseDuration(expires); err != nil {
+			return nil, "", offsets.InField("expires", err)
+		}
+	}
+	return d.Share(ctx, request)
+}
+
+func scopeOf(c echo.Context) store.ShareScope {
+	return store.ShareScope{Group: c.QueryParam("group"), Search: c.QueryParam("q"), Show: c.QueryParam("show")}
+}
+
+func (s *server) shareForm(c echo.Context) error {
+	return render(c, web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), web.Form{}))
+}
+
+func (s *server) createShare(c echo.Context) error {
+	_, secret, err := share(c.Request().Context(), deskOf(c), scopeOf(c), c.FormValue("kind") == "frozen", c.FormValue("expires"))
+	if err != nil {
+		return mend(c, err, func(form web.Form) templ.Component {
+			return web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), form)
+		})
+	}
+	return showShares(c, shareLink(s.origin(c), secret))
+}
+
+func showShares(c echo.Context, newLink string) error {
+	shares, err := deskOf(c).Shares(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return render(c, web.SharesPage(shares, newLink))
+}
+
+func (s *server) shares(c echo.Context) error { return showShares(c, "") }
+
+func (s *server) revokeShare(c echo.Context) error {
+	if err := deskOf(c).Revoke(c.Request().Context(), number(c.FormValue("revoke"))); err != nil {
+		return err
+	}
+	return redirect(c, "./shares")
+}
+
+func (s *server) openShare(c echo.Context) (*ops.Shared, error) {
+	c.Response().Header().Set("Referrer-Policy", "no-referrer")
+	c.Response().Header().Set("X-Robots-Tag", "noindex")
+	frameOf(c).Shared = true
+	return ops.OpenShare(c.Request().Context(), s.Clusters, c.Param("secret"))
+}
+
+func (s *server) shared(c echo.Context) error {
+	shared, err := s.openShare(c)
+	if err != nil {
+		return err
+	}
+	if !shared.Single && !c.QueryParams().Has("name") {
+		return render(c, web.SharedListPage(shared, pagingOf(c, listSize)))
+	}
+	g, err := shared.Group(c.QueryParam("name"))
+	if err != nil {
+		return err
+	}
+	return render(c, web.SharedGroupPage(shared, g, pagingOf(c, rowsSize)))
+}
+
+func (s *server) sharedChart(c echo.Context) error {
+	shared, err := s.openShare(c)
+	if err != nil {
+		return err
+	}
+	return sendChart(c, shared.Chart)
+}

@@ -1,0 +1,183 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"regexp"
+	"strings"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/store"
+)
+
+const linkLife = 24 * time.Hour
+
+func newLink() (secret string, link *store.Link) {
+	secret = rand.Text()
+	return secret, &store.Link{SecretHash: Digest(secret), Life: linkLife}
+}
+
+var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]{0,99}$`)
+
+func checkName(name string) error {
+	if !accountName.MatchString(name) || strings.EqualFold(name, System) {
+		return offsets.InField("name", offsets.Invalid.Errorf(
+			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
+	}
+	return nil
+}
+
+// NeedsSetup reports whether the first admin has yet to be created.
+func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
+	exists, err := s.store.HasAccounts(ctx)
+	return !exists, err
+}
+
+// NewSetupSecret returns the secret for a link that creates the first admin.
+func (s *Service) NewSetupSecret(ctx context.Context) (string, error) {
+	secret, link := newLink()
+	return secret, s.store.AddSetupLink(ctx, *link)
+}
+
+// SetUp creates the first admin, and returns the secret of their sign-in.
+func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) (secret string, err error) {
+	account := &store.Account{Name: strings.TrimSpace(name), Grants: access.Everything()}
+	if err := checkName(account.Name); err != nil {
+		return "", err
+	}
+	if account.PasswordHash, err = hashPassword(password); err != nil {
+		return "", err
+	}
+	entry := &offsets.Entry{Actor: account.Name, Action: "account.created", Subject: account.Name, Detail: "The first admin."}
+	if err := s.store.CreateFirstAccount(ctx, Digest(linkSecret), account, entry); err != nil {
+		return "", err
+	}
+	return s.startSignIn(ctx, account, SignInLife)
+}
+
+// Invited returns the name of the account whose password a link sets.
+func (s *Service) Invited(ctx context.Context, linkSecret string) (string, error) {
+	account, err := s.store.LinkedAccount(ctx, Digest(linkSecret))
+	if err != nil {
+		return "", err
+	}
+	return account.Name, nil
+}
+
+// Accept sets the password that a link is for, and returns the secret of a new sign-in.
+func (s *Service) Accept(ctx context.Context, linkSecret, password string) (string, error) {
+	account, err := s.store.LinkedAccount(ctx, Digest(linkSecret))
+	if err != nil {
+		return "", err
+	}
+	return s.setPassword(ctx, account, password)
+}
+
+// NeedAdmin refuses anyone but an admin without limits.
+func (a Actor) NeedAdmin() error {
+	if !a.Grants.IsAdmin() {
+		return offsets.Forbidden.Errorf("This needs the admin role, on all clusters.")
+	}
+	return nil
+}
+
+// Accounts lists the accounts, for an admin.
+func (s *Service) Accounts(ctx context.Context, actor Actor) ([]*store.Account, error) {
+	if err := actor.NeedAdmin(); err != nil {
+		return nil, err
+	}
+	return s.store.Accounts(ctx)
+}
+
+// Account returns one account, to an admin.
+func (s *Service) Account(ctx context.Context, actor Actor, id int64) (*store.Account, error) {
+	if err := actor.NeedAdmin(); err != nil {
+		return nil, err
+	}
+	return s.store.Account(ctx, id)
+}
+
+func checkGrants(grants access.Grants) error {
+	if len(grants) > 50 {
+		return offsets.InField("grants", offsets.Invalid.Errorf("An account has up to 50 grants."))
+	}
+	for _, grant := range grants {
+		if err := grant.Check(); err != nil {
+			return offsets.InField("grants", err)
+		}
+	}
+	return nil
+}
+
+// Invite creates an account, and returns it with the secret of a link that sets its password.
+func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants access.Grants) (*store.Account, string, error) {
+	account := &store.Account{Name: strings.TrimSpace(name), Grants: grants}
+	if err := cmp.Or(actor.NeedAdmin(), checkName(account.Name), checkGrants(grants)); err != nil {
+		return nil, "", err
+	}
+	secret, link := newLink()
+	return account, secret, s.store.SaveAccount(ctx, account, link, accountEntry(actor.Name, "created", account))
+}
+
+func accountEntry(actor, what string, account *store.Account) *offsets.Entry {
+	return &offsets.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + "."}
+}
+
+// Change is what to change of an account.
+type Change struct {
+	Grants   *access.Grants
+	Disabled *bool
+	NewLink  bool // make a link that sets its password
+}
+
+// ChangeAccount changes an account, and returns it with the secret of the link if one was asked for.
+func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, change Change) (account *store.Account, secret string, err error) {
+	if account, err = s.Account(ctx, actor, id); err != nil {
+		return nil, "", err
+	}
+	what := "changed"
+	if change.Grants != nil {
+		account.Grants = *change.Grants
+	}
+	if change.Disabled != nil && *change.Disabled != account.Disabled {
+		account.Disabled, what = *change.Disabled, map[bool]string{true: "disabled", false: "enabled"}[*change.Disabled]
+	}
+	var link *store.Link
+	if change.NewLink {
+		secret, link = newLink()
+		what = "password-link-made"
+	}
+	switch {
+	case id == actor.AccountID && (account.Disabled || !account.Grants.IsAdmin()):
+		return nil, "", offsets.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
+	case account.Subject != "" && (change.Grants != nil || change.NewLink):
+		return nil, "", offsets.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
+	case account.Disabled && change.NewLink:
+		return nil, "", offsets.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
+	}
+	if err := checkGrants(account.Grants); err != nil {
+		return nil, "", err
+	}
+	return account, secret, s.store.SaveAccount(ctx, account, link, accountEntry(actor.Name, what, account))
+}
+
+// Recover makes an account an enabled admin, creating it if need be, and returns the secret of a link that sets its password.
+// It is for whoever can reach the database, and so asks for no actor.
+func (s *Service) Recover(ctx context.Context, name string) (string, error) {
+	account, err := s.store.AccountNamed(ctx, name)
+	if offsets.SignedOut.Is(err) {
+		account, err = &store.Account{Name: name}, checkName(name)
+	}
+	if err != nil {
+		return "", err
+	}
+	if account.Subject != "" {
+		return "", offsets.Conflict.Errorf("%s signs in through the identity provider. Give another name.", account.Name)
+	}
+	account.Grants, account.Disabled = access.Everything(), false
+	secret, link := newLink()
+	return secret, s.store.SaveAccount(ctx, account, link, accountEntry(System+" (shell)", "recovered", account))
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"tidemark/internal/api"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+)
+
+// list prints a list that comes in one piece.
+func list[T any](ctx context.Context, s *session, path, header string, row func(T) []string) error {
+	items, err := fetch[[]T](ctx, s, "Listing", api.Get(path, nil))
+	if err != nil {
+		return err
+	}
+	return show(s, *items, *items, header, row)
+}
+
+type clustersCommand struct{ Connection }
+
+func (c *clustersCommand) Run(ctx context.Context, console Console) error {
+	return list(ctx, c.open(console), "/clusters", "CLUSTER GROUPS READ-ONLY SECOND-APPROVER PROBLEM", func(c api.Cluster) []string {
+		return []string{c.Name, decimal(c.Groups), strconv.FormatBool(c.ReadOnly), strconv.FormatBool(c.SecondApprover), c.Problem}
+	})
+}
+
+type alertsCommand struct {
+	List    alertsListCommand    `cmd:"" help:"List where rules hold. JSON has the rules and destinations too."`
+	Silence alertsSilenceCommand `cmd:"" help:"Keep a rule, or one of its alerts, from being sent."`
+}
+
+type alertsListCommand struct{ Connection }
+
+func (c *alertsListCommand) Run(ctx context.Context, console Console) error {
+	s := c.open(console)
+	alerting, err := fetch[api.Alerting](ctx, s, "Listing", api.Get("/alerts", nil))
+	if err != nil {
+		return err
+	}
+	return show(s, alerting, alerting.Alerts, "RULE GROUP FIRING SILENCED SINCE EVIDENCE", func(a api.Alert) []string {
+		return []string{decimal(a.Rule), a.Group, strconv.FormatBool(a.Firing), strconv.FormatBool(a.SilencedUntil != nil), utc(a.Since), a.Evidence}
+	})
+}
+
+type alertsSilenceCommand struct {
+	Connection
+	Rule  int64   `arg:""`
+	Group *string `help:"Only the alert that this group has now."`
+	For   string  `default:"1h" placeholder:"D" help:"How long (default: 1h). 0s ends a silence."`
+}
+
+func (c *alertsSilenceCommand) Run(ctx context.Context, console Console) error {
+	group, err := given("--group", c.Group)
+	if err != nil {
+		return err
+	}
+	return c.open(console).send(ctx, api.Post("/alerts/rules/"+offsets.ID(c.Rule)+"/silence", nil, api.Silence{Group: group, For: c.For}))
+}
+
+type accountsCommand struct {
+	List    accountsListCommand    `cmd:"" help:"List accounts."`
+	Add     accountsAddCommand     `cmd:"" help:"Create an account, and print the link that sets its password."`
+	Disable accountsDisableCommand `cmd:"" help:"Disable an account, and end its sign-ins, tokens and share links."`
+}
+
+const accountHeader = "ID NAME DISABLED ACCESS"
+
+func accountRow(a api.Account) []string {
+	return []string{decimal(a.ID), a.Name, strconv.FormatBool(a.Disabled), a.Grants.String()}
+}
+
+type accountsListCommand struct{ Connection }
+
+func (c *accountsListCommand) Run(ctx context.Context, console Console) error {
+	return list(ctx, c.open(console), "/accounts", accountHeader, accountRow)
+}
+
+type accountsAddCommand struct {
+	Connection
+	Name     string  `arg:""`
+	Role     string  `required:"" enum:"viewer,reader,operator,admin" help:"One of ${enum}."`
+	Clusters *string `placeholder:"PATTERNS" help:"Only on these clusters."`
+	Groups   *string `placeholder:"PATTERNS" help:"Only these groups, like billing-*,ledger."`
+	Topics   *string `placeholder:"PATTERNS" help:"Only on these topics."`
+}
+
+func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
+	var limits [3]access.Patterns
+	for i, flag := range []*string{c.Clusters, c.Groups, c.Topics} {
+		if flag != nil {
+			if limits[i] = access.ParsePatterns(*flag); len(limits[i]) == 0 {
+				return fmt.Errorf("--%s is empty, and would limit nothing", strings.Fields("clusters groups topics")[i])
+			}
+		}
+	}
+	s, grant := c.open(console), access.Grant{Role: access.Role(c.Role), Clusters: limits[0], Groups: limits[1], Topics: limits[2]}
+	account, err := fetch[api.Account](ctx, s, "Creating", api.Post("/accounts", nil, api.NewAccount{Name: c.Name, Grants: access.Grants{grant}}))
+	if err != nil {
+		return err
+	}
+	return show(s, account, []api.Account{*account}, accountHeader+" PASSWORD-LINK", func(a api.Account) []string { return append(accountRow(a), a.Link) })
+}
+
+type accountsDisableCommand struct {
+	Connection
+	ID int64 `arg:""`
+}
+
+func (c *accountsDisableCommand) Run(ctx context.Context, console Console) error {
+	return c.open(console).send(ctx, api.Post("/accounts/"+offsets.ID(c.ID), nil, api.AccountChange{Disabled: new(true)}))
+}

@@ -1,0 +1,108 @@
+// Package metrics writes views in Prometheus's text format. It writes them straight out: gathering a million
+// series as objects first would take longer than reading them from Kafka. A figure that is unknown or old is left out.
+package metrics
+
+import (
+	"bufio"
+	"io"
+	"runtime"
+	"time"
+
+	"tidemark/internal/monitor"
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// Cluster is one cluster, as the scraper may see it.
+type Cluster struct {
+	Name    string
+	View    *monitor.View
+	Leading bool
+}
+
+type figure = offsets.Maybe[float64]
+
+func count[T int | int32 | int64](n T) figure { return offsets.Some(float64(n)) }
+
+func whole[T int32 | int64](n offsets.Maybe[T]) figure {
+	return figure{Value: float64(n.Value), Known: n.Known}
+}
+
+func seconds(d offsets.Maybe[time.Duration]) figure {
+	return figure{Value: d.Value.Seconds(), Known: d.Known}
+}
+
+func moment(t time.Time) figure { return figure{Value: float64(t.Unix()), Known: !t.IsZero()} }
+
+func flag(on bool) figure {
+	if on {
+		return count(1)
+	}
+	return count(0)
+}
+
+// Write writes the clusters' metrics. Those that start with kafka_ have kafka_exporter's names and labels.
+func Write(out io.Writer, clusters []Cluster) error {
+	w := &writer{Writer: bufio.NewWriterSize(out, 256<<10), clusters: clusters}
+	w.own()
+	w.ofGroups()
+	w.ofTopics()
+	return w.Flush()
+}
+
+func (w *writer) own() {
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	w.family("go_goroutines", "Goroutines that exist.").sample("", count(runtime.NumGoroutine()))
+	w.family("go_memstats_heap_inuse_bytes", "Heap bytes in use.").sample("", count(int64(memory.HeapInuse)))
+	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.", func(c Cluster) figure { return flag(c.View.Problem == "" && !c.View.ReadAt.IsZero()) })
+	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.", func(c Cluster) figure { return moment(c.View.ReadAt) })
+	w.perCluster("tidemark_read_duration_seconds", "How long it took.", func(c Cluster) figure { return offsets.Some(c.View.Took.Seconds()) })
+	w.perCluster("tidemark_incomplete_groups", "Groups whose lag is not wholly known.", func(c Cluster) figure { return count(c.View.Incomplete) })
+	w.perCluster("tidemark_leader", "Whether this process writes history, sends alerts and runs queued plans.", func(c Cluster) figure { return flag(c.Leading) })
+	w.perCluster("kafka_brokers", "Brokers in the cluster.", func(c Cluster) figure { return figure{Value: float64(c.View.Brokers), Known: c.View.Brokers > 0} })
+}
+
+func (w *writer) ofGroups() {
+	w.family("tidemark_consumergroup_status", "1 for the group's status.")
+	for _, c := range w.clusters {
+		for _, g := range c.View.Groups {
+			w.sample(groupLabels(c, g)+label("status", string(g.Status)), count(1))
+		}
+	}
+	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.", func(g *health.Health) figure { return seconds(g.Age) })
+	w.perGroup("tidemark_consumergroup_lost_offsets", "Offsets that retention deleted unread.", func(g *health.Health) figure { return count(g.Lost) })
+	w.perGroup("tidemark_consumergroup_retention_seconds", "Time until retention may delete unread records.", func(g *health.Health) figure { return seconds(g.Headroom) })
+	w.perGroup("tidemark_consumergroup_expiry_timestamp_seconds", "When the stopped group's offsets may expire.", func(g *health.Health) figure { return moment(g.Expires) })
+	w.perGroup("kafka_consumergroup_members", "Members of the group.", func(g *health.Health) figure {
+		return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden()}
+	})
+	w.perPosition("kafka_consumergroup_current_offset", "Committed offset", func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) })
+	w.perPosition("kafka_consumergroup_lag", "Lag in offsets", (*offsets.Position).Lag)
+}
+
+func (w *writer) ofTopics() {
+	w.family("kafka_topic_partitions", "Partitions of the topic.")
+	w.eachTopic(func(labels string, t *offsets.Topic) { w.sample(labels, count(len(t.Logs))) })
+	for _, f := range []struct {
+		name, help string
+		of         func(*offsets.Log, offsets.Placement) figure
+	}{
+		{"current_offset", "Log end.", func(l *offsets.Log, _ offsets.Placement) figure { return whole(l.End()) }},
+		{"oldest_offset", "Log start.", func(l *offsets.Log, _ offsets.Placement) figure { return whole(l.Start()) }},
+		{"leader", "Id of the leader.", func(_ *offsets.Log, p offsets.Placement) figure { return whole(p.Leader) }},
+		{"replicas", "Replicas.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.Replicas)) }},
+		{"in_sync_replica", "Replicas that are in sync.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.InSync)) }},
+		{"under_replicated_partition", "Whether some replica is out of sync.", func(_ *offsets.Log, p offsets.Placement) figure { return flag(p.Shrunk()) }},
+		{"leader_is_preferred", "Whether the first replica leads.", func(_ *offsets.Log, p offsets.Placement) figure {
+			return flag(len(p.Replicas) > 0 && p.Leader == offsets.Some(p.Replicas[0]))
+		}},
+	} {
+		w.family("kafka_topic_partition_"+f.name, f.help)
+		w.eachTopic(func(labels string, t *offsets.Topic) {
+			for i := range t.Logs {
+				w.partitionSample(labels, int32(i), f.of(&t.Logs[i], t.Placements[i]))
+			}
+		})
+	}
+}

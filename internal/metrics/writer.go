@@ -1,0 +1,121 @@
+package metrics
+
+import (
+	"bufio"
+	"strconv"
+	"strings"
+
+	"tidemark/internal/monitor"
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// writer writes one family of gauges after another. Flush reports any failure.
+type writer struct {
+	*bufio.Writer
+	clusters []Cluster
+	name     string // of the family being written
+}
+
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// label writes one label with its comma. The format allows one after the last label too, but not every reader does.
+func label(name, value string) string {
+	return name + `="` + escaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `",`
+}
+
+func groupLabels(c Cluster, g *monitor.Group) string {
+	return label("cluster", c.Name) + label("consumergroup", g.Name)
+}
+
+func (w *writer) family(name, help string) *writer {
+	w.name = name
+	_, _ = w.WriteString("# HELP " + name + " " + help + "\n# TYPE " + name + " gauge\n")
+	return w
+}
+
+func (w *writer) sample(labels string, value figure) {
+	line := append(w.AvailableBuffer(), w.name...)
+	if labels != "" {
+		line = append(append(append(line, '{'), labels[:len(labels)-1]...), '}')
+	}
+	w.end(line, value)
+}
+
+func (w *writer) partitionSample(labels string, partition int32, value figure) {
+	line := append(append(append(append(w.AvailableBuffer(), w.name...), '{'), labels...), `partition="`...)
+	w.end(append(strconv.AppendInt(line, int64(partition), 10), `"}`...), value)
+}
+
+func (w *writer) end(line []byte, value figure) {
+	switch line = append(line, ' '); {
+	case !value.Known:
+		return
+	case value.Value == float64(int64(value.Value)):
+		line = strconv.AppendInt(line, int64(value.Value), 10)
+	default:
+		line = strconv.AppendFloat(line, value.Value, 'g', -1, 64)
+	}
+	_, _ = w.Write(append(line, '\n'))
+}
+
+func (w *writer) perCluster(name, help string, of func(Cluster) figure) {
+	w.family(name, help)
+	for _, c := range w.clusters {
+		w.sample(label("cluster", c.Name), of(c))
+	}
+}
+
+func (w *writer) eachGroup(use func(labels string, g *health.Health)) {
+	for _, c := range w.clusters {
+		for _, g := range c.View.Groups {
+			if g.Missed == "" && g.Problem == "" {
+				use(groupLabels(c, g), &g.Health)
+			}
+		}
+	}
+}
+
+func (w *writer) perGroup(name, help string, of func(*health.Health) figure) {
+	w.family(name, help)
+	w.eachGroup(func(labels string, g *health.Health) { w.sample(labels, of(g)) })
+}
+
+// perPosition writes a family for each partition, and one of its sums for each topic. A sum that lacks a commit's figure is left out.
+func (w *writer) perPosition(name, help string, of func(*offsets.Position) offsets.Maybe[int64]) {
+	eachRun := func(use func(labels string, run []offsets.Position)) {
+		w.eachGroup(func(labels string, g *health.Health) {
+			for run := range offsets.Runs(g.Positions, func(p *offsets.Position) string { return p.Log.Topic }) {
+				use(labels+label("topic", run[0].Log.Topic), run)
+			}
+		})
+	}
+	w.family(name, help+".")
+	eachRun(func(labels string, run []offsets.Position) {
+		for i := range run {
+			w.partitionSample(labels, run[i].Log.ID, whole(of(&run[i])))
+		}
+	})
+	w.family(name+"_sum", help+", summed over the topic.")
+	eachRun(func(labels string, run []offsets.Position) {
+		var sum offsets.Maybe[int64]
+		for i := range run {
+			value := of(&run[i])
+			if run[i].Commit.Known && !value.Known {
+				return
+			}
+			sum = offsets.Maybe[int64]{Value: sum.Value + value.Value, Known: sum.Known || value.Known}
+		}
+		w.sample(labels, whole(sum))
+	})
+}
+
+func (w *writer) eachTopic(use func(labels string, t *offsets.Topic)) {
+	for _, c := range w.clusters {
+		for _, t := range c.View.Topics {
+			if c.View.Problem == "" && t.Problem == "" {
+				use(label("cluster", c.Name)+label("topic", t.Name), t)
+			}
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/alert"
+)
+
+// Alerting is the rules and alerts that an actor may manage.
+type Alerting struct {
+	Rules        []*alert.Rule
+	Idle         map[int64]bool // rules whose owners are no longer operators
+	Alerts       []alert.Alert
+	Destinations []alert.Destination // without their URLs
+}
+
+// Alerting lists the actor's rules or, for an operator without limits, everybody's, and where those hold.
+func (d *Desk) Alerting(ctx context.Context) (a Alerting, err error) {
+	if a.Rules, err = d.rules(ctx); err != nil {
+		return a, err
+	}
+	a.Idle = map[int64]bool{}
+	for _, rule := range a.Rules {
+		grants, err := d.store.GrantsOf(ctx, rule.Owner)
+		if a.Idle[rule.ID] = !grants.On(d.Name).Somewhere(access.Operator); err != nil {
+			return a, err
+		}
+	}
+	if a.Destinations, err = d.store.Destinations(ctx); err != nil {
+		return a, err
+	}
+	for i := range a.Destinations {
+		if a.Destinations[i].URL = ""; !d.Actor.Grants.IsAdmin() && a.Destinations[i].Problem != "" {
+			a.Destinations[i].Problem = "The last notice failed."
+		}
+	}
+	a.Alerts, err = d.store.Alerts(ctx, d.Name)
+	a.Alerts = slices.DeleteFunc(a.Alerts, func(held alert.Alert) bool {
+		return a.Rule(held.Rule) == nil || !d.Rights.OnGroup(access.Viewer, held.Group)
+	})
+	return a, err
+}
+
+// Rule finds a rule, or returns nil.
+func (a *Alerting) Rule(id int64) *alert.Rule {
+	if i := slices.IndexFunc(a.Rules, func(r *alert.Rule) bool { return r.ID == id }); i >= 0 {
+		return a.Rules[i]
+	}
+	return nil
+}
+
+func (d *Desk) rules(ctx context.Context) ([]*alert.Rule, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	rules, err := d.store.Rules(ctx, d.Name)
+	return slices.DeleteFunc(rules, func(r *alert.Rule) bool { return r.Owner != d.Actor.AccountID && !d.Rights.Everywhere(access.Operator) }), err
+}
+
+func (d *Desk) rule(ctx context.Context, id int64) (*alert.Rule, error) {
+	rules, err := d.rules(ctx)
+	if rule := (&Alerting{Rules: rules}).Rule(id); rule != nil || err != nil {
+		return rule, err
+	}
+	return nil, offsets.NotFound.Errorf("There is no alert rule %d.", id)
+}
+
+// AddRule adds a rule, and fills in its id. It watches only the groups that the actor may see at the time.
+func (d *Desk) AddRule(ctx context.Context, rule *alert.Rule) error {
+	rule.Name, rule.Owner = cmp.Or(strings.TrimSpace(rule.Name), fmt.Sprintf("%.200s", rule.Condition.String())), d.Actor.AccountID
+	if err := cmp.Or(d.Need(access.Operator), rule.Condition.Check(), offsets.InField("name", offsets.CheckText("name", rule.Name, 200))); err != nil {
+		return err
+	}
+	return d.store.CreateRule(ctx, rule, d.entry("alert.created", rule.Name, "It fires when "+rule.Condition.String()+"."))
+}
+
+// DeleteRule deletes a rule. Its alerts end untold.
+func (d *Desk) DeleteRule(ctx context.Context, id int64) error {
+	rule, err := d.rule(ctx, id)
+	if err != nil {
+		return err
+	}
+	return d.store.DeleteRule(ctx, id, d.entry("alert.deleted", rule.Name, ""))
+}
+
+// Silence keeps a rule or, given a group, one of its alerts from being sent for a while. A length of 0 ends that.
+func (d *Desk) Silence(ctx context.Context, id int64, group string, length time.Duration) error {
+	rule, err := d.rule(ctx, id)
+	if err != nil {
+		return err
+	}
+	entry := d.entry("alert.silenced", rule.Name, strings.TrimSpace(group+" for "+offsets.Roughly(length)+"."))
+	if length == 0 {
+		entry.Action, entry.Detail = "alert.unsilenced", group
+	}
+	return d.store.Silence(ctx, id, group, time.Now().Add(length), entry)
+}

@@ -1,0 +1,65 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/alert"
+	"tidemark/store"
+)
+
+// askApproval puts a plan up for approval, unless it could not be applied anyway.
+func (d *Desk) askApproval(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+	if len(plan.Summary.Blockers) > 0 && (plan.Wait == 0 || !plan.Summary.CanWait()) {
+		return d.refuse(ctx, plan, moves, plan.Summary.Refusal())
+	}
+	plan.State, plan.Detail = offsets.Awaiting, "Waits for another operator to approve it."
+	return d.store.SavePlan(ctx, plan, store.PlanChange{Entry: planEntry(plan, "awaiting-approval"), EntryMoves: offsets.Chosen(moves)})
+}
+
+// Approval is a second person's go-ahead. A plan that awaits one cannot change, so its id says exactly what is approved.
+type Approval struct {
+	Plan     int64
+	Override bool // by an admin, in an emergency, who may be the one who asked
+	Reason   string
+}
+
+// Approve applies or queues a plan that awaits approval. Approving it again changes nothing.
+func (d *Desk) Approve(ctx context.Context, a Approval) (*offsets.Plan, error) {
+	plan, moves, _, err := d.PlanMoves(ctx, a.Plan, store.Slice{})
+	a.Reason = strings.TrimSpace(a.Reason)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.State != offsets.Awaiting && plan.Approver != "":
+		return plan, nil
+	case plan.State != offsets.Awaiting || time.Now().After(plan.ExpiresAt):
+		return nil, offsets.Conflict.Errorf("Plan %d does not await approval: its state is %s.", plan.ID, plan.State)
+	case a.Override && !d.Rights.Somewhere(access.Admin):
+		return nil, d.Need(access.Admin)
+	case a.Override && a.Reason == "":
+		return nil, offsets.InField("reason", offsets.Invalid.Errorf("Say why this cannot wait for a second person."))
+	case !a.Override && plan.Account == d.Actor.AccountID:
+		return nil, offsets.Forbidden.Errorf("You asked for this plan, so another operator must approve it.")
+	}
+	if err := offsets.CheckText("reason", a.Reason, 2000); err != nil {
+		return nil, offsets.InField("reason", err)
+	}
+	change := store.PlanChange{Entry: d.entry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: offsets.Chosen(moves)}
+	change.Entry.Plan, change.Entry.Reason, plan.Approver = plan.ID, a.Reason, d.Actor.Name
+	if a.Override {
+		change.Entry.Action, change.Notice = "plan.overridden", &alert.Notice{Cluster: d.Name, Rule: "Approval overridden", Time: time.Now()}
+		change.Notice.Add(alert.Item{
+			State: "event", Group: offsets.List(plan.Summary.SomeGroups, plan.Summary.Groups), URL: d.URL + "plans/" + offsets.ID(plan.ID),
+			Text: fmt.Sprintf("%s let plan %d (%s) go ahead with no second approver: %s", d.Actor.Name, plan.ID, plan.Title, a.Reason),
+		})
+	}
+	if err := d.store.SavePlan(ctx, plan, change); err != nil {
+		return nil, err
+	}
+	return d.carryOut(ctx, plan, moves, true)
+}

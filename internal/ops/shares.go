@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"tidemark/internal/auth"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/store"
+)
+
+// How long a link lasts.
+const (
+	DefaultShareLife = 7 * 24 * time.Hour
+	LongestShareLife = 365 * 24 * time.Hour
+)
+
+// mostFrozen is the most partitions that a frozen link holds.
+const mostFrozen = 50_000
+
+// ShareRequest asks for a link that works with no account.
+type ShareRequest struct {
+	store.ShareScope
+	Frozen bool
+	Life   time.Duration
+}
+
+// Share makes a link, and returns it with its secret. That is stored only as a hash.
+func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, string, error) {
+	switch {
+	case r.Life < time.Second || r.Life > LongestShareLife:
+		return nil, "", offsets.InField("expires", offsets.Invalid.Errorf("A link lasts from a second up to a year."))
+	case r.Group != "" && r.Search+r.Show != "":
+		return nil, "", offsets.InField("group", offsets.Invalid.Errorf("Share a group or a filter, not both."))
+	case !slices.Contains([]string{"", "attention", "running", "stopped", "lagging"}, r.Show):
+		return nil, "", offsets.InField("show", offsets.Invalid.Errorf("Show attention, running, stopped or lagging."))
+	}
+	if err := cmp.Or(d.Need(access.Viewer), offsets.CheckGroupName(r.Group), offsets.CheckText("filter", r.Search, 500)); err != nil {
+		return nil, "", err
+	}
+	frozen, err := d.freeze(ctx, r)
+	if err != nil {
+		return nil, "", err
+	}
+	share := &store.Share{Cluster: d.Name, Account: d.Actor.AccountID, Actor: d.Actor.Name, Scope: r.ShareScope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
+	secret := rand.Text()
+	return share, secret, d.store.CreateShare(ctx, share, auth.Digest(secret), frozen, d.entry("share.created", ShareTitle(share), "It expires at "+offsets.Stamp(share.ExpiresAt)+"."))
+}
+
+// freeze checks that there is something to share, and returns it if the link is to be frozen.
+func (d *Desk) freeze(ctx context.Context, r ShareRequest) (json.RawMessage, error) {
+	view, err := d.ReadView()
+	if err != nil {
+		return nil, err
+	}
+	groups := inScope(view, r.ShareScope)
+	if r.Group != "" {
+		g, err := d.Group(ctx, r.Group)
+		if err != nil {
+			return nil, offsets.InField("group", err)
+		}
+		groups = append(groups[:0:0], g)
+	}
+	if !r.Frozen {
+		return nil, nil
+	}
+	shared, size := make([]SharedGroup, len(groups)), 0
+	for i, g := range groups {
+		if size += len(g.Positions); size > mostFrozen {
+			return nil, offsets.Invalid.Errorf("A frozen link holds up to %s partitions. Narrow the filter.", offsets.Number(mostFrozen))
+		}
+		shared[i] = sharedGroup(g, true)
+	}
+	return json.Marshal(shared)
+}
+
+// ShareTitle says what a link shows.
+func ShareTitle(share *store.Share) string {
+	scope := share.Scope
+	title := cmp.Or(scope.Group, map[string]string{
+		"": "All groups", "attention": "Groups that need attention", "running": "Running groups", "stopped": "Stopped groups", "lagging": "Groups with lag",
+	}[scope.Show])
+	if search := strings.TrimSpace(scope.Search); search != "" {
+		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
+	}
+	return title
+}
+
+// Shares lists the actor's links or, for an admin, everybody's.
+func (d *Desk) Shares(ctx context.Context) ([]*store.Share, error) {
+	return d.store.Shares(ctx, d.Name, offsets.Maybe[int64]{Value: d.Actor.AccountID, Known: !d.Rights.Somewhere(access.Admin)})
+}
+
+// Revoke ends one of those links.
+func (d *Desk) Revoke(ctx context.Context, id int64) error {
+	shares, err := d.Shares(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(shares, func(s *store.Share) bool { return s.ID == id })
+	if i < 0 {
+		return offsets.NotFound.Errorf("You have no link %d.", id)
+	}
+	return d.store.DeleteShare(ctx, id, d.entry("share.revoked", ShareTitle(shares[i]), "It was made by "+shares[i].Actor+"."))
+}

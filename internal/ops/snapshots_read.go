@@ -1,0 +1,122 @@
+package ops
+
+import (
+	"context"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/store"
+)
+
+// Snapshots lists snapshots, newest first. An actor with limits sees the part of each that is within them.
+func (d *Desk) Snapshots(ctx context.Context, filter store.SnapshotFilter) ([]*offsets.Snapshot, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	filter.Within = d.Rights.Scope(access.Operator)
+	snapshots, err := d.store.Snapshots(ctx, d.Name, filter)
+	if err != nil {
+		return nil, err
+	}
+	return snapshots, d.cutDown(ctx, snapshots...)
+}
+
+func (d *Desk) cutDown(ctx context.Context, snapshots ...*offsets.Snapshot) error {
+	if d.Rights.Everywhere(access.Operator) {
+		return nil
+	}
+	ids := make([]int64, len(snapshots))
+	for i, s := range snapshots {
+		ids[i] = s.ID
+	}
+	parts, err := d.store.SnapshotParts(ctx, ids, d.Rights.Scope(access.Operator))
+	for _, s := range snapshots { // whose words may tell of the rest
+		if s.Parent, s.ParentName = 0, ""; s.Note != "" {
+			s.Note = "Incomplete."
+		}
+		if part := parts[s.ID]; part.Rows < s.Rows {
+			s.Name, s.Partial = "Your part of the snapshot of "+offsets.Stamp(s.CreatedAt), true
+			s.Rows, s.Groups, s.SomeGroups = part.Rows, part.Groups, part.SomeGroups
+		}
+	}
+	return err
+}
+
+func (d *Desk) snapshot(ctx context.Context, id int64) (*offsets.Snapshot, error) {
+	if err := d.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	snapshot, err := d.store.Snapshot(ctx, d.Name, id)
+	if err == nil {
+		err = d.cutDown(ctx, snapshot)
+	}
+	if err == nil && snapshot.Rows == 0 {
+		return nil, offsets.NotFound.Errorf("There is no snapshot %d.", id)
+	}
+	return snapshot, err
+}
+
+// SnapshotOffsets returns a snapshot with some of its commits, and how many match.
+func (d *Desk) SnapshotOffsets(ctx context.Context, id int64, slice store.Slice) (*offsets.Snapshot, []offsets.Saved, int, error) {
+	snapshot, err := d.snapshot(ctx, id)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	slice.Within = d.Rights.Scope(access.Operator)
+	saved, total, err := d.store.SnapshotOffsets(ctx, id, slice)
+	return snapshot, saved, total, err
+}
+
+// SnapshotNames returns a snapshot with the groups and topics of its commits that match a search.
+func (d *Desk) SnapshotNames(ctx context.Context, id int64, search string) (snapshot *offsets.Snapshot, groups, topics []string, err error) {
+	if snapshot, err = d.snapshot(ctx, id); err == nil {
+		groups, topics, err = d.store.SnapshotNames(ctx, id, search, d.Rights.Scope(access.Operator))
+	}
+	return snapshot, groups, topics, err
+}
+
+// SnapshotSet returns a snapshot with all its commits.
+func (d *Desk) SnapshotSet(ctx context.Context, id int64) (*offsets.Snapshot, offsets.SavedSet, error) {
+	snapshot, saved, _, err := d.SnapshotOffsets(ctx, id, store.Slice{})
+	if err != nil {
+		return nil, offsets.SavedSet{}, err
+	}
+	return snapshot, offsets.SavedSet{ClusterID: snapshot.ClusterID, Offsets: saved}, nil
+}
+
+// Comparison is how a snapshot differs from another, or from the present.
+type Comparison struct {
+	Left, Right *offsets.Snapshot // Right is nil for the present
+	Differences []offsets.Difference
+	Same        int
+}
+
+// CompareSnapshot compares a snapshot with another or, if other is 0, with what its groups hold now.
+func (d *Desk) CompareSnapshot(ctx context.Context, id, other int64) (*Comparison, error) {
+	var comparison Comparison
+	var left, right offsets.SavedSet
+	var err error
+	if comparison.Left, left, err = d.SnapshotSet(ctx, id); err != nil {
+		return nil, err
+	}
+	if other != 0 {
+		comparison.Right, right, err = d.SnapshotSet(ctx, other)
+	} else {
+		right, err = d.commitsNow(ctx, left)
+	}
+	if err != nil {
+		return nil, err
+	}
+	comparison.Differences, comparison.Same = offsets.Compare(left, right)
+	return &comparison, nil
+}
+
+func (d *Desk) commitsNow(ctx context.Context, like offsets.SavedSet) (offsets.SavedSet, error) {
+	groups, _ := offsets.Names(like.Offsets)
+	reading, err := d.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
+	if err != nil {
+		return offsets.SavedSet{}, err
+	}
+	return d.operated(reading.Save()), reading.CheckComplete()
+}

@@ -1,0 +1,198 @@
+// Package access holds the rules for who may do what. Like package offsets, it uses no network, database or clock.
+package access
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tidemark/offsets"
+)
+
+// Role is a set of things that one may do. Each includes those before it.
+type Role string
+
+// The roles.
+const (
+	Viewer   Role = "viewer"   // lag, history and the audit log
+	Reader   Role = "reader"   // records
+	Operator Role = "operator" // snapshots, plans and alerts
+	Admin    Role = "admin"    // internal topics and sandboxes; without limits, accounts and destinations too
+)
+
+// Roles lists the roles, weakest first.
+func Roles() []Role { return []Role{Viewer, Reader, Operator, Admin} }
+
+// Includes reports whether the role may do all that another may.
+func (r Role) Includes(other Role) bool {
+	return slices.Index(Roles(), r) >= slices.Index(Roles(), other)
+}
+
+// Patterns is a list of names in which * stands for any text. An empty list matches every name.
+type Patterns []string
+
+// ParsePatterns reads patterns with commas or line ends between them.
+func ParsePatterns(text string) Patterns {
+	var patterns Patterns
+	for pattern := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if pattern = strings.TrimSpace(pattern); pattern != "" {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+func (p Patterns) String() string { return strings.Join(p, ", ") }
+
+// Check refuses patterns that cannot be stored.
+func (p Patterns) Check() error {
+	if len(p) > 100 || slices.Contains(p, "") {
+		return offsets.Invalid.Errorf("Give up to 100 patterns, none of them empty.")
+	}
+	return offsets.CheckText("list of patterns", p.String(), 5000)
+}
+
+func (p Patterns) all() bool { return len(p) == 0 || slices.Contains(p, "*") }
+
+// Match reports whether any of the patterns matches a whole name.
+func (p Patterns) Match(name string) bool {
+	return len(p) == 0 || slices.ContainsFunc(p, func(pattern string) bool { return match(pattern, name) })
+}
+
+func match(pattern, name string) bool {
+	head, pattern, starred := strings.Cut(pattern, "*")
+	if !starred {
+		return head == name
+	}
+	name, found := strings.CutPrefix(name, head)
+	for found {
+		if head, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(name, head)
+		}
+		_, name, found = strings.Cut(name, head)
+	}
+	return false
+}
+
+func (p Patterns) expression(anything string) string {
+	if len(p) == 0 {
+		return anything
+	}
+	choices := make([]string, len(p))
+	for i, pattern := range p {
+		choices[i] = strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, anything)
+	}
+	return "(?:" + strings.Join(choices, "|") + ")"
+}
+
+// Grant gives a role, on some clusters, groups and topics or on all.
+type Grant struct {
+	Role     Role     `json:"role" yaml:"role" enum:"viewer,reader,operator,admin"`
+	Clusters Patterns `json:"clusters,omitempty" yaml:"clusters"`
+	Groups   Patterns `json:"groups,omitempty" yaml:"groups"`
+	Topics   Patterns `json:"topics,omitempty" yaml:"topics"`
+}
+
+func (g Grant) whole() bool { return g.Groups.all() && g.Topics.all() }
+
+// Check refuses a grant that makes no sense.
+func (g Grant) Check() error {
+	switch {
+	case !slices.Contains(Roles(), g.Role):
+		return offsets.Invalid.Errorf("%.40q is not a role. Those are viewer, reader, operator and admin.", g.Role)
+	case g.Role == Admin && !g.whole():
+		return offsets.Invalid.Errorf("An admin can be limited to clusters, but not to groups or topics.")
+	case slices.ContainsFunc(g.Topics, func(pattern string) bool { return offsets.CheckTopicName(strings.ReplaceAll(pattern, "*", "x")) != nil }):
+		return offsets.Invalid.Errorf("A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.")
+	}
+	return cmp.Or(g.Clusters.Check(), g.Groups.Check(), g.Topics.Check())
+}
+
+func (g Grant) String() string {
+	limit := func(what string, patterns Patterns) string {
+		if patterns.all() {
+			return ""
+		}
+		return what + patterns.String()
+	}
+	return string(g.Role) + limit(" on clusters ", g.Clusters) + limit(" of groups ", g.Groups) + limit(" on topics ", g.Topics)
+}
+
+// Grants is all that somebody has been given.
+type Grants []Grant
+
+// Everything is the grants of an admin without limits.
+func Everything() Grants { return Grants{{Role: Admin}} }
+
+// IsAdmin reports whether the grants hold the admin role without limits.
+func (g Grants) IsAdmin() bool {
+	return slices.ContainsFunc(g, func(grant Grant) bool { return grant.Role == Admin && grant.Clusters.all() })
+}
+
+func (g Grants) String() string {
+	texts := make([]string, len(g))
+	for i, grant := range g {
+		texts[i] = grant.String()
+	}
+	return cmp.Or(strings.Join(texts, "; "), "no access")
+}
+
+// On returns the rights that the grants give on one cluster.
+func (g Grants) On(cluster string) Rights {
+	return Rights(slices.DeleteFunc(slices.Clone(g), func(grant Grant) bool { return !grant.Clusters.Match(cluster) }))
+}
+
+// Rights is somebody's grants on one cluster.
+type Rights []Grant
+
+func (r Rights) some(role Role, holds func(Grant) bool) bool {
+	return slices.ContainsFunc(r, func(g Grant) bool { return g.Role.Includes(role) && holds(g) })
+}
+
+// Somewhere reports whether the role is held for anything.
+func (r Rights) Somewhere(role Role) bool { return r.some(role, func(Grant) bool { return true }) }
+
+// Everywhere reports whether the role is held for every group and topic.
+func (r Rights) Everywhere(role Role) bool { return r.some(role, Grant.whole) }
+
+// On reports whether the role is held for a group's offsets on a topic.
+func (r Rights) On(role Role, group, topic string) bool {
+	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) && g.Topics.Match(topic) })
+}
+
+// OnGroup reports whether the role is held for a group, on some topics at least.
+func (r Rights) OnGroup(role Role, group string) bool {
+	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) })
+}
+
+// OnWholeGroup reports whether the role is held for a group, whatever its topics.
+func (r Rights) OnWholeGroup(role Role, group string) bool {
+	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) && g.Topics.all() })
+}
+
+// OnTopic reports whether the role is held for a topic itself. Internal topics are for admins.
+func (r Rights) OnTopic(role Role, topic string) bool {
+	if offsets.IsInternal(topic) {
+		role = Admin
+	}
+	return r.some(role, func(g Grant) bool { return g.Topics.Match(topic) })
+}
+
+// Scope is a regular expression, for Go and PostgreSQL alike, that matches "topic/group" wherever a role is held.
+// It is empty if that is everywhere. A topic's name holds no slash.
+type Scope string
+
+// Scope returns where a role is held.
+func (r Rights) Scope(role Role) Scope {
+	if r.Everywhere(role) {
+		return ""
+	}
+	choices := []string{"nowhere"}
+	for _, g := range r {
+		if g.Role.Includes(role) {
+			choices = append(choices, g.Topics.expression("[^/]*")+"/"+g.Groups.expression(".*"))
+		}
+	}
+	return Scope("(?s)^(?:" + strings.Join(choices, "|") + ")$")
+}

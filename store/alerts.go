@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/offsets"
+	"tidemark/offsets/alert"
+)
+
+// Rules lists a cluster's alert rules.
+func (s *Store) Rules(ctx context.Context, cluster string) ([]*alert.Rule, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT id, name, condition, destination_id, account_id, silenced_until, last_entry FROM alert_rules WHERE cluster = $1 ORDER BY id`, cluster)
+	rules, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[alert.Rule])
+	return rules, failure("listing alert rules", err)
+}
+
+// CreateRule stores a rule, which watches the audit log from now on, and fills in its id.
+func (s *Store) CreateRule(ctx context.Context, r *alert.Rule, entry *offsets.Entry) error {
+	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `INSERT INTO alert_rules (cluster, name, condition, destination_id, account_id, last_entry)
+			VALUES ($1, $2, $3, $4, $5, (SELECT coalesce(max(id), 0) FROM audit)) RETURNING id`, entry.Cluster, r.Name, r.Condition, r.Destination, r.Owner).Scan(&r.ID)
+		return orTaken(err, "destination", "There is no destination %s.", offsets.ID(r.Destination))
+	})
+}
+
+// DeleteRule deletes a rule with its alerts.
+func (s *Store) DeleteRule(ctx context.Context, id int64, entry *offsets.Entry) error {
+	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `DELETE FROM alert_rules WHERE id = $1`, id)
+		return err
+	})
+}
+
+// Silence silences a rule or, given a group, one of its alerts.
+func (s *Store) Silence(ctx context.Context, rule int64, group string, until time.Time, entry *offsets.Entry) error {
+	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `WITH whole AS (UPDATE alert_rules SET silenced_until = $3 WHERE id = $1 AND $2 = '')
+			UPDATE alerts SET silenced_until = $3 WHERE rule_id = $1 AND group_name = $2`, rule, group, until)
+		return err
+	})
+}
+
+// Alerts lists where a cluster's rules hold.
+func (s *Store) Alerts(ctx context.Context, cluster string) ([]alert.Alert, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT rule_id, group_name, since, evidence, firing, told, a.silenced_until
+		FROM alerts a JOIN alert_rules r ON r.id = rule_id WHERE cluster = $1 ORDER BY firing DESC, since DESC, group_name`, cluster)
+	alerts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[alert.Alert])
+	return alerts, failure("listing alerts", err)
+}
+
+// RuleRound is what one read does to a rule's alerts.
+type RuleRound struct {
+	Saved     []alert.Alert
+	Ended     []string // groups
+	LastEntry int64
+	Notice    alert.Notice // to send, unless it is empty
+}
+
+// SaveRound stores a round together with its notice, so that a restart neither repeats nor loses one.
+func (s *Store) SaveRound(ctx context.Context, rule *alert.Rule, round *RuleRound) error {
+	return s.write(ctx, "saving alerts", func(tx pgx.Tx) error {
+		kept, err := tx.Exec(ctx, `UPDATE alert_rules SET last_entry = $3 WHERE id = $1 AND last_entry = $2`, rule.ID, rule.LastEntry, round.LastEntry)
+		if err != nil || kept.RowsAffected() == 0 { // the rule has just been deleted
+			return err
+		}
+		var batch pgx.Batch
+		batch.Queue(`DELETE FROM alerts WHERE rule_id = $1 AND group_name = ANY($2)`, rule.ID, round.Ended)
+		for _, a := range round.Saved {
+			batch.Queue(`INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (rule_id, group_name) DO UPDATE SET evidence = $4, firing = $5, told = $6`,
+				a.Rule, a.Group, a.Since, a.Evidence, a.Firing, a.Told)
+		}
+		if len(round.Notice.Items) > 0 {
+			batch.Queue(`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`, round.Notice.Cluster, rule.Destination, round.Notice)
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+}
