@@ -8,7 +8,7 @@ FUZZ_TIME ?= 30s
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 15m ./...
 
-setup: ## Install Java, Maven, kcat and Chromium if they are missing, and fetch Apache Kafka
+setup: ## Install Java, Maven, kcat, Chromium, MariaDB and ZooKeeper if they are missing, and fetch Apache Kafka
 	@bash .ci/setup
 	go run ./internal/testenv/devkafka --fetch-only
 

@@ -35,7 +35,7 @@ func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	groups, total := view.List(in.filter(in.Window))
-	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: append([]string{}, view.Gaps...)}
+	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: append(append([]string{}, view.Gaps...), view.Down...)}
 	if view.Problem != "" {
 		list.Problems = append(list.Problems, view.Problem)
 	}
@@ -81,7 +81,7 @@ func named(name string) offsets.Maybe[string] {
 
 func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 	group := api.Group{
-		Name: g.Name, Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
+		Name: g.Name, Source: offsets.Source(g.Name), Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
 		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
 		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
 		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: cmp.Or(g.Missed, g.Problem),

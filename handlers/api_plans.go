@@ -76,7 +76,7 @@ func (s *server) apiPlan(ctx context.Context, d *ops.Desk, in *struct {
 func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 	r = &offsets.Request{
 		Strategy: in.Strategy, Scope: offsets.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
-		Source: in.Source, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Event: in.Event, Options: in.Options, Reason: in.Reason,
+		Source: in.Source, Cluster: in.From, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Event: in.Event, Options: in.Options, Reason: in.Reason,
 	}
 	switch in.Strategy {
 	case offsets.ToOffset, offsets.SkipRecord, offsets.ShiftBy:
@@ -117,11 +117,12 @@ func (s *server) apiPreviewFile(ctx context.Context, d *ops.Desk, in *struct {
 	WhenStopped   bool     `query:"when_stopped"`
 	AssumeStopped bool     `query:"assume_stopped"`
 	SameOffsets   bool     `query:"same_offsets"`
+	ByTime        bool     `query:"by_time"`
 	RawBody       []byte
 }) (_ *reply[api.Plan], err error) {
 	request := &offsets.Request{Scope: offsets.Scope{Groups: in.Groups}, Reason: in.Reason, Options: offsets.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable,
-		WhenStopped: in.WhenStopped, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets,
+		WhenStopped: in.WhenStopped, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
 	}}
 	if request.Topics, err = offsets.ParseTopicChoices(in.Topics); err != nil {
 		return nil, offsets.InField("topic", err)

@@ -24,6 +24,10 @@ func (s *server) root() string {
 	return s.PublicURL.Path
 }
 
+func (s *server) rootOf(cluster string) string {
+	return s.root() + "c/" + url.PathEscape(cluster) + "/"
+}
+
 // origin returns Tidemark's own URL, ending in a slash, for links that people pass on.
 func (s *server) origin(c echo.Context) string {
 	return cmp.Or(s.PublicURL, &url.URL{Scheme: c.Scheme(), Host: c.Request().Host, Path: "/"}).String()
@@ -40,7 +44,7 @@ func (s *server) locate(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		if rest, found := strings.CutPrefix(u.Path, "/c/"); found {
 			frame.Cluster, rest, _ = strings.Cut(rest, "/")
-			u.Path, frame.Root = "/"+rest, s.root()+"c/"+url.PathEscape(frame.Cluster)+"/"
+			u.Path, frame.Root = "/"+rest, s.rootOf(frame.Cluster)
 		}
 		u.RawPath = ""
 		if cookie, err := c.Cookie(zoneCookie); err == nil {
@@ -98,7 +102,7 @@ func (s *server) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
 		frame.Actor, frame.Clusters, frame.Rights, frame.Policy = actor, each(s.desksOf(actor), deskName), desk.Rights, desk.Policy
 		if frame.Cluster = desk.Name; desk.Need(access.Viewer) == nil {
 			if frame.View = desk.View(); len(s.Clusters) > 1 {
-				frame.Root = s.root() + "c/" + desk.Name + "/"
+				frame.Root = s.rootOf(desk.Name)
 			}
 		}
 		c.Set("desk", desk)
@@ -128,6 +132,6 @@ func needs(role access.Role) echo.MiddlewareFunc {
 }
 
 func (s *server) switchCluster(c echo.Context) error {
-	frameOf(c).Root = s.root() + "c/" + url.PathEscape(c.QueryParam("cluster")) + "/"
+	frameOf(c).Root = s.rootOf(c.QueryParam("cluster"))
 	return redirect(c, "./")
 }

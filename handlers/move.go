@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/web"
 )
@@ -41,7 +42,12 @@ func (s *server) moveChoices(c echo.Context) web.MoveChoices {
 
 func (s *server) moveForm(c echo.Context) error {
 	choices := s.moveChoices(c)
-	return render(c, web.MovePage(choices, web.Form{Values: url.Values{"topic": choices.Topics}}))
+	values := url.Values{"topic": choices.Topics}
+	if name := c.QueryParam("copy"); name != "" {
+		group, _ := offsets.SourceOf(name)
+		values = url.Values{"strategy": {"copy"}, "source": {name}, "name": {group}, "create": {"on"}}
+	}
+	return render(c, web.MovePage(choices, web.Form{Values: values}))
 }
 
 func (s *server) move(c echo.Context) error {
@@ -53,9 +59,16 @@ func (s *server) move(c echo.Context) error {
 }
 
 func (s *server) showPreview(c echo.Context, request *offsets.Request) error {
-	plan, err := deskOf(c).Preview(c.Request().Context(), request)
+	return s.showPreviewOn(c, deskOf(c), request)
+}
+
+func (s *server) showPreviewOn(c echo.Context, desk *ops.Desk, request *offsets.Request) error {
+	plan, err := desk.Preview(c.Request().Context(), request)
 	if err != nil {
 		return err
+	}
+	if desk.Name != deskOf(c).Name {
+		frameOf(c).Root = s.rootOf(desk.Name)
 	}
 	return redirect(c, web.PlanLink(plan.ID))
 }
@@ -86,6 +99,8 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 		}
 	case "copy":
 		r.Source = strings.TrimSpace(form.Get("source"))
+	case "cluster":
+		r.Cluster, r.Options.ByTime = form.Get("cluster"), true
 	case "offsets":
 		return r, readExactOffsets(form, r)
 	}
@@ -121,7 +136,7 @@ func readScope(form url.Values, r *offsets.Request) error {
 			return err
 		}
 	}
-	if r.Strategy == offsets.CopyGroup && !narrowed {
+	if (r.Strategy == offsets.CopyGroup || r.Strategy == offsets.FromCluster) && !narrowed {
 		r.Topics, r.Committed = nil, true // all that the source has, not only the topics that the target reads so far
 	}
 	r.Committed = r.Committed || len(r.Groups) > 1 && len(r.Topics) > 0

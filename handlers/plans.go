@@ -156,6 +156,8 @@ func setOption(options *offsets.Options, name string, on bool) {
 		options.AllowClamp = on
 	case "same-offsets":
 		options.SameOffsets = on
+	case "by-time":
+		options.ByTime = on
 	case "assume-stopped":
 		options.AssumeStopped = on
 	case "skip-unmovable":

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -126,7 +127,12 @@ func (s *server) restore(c echo.Context) error {
 	for _, topic := range form["topic"] {
 		request.Topics = append(request.Topics, offsets.TopicChoice{Topic: topic})
 	}
-	refusal := s.showPreview(c, request)
+	desk, err := s.deskFor(actorOf(c), cmp.Or(form.Get("cluster"), deskOf(c).Name))
+	if err != nil {
+		return err
+	}
+	request.Options.ByTime = desk.Name != deskOf(c).Name
+	refusal := s.showPreviewOn(c, desk, request)
 	if refusal == nil {
 		return nil
 	}

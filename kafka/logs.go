@@ -22,7 +22,7 @@ type lookup struct {
 
 // listOffsets asks each leader one question about its partitions, which must be distinct.
 // The answers are in the order of the partitions.
-func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, timestamp int64) []lookup {
+func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, timestamp func(offsets.Partition) int64) []lookup {
 	answers := make([]lookup, len(partitions))
 	byLeader := map[string][]int{}
 	for i, p := range partitions {
@@ -37,7 +37,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition
 		wg.Go(func() {
 			request := sarama.NewOffsetRequest(sarama.MaxVersion)
 			for _, i := range indexes {
-				request.AddBlock(partitions[i].Topic, partitions[i].ID, timestamp, 1)
+				request.AddBlock(partitions[i].Topic, partitions[i].ID, timestamp(partitions[i]), 1)
 			}
 			response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.OffsetResponse, error) {
 				return b.GetAvailableOffsets(request)
@@ -67,8 +67,10 @@ func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic
 	}
 	var starts []lookup
 	var wg sync.WaitGroup
-	wg.Go(func() { starts = c.listOffsets(ctx, partitions, sarama.OffsetOldest) })
-	ends := c.listOffsets(ctx, partitions, sarama.OffsetNewest)
+	wg.Go(func() {
+		starts = c.listOffsets(ctx, partitions, func(offsets.Partition) int64 { return sarama.OffsetOldest })
+	})
+	ends := c.listOffsets(ctx, partitions, func(offsets.Partition) int64 { return sarama.OffsetNewest })
 	wg.Wait()
 	for i, p := range partitions {
 		log, start, end := &topics[p.Topic].Logs[p.ID], starts[i], ends[i]
@@ -88,11 +90,16 @@ func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic
 // OffsetsAt finds, on each of some distinct partitions, the first record that is not older than at.
 // It asks the leaders that the latest read of their topics found.
 func (c *Client) OffsetsAt(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
+	return c.OffsetsAtEach(ctx, partitions, func(offsets.Partition) time.Time { return at })
+}
+
+// OffsetsAtEach is OffsetsAt with a time for each partition.
+func (c *Client) OffsetsAtEach(ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time) map[offsets.Partition]offsets.TimeOffset {
 	found := make(map[offsets.Partition]offsets.TimeOffset, len(partitions))
 	persist(ctx, func() (again bool) {
 		var topics []string
 		// Negative timestamps mean other things to Kafka.
-		for i, answer := range c.listOffsets(ctx, partitions, max(at.UnixMilli(), 0)) {
+		for i, answer := range c.listOffsets(ctx, partitions, func(p offsets.Partition) int64 { return max(at(p).UnixMilli(), 0) }) {
 			switch p := partitions[i]; {
 			case answer.err != nil:
 				found[p] = offsets.TimeOffset{Problem: explain(answer.err)}

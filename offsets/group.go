@@ -8,12 +8,15 @@ import (
 // GroupType is the protocol by which a group's members share their work.
 type GroupType string
 
-// The group types, as Kafka lists them.
+// The group types, as Kafka lists them, and then those of sources.
 const (
 	Classic  GroupType = "classic"
 	Consumer GroupType = "consumer" // KIP-848
 	Streams  GroupType = "streams"
 	Share    GroupType = "share"
+
+	SQL       GroupType = "sql"
+	ZooKeeper GroupType = "zookeeper"
 )
 
 // The group states that the rules depend on. Any other state means that there are members.
@@ -50,9 +53,9 @@ func (g *Group) HasMembers() bool {
 	return len(g.Members) > 0 || g.State != Empty && g.State != Dead && g.State != ""
 }
 
-// MembersHidden reports whether the group has a type whose members sarama cannot describe.
+// MembersHidden reports whether the group has a type whose members sarama cannot describe, or lives in a source.
 func (g *Group) MembersHidden() bool {
-	return (g.Type == Streams || g.Type == Share) && g.HasMembers()
+	return (g.Type == Streams || g.Type == Share) && g.HasMembers() || Source(g.Name) != ""
 }
 
 // Abandoned reports whether the group is running, but none of its members reads the topic.

@@ -82,18 +82,22 @@ func (p *Plan) Describe(moves []Move, now Present) {
 // Obstacle is the kind of thing that keeps a row from being moved.
 type Obstacle string
 
-// The obstacles. Each but Unmovable has a way out: waiting, or one of the Options.
+// The obstacles. Each but Unmovable and External has a way out: waiting, or one of the Options.
 const (
 	Running    Obstacle = "running"
 	Committing Obstacle = "committing" // running, without members
 	NoGroup    Obstacle = "no-group"
 	PastEnd    Obstacle = "past-end"
 	OtherLog   Obstacle = "other-log" // the offset was saved on another cluster, or the topic was re-created
+	External   Obstacle = "external"  // the offsets live in a source
 	Unmovable  Obstacle = "unmovable"
 )
 
 // Passes reports whether the obstacle goes away when the group stops.
 func (o Obstacle) Passes() bool { return o == Running || o == Committing }
+
+// OfGroup reports whether the obstacle is the whole group's, and so is told once for all its rows.
+func (o Obstacle) OfGroup() bool { return o.Passes() || o == NoGroup || o == External }
 
 // Result is how the write of one row ended.
 type Result string

@@ -48,7 +48,7 @@ func Preview(r *Request, now Present, sources Sources) ([]Move, error) {
 	blockGroups(moves, now, r.Options)
 	if r.Options.SkipUnmovable {
 		for i := range moves {
-			if m := &moves[i]; m.Obstacle == Unmovable || m.Obstacle.Passes() && !r.Options.WhenStopped {
+			if m := &moves[i]; m.Obstacle == Unmovable || m.Obstacle == External || m.Obstacle.Passes() && !r.Options.WhenStopped {
 				m.Chosen = false
 			}
 		}
@@ -95,7 +95,7 @@ func mergeEdits(edits []Edit) map[Row]Edit {
 func (t target) resolve(reading *Reading, options Options) Move {
 	log := reading.Log(t.Partition)
 	m := Move{
-		Row: t.Row, TopicID: log.TopicID, Span: log.Span, Delete: t.delete,
+		Row: t.Row, TopicID: log.TopicID, Span: log.Span, Delete: t.delete, Note: t.note,
 		From: reading.Group(t.Group).CommitOn(t.Partition),
 	}
 	foreign := t.foreignTo(reading.ClusterID, log)
@@ -177,6 +177,8 @@ func (g *Group) obstacle(committing bool, options Options) (Obstacle, string) {
 	switch {
 	case g.Problem != "":
 		return Unmovable, "the group cannot be read: " + g.Problem
+	case Source(g.Name) != "":
+		return External, "its offsets live in source " + Source(g.Name) + ", which Tidemark does not write to"
 	case g.Type == Share:
 		return Unmovable, "it is a share group, and Tidemark does not handle their offsets"
 	case g.Missing() && !options.CreateGroup:
@@ -202,7 +204,7 @@ func Notes(moves []Move, now Present) []string {
 	var streams, memberless, created []string
 	for rows := range ByGroup(moves) {
 		switch g := now.Group(rows[0].Group); {
-		case g.Problem != "":
+		case g.Problem != "" || Source(g.Name) != "":
 		case g.Missing():
 			created = append(created, g.Name)
 		case g.IsStreams():

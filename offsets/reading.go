@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -12,7 +13,8 @@ type Reading struct {
 	Brokers   int
 	Groups    []Group // in name order
 	Topics    map[string]*Topic
-	Gaps      []string // reasons why groups may be missing from Groups
+	Gaps      []string          // reasons why groups may be missing from Groups
+	Down      map[string]string // why a source's groups are, by source
 }
 
 // Group finds a group. One that the reading lacks comes back as Missing, unless there are gaps.
@@ -23,6 +25,10 @@ func (r *Reading) Group(name string) *Group {
 	switch {
 	case found:
 		return &r.Groups[i]
+	case Source(name) != "":
+		if problem := r.Down[Source(name)]; problem != "" {
+			return &Group{Name: name, Problem: problem}
+		}
 	case len(r.Gaps) > 0:
 		return &Group{Name: name, Problem: r.Gaps[0]}
 	}
@@ -45,7 +51,7 @@ func (r *Reading) Log(p Partition) *Log {
 
 // Unread lists what the reading lacks of the groups that it was asked for.
 func (r *Reading) Unread() []string {
-	unread := append([]string(nil), r.Gaps...)
+	unread := slices.Concat(r.Gaps, slices.Sorted(maps.Values(r.Down)))
 	for i := range r.Groups {
 		if g := &r.Groups[i]; g.Problem != "" {
 			unread = append(unread, fmt.Sprintf("group %q cannot be read (%s)", g.Name, g.Problem))

@@ -24,6 +24,7 @@ const (
 	Undo          Strategy = "undo"
 	PutBack       Strategy = "put-back" // undoes an event
 	AsOf          Strategy = "as-of"    // the commits that history has for a time
+	FromCluster   Strategy = "cluster"  // the commits that the groups have on another cluster
 )
 
 // Request is all that a user asked of a plan. Previewing it again gives fresh targets, and keeps
@@ -34,7 +35,8 @@ type Request struct {
 
 	Offset   int64     `json:"offset,omitempty"` // for ToOffset, SkipRecord and ShiftBy
 	Time     time.Time `json:"time,omitzero"`
-	Source   string    `json:"source,omitempty"` // the group to copy
+	Source   string    `json:"source,omitempty"`  // the group to copy
+	Cluster  string    `json:"cluster,omitempty"` // for FromCluster
 	Snapshot int64     `json:"snapshot,omitempty"`
 	As       string    `json:"as,omitempty"`      // restore under this group name
 	UndoOf   int64     `json:"undo_of,omitempty"` // a plan
@@ -72,6 +74,7 @@ type Options struct {
 	AssumeStopped bool `json:"assume_stopped,omitempty"` // a group that commits without members has stopped
 	IncludeMoved  bool `json:"include_moved,omitempty"`  // an undo also takes rows that have moved since
 	SameOffsets   bool `json:"same_offsets,omitempty"`   // saved numbers hold on this cluster and topic
+	ByTime        bool `json:"by_time,omitempty"`        // where they do not, go to the time at which the group would have resumed
 }
 
 // Edit is a user's change to one row of a preview.
@@ -83,7 +86,12 @@ type Edit struct {
 
 // HasOwnRows reports whether the strategy's source, not the scope, lists the rows.
 func (s Strategy) HasOwnRows() bool {
-	return s == ToOffsets || s == Restore || s == AsOf || s.Reverses()
+	return s.IsSaved() || s.Reverses()
+}
+
+// IsSaved reports whether the strategy's targets are a set of saved commits.
+func (s Strategy) IsSaved() bool {
+	return s == ToOffsets || s == Restore || s == AsOf || s == FromCluster
 }
 
 // Reverses reports whether the strategy leads back to where some moves began.
@@ -92,13 +100,13 @@ func (s Strategy) Reverses() bool { return s == Undo || s == PutBack }
 // Validate refuses a request that is incomplete, whatever the cluster holds.
 func (r *Request) Validate() error {
 	invalid := func(field, message string) error { return &Error{Kind: Invalid, Field: field, Message: message} }
-	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, SkipRecord, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf}
+	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, SkipRecord, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf, FromCluster}
 	switch {
 	case !slices.Contains(known, r.Strategy):
 		return invalid("strategy", "Choose where to move the offsets.")
 	case r.AllGroups && len(r.Groups) > 0:
 		return invalid("groups", "Choose some groups or all groups, not both.")
-	case (!r.Strategy.HasOwnRows() || r.Strategy == AsOf) && len(r.Groups) == 0 && !r.AllGroups:
+	case (!r.Strategy.HasOwnRows() || r.Strategy == AsOf || r.Strategy == FromCluster) && len(r.Groups) == 0 && !r.AllGroups:
 		return invalid("groups", "Choose at least one group.")
 	case !r.Strategy.HasOwnRows() && len(r.Topics) == 0 && !r.Committed:
 		return invalid("topics", "Choose at least one topic.")
@@ -111,6 +119,10 @@ func (r *Request) Validate() error {
 	case r.Strategy == ToTime && r.Time.Before(time.UnixMilli(0)):
 		// Kafka would take a negative timestamp for "earliest" or "latest".
 		return invalid("time", "Give a time from 1970 on.")
+	case r.Strategy == FromCluster && r.Cluster == "":
+		return invalid("cluster", "Name the cluster to copy from.")
+	case r.Options.ByTime && (!r.Strategy.IsSaved() || r.Options.SameOffsets):
+		return invalid("by_time", "Going by time is for offsets from a snapshot, a file, history or another cluster, whose numbers do not hold here.")
 	case r.Strategy == CopyGroup && r.Source == "":
 		return invalid("source", "Name the group to copy from.")
 	case r.Strategy == CopyGroup && slices.Contains(r.Groups, r.Source):
@@ -154,6 +166,8 @@ func (r *Request) Title() string {
 		return "Delete offsets"
 	case Restore:
 		return "Restore snapshot " + ID(r.Snapshot)
+	case FromCluster:
+		return "Copy the offsets from cluster " + r.Cluster
 	case AsOf:
 		return "Go back to the offsets of " + r.Time.Format("2006-01-02 15:04:05 MST")
 	default:
@@ -168,6 +182,15 @@ func (s Scope) TopicNames() []string {
 		names[i] = choice.Topic
 	}
 	return names
+}
+
+// WholeTopics returns the scope with every partition of its topics.
+func (s Scope) WholeTopics() Scope {
+	s.Topics = slices.Clone(s.Topics)
+	for i := range s.Topics {
+		s.Topics[i].Partitions = nil
+	}
+	return s
 }
 
 // Matcher returns a test for the rows that the scope lets through.

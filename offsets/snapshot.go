@@ -28,6 +28,7 @@ type Saved struct {
 	Row
 	Commit
 	TopicID string `json:"topic_id,omitempty"`
+	Resume  Resume `json:"resume,omitzero" required:"false"`
 }
 
 // SavedSet is saved commits, in Row order, with the id of the cluster that they came from, if known.
@@ -45,7 +46,7 @@ func (r *Reading) Save() SavedSet {
 		}
 		for _, p := range r.Groups[i].Positions {
 			if p.Commit.Known {
-				set.Offsets = append(set.Offsets, Saved{Row{r.Groups[i].Name, p.Log.Partition}, p.Commit.Value, p.Log.TopicID})
+				set.Offsets = append(set.Offsets, Saved{Row: Row{r.Groups[i].Name, p.Log.Partition}, Commit: p.Commit.Value, TopicID: p.Log.TopicID})
 			}
 		}
 	}
@@ -127,7 +128,7 @@ func (s SavedSet) Edit(edits []Edit) (SavedSet, []Move, error) {
 			continue
 		}
 		if edit.Offset != nil && *edit.Offset != saved.Offset {
-			saved.Commit = At(*edit.Offset)
+			saved.Commit, saved.Resume = At(*edit.Offset), Resume{}
 			change.To = Some(saved.Commit)
 			changes = append(changes, change)
 		}

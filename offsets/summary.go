@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -104,7 +105,7 @@ func (s *Summary) addObstacle(m, previous *Move) {
 		b = &s.Blockers[len(s.Blockers)-1]
 	}
 	b.Rows++
-	ofGroup := m.Obstacle.Passes() || m.Obstacle == NoGroup
+	ofGroup := m.Obstacle.OfGroup()
 	if ofGroup && previous != nil && previous.Group == m.Group && previous.Obstacle == m.Obstacle {
 		return
 	}
@@ -130,12 +131,12 @@ func (s *Summary) Blocker(obstacle Obstacle) *Blocker {
 
 // CanWait reports whether nothing but running groups holds the plan up.
 func (s *Summary) CanWait() bool {
-	for _, b := range s.Blockers {
-		if !b.Obstacle.Passes() {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.Blockers, func(b Blocker) bool { return !b.Obstacle.Passes() })
+}
+
+// CanExport reports whether every chosen row has a valid target, whoever is to write it.
+func (s *Summary) CanExport() bool {
+	return !slices.ContainsFunc(s.Blockers, func(b Blocker) bool { return !b.Obstacle.Passes() && b.Obstacle != External })
 }
 
 // Refusal says that the plan was not applied, and why.

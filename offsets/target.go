@@ -8,10 +8,11 @@ import (
 
 // Sources is what a strategy needs besides a reading of the cluster.
 type Sources struct {
-	Saved  SavedSet                 // for ToOffsets, Restore and AsOf, already narrowed and renamed
-	Undone []Move                   // for Undo and PutBack, with the cluster's id in Saved
-	ByTime map[Partition]TimeOffset // for ToTime
-	Notes  []string                 // what the user should know of these
+	Saved    SavedSet                 // for ToOffsets, Restore, AsOf and FromCluster, already narrowed and renamed
+	Landings []Landing                // the rows of those that go by time
+	Undone   []Move                   // for Undo and PutBack, with the cluster's id in Saved
+	ByTime   map[Partition]TimeOffset // for ToTime
+	Notes    []string                 // what the user should know of these
 }
 
 // TimeOffset is the first offset whose record is not older than some time.
@@ -32,6 +33,7 @@ type target struct {
 	cluster  string // id
 	topicID  string
 	problem  string
+	note     string
 	unchosen string // why the row starts unselected
 }
 
@@ -44,7 +46,7 @@ func (r *Request) Rows(reading *Reading) ([]Row, error) {
 	groups := slices.Compact(slices.Sorted(slices.Values(r.Groups)))
 	if r.AllGroups {
 		for i := range reading.Groups {
-			if g := &reading.Groups[i]; g.savable() && (r.Strategy != CopyGroup || g.Name != r.Source) {
+			if g := &reading.Groups[i]; g.savable() && Source(g.Name) == "" && (r.Strategy != CopyGroup || g.Name != r.Source) {
 				groups = append(groups, g.Name)
 			}
 		}
@@ -107,6 +109,14 @@ func (r *Request) targets(reading *Reading, sources Sources) ([]target, error) {
 		targets := make([]target, len(sources.Saved.Offsets))
 		for i, s := range sources.Saved.Offsets {
 			targets[i] = target{Row: s.Row, to: s.Commit, saved: true, cluster: sources.Saved.ClusterID, topicID: s.TopicID}
+		}
+		if r.Options.ByTime { // which needs all partitions of a topic, so only now can some be left out
+			for i := range sources.Landings {
+				targets = append(targets, sources.Landings[i].target(reading))
+			}
+			inScope := Scope{Topics: r.Topics}.Matcher()
+			targets = slices.DeleteFunc(targets, func(t target) bool { return !inScope(t.Row) })
+			slices.SortFunc(targets, func(a, b target) int { return a.Compare(b.Row) })
 		}
 		return targets, nil
 	}

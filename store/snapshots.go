@@ -15,15 +15,28 @@ import (
 func snapshotOffsets() runTable[offsets.Saved] {
 	return runTable[offsets.Saved]{
 		name:    "snapshot_offsets",
-		columns: []string{"offsets", "epochs", "metadata"},
+		columns: []string{"offsets", "epochs", "metadata", "resume_bases", "resume_timestamps", "resume_disorders", "resume_partitions"},
 		place:   func(s *offsets.Saved) (offsets.Row, string) { return s.Row, s.TopicID },
 		encode: func(run []offsets.Saved) []array {
-			return encodeCommits(run, func(s *offsets.Saved) offsets.Maybe[offsets.Commit] { return offsets.Some(s.Commit) })
+			type saved = offsets.Saved
+			return append(encodeCommits(run, func(s *saved) offsets.Maybe[offsets.Commit] { return offsets.Some(s.Commit) }),
+				column(run, func(s *saved) string { return string(s.Resume.By) }),
+				column(run, func(s *saved) int64 { return s.Resume.Timestamp }),
+				column(run, func(s *saved) int64 { return s.Resume.Disorder }),
+				column(run, func(s *saved) int32 { return s.Resume.Partitions }),
+			)
 		},
 		decoder: func() ([]pgtype.ArraySetter, func(*runHead, int) offsets.Saved) {
-			var commits commitArrays
-			return []pgtype.ArraySetter{&commits.offsets, &commits.epochs, &commits.metadata}, func(head *runHead, i int) offsets.Saved {
-				return offsets.Saved{Row: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID}
+			var (
+				commits               commitArrays
+				bases                 pgtype.FlatArray[string]
+				timestamps, disorders pgtype.FlatArray[int64]
+				partitions            pgtype.FlatArray[int32]
+			)
+			targets := []pgtype.ArraySetter{&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions}
+			return targets, func(head *runHead, i int) offsets.Saved {
+				resume := offsets.Resume{By: offsets.Basis(cell(bases, i)), Timestamp: cell(timestamps, i), Disorder: cell(disorders, i), Partitions: cell(partitions, i)}
+				return offsets.Saved{Row: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume}
 			}
 		},
 	}
@@ -66,6 +79,12 @@ func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*offset
 	rows, _ := s.pool.Query(ctx, selectSnapshots+`WHERE cluster = $1 AND id = $2`, cluster, id)
 	snap, err := pgx.CollectOneRow(rows, scanSnapshot)
 	return snap, orNotFound(err, "snapshot", id)
+}
+
+// SnapshotCluster names the cluster that a snapshot belongs to.
+func (s *Store) SnapshotCluster(ctx context.Context, id int64) (cluster string, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT cluster FROM snapshots WHERE id = $1`, id).Scan(&cluster)
+	return cluster, orNotFound(err, "snapshot", id)
 }
 
 // SnapshotFilter narrows a list of snapshots.

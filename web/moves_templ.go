@@ -158,7 +158,7 @@ func previewTable(p PlanDetail) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = moveCells(m, !m.Obstacle.Passes() || !m.Chosen).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = moveCells(m, !m.Obstacle.OfGroup() || !m.Chosen).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

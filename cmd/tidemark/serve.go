@@ -52,12 +52,9 @@ func (s *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer closeDB()
-	config := handlers.Config{Auth: auth.New(db), TrustedProxies: s.TrustedProxies}
+	config := handlers.Config{Clusters: ops.NewClusters(checked.clusters, db), Auth: auth.New(db), TrustedProxies: s.TrustedProxies}
 	if config.Auth.AdminToken, config.Auth.OIDC = adminToken(), checked.oidc; s.PublicURL != "" {
 		config.PublicURL = checked.public
-	}
-	for _, cluster := range checked.clusters {
-		config.Clusters = append(config.Clusters, ops.NewCluster(cluster, db))
 	}
 	needsSetup, err := config.Auth.NeedsSetup(ctx)
 	if err != nil {

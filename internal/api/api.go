@@ -42,7 +42,8 @@ type Groups struct {
 // Group is where a consumer group stands.
 type Group struct {
 	Name   string        `json:"name"`
-	Type   string        `json:"type" doc:"classic, consumer, streams or share"`
+	Type   string        `json:"type" doc:"classic, consumer, streams or share; for a source, sql or zookeeper"`
+	Source string        `json:"source,omitempty" doc:"Where its offsets live, if not in Kafka."`
 	State  *string       `json:"state"`
 	Status health.Status `json:"status" enum:"losing-data,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up"`
 	Reason string        `json:"reason" doc:"The evidence for the status."`

@@ -8,7 +8,7 @@ import (
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,as-of,put-back"`
+	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,as-of,put-back,cluster"`
 	Groups    []string              `json:"groups,omitempty"`
 	AllGroups bool                  `json:"all_groups,omitempty"`
 	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
@@ -18,9 +18,10 @@ type PlanRequest struct {
 	Time     string   `json:"time,omitempty" doc:"For time and as-of. UTC unless it names a zone."`
 	Duration string   `json:"duration,omitempty" doc:"For duration: how long ago, like 15m or PT15M."`
 	Source   string   `json:"source,omitempty" doc:"For copy: the group to copy from."`
+	From     string   `json:"from_cluster,omitempty" doc:"For cluster: where the groups stand now."`
 	Offsets  []Offset `json:"offsets,omitempty" doc:"For offsets."`
-	Snapshot int64    `json:"snapshot,omitempty" doc:"For restore."`
-	As       string   `json:"as,omitempty" doc:"For restore: another name for the one group."`
+	Snapshot int64    `json:"snapshot,omitempty" doc:"For restore. It may be another cluster's."`
+	As       string   `json:"as,omitempty" doc:"For restore and cluster: another name for the one group."`
 	UndoOf   int64    `json:"undo_of,omitempty" doc:"For undo: the plan."`
 	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
@@ -80,7 +81,7 @@ type Move struct {
 	Chosen      bool             `json:"chosen"`
 	Clamped     bool             `json:"clamped,omitempty"`
 	Note        string           `json:"note,omitempty"`
-	Obstacle    offsets.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,unmovable"`
+	Obstacle    offsets.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,external,unmovable"`
 	Result      offsets.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone"`
 	Cause       string           `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
 	FirstRecord *FirstRecord     `json:"first_record,omitempty"`

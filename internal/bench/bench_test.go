@@ -23,6 +23,7 @@ import (
 	"tidemark/internal/cli"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
 	"tidemark/offsets"
@@ -170,7 +171,7 @@ func kafkaTool(b *testing.B, c *Cluster, line string) {
 func measureReads(b *testing.B, c *Cluster, lag int64) {
 	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
 	defer client.Close()
-	m := monitor.New(client, time.Hour)
+	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
 	each(b, "read", func(b *testing.B) {
 		m.Read(b.Context())
 		Equal(b, "the lag", m.View().Lag, lag)

@@ -37,6 +37,7 @@ type Planning struct {
 	SkipUnmovable bool `group:"Permissions" help:"Leave out groups and partitions that cannot be moved."`
 	AssumeStopped bool `group:"Permissions" help:"A group that was committing without members has stopped."`
 	SameOffsets   bool `group:"Permissions" help:"Saved offsets hold although the cluster or the topic is another."`
+	ByTime        bool `group:"Permissions" help:"Where they do not, go to the record time at which the group would have resumed."`
 }
 
 // plan previews a request within the flags' scope, and applies it if they say so.
@@ -44,10 +45,12 @@ func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest
 	if request.Topics, err = offsets.ParseTopicChoices(p.Topic); err != nil {
 		return err
 	}
-	request.Groups, request.Reason = p.Group, p.Reason
+	if request.Reason = p.Reason; request.Groups == nil {
+		request.Groups = p.Group
+	}
 	request.Options = offsets.Options{
 		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped,
-		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, IncludeMoved: request.Options.IncludeMoved,
+		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, ByTime: p.ByTime, IncludeMoved: request.Options.IncludeMoved,
 	}
 	return p.carryOut(ctx, s, api.Post("/plans", p.previewRows(), request))
 }
@@ -80,7 +83,7 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 	}
 	if !p.Export {
 		err = s.showPlan(ctx, plan)
-	} else if plan.Summary.CanWait() {
+	} else if plan.Summary.CanExport() {
 		s.describePlan(plan)
 		err = s.download(ctx, planPath(plan.ID)+"/export", query("with_group", strconv.FormatBool(len(p.Group) != 1)))
 	}
@@ -90,13 +93,15 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 	if p.Execute {
 		return p.outcome(s, plan)
 	}
-	if !plan.Summary.CanWait() {
+	switch {
+	case !plan.Summary.CanExport():
 		return refusal(plan)
-	}
-	if len(plan.Summary.Blockers) > 0 {
+	case !plan.Summary.CanWait():
+		s.say("%s With --export, this prints the targets for its owner to apply.", plan.Summary.Obstacles())
+	case len(plan.Summary.Blockers) > 0:
 		s.say("%s", plan.Summary.Obstacles())
 		s.say("This is a preview. To apply it once the consumers stop: tidemark plans apply %d --when-stopped", plan.ID)
-	} else {
+	default:
 		s.say("This is a preview, and nothing has changed. To apply it: tidemark plans apply %d", plan.ID)
 	}
 	return nil
@@ -173,7 +178,8 @@ func refusal(plan *api.Plan) error {
 		offsets.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",
 		offsets.NoGroup:    "Add --create-group to create it.",
 		offsets.PastEnd:    "Add --allow-clamp to go to the end instead.",
-		offsets.OtherLog:   "Add --same-offsets if the numbers still hold.",
+		offsets.OtherLog:   "Add --by-time to go by record time, or --same-offsets if the numbers still hold.",
+		offsets.External:   "Use --export in place of --execute, or add --skip-unmovable to leave those out.",
 		offsets.Unmovable:  "Add --skip-unmovable to leave those out.",
 	}
 	sentences := []string{plan.Summary.Refusal()}

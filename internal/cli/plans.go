@@ -159,7 +159,7 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 		if m.Delete {
 			to = "deleted"
 		}
-		if m.Obstacle.Passes() {
+		if m.Obstacle.OfGroup() {
 			m.Cause = "" // said once for the group
 		}
 		return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, change, result, strings.TrimSpace(m.Cause + " " + m.Note)}

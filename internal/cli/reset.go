@@ -12,9 +12,10 @@ import (
 
 type resetCommand struct {
 	Planning
-	AllGroups    bool `group:"Scope" help:"Every group that has commits."`
-	AllTopics    bool `group:"Scope" help:"Every partition on which the group has a commit."`
-	ResetOffsets bool `hidden:""` // as Kafka's tool wants it
+	AllGroups    bool   `group:"Scope" help:"Every group that has commits."`
+	AllTopics    bool   `group:"Scope" help:"Every partition on which the group has a commit."`
+	FromCluster  string `group:"Target" placeholder:"NAME" help:"The offsets on another cluster, of the same group or of --from-group. Add --by-time."`
+	ResetOffsets bool   `hidden:""` // as Kafka's tool wants it
 
 	ToEarliest    bool    `xor:"to" group:"Target" help:"The log start."`
 	ToLatest      bool    `xor:"to" group:"Target" help:"The log end."`
@@ -35,6 +36,7 @@ func (*resetCommand) Help() string {
 		"tidemark reset --group billing --all-topics --by-duration 2h",
 		`tidemark reset --group billing --topic orders:3 --skip-record 1204 --execute --when-stopped --reason "bad record"`,
 		"tidemark reset --all-groups --all-topics --to-current --export > offsets.csv",
+		"tidemark reset --cluster west --group billing --from-cluster east --by-time",
 		"tidemark reset --all-groups --from-file offsets.csv --execute && start-consumers",
 	)
 }
@@ -44,8 +46,10 @@ func (c *resetCommand) Run(ctx context.Context, console Console) error {
 	switch {
 	case c.AllGroups == (len(c.Group) > 0):
 		return errors.New("give --group or --all-groups")
-	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && c.FromFile == nil && c.FromGroup == nil && c.AsOf == nil:
+	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && c.FromFile == nil && c.FromGroup == nil && c.AsOf == nil && c.FromCluster == "":
 		return errors.New("give --topic or --all-topics")
+	case c.FromCluster != "":
+		return c.fromCluster(ctx, s)
 	case c.FromFile != nil:
 		return c.fromFile(ctx, s)
 	}
@@ -95,6 +99,19 @@ func (c *resetCommand) target() (r api.PlanRequest, err error) {
 	return r, err
 }
 
+func (c *resetCommand) fromCluster(ctx context.Context, s *session) error {
+	request := api.PlanRequest{Strategy: offsets.FromCluster, From: c.FromCluster, AllGroups: c.AllGroups}
+	switch other, _ := c.target(); {
+	case c.FromFile != nil || other.Strategy != "" && c.FromGroup == nil:
+		return errors.New("--from-cluster goes with no other target but --from-group")
+	case c.FromGroup != nil && len(c.Group) != 1:
+		return errors.New("--from-group with --from-cluster takes one --group")
+	case c.FromGroup != nil:
+		request.Groups, request.As = []string{*c.FromGroup}, c.Group[0]
+	}
+	return c.plan(ctx, s, request)
+}
+
 func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	file, err := s.input(*c.FromFile)
 	if err != nil {
@@ -105,7 +122,7 @@ func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	q["group"], q["topic"], q["reason"] = c.Group, c.Topic, []string{c.Reason}
 	for name, on := range map[string]bool{
 		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable,
-		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets,
+		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
 	} {
 		if on {
 			q.Set(name, "true")

@@ -31,6 +31,7 @@ type Cluster struct {
 	TLS            *TLS      `yaml:"tls"`
 	SASL           *SASL     `yaml:"sasl"`
 	SchemaRegistry *Registry `yaml:"schema_registry"`
+	Sources        []Source  `yaml:"sources"`
 }
 
 // SASL is how to sign in to a cluster.
@@ -54,7 +55,9 @@ type Registry struct {
 	TLS      *TLS   `yaml:"tls"`
 }
 
-var clusterName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}$`)
+var plainName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}$`)
+
+const needsName = "needs a name of its own, of letters, digits, dots, dashes and underscores"
 
 // Build checks the clusters' settings and reads the files that they name. It uses no network.
 // Each cluster starts from the common settings.
@@ -64,8 +67,8 @@ func Build(clusters []Cluster, common ops.Config, public *url.URL) ([]ops.Config
 	}
 	configs := make([]ops.Config, len(clusters))
 	for i, c := range clusters {
-		if !clusterName.MatchString(c.Name) || slices.ContainsFunc(clusters[:i], func(other Cluster) bool { return other.Name == c.Name }) {
-			return nil, fmt.Errorf("cluster %d needs a name of its own, of letters, digits, dots, dashes and underscores", i+1)
+		if !plainName.MatchString(c.Name) || slices.ContainsFunc(clusters[:i], func(other Cluster) bool { return other.Name == c.Name }) {
+			return nil, fmt.Errorf("cluster %d %s", i+1, needsName)
 		}
 		configs[i], configs[i].URL = common, public.String()
 		if len(clusters) > 1 {
@@ -88,11 +91,12 @@ func (c Cluster) build(config *ops.Config) error {
 		}
 	}
 	config.Name, config.Policy = c.Name, ops.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, Sandbox: c.Sandbox}
-	var errs [4]error
+	var errs [5]error
 	config.Kafka.Brokers, errs[0] = c.Brokers.addresses()
 	config.Kafka.TLS, errs[1] = c.TLS.build()
 	config.Kafka.SASL, errs[2] = c.SASL.build()
 	config.Registry, errs[3] = c.SchemaRegistry.build()
+	config.Sources, errs[4] = buildSources(c.Sources)
 	return cmp.Or(errs[:]...)
 }
 

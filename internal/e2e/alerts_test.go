@@ -90,7 +90,7 @@ func TestOutsideMoveIsSentToSlackAsText(t *testing.T) {
 	topic, group, hook, admin := w.Topic(1, 10), "<!channel> <http://127.0.0.1|click>", newHook(t), w.site()
 	w.Commit(group, topic, 8)
 	w.recorded(group)
-	b := w.browser(admin)
+	b := signedIn(t, admin)
 	b.Open(admin.base + "/alerts")
 	b.Type("url", hook.URL+"/T0/B0/hush")
 	b.Press("Add destination")

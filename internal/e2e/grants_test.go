@@ -149,7 +149,7 @@ func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 	w.expectCommits(group, topic, "0:5")
 
 	id = ask(first, "2")
-	b := w.browser(second.site)
+	b := signedIn(t, second.site)
 	b.Open(second.base + "/plans/" + id)
 	b.Shoot("approval")
 	b.Press("Approve")
@@ -166,8 +166,8 @@ func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 }
 
 func TestAdminManagesPeopleInTheBrowser(t *testing.T) {
-	w, admin := twoTeams(t)
-	b := w.browser(admin.site)
+	_, admin := twoTeams(t)
+	b := signedIn(t, admin.site)
 	b.Open(admin.base + "/people")
 	b.Type("name", "analyst")
 	b.Type("groups.0", "billing-*")

@@ -61,9 +61,10 @@ func (w *world) deleteGroup(group string) {
 	Check(w.t, deleted.Err)
 }
 
-// browser signs in to the world's pages.
-func (w *world) browser(s *site) *Browser {
-	b := NewBrowser(w.t, "UTC")
+// signedIn signs a browser in to a site.
+func signedIn(t *testing.T, s *site) *Browser {
+	t.Helper()
+	b := NewBrowser(t, "UTC")
 	b.Open(s.base + "/signin")
 	b.Type("name", s.name)
 	b.Type("password", password)
@@ -74,7 +75,7 @@ func (w *world) browser(s *site) *Browser {
 func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 	w := apacheWorld(t)
 	topic, s := w.Topic(2, 1200), w.site()
-	group, b := w.Group(topic, 1000, 900), w.browser(s)
+	group, b := w.Group(topic, 1000, 900), signedIn(t, s)
 	before := w.recorded(group)
 	KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--execute")
 	after := time.Now()
@@ -155,7 +156,8 @@ func TestAnyMomentByCommand(t *testing.T) {
 		event := decode[[]api.Entry](t, m.run("audit", "--group", group, "--events", "--json"))[0]
 		m.run("plans", "put-back", offsets.ID(event.ID), "--execute")
 		w.expectCommits(group, topic, "0:10 1:100")
-		m.fails("plans put-back 1", "cannot be put back")
+		ours, _ := w.lastEntry()
+		m.fails("plans put-back "+offsets.ID(ours.ID), "cannot be put back")
 	})
 }
 

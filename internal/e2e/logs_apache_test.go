@@ -178,7 +178,7 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 
 	s := w.site()
 	Eventually(t, "the list", func() bool { return strings.Contains(s.get("/topics?q="+topic), "2 under-replicated") })
-	b := w.browser(s)
+	b := signedIn(t, s)
 	b.Open(s.base + "/topic?name=" + topic)
 	Contains(t, b.Text(), "2 under-replicated", "3 offline", "2 of 3")
 	b.Shoot("shrunk")

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -97,6 +98,17 @@ func (p *program) end(signal os.Signal) error {
 	return p.cmd.Wait()
 }
 
+// restart ends the program, and starts it again as it was.
+func (p *program) restart(t *testing.T, signal os.Signal) *program {
+	t.Helper()
+	_ = p.end(signal)
+	cmd := command(t, p.cmd.Args[1:]...)
+	cmd.Env = p.cmd.Env
+	return launch(t, cmd)
+}
+
+func (p *program) database() string { return p.cmd.Args[slices.Index(p.cmd.Args, "--database-url")+1] }
+
 func (p *program) signIn() {
 	p.post("/signin", http.StatusOK, "name", oncall.Name, "password", password)
 }
@@ -148,14 +160,13 @@ func withArgs(cmd *exec.Cmd, args ...string) *exec.Cmd {
 
 func TestServerStartsWithoutKafkaAndKeepsTrying(t *testing.T) {
 	t.Parallel()
-	addrs, err := FreeAddrs(0)
-	Check(t, err)
-	p := launch(t, command(t, "serve", "--brokers", addrs[0], "--database-url", Database(t), "--interval", "200ms"))
+	addr := FreeAddr(t)
+	p := launch(t, command(t, "serve", "--brokers", addr, "--database-url", Database(t), "--interval", "200ms"))
 	p.setUp(p.setupPath())
-	Contains(t, p.get("/"), "Kafka cannot be reached", addrs[0], "connection refused")
+	Contains(t, p.get("/"), "Kafka cannot be reached", addr, "connection refused")
 	p.printed(t, "(connection refused)")
 
-	c := Fake(t, kfake.Ports(int(netip.MustParseAddrPort(addrs[0]).Port())))
+	c := Fake(t, kfake.Ports(int(netip.MustParseAddrPort(addr).Port())))
 	group := c.Group(c.Topic(1, 5), 3)
 	Eventually(t, "the group", func() bool { return strings.Contains(p.get("/"), group) })
 }

@@ -101,7 +101,7 @@ func TestSearchInABrowserStreamsStopsAndContinues(t *testing.T) {
 		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{Partition: 1, HighWatermark: 30, LastStableOffset: 30, RecordBatches: []byte{}}}}}
 		return response, nil, true
 	})
-	b := w.browser(s)
+	b := signedIn(t, s)
 	b.Eval(fmt.Sprintf("location = %q", s.base+"/log?q=record+2&topic="+topic))
 	b.Await("11 matches in 30 of 60 offsets")
 	b.Await("Stop")
@@ -147,7 +147,7 @@ func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {
 	}
 	Equal(t, "where the consumer fails", consume(), offsets.Some[int64](16))
 
-	b := w.browser(s)
+	b := signedIn(t, s)
 	b.Open(s.base + groupURL(group))
 	b.Press("Next record")
 	Equal(t, "the row that is flagged", b.Eval(`document.querySelector(".records .bad").closest("tr").id`), "at-0-16")

@@ -18,8 +18,8 @@ func (m *terminal) share(flags ...string) *site {
 }
 
 func TestShareLinkWorksSignedOutUntilItIsRevoked(t *testing.T) {
-	w, admin := twoTeams(t)
-	b := w.browser(admin.site)
+	_, admin := twoTeams(t)
+	b := signedIn(t, admin.site)
 	b.Open(admin.base + "/?q=billing")
 	b.Press("Share")
 	b.Shoot("share")

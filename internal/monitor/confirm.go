@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"tidemark/kafka"
@@ -34,7 +35,7 @@ func (m *Monitor) confirm(ctx context.Context, last *View, reading *offsets.Read
 	for _, name := range query.Groups {
 		query.Topics = append(query.Topics, last.Group(name).Topics...)
 	}
-	again, err := m.client.Read(ctx, query)
+	again, err := m.reader.Read(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -46,6 +47,8 @@ func (m *Monitor) confirm(ctx context.Context, last *View, reading *offsets.Read
 			reading.Topics[name] = topic
 		}
 	}
+	maps.Copy(reading.Down, again.Down)
+	reading.Groups = slices.DeleteFunc(reading.Groups, func(g offsets.Group) bool { return again.Down[offsets.Source(g.Name)] != "" })
 	groups := make([]offsets.Group, 0, len(again.Groups)+len(reading.Groups))
 	for _, g := range again.Groups {
 		switch {

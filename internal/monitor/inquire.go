@@ -80,7 +80,7 @@ func (m *Monitor) lookUp(ctx context.Context, partitions []offsets.Partition) ma
 	partitions = slices.Compact(partitions)
 	lookups := make(map[offsets.Partition][]health.Lookup, len(partitions))
 	for _, at := range health.LookupTimes(time.Now()) {
-		for p, found := range m.client.OffsetsAt(ctx, partitions, at) {
+		for p, found := range m.reader.Kafka.OffsetsAt(ctx, partitions, at) {
 			lookups[p] = append(lookups[p], health.Lookup{Asked: at, TimeOffset: found})
 		}
 	}
@@ -99,7 +99,7 @@ func (m *Monitor) renewSettings(ctx context.Context, view *View) (settings offse
 	if time.Since(q.settingsAt) < settingsLife && maps.Equal(ids, q.topicIDs) {
 		return settings, false
 	}
-	settings, err := m.client.Settings(ctx, slices.Collect(maps.Keys(ids)))
+	settings, err := m.reader.Kafka.Settings(ctx, slices.Collect(maps.Keys(ids)))
 	if err == nil {
 		q.settingsAt, q.topicIDs = time.Now(), ids
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tidemark/internal/sources"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
@@ -15,7 +16,7 @@ import (
 
 // Monitor keeps the view of one cluster fresh.
 type Monitor struct {
-	client    *kafka.Client
+	reader    sources.Reader
 	interval  time.Duration
 	view      atomic.Pointer[View]
 	nudge     chan struct{}
@@ -25,8 +26,8 @@ type Monitor struct {
 }
 
 // New returns a monitor whose view is empty until it has run.
-func New(client *kafka.Client, interval time.Duration) *Monitor {
-	m := &Monitor{client: client, interval: interval, nudge: make(chan struct{}, 1), checker: newChecker(client)}
+func New(reader sources.Reader, interval time.Duration) *Monitor {
+	m := &Monitor{reader: reader, interval: interval, nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka)}
 	view := emptyView(interval)
 	view.cold = true
 	m.view.Store(view)
@@ -88,7 +89,7 @@ func (m *Monitor) Read(ctx context.Context) {
 	if m.recalled != nil {
 		base = m.recalled
 	}
-	reading, err := m.client.Read(ctx, kafka.Query{AllGroups: true})
+	reading, err := m.reader.ReadAll(ctx, min(m.interval/2, time.Second))
 	if err == nil {
 		err = m.confirm(ctx, base, reading)
 	}
@@ -114,7 +115,7 @@ func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 // Look reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
 func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration) (*Group, error) {
 	view, started := m.View(), now()
-	reading, err := m.client.Read(ctx, kafka.Query{Groups: []string{name}})
+	reading, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ type View struct {
 	Interval  time.Duration
 	Problem   string   // why the latest read failed; the rest is then from an earlier one
 	Gaps      []string // reasons why groups may be missing
+	Down      []string // why sources could not be read
 
 	Lag        int64 // of all groups
 	Incomplete int   // groups whose lag is not wholly known
@@ -97,7 +99,7 @@ func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check)
 // next builds the view that follows this one. A group that the reading missed keeps its last figures.
 func (v *View) next(reading *offsets.Reading, window offsets.Window, found findings) *View {
 	next := &View{
-		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Settings: found.settings,
+		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Down: slices.Sorted(maps.Values(reading.Down)), Settings: found.settings,
 		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
 	}
 	if v.ClusterID != reading.ClusterID {
@@ -114,11 +116,11 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 			next.Groups = append(next.Groups, newGroup(health.Observe(last.last(), g, read)))
 		}
 	}
-	if len(reading.Gaps) > 0 {
+	if len(reading.Gaps)+len(reading.Down) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {
-			if next.Group(last.Name) == nil {
-				unlisted = append(unlisted, last.Stale(reading.Gaps[0]))
+			if cause := reading.Group(last.Name).Problem; cause != "" && next.Group(last.Name) == nil {
+				unlisted = append(unlisted, last.Stale(cause))
 			}
 		}
 		next.Groups = append(next.Groups, unlisted...)

@@ -10,6 +10,7 @@ import (
 
 	"tidemark/internal/monitor"
 	"tidemark/internal/records"
+	"tidemark/internal/sources"
 	"tidemark/kafka"
 	"tidemark/offsets/history"
 	"tidemark/store"
@@ -23,6 +24,7 @@ type Config struct {
 	History  history.Limits
 	Schedule Schedule
 	Registry *records.Registry // nil if there is none
+	Sources  []*sources.Source
 	Policy
 	URL string // of the cluster's pages, ending in a slash, for links in alerts
 }
@@ -41,6 +43,9 @@ type Cluster struct {
 	Policy
 
 	kafka    *kafka.Client
+	reader   sources.Reader
+	interval time.Duration
+	peers    []*Cluster // all that the server has
 	monitor  *monitor.Monitor
 	archive  *monitor.Archive
 	schedule Schedule
@@ -54,9 +59,10 @@ type Cluster struct {
 // NewCluster returns a cluster. Its view stays empty, and its queue still, until it runs.
 func NewCluster(config Config, s *store.Store) *Cluster {
 	client := kafka.NewClient(config.Kafka)
+	reader := sources.Reader{Kafka: client, Sources: config.Sources}
 	limits := history.Limits{Retention: cmp.Or(config.History.Retention, 90*24*time.Hour), Bytes: cmp.Or(config.History.Bytes, 10<<30)}
 	return &Cluster{
-		Name: config.Name, kafka: client, monitor: monitor.New(client, config.Interval), schedule: config.Schedule, store: s,
+		Name: config.Name, kafka: client, reader: reader, interval: config.Interval, monitor: monitor.New(reader, config.Interval), schedule: config.Schedule, store: s,
 		URL: config.URL, Policy: config.Policy, decoder: &records.Decoder{Registry: config.Registry},
 		searches: make(chan struct{}, mostSearches), follows: make(chan struct{}, mostFollows),
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"tidemark/internal/monitor"
@@ -66,19 +67,24 @@ func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *offs
 func (d *Desk) ExportSnapshot(ctx context.Context, id int64, format string) (Download, error) {
 	snapshot, set, err := d.SnapshotSet(ctx, id)
 	if format == "csv" {
-		return Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.Offsets, true) }}, err
+		return Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.InKafka().Offsets, true) }}, err
 	}
 	return Download{fmt.Sprintf("snapshot-%d.json", id), func(w io.Writer) error { return files.WriteJSON(w, snapshot, set) }}, err
 }
 
-// ExportPlan returns a plan's targets as CSV for Kafka's tool.
+// ExportPlan returns a plan's targets as CSV: for Kafka's tool, or for the owners of sources.
 func (d *Desk) ExportPlan(ctx context.Context, id int64, withGroup bool) (Download, error) {
 	_, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil {
 		return Download{}, err
 	}
 	targets, err := files.Targets(moves)
-	return Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, targets, withGroup) }}, err
+	return Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error {
+		if slices.ContainsFunc(targets, func(s offsets.Saved) bool { return offsets.Source(s.Group) != "" }) {
+			return files.WriteSourceCSV(w, targets)
+		}
+		return files.WriteKafkaCSV(w, targets, withGroup)
+	}}, err
 }
 
 // ExportLag returns a table of the positions of one group, read afresh, or else of those that the filter lets through.

@@ -39,7 +39,11 @@ func (d *Desk) Group(ctx context.Context, name string) (*monitor.Group, error) {
 
 // present reads the cluster afresh, and adds which of the groups commit without having members.
 func (c *Cluster) present(ctx context.Context, query kafka.Query) (offsets.Present, error) {
-	reading, err := c.kafka.Read(ctx, query)
+	read := c.reader.Read
+	if query.AllGroups { // to a plan, that is those which it can write
+		read = c.kafka.Read
+	}
+	reading, err := read(ctx, query)
 	if err != nil {
 		return offsets.Present{}, err
 	}

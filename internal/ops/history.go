@@ -24,6 +24,11 @@ func (c *Cluster) record(ctx context.Context) {
 	})
 }
 
+func (c *Cluster) anchor(ctx context.Context) {
+	anchorer := monitor.Anchorer{Archive: c.archive, Kafka: c.kafka}
+	c.monitor.Follow(ctx, func(view *monitor.View) { c.report(ctx, "recording anchors", anchorer.Anchor(ctx, view)) })
+}
+
 // Backfill records made-up readings as history. It must end before the cluster runs.
 func (c *Cluster) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.Reading]) error {
 	return c.archive.Backfill(ctx, past)

@@ -98,6 +98,11 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 			return err
 		}
 	}
+	if request.Options.ByTime {
+		if err := d.land(ctx, &sources, now.Reading); err != nil {
+			return err
+		}
+	}
 	moves, err := offsets.Preview(request, now, sources)
 	if err := cmp.Or(err, needOnRows(d.Rights, moves), d.checkCopied(request, moves)); err != nil {
 		return err
@@ -156,7 +161,7 @@ func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
 	switch r.Strategy { //nolint:exhaustive // The rest read just their scope.
 	case offsets.CopyGroup:
 		query.Groups = append(slices.Clone(r.Groups), r.Source)
-	case offsets.ToOffsets, offsets.Restore, offsets.AsOf:
+	case offsets.ToOffsets, offsets.Restore, offsets.AsOf, offsets.FromCluster:
 		query.Groups, query.Topics = offsets.Names(sources.Saved.Offsets)
 	case offsets.Undo, offsets.PutBack:
 		query.Groups, query.Topics = offsets.Names(offsets.Chosen(sources.Undone))
@@ -164,23 +169,12 @@ func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
 	return query
 }
 
-// offsetsAt looks up the request's time on each of its partitions. The log ends were read first, so
-// a partition with no such record goes to an end that no newer record lies before.
+// offsetsAt looks up the request's time on each of its partitions.
 func (c *Cluster) offsetsAt(ctx context.Context, r *offsets.Request, reading *offsets.Reading) (map[offsets.Partition]offsets.TimeOffset, error) {
 	rows, err := r.Rows(reading)
-	if err != nil {
-		return nil, err
+	times := map[offsets.Partition]time.Time{}
+	for _, row := range rows {
+		times[row.Partition] = r.Time
 	}
-	partitions := make([]offsets.Partition, len(rows))
-	for i, row := range rows {
-		partitions[i] = row.Partition
-	}
-	slices.SortFunc(partitions, offsets.Partition.Compare)
-	found := c.kafka.OffsetsAt(ctx, slices.Compact(partitions), r.Time)
-	for p, at := range found {
-		if span := &reading.Log(p).Span; span.Known && at.Offset.Known {
-			span.Value.End = max(span.Value.End, at.Offset.Value+1) // the record came after the end was read
-		}
-	}
-	return found, nil
+	return c.lookUp(ctx, times, reading), err
 }

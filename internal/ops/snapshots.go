@@ -46,12 +46,17 @@ func (d *Desk) TakeSnapshot(ctx context.Context, r SnapshotRequest) (*offsets.Sn
 			return nil, offsets.InField("groups", g.CheckReadable())
 		}
 	}
-	return snapshot, d.saveSnapshot(ctx, "taken", snapshot, d.operated(reading.Save()), nil)
+	set := d.within(access.Operator, reading.Save())
+	d.readResumes(ctx, set)
+	if err := d.boundResumes(ctx, set); err != nil {
+		return nil, err
+	}
+	return snapshot, d.saveSnapshot(ctx, "taken", snapshot, set, nil)
 }
 
 func (d *Desk) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.Reading, time.Time, error) {
 	if r.At.IsZero() {
-		reading, err := d.kafka.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
+		reading, err := d.reader.Read(ctx, kafka.Query{AllGroups: r.AllGroups, Groups: r.Groups, NoSpans: true})
 		return reading, time.Now(), err
 	}
 	moment, err := d.moment(ctx, r.Groups, r.At)
@@ -64,10 +69,10 @@ func (d *Desk) readingFor(ctx context.Context, r SnapshotRequest) (*offsets.Read
 	return moment.Reading(), moment.At, nil
 }
 
-// operated keeps the commits that the actor is an operator of.
-func (d *Desk) operated(set offsets.SavedSet) offsets.SavedSet {
-	if !d.Rights.Everywhere(access.Operator) {
-		set.Offsets = slices.DeleteFunc(set.Offsets, func(s offsets.Saved) bool { return !d.Rights.On(access.Operator, s.Group, s.Topic) })
+// within keeps the commits on which the actor has a role.
+func (d *Desk) within(role access.Role, set offsets.SavedSet) offsets.SavedSet {
+	if !d.Rights.Everywhere(role) {
+		set.Offsets = slices.DeleteFunc(set.Offsets, func(s offsets.Saved) bool { return !d.Rights.On(role, s.Group, s.Topic) })
 	}
 	return set
 }

@@ -114,9 +114,9 @@ func (d *Desk) CompareSnapshot(ctx context.Context, id, other int64) (*Compariso
 
 func (d *Desk) commitsNow(ctx context.Context, like offsets.SavedSet) (offsets.SavedSet, error) {
 	groups, _ := offsets.Names(like.Offsets)
-	reading, err := d.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
+	reading, err := d.reader.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
 	if err != nil {
 		return offsets.SavedSet{}, err
 	}
-	return d.operated(reading.Save()), reading.CheckComplete()
+	return d.within(access.Operator, reading.Save()), reading.CheckComplete()
 }

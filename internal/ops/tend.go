@@ -31,6 +31,7 @@ func (c *Cluster) lead(ctx context.Context) {
 			wg.Go(func() { c.tendPlans(ctx) })
 			wg.Go(func() { c.tidy(ctx) })
 			wg.Go(func() { c.record(ctx) })
+			wg.Go(func() { c.anchor(ctx) })
 			wg.Go(func() { c.deliver(ctx) })
 			wg.Go(func() { c.keepSchedule(ctx) })
 			wg.Wait()

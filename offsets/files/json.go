@@ -33,10 +33,11 @@ type jsonRow struct {
 	Topic     string      `json:"topic"`
 	Partition json.Number `json:"partition"`
 	Offset    json.Number `json:"offset"`
-	// The epoch and the metadata belong to this offset, and are dropped if someone edits the one above.
-	SavedOffset json.Number `json:"saved_offset,omitempty"`
-	LeaderEpoch *int32      `json:"leader_epoch,omitempty"`
-	Metadata    string      `json:"metadata,omitempty"`
+	// The epoch, the metadata and the resume time belong to this offset, and are dropped if someone edits the one above.
+	SavedOffset json.Number    `json:"saved_offset,omitempty"`
+	LeaderEpoch *int32         `json:"leader_epoch,omitempty"`
+	Metadata    string         `json:"metadata,omitempty"`
+	Resume      offsets.Resume `json:"resume,omitzero"`
 }
 
 // WriteJSON writes a snapshot with its metadata and ids, one offset to a line.
@@ -61,6 +62,9 @@ func WriteJSON(w io.Writer, snapshot *offsets.Snapshot, set offsets.SavedSet) er
 		row := jsonRow{Group: &saved.Group, Topic: saved.Topic, Partition: json.Number(decimal(saved.ID)), Offset: json.Number(decimal(saved.Offset))}
 		if saved.Commit != offsets.At(saved.Offset) {
 			row.SavedOffset, row.LeaderEpoch, row.Metadata = row.Offset, &saved.Epoch, saved.Metadata
+		}
+		if row.Resume = saved.Resume; row.Resume.By != "" {
+			row.SavedOffset = row.Offset
 		}
 		if encoded, err = json.Marshal(row); err != nil {
 			return err
@@ -166,8 +170,11 @@ func (r *jsonReader) rows(rows *rowSet) error {
 		if err != nil {
 			return err
 		}
+		if by := row.Resume.By; by != "" && by != offsets.Earlier && !row.Resume.Exact() || row.Resume.Disorder < 0 {
+			return offsets.Invalid.Errorf("The row's resume time is not one that Tidemark wrote.")
+		}
 		if row.SavedOffset == row.Offset {
-			if saved.Metadata = row.Metadata; row.LeaderEpoch != nil {
+			if saved.Metadata, saved.Resume = row.Metadata, row.Resume; row.LeaderEpoch != nil {
 				saved.Epoch = *row.LeaderEpoch
 			}
 		}

@@ -26,6 +26,16 @@ func WriteKafkaCSV(w io.Writer, saved []offsets.Saved, withGroup bool) error {
 	return out.Flush() // reports any error of the writes above
 }
 
+// WriteSourceCSV writes offsets for the owners of sources. It gives each both ways, since applying the wrong one would skip or repeat a record.
+func WriteSourceCSV(w io.Writer, saved []offsets.Saved) error {
+	sheet := NewSheet(w, "source", "group", "topic", "partition", "next_to_read", "last_read")
+	for _, s := range saved {
+		group, source := offsets.SourceOf(s.Group)
+		sheet.Text(source).Row(offsets.Row{Group: group, Partition: s.Partition}).Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
+	}
+	return sheet.Close()
+}
+
 // quoted quotes more than encoding/csv does: also what a reader might trim, or split at another separator.
 func quoted(cell string) string {
 	if cell != strings.TrimSpace(cell) || strings.ContainsAny(cell, separators+"\"#{\r\n") {

@@ -180,7 +180,9 @@ func stopped(h *Health) string {
 		return ""
 	}
 	evidence := "It has no members"
-	if !h.LastMember.IsZero() {
+	if offsets.Source(h.Name) != "" {
+		evidence = "Its offsets have not been seen to move of late"
+	} else if !h.LastMember.IsZero() {
 		evidence = "Its last member left " + offsets.Roughly(h.ReadAt.Sub(h.LastMember)) + " ago"
 	}
 	if !h.unread() {

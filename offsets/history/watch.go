@@ -66,6 +66,7 @@ func (s *subject) compare(g *health.Health, read *Read, plans []Written) (events
 		s.ours = nil
 	}
 	c := comparison{subject: s, after: g, unseen: !s.HasMembers() && !g.HasMembers() && !s.resumed && !read.late(s.ReadAt)}
+	c.unseen = c.unseen && offsets.Source(g.Name) == "" // a source never shows its consumers
 	plans = slices.DeleteFunc(slices.Clone(plans), func(w Written) bool { return !w.EndedAt.After(s.ReadAt) || w.WrittenAt.After(read.To) })
 	for pair := range offsets.Pairs(&s.Group, &g.Group) {
 		c.partition(pair, read, plans)

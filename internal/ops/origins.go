@@ -14,32 +14,55 @@ func (d *Desk) sources(ctx context.Context, r *offsets.Request) (title string, s
 	title = r.Title()
 	switch r.Strategy { //nolint:exhaustive // The rest need only the cluster.
 	case offsets.ToOffsets:
-		if err = r.Given.Check(); err != nil {
-			return "", sources, offsets.InField("offsets", err)
-		}
-		given := offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
-		sources.Saved, err = given.Narrow(r.Scope, r.As)
+		err = offsets.InField("offsets", r.Given.Check())
+		sources.Saved = offsets.SavedSet{ClusterID: r.Given.ClusterID, Offsets: slices.Clone(r.Given.Offsets)}
 	case offsets.Restore:
-		snapshot, set, err := d.SnapshotSet(ctx, r.Snapshot)
-		if err != nil {
-			return "", sources, err
-		}
-		sources.Saved, err = set.Narrow(r.Scope, r.As)
-		return title + ": " + snapshot.Name, sources, err
+		title, sources.Saved, err = d.restored(ctx, r)
 	case offsets.AsOf:
-		moment, err := d.moment(ctx, r.Groups, r.Time)
-		if err != nil {
-			return "", sources, err
-		}
-		sources.Notes = []string{sampled(moment, r.Time) + " They are what the group had committed then, not the records written then."}
-		sources.Saved, err = moment.Reading().Save().Narrow(r.Scope, r.As)
-		return title, sources, err
+		sources, err = d.asOf(ctx, r)
+	case offsets.FromCluster:
+		sources, err = d.on(r.Cluster).standing(ctx, r.Groups)
+	case offsets.CopyGroup:
+		sources.Notes = d.stillRunning([]string{r.Source})
 	case offsets.Undo:
 		sources, err = d.undone(ctx, r.UndoOf)
 	case offsets.PutBack:
 		return d.putBack(ctx, r.Event)
 	}
+	if err != nil || !r.Strategy.IsSaved() {
+		return title, sources, err
+	}
+	scope := r.Scope
+	if r.Options.ByTime {
+		scope = scope.WholeTopics()
+	}
+	if r.AllGroups {
+		sources.Saved = sources.Saved.InKafka()
+	}
+	sources.Saved, err = sources.Saved.Narrow(scope, r.As)
 	return title, sources, err
+}
+
+// restored loads a snapshot, which may be another cluster's.
+func (d *Desk) restored(ctx context.Context, r *offsets.Request) (title string, set offsets.SavedSet, err error) {
+	cluster, err := d.store.SnapshotCluster(ctx, r.Snapshot)
+	if err != nil {
+		return "", set, err
+	}
+	snapshot, set, err := d.on(cluster).SnapshotSet(ctx, r.Snapshot)
+	if err != nil {
+		return "", set, err
+	}
+	return r.Title() + ": " + snapshot.Name, set, nil
+}
+
+func (d *Desk) asOf(ctx context.Context, r *offsets.Request) (offsets.Sources, error) {
+	moment, err := d.moment(ctx, r.Groups, r.Time)
+	if err != nil {
+		return offsets.Sources{}, err
+	}
+	note := sampled(moment, r.Time) + " They are what the group had committed then, not the records written then."
+	return offsets.Sources{Saved: moment.Reading().Save(), Notes: []string{note}}, nil
 }
 
 func (d *Desk) undone(ctx context.Context, id int64) (sources offsets.Sources, err error) {

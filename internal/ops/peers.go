@@ -1,0 +1,68 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/store"
+)
+
+// NewClusters returns clusters between which groups can be moved.
+func NewClusters(configs []Config, s *store.Store) []*Cluster {
+	clusters := make([]*Cluster, len(configs))
+	for i, config := range configs {
+		clusters[i] = NewCluster(config, s)
+		clusters[i].peers = clusters
+	}
+	return clusters
+}
+
+// answers reports whether Kafka is worth asking. Its last read may have failed, or it may have been taken out of the settings.
+func (c *Cluster) answers() bool { return c.interval > 0 && c.monitor.View().Problem == "" }
+
+// on returns the actor's desk on another cluster. Of one that is no longer in the settings, there is still what the database holds.
+func (d *Desk) on(name string) *Desk {
+	if name == d.Name {
+		return d
+	}
+	if i := slices.IndexFunc(d.peers, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
+		return d.peers[i].As(d.Actor)
+	}
+	return NewCluster(Config{Name: name}, d.store).As(d.Actor)
+}
+
+// standing returns where some groups stand, or all if there are none. If Kafka does not say, history does.
+func (d *Desk) standing(ctx context.Context, groups []string) (sources offsets.Sources, err error) {
+	if err := d.needOnGroups(access.Viewer, groups...); err != nil {
+		return sources, err
+	}
+	var reading *offsets.Reading
+	if d.answers() {
+		reading, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, NoSpans: true, Strict: true})
+	}
+	if reading == nil || slices.ContainsFunc(reading.Groups, func(g offsets.Group) bool { return g.Problem != "" || g.Pending }) || len(reading.Gaps) > 0 {
+		moment, err := d.moment(ctx, groups, time.Now())
+		if err != nil {
+			return sources, offsets.InField("cluster", offsets.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
+		}
+		reading, sources.Notes = moment.Reading(), []string{"Cluster " + d.Name + " does not give these offsets now, so they are the last that history has. " + sampled(moment, time.Now())}
+	}
+	sources.Saved = d.within(access.Viewer, reading.Save())
+	names, _ := offsets.Names(sources.Saved.Offsets)
+	sources.Notes = append(sources.Notes, d.stillRunning(names)...)
+	return sources, nil
+}
+
+// stillRunning warns of groups that are copied while they go on reading.
+func (d *Desk) stillRunning(groups []string) []string {
+	view := d.View()
+	groups = slices.DeleteFunc(groups, func(name string) bool { g := view.Group(name); return g == nil || g.Missed != "" || !g.Running() })
+	if len(groups) == 0 {
+		return nil
+	}
+	return []string{"What is copied is still running: " + offsets.List(groups, len(groups)) + ". What it reads from now on, the copy reads again."}
+}
