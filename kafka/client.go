@@ -29,12 +29,9 @@ type Client struct {
 	routes *routes
 }
 
-// maxBatchSize is the most that one compressed batch may unpack to. Sarama has no limit of its own.
-const maxBatchSize = 256 << 20
-
 var configureSarama = sync.OnceFunc(func() {
 	metrics.UseNilMetrics = true
-	sarama.MaxDecompressedBatchSize = maxBatchSize
+	sarama.MaxDecompressedBatchSize = mostUnpacked
 })
 
 // NewClient returns a client for a cluster.

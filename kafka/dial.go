@@ -52,8 +52,9 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 		if err != nil {
 			return err
 		}
+		c.answers = &vetter{Conn: stream}
 		config := *p.config
-		config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{stream}
+		config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{c.answers}
 		if err = c.Open(&config); err == nil {
 			_, err = c.Connected()
 		}

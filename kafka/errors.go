@@ -58,6 +58,9 @@ func passing(err error) bool {
 
 // explain words an error for the user.
 func explain(err error) string {
+	if errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
+		return fmt.Sprintf("a batch there unpacks to more than %d MiB, which is the limit", mostUnpacked>>20)
+	}
 	code, isCode := errors.AsType[sarama.KError](err)
 	if _, connecting := errors.AsType[stepError](err); !isCode || connecting {
 		return err.Error()

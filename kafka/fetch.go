@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/offsets"
 )
@@ -79,7 +80,10 @@ func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, m
 				return false
 			}
 		}
-		chunk, err = c.fetchFrom(ctx, leader, p, offset, maxBytes)
+		chunk, err = c.fetchFrom(ctx, leader, p, offset, min(maxBytes, MostFetched))
+		if dense, ok := errors.AsType[tooDense](err); ok {
+			chunk, err = c.fetchFrom(ctx, leader, p, offset, dense.fits)
+		}
 		if leader = ""; timedOut(err) || errors.Is(err, errShunned) {
 			_, _ = c.layout(ctx, []string{p.Topic}) // so that the next call finds whoever takes over
 		}
@@ -101,7 +105,10 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 		// Session epoch 0 would open a fetch session on the broker.
 		request := &sarama.FetchRequest{Version: 11, MaxBytes: maxBytes, Isolation: isolation, SessionEpoch: -1}
 		request.AddBlock(p.Topic, p.ID, offset, maxBytes, offsets.NoEpoch)
-		response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.FetchResponse, error) { return b.Fetch(request) })
+		response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.FetchResponse, error) {
+			b.answers.version.Store(int32(min(request.Version, b.versions[int16(kmsg.Fetch)])))
+			return b.Fetch(request)
+		})
 		if err != nil {
 			return nil, err
 		}

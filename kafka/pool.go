@@ -35,6 +35,7 @@ type pool struct {
 type conn struct {
 	*sarama.Broker
 	socket   net.Conn
+	answers  *vetter
 	versions map[int16]int16 // the highest that the broker knows, by API key
 	used     time.Time
 }

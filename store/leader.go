@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -9,15 +10,16 @@ import (
 
 // Lead waits until this process is the cluster's only leader, and then calls lead. That call's context
 // ends when the lock may have been lost. Lead returns once lead has, with the cause.
-func (s *Store) Lead(ctx context.Context, cluster string, lead func(context.Context)) error {
-	const beat = time.Second
+// A leader that is cut off from the database loses the lock after the given time.
+func (s *Store) Lead(ctx context.Context, cluster string, patience time.Duration, lead func(context.Context)) error {
+	beat := patience / 8
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
 		return failure("connecting for the leader's lock", err)
 	}
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
 	// If this process is cut off, the server drops the lock, later than the pings below give up.
-	if _, err := conn.Exec(ctx, `SET idle_session_timeout = '8s'`); err != nil {
+	if _, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_session_timeout = %d`, patience.Milliseconds())); err != nil {
 		return failure("setting up the leader's lock", err)
 	}
 	// Polled, since a statement that waits for the lock would hold back vacuum for as long as it waits.

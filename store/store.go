@@ -37,6 +37,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
+	config.PingTimeout = config.ConnConfig.ConnectTimeout
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 16
 	}
@@ -80,8 +81,11 @@ func (s *Store) Close() { s.pool.Close() }
 func (s *Store) Ping(ctx context.Context) error { return failure("pinging", s.pool.Ping(ctx)) }
 
 // write runs a transaction that is on disk when it returns, whatever the server's default.
+// If this process is cut off meanwhile, the server ends it, so that its locks do not hold up the next leader.
 func (s *Store) write(ctx context.Context, doing string, work func(pgx.Tx) error) error {
 	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+		SET LOCAL idle_in_transaction_session_timeout = '20s';
+		SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 2; SET LOCAL tcp_keepalives_count = 5;
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 	return failure(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -91,7 +92,7 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 	for range 2 {
 		s := Store(t, url)
 		processes.Go(func() {
-			_ = s.Lead(ctx, "default", func(ctx context.Context) {
+			_ = s.Lead(ctx, "default", 8*time.Second, func(ctx context.Context) {
 				terms.Add(1)
 				leaders.Add(1)
 				<-ctx.Done()

@@ -1,209 +1,209 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
-	"github.com/alecthomas/kong"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"golang.org/x/sync/errgroup"
-
-	"tidemark/handlers"
-	"tidemark/internal/auth"
-	"tidemark/internal/cli"
 	"tidemark/internal/monitor"
-	"tidemark/internal/ops"
 	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
-	"tidemark/offsets"
-	"tidemark/offsets/access"
-	"tidemark/store"
 )
 
-func TestMain(m *testing.M) { Main(m) }
+func BenchmarkApache2k(b *testing.B)  { targets(b, apache(b), 2000) }
+func BenchmarkApache20k(b *testing.B) { targets(b, apache(b), 20_000) }
+func BenchmarkKfake2k(b *testing.B)   { targets(b, fake(b), 2000) }
+func BenchmarkKfake20k(b *testing.B)  { targets(b, fake(b), 20_000) }
 
-const (
-	topics     = 200
-	partitions = 25
-	records    = 10
-	token      = "the benchmark's admin token"
-)
-
-// seed creates the workload, in which each group commits on two topics, and returns its total lag.
-func seed(b *testing.B, c *Cluster, groups int) (lag int64) {
-	topic := func(n int) string { return fmt.Sprintf("topic-%04d", n%topics) }
-	for n := range topics {
-		c.CreateTopic(topic(n), partitions, 1, nil)
-		c.Produce(topic(n), partitions, 0, records)
-	}
-	var commits errgroup.Group
-	commits.SetLimit(16)
-	for g := range groups {
-		var at kadm.Offsets
-		for i := range 2 * partitions {
-			behind := int64((g + i) % (records + 1))
-			at.AddOffset(topic(2*g+i/partitions), int32(i%partitions), records-behind, -1)
-			lag += behind
-		}
-		commits.Go(func() error { return c.Admin.CommitAllOffsets(b.Context(), fmt.Sprintf("group-%05d", g), at) })
-	}
-	Check(b, commits.Wait())
-	return lag
-}
-
-// tidemark is a server in this process, with a signed-in browser.
-type tidemark struct {
-	url, cookie string
-	cluster     *ops.Desk
-}
-
-func start(b *testing.B, c *Cluster) *tidemark {
-	db := Store(b, Database(b))
-	cluster := ops.NewCluster(ops.Config{Name: "default", Kafka: kafka.Config{Brokers: c.Brokers}, Interval: time.Hour}, db)
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { cluster.Run(ctx) })
-	accounts := auth.New(db)
-	accounts.AdminToken = token
-	server := httptest.NewServer(handlers.New(handlers.Config{Clusters: []*ops.Cluster{cluster}, Auth: accounts}))
-	b.Cleanup(func() { server.Close(); stop(); running.Wait() })
-	link, err := accounts.NewSetupSecret(ctx)
-	Check(b, err)
-	cookie, err := accounts.SetUp(ctx, link, "bench", token)
-	Check(b, err)
-	desk := cluster.As(auth.Actor{Grants: access.Everything()})
-	Eventually(b, "the first read", func() bool { return desk.View().Settled() })
-	return &tidemark{server.URL, cookie, desk}
-}
-
-func (t *tidemark) run(b *testing.B, out io.Writer, line string) {
-	parser := kong.Must(&cli.Commands{}, cli.Options(b.Context(), cli.Console{Out: out, Err: io.Discard})...)
-	chosen, err := parser.Parse(append(strings.Fields(line), "--url", t.url, "--token", token))
-	Check(b, err)
-	Check(b, chosen.Run())
-}
-
-func (t *tidemark) get(b *testing.B, path string) {
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, t.url+path, nil)
-	Check(b, err)
-	request.AddCookie(&http.Cookie{Name: "tidemark_sign_in", Value: t.cookie})
-	response, err := http.DefaultClient.Do(request)
-	Check(b, err)
-	_, err = io.Copy(io.Discard, response.Body)
-	Check(b, errors.Join(err, response.Body.Close()))
-	Equal(b, "the page", fmt.Sprint(response.StatusCode, response.Request.URL.Path), fmt.Sprint(http.StatusOK, request.URL.Path))
-}
-
-func each(b *testing.B, name string, work func(*testing.B)) {
-	b.Run(name, func(b *testing.B) {
-		work(b) // warms up connections and the brokers' compilers
-		for b.Loop() {
-			work(b)
-		}
-	})
-}
-
-func BenchmarkApache(b *testing.B)  { measure(b, Connect(b, SharedApache(b).Brokers), 2000) }
-func BenchmarkKfake(b *testing.B)   { measure(b, Fake(b), 2000) }
-func BenchmarkTenfold(b *testing.B) { measure(b, Fake(b), 20_000) }
-
-func measure(b *testing.B, c *Cluster, groups int) {
+// targets measures Tidemark beside its peers.
+func targets(b *testing.B, c *Cluster, groups int) {
 	lag := seed(b, c, groups)
-	t := start(b, c)
+	s := serve(b, c, Database(b))
+	file := filepath.Join(b.TempDir(), "all.csv")
+	Check(b, os.WriteFile(file, []byte(s.run(b, "reset --all-groups --all-topics --to-current --export")), 0o600))
+	s.stop()
+	joinLive(b, c)
+
 	measureReads(b, c, lag)
-
-	var csv, json strings.Builder
-	t.run(b, io.Discard, "snapshots take")
-	t.run(b, &csv, "snapshots export 1 --format csv")
-	t.run(b, &json, "snapshots export 1")
-	t.run(b, io.Discard, "snapshots restore 1 --execute")
-	csvFile, jsonFile := filepath.Join(b.TempDir(), "all.csv"), filepath.Join(b.TempDir(), "all.json")
-	Check(b, errors.Join(os.WriteFile(csvFile, []byte(csv.String()), 0o600), os.WriteFile(jsonFile, []byte(json.String()), 0o600)))
-
-	for _, page := range []string{"/?q=topic-00&sort=lag", "/group?name=group-00007", "/plans/1?page=500", "/snapshots/1?page=500", "/snapshots/1/compare", "/audit?group=group-00007"} {
-		each(b, "page "+strings.ReplaceAll(page[1:], "/", "."), func(b *testing.B) { t.get(b, page) })
-	}
-	wide := "--group group-00001 --to-earliest --execute"
-	for n := range 1000 / partitions {
-		wide += fmt.Sprintf(" --topic topic-%04d", n)
-	}
-	for _, command := range []struct {
-		name, line string
-		theirs     bool // Kafka's tool takes the same line
-	}{
-		{"list", "groups list", false},
-		{"describe", "groups describe group-00007", false},
-		{"snapshot", "snapshots take", false},
-		{"export", "snapshots export 1", false},
-		{"import csv", "snapshots import " + csvFile, false},
-		{"import json", "snapshots import " + jsonFile, false},
-		{"move 1000", "reset " + wide, true},
-		{"restore all", "reset --all-groups --execute --from-file " + csvFile, true},
-	} {
-		each(b, command.name, func(b *testing.B) { t.run(b, io.Discard, command.line) })
-		if command.theirs && c.Fake == nil {
-			b.Run(command.name+" by Kafka's tool", func(b *testing.B) { kafkaTool(b, c, "--reset-offsets"+strings.TrimPrefix(command.line, "reset")) })
-		}
-	}
-	b.Run("queued plan", func(b *testing.B) { measureQueue(b, c, t) })
+	s = serve(b, c, Database(b), "--interval", "10s", "--snapshot-every", "1h")
+	measureScrapes(b, s, lag)
+	s.stop()
+	s = serve(b, c, Database(b))
+	b.Run("list", func(b *testing.B) { measureList(b, s) })
+	measureMoves(b, c, s, file, lag)
 }
 
-// kafkaTool runs kafka-consumer-groups.sh as people do: in a JVM of its own.
-func kafkaTool(b *testing.B, c *Cluster, line string) {
-	for b.Loop() {
-		out, err := Java(b.Context(), append([]string{"org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", c.Brokers[0]}, strings.Fields(line)...)...).Output()
-		Check(b, err)
-		Equal(b, "an error from Kafka's tool", strings.Contains(string(out), "Error:"), false)
+func cpu() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail for this process
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func lagByKadm(b *testing.B, c *Cluster) (total int64) {
+	lags, err := c.Admin.Lag(b.Context())
+	Check(b, err)
+	for _, group := range lags {
+		total += group.Lag.Total()
 	}
+	return total
 }
 
 func measureReads(b *testing.B, c *Cluster, lag int64) {
 	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
 	defer client.Close()
 	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
-	each(b, "read", func(b *testing.B) {
+	ours := contender{"our", func(b *testing.B) {
 		m.Read(b.Context())
 		Equal(b, "the lag", m.View().Lag, lag)
-	})
-	each(b, "read by kadm", func(b *testing.B) {
-		lags, err := c.Admin.Lag(b.Context())
-		Check(b, err)
-		var total int64
-		for _, group := range lags {
-			total += group.Lag.Total()
+	}}
+	theirs := contender{"kadm", func(b *testing.B) { Equal(b, "the lag", lagByKadm(b, c), lag) }}
+	for until := time.Now().Add(15 * time.Second); c.Fake == nil && time.Now().Before(until); { // for the brokers' compilers
+		ours.work(b)
+		theirs.work(b)
+	}
+	race(b, "read", 3*runs, ours, theirs)
+	b.Run("read's CPU", func(b *testing.B) {
+		for _, c := range []contender{ours, theirs} {
+			before := cpu()
+			for range runs {
+				c.work(b)
+			}
+			report(b, float64((cpu()-before).Milliseconds())/runs, c.name+"-cpu-ms")
 		}
-		Equal(b, "the lag", total, lag)
+	})
+	race(b, "read beside Kafka's tool", 3, ours, contender{"tool", func(b *testing.B) {
+		if out, ended := kafkaTool(b, c, "--describe --all-groups"); ended {
+			Equal(b, "the lag", sumOf(out, "", 5), lag)
+		}
+	}})
+}
+
+// sumOf adds up one column of the lines that start with a prefix. A column below 0 counts from the end.
+func sumOf(text []byte, prefix string, column int) (sum int64) {
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte(prefix)) {
+			if fields := bytes.Fields(line); len(fields) > max(column, 0) {
+				value, _ := strconv.ParseFloat(string(fields[(column+len(fields))%len(fields)]), 64)
+				sum += int64(value)
+			}
+		}
+	}
+	return sum
+}
+
+// kafkaTool runs kafka-consumer-groups.sh as people do: in a JVM of its own. It is stopped after two minutes, which makes its ratio a floor.
+func kafkaTool(b *testing.B, c *Cluster, line string) (out []byte, ended bool) {
+	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute)
+	defer cancel()
+	out, err := Java(ctx, append([]string{allCompilers, "-Xmx4g", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", c.Brokers[0], "--timeout", "120000"}, strings.Fields(line)...)...).Output()
+	if ctx.Err() != nil {
+		b.Log("Kafka's tool was stopped")
+		return nil, false
+	}
+	if i := bytes.Index(out, []byte("Error:")); err != nil || i >= 0 {
+		b.Skipf("Kafka's tool failed: %v %.300s", err, out[max(i, 0):])
+	}
+	return out, true
+}
+
+// measureScrapes scrapes each side every ten seconds, as Prometheus might, and then takes the memory that each holds.
+func measureScrapes(b *testing.B, s *server, lag int64) {
+	type side struct {
+		*server
+		name, path    string
+		times, memory []float64
+	}
+	sides := []*side{{server: s, name: "our", path: "/metrics"}}
+	if exporter() != "" {
+		sides = append(sides, &side{server: &server{url: exporter()}, name: "exporter"})
+		Eventually(b, "the exporter", func() bool { return sides[1].fetch(b, "", io.Discard) == nil })
+	}
+	b.Run("scrape", func(b *testing.B) {
+		var body bytes.Buffer
+		for turn := range runs + 2 {
+			next := time.After(10 * time.Second)
+			for _, side := range sides {
+				body.Reset()
+				took := timed(b, func(b *testing.B) { Check(b, side.fetch(b, side.path, &body)) })
+				Equal(b, side.name+" lag", sumOf(body.Bytes(), "kafka_consumergroup_lag{", -1)+sumOf(body.Bytes(), "kminion_kafka_consumer_group_topic_partition_lag{", -1), lag)
+				if turn < 2 {
+					continue
+				}
+				if side.times = append(side.times, took); side.pid != 0 {
+					side.memory = append(side.memory, side.resident(b))
+				} else {
+					side.memory = append(side.memory, figure(b, body.Bytes(), "process_resident_memory_bytes")/(1<<20))
+				}
+			}
+			<-next
+		}
+		for i, side := range sides {
+			report(b, quantile(side.times, 0.5), side.name+"-ms")
+			if report(b, quantile(side.memory, 0.5), side.name+"-MiB"); i > 0 {
+				report(b, quantile(side.times, 0.5)/quantile(sides[0].times, 0.5), "time-ratio")
+				report(b, quantile(side.memory, 0.5)/quantile(sides[0].memory, 0.5), "memory-ratio")
+			}
+		}
 	})
 }
 
-// measureQueue reports how long after its last member has left a group is moved, read back and audited.
-func measureQueue(b *testing.B, c *Cluster, t *tidemark) {
-	var slowest time.Duration
-	for range 20 {
-		member := c.Member("group-00003", "topic-0006")
-		t.run(b, io.Discard, "reset --group group-00003 --all-topics --to-earliest --execute --when-stopped --no-wait")
-		plans, err := t.cluster.Plans(b.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}})
-		Check(b, err)
-		member.LeaveGroup()
-		left, plan := time.Now(), plans[0]
-		Eventually(b, "the plan", func() bool {
-			plan, err = t.cluster.Plan(b.Context(), plan.ID)
-			return err == nil && plan.State == offsets.Applied
+// measureList has 20 readers ask for the group list as fast as they can.
+func measureList(b *testing.B, s *server) {
+	const readers, each = 20, 300
+	times, errs := make([]float64, readers*each), make([]error, readers)
+	var wg sync.WaitGroup
+	for r := range readers {
+		wg.Go(func() {
+			for i := range each {
+				path := fmt.Sprintf("/?q=topic-0%d&sort=%s", i%20, []string{"lag", "name", "status"}[i%3])
+				times[r*each+i] = timed(b, func(b *testing.B) { errs[r] = errors.Join(errs[r], s.fetch(b, path, io.Discard)) })
+			}
 		})
-		slowest = max(slowest, plan.EndedAt.Sub(left))
-		member.Close()
 	}
-	b.ReportMetric(float64(slowest.Milliseconds()), "slowest-ms")
-	b.ReportMetric(0, "ns/op")
+	wg.Wait()
+	Check(b, errors.Join(errs...))
+	report(b, quantile(times, 0.5), "p50-ms")
+	report(b, quantile(times, 0.99), "p99-ms")
+}
+
+func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
+	const wide = 1000
+	line, turn := "--group wide --execute", 0
+	for n := range wide / partitions {
+		line += " --topic " + topicName(n)
+	}
+	s.run(b, "reset --create-group --to-latest "+line)
+	// Each run really moves every partition.
+	move := func(run func(b *testing.B, line string)) func(*testing.B) {
+		return func(b *testing.B) {
+			turn++
+			run(b, fmt.Sprint(line, " --to-offset ", turn%records))
+			var sum int64
+			for _, commit := range c.Fetched("wide").Sorted() {
+				sum += commit.At
+			}
+			Equal(b, "the commits", sum, int64(wide*(turn%records)))
+		}
+	}
+	ours := func(b *testing.B, line string) { s.run(b, "reset "+line) }
+	theirs := func(b *testing.B, line string) { kafkaTool(b, c, "--reset-offsets "+line) }
+	race(b, "move 1000", runs, contender{"our", move(ours)}, contender{"tool", move(theirs)})
+	s.run(b, "reset --to-latest "+line)
+
+	restore := "--all-groups --execute --from-file " + file
+	s.run(b, "reset --all-groups --all-topics --to-latest --skip-unmovable --execute")
+	Equal(b, "the lag before the restore", lagByKadm(b, c), 0)
+	race(b, "restore all", 3, contender{"our", func(b *testing.B) { ours(b, restore) }}, contender{"tool", func(b *testing.B) { theirs(b, restore) }})
+	Equal(b, "the lag after it", lagByKadm(b, c), lag)
 }

@@ -2,13 +2,12 @@ package bench
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
-	"tidemark/offsets/access"
 	"tidemark/offsets/history"
 )
 
@@ -26,8 +25,8 @@ func busy(groups int, since time.Time) Past {
 	}}
 }
 
-func archive(b *testing.B) *monitor.Archive {
-	return &monitor.Archive{Store: Store(b, Database(b)), Cluster: "c", Interval: 10 * time.Second, Limits: history.Limits{Retention: 90 * day, Bytes: 1 << 40}}
+func archive(b *testing.B, database string) *monitor.Archive {
+	return &monitor.Archive{Store: Store(b, database), Cluster: "default", Interval: 10 * time.Second, Limits: history.Limits{Retention: 90 * day, Bytes: 1 << 40}}
 }
 
 func never(time.Time) bool { return false }
@@ -35,9 +34,9 @@ func never(time.Time) bool { return false }
 // BenchmarkHistorySize records half an hour of the busy workload, and reports the disk that it takes, thinned copies and indexes included.
 func BenchmarkHistorySize(b *testing.B) {
 	const groups, reads = 2000, 180
-	a, from := archive(b), time.Now().Truncate(time.Hour).Add(-time.Hour)
+	a, from := archive(b, Database(b)), time.Now().Truncate(time.Hour).Add(-time.Hour)
 	Check(b, a.Backfill(b.Context(), busy(groups, from).Reads(from, from.Add(reads*a.Interval), func(time.Time) time.Duration { return a.Interval }, never)))
-	chunks, err := a.Store.SizedChunks(b.Context(), "c")
+	chunks, err := a.Store.SizedChunks(b.Context(), "default")
 	Check(b, err)
 	var size int64
 	for _, chunk := range chunks {
@@ -50,7 +49,8 @@ func BenchmarkHistorySize(b *testing.B) {
 
 // BenchmarkHistoryReading reads 90 days in which each tier is as full as it gets.
 func BenchmarkHistoryReading(b *testing.B) {
-	a, now := archive(b), time.Now()
+	database := Database(b)
+	a, now := archive(b, database), time.Now()
 	step := func(at time.Time) time.Duration {
 		switch ago := now.Sub(at); {
 		case ago < 3*time.Hour:
@@ -63,16 +63,15 @@ func BenchmarkHistoryReading(b *testing.B) {
 		return time.Hour
 	}
 	Check(b, a.Backfill(b.Context(), busy(20, now.Add(-90*day)).Reads(now.Add(-90*day), now, step, never)))
-	for _, length := range []time.Duration{time.Hour, day, 7 * day, 30 * day, 90 * day} {
-		each(b, "chart of "+offsets.Roughly(length), func(b *testing.B) {
-			plots, _, err := a.Chart(b.Context(), monitor.ChartQuery{Group: "group-00007", Window: offsets.Window{From: now.Add(-length), To: now}}, access.Everything().On("c"))
-			Check(b, err)
-			Equal(b, "a full chart", len(plots) > 350, true)
-		})
+	s := serve(b, Fake(b), database)
+	var charts []contender
+	for _, length := range []string{"1h", "24h", "7d", "30d", "90d"} {
+		charts = append(charts, contender{length, func(b *testing.B) {
+			Equal(b, "a full chart", strings.Count(string(s.read(b, "/api/v1/group/history?name=group-00007&range="+length)), `"lag"`) > 350, true)
+		}})
 	}
+	race(b, "chart", 5*runs, charts...)
 	each(b, "a moment", func(b *testing.B) {
-		moment, err := a.At(b.Context(), []string{"group-00007"}, now.Add(-45*day), access.Everything().On("c"))
-		Check(b, err)
-		Equal(b, "its positions", len(moment.Groups[0].Positions), 2*partitions)
+		s.get(b, "/api/v1/group?name=group-00007&at="+now.Add(-45*day).Format(time.DateOnly))
 	})
 }

@@ -35,27 +35,25 @@ func seedScan(b *testing.B, c *Cluster) {
 	Check(b, done.Err())
 }
 
-func BenchmarkSearchApache(b *testing.B) { measureSearch(b, Connect(b, SharedApache(b).Brokers)) }
-func BenchmarkSearchKfake(b *testing.B)  { measureSearch(b, Fake(b)) }
+func BenchmarkSearchApache(b *testing.B) { measureSearch(b, apache(b)) }
+func BenchmarkSearchKfake(b *testing.B)  { measureSearch(b, fake(b)) }
 
 func measureSearch(b *testing.B, c *Cluster) {
 	seedScan(b, c)
-	t := start(b, c)
-	for _, search := range []struct{ name, flags string }{
-		{"text", "--search " + needle}, {"any case", "--ignore-case --search " + strings.ToLower(needle)},
-		{"regex", `--regex NEEDLE-[0-9a-f]+`}, {"field", "--field note=" + needle},
-	} {
-		each(b, search.name, func(b *testing.B) {
-			var found strings.Builder
-			t.run(b, &found, "records scan --json "+search.flags)
-			Equal(b, "the matches", strings.Count(found.String(), needle), 3)
-		})
+	s := serve(b, c, Database(b))
+	search := func(flags string) func(*testing.B) {
+		return func(b *testing.B) {
+			Equal(b, "the matches", strings.Count(s.run(b, "records scan --json "+flags), needle), 3)
+		}
 	}
-	each(b, "kcat and grep", func(b *testing.B) {
+	race(b, "text", 3*runs, contender{"our", search("--search " + needle)}, contender{"kcat", func(b *testing.B) {
 		kcat := c.Kcat("scan", "-X", "fetch.wait.max.ms=10", "-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2097151")
 		found, err := exec.CommandContext(b.Context(), "sh", append([]string{"-c", `"$@" | grep -F ` + needle, "sh"}, kcat.Args...)...).Output()
 		Check(b, err)
 		Equal(b, "the matches", strings.Count(string(found), needle), 3)
-	})
-	each(b, "page of the last records", func(b *testing.B) { t.get(b, "/log?topic=scan") })
+	}})
+	each(b, "any case", search("--ignore-case --search "+strings.ToLower(needle)))
+	each(b, "regex", search(`--regex NEEDLE-[0-9a-f]+`))
+	each(b, "field", search("--field note="+needle))
+	b.Run("memory", func(b *testing.B) { report(b, s.resident(b), "MiB") })
 }

@@ -17,7 +17,7 @@ func TestTheMainJobInABrowser(t *testing.T) {
 	topic, group := c.Topic(3, 300), Name("billing")
 	c.Commit(group, topic, 200, 210, 220)
 	c.Commit(Name("billing"), topic, 300, 300, 300)
-	p := launch(t, command(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0"))
+	p := launch(t, Tidemark(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0"))
 	b := NewBrowser(t, "Asia/Tokyo")
 	expect := func(want string) { t.Helper(); Equal(t, "the broker's commits", c.Commits(group, topic), want) }
 
@@ -104,7 +104,7 @@ func TestTheMainJobInABrowser(t *testing.T) {
 func TestSkippingTheBadRecordInTheDemo(t *testing.T) {
 	t.Parallel()
 	b := NewBrowser(t, "UTC")
-	p := launch(t, command(t, "demo"))
+	p := launch(t, Tidemark(t, "demo"))
 	b.Open(p.base)
 	Contains(t, b.Text(), "Demo", "Retention deleted")
 	b.Await("Falling behind")
@@ -153,7 +153,7 @@ func TestRefreshKeepsFocusTicksAndTheTable(t *testing.T) {
 	c.Commit("first", topic, 10)
 	c.Commit("second", topic, 20)
 	b := NewBrowser(t, "UTC")
-	p := launch(t, command(t, "serve", "--brokers", c.Brokers[0], "--database-url", Database(t), "--interval", "200ms"))
+	p := launch(t, Tidemark(t, "serve", "--brokers", c.Brokers[0], "--database-url", Database(t), "--interval", "200ms"))
 	p.setUp(p.setupPath())
 	b.Open(p.base + "/signin")
 	b.Type("name", "oncall")

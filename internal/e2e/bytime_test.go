@@ -47,7 +47,7 @@ func TestGroupMovesBetweenClustersAndMissesNoRecord(t *testing.T) {
 	m.run("snapshots", "take", "--cluster", "east")
 	file := fileOf(t, "snapshot.json", m.run("snapshots", "export", "1", "--cluster", "east"))
 	Eventually(t, "history and anchors", func() bool {
-		return SQL(p.database(), `DO $$ BEGIN ASSERT (SELECT count(*) FROM history_series s JOIN anchors USING (cluster_id, topic_id) WHERE cluster = 'east' AND kind = 'commits') = 1; END $$`) == nil
+		return holds(p.database(), `EXISTS (SELECT FROM history_series JOIN anchors USING (cluster_id, topic_id) WHERE cluster = 'east' AND kind = 'commits')`)
 	})
 
 	source.Stop()

@@ -231,11 +231,11 @@ func TestTheProgramAsAScriptUsesIt(t *testing.T) {
 	c := Fake(t)
 	group := c.Group(c.Topic(1, 10), 4)
 	const token = "a token of twenty characters"
-	serve := command(t, "serve", "--brokers", c.Brokers[0], "--database-url", Database(t))
+	serve := Tidemark(t, "serve", "--brokers", c.Brokers[0], "--database-url", Database(t))
 	serve.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+token)
 	p := launch(t, serve)
 	run := func(variable string, args ...string) (string, bool) {
-		cmd := command(t, args...)
+		cmd := Tidemark(t, args...)
 		cmd.Env = append(os.Environ(), "TIDEMARK_URL="+p.base, variable)
 		out, err := cmd.Output()
 		return string(out), err == nil

@@ -33,10 +33,7 @@ func fileOf(t *testing.T, name, content string) string {
 // serveWith starts a server with a new database and the admin token.
 func serveWith(t *testing.T, args ...string) (*program, *terminal) {
 	t.Helper()
-	cmd := withArgs(command(t, "serve", "--database-url", Database(t), "--interval", "300ms"), args...)
-	cmd.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+adminToken)
-	p := launch(t, cmd)
-	return p, &terminal{site: p.site, token: adminToken}
+	return serveOn(t, Database(t), append([]string{"--interval", "300ms"}, args...)...)
 }
 
 func TestClustersAreKeptApart(t *testing.T) {
@@ -50,7 +47,7 @@ func TestClustersAreKeptApart(t *testing.T) {
 	frozen, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0") // it never answers
 	Check(t, err)
 	t.Cleanup(func() { _ = frozen.Close() })
-	cmd := command(t, "serve", "--database-url", Database(t), "--interval", "300ms", "--config", fileOf(t, "tidemark.yaml", fmt.Sprintf(`clusters:
+	cmd := Tidemark(t, "serve", "--database-url", Database(t), "--interval", "300ms", "--config", fileOf(t, "tidemark.yaml", fmt.Sprintf(`clusters:
   - {name: east, brokers: [%q]}
   - {name: west, brokers: %q, read_only: true}
   - {name: down, brokers: %q}`, east.Brokers[0], west.Brokers[0], frozen.Addr())))
@@ -108,7 +105,7 @@ func TestServesHTTPS(t *testing.T) {
 	t.Parallel()
 	ca := NewAuthority(t)
 	cert, key := ca.Issue("tidemark")
-	p := start(t, command(t, "serve", "--brokers", Fake(t).Brokers[0], "--database-url", Database(t), "--tls-cert", cert, "--tls-key", key))
+	p := start(t, Tidemark(t, "serve", "--brokers", Fake(t).Brokers[0], "--database-url", Database(t), "--tls-cert", cert, "--tls-key", key))
 	p.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: ca.Pool()}}
 	p.setUp(p.setupPath())
 	Contains(t, p.base+p.last.Request.Response.Header.Get("Set-Cookie"), "https://", "Secure")
@@ -117,9 +114,9 @@ func TestServesHTTPS(t *testing.T) {
 func TestLockedOutAdminRecoversFromTheShell(t *testing.T) {
 	t.Parallel()
 	dataDir := t.TempDir()
-	p := launch(t, command(t, "serve", "--brokers", Fake(t).Brokers[0], "--data-dir", dataDir))
+	p := launch(t, Tidemark(t, "serve", "--brokers", Fake(t).Brokers[0], "--data-dir", dataDir))
 	p.setUp(p.setupPath())
-	out, err := command(t, "recover", "oncall", "--data-dir", dataDir).CombinedOutput()
+	out, err := Tidemark(t, "recover", "oncall", "--data-dir", dataDir).CombinedOutput()
 	Check(t, err)
 	other := visit(t, p.base)
 	other.post(regexp.MustCompile(`/welcome\S+`).FindString(string(out)), http.StatusOK, "password", "a new password", "again", "a new password")

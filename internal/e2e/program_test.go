@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"net/netip"
@@ -13,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -22,27 +20,6 @@ import (
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 )
-
-var binary = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp("", "tidemark-test-binary-")
-	if err != nil {
-		return "", err
-	}
-	AtExit(func() { _ = os.RemoveAll(dir) })
-	path := filepath.Join(dir, "tidemark")
-	build := exec.CommandContext(context.Background(), "go", "build", "-o", path, "tidemark/cmd/tidemark")
-	build.Stderr = os.Stderr
-	return path, errors.Join(build.Run(), os.Chmod(dir, 0o755))
-})
-
-func command(t *testing.T, args ...string) *exec.Cmd {
-	t.Helper()
-	path, err := binary()
-	Check(t, err)
-	cmd := exec.CommandContext(context.Background(), path, args...)
-	DieWithParent(cmd)
-	return cmd
-}
 
 // program is a running Tidemark.
 type program struct {
@@ -102,7 +79,7 @@ func (p *program) end(signal os.Signal) error {
 func (p *program) restart(t *testing.T, signal os.Signal) *program {
 	t.Helper()
 	_ = p.end(signal)
-	cmd := command(t, p.cmd.Args[1:]...)
+	cmd := Tidemark(t, p.cmd.Args[1:]...)
 	cmd.Env = p.cmd.Env
 	return launch(t, cmd)
 }
@@ -126,7 +103,7 @@ func TestEmbeddedDatabaseKeepsItsDataThroughRestartsAndKills(t *testing.T) {
 			Check(t, errors.Join(os.Chmod(filepath.Dir(dataDir), 0o755), os.Chown(dataDir, nobody, nobody)))
 		}
 		serve := func() *exec.Cmd {
-			cmd := command(t, "serve", "--brokers", c.Brokers[0], "--data-dir", dataDir)
+			cmd := Tidemark(t, "serve", "--brokers", c.Brokers[0], "--data-dir", dataDir)
 			if asOther {
 				cmd.SysProcAttr.Credential, cmd.Dir = &syscall.Credential{Uid: nobody, Gid: nobody}, dataDir
 				cmd.Env = append(os.Environ(), "HOME="+dataDir)
@@ -161,7 +138,7 @@ func withArgs(cmd *exec.Cmd, args ...string) *exec.Cmd {
 func TestServerStartsWithoutKafkaAndKeepsTrying(t *testing.T) {
 	t.Parallel()
 	addr := FreeAddr(t)
-	p := launch(t, command(t, "serve", "--brokers", addr, "--database-url", Database(t), "--interval", "200ms"))
+	p := launch(t, Tidemark(t, "serve", "--brokers", addr, "--database-url", Database(t), "--interval", "200ms"))
 	p.setUp(p.setupPath())
 	Contains(t, p.get("/"), "Kafka cannot be reached", addr, "connection refused")
 	p.printed(t, "(connection refused)")
@@ -177,7 +154,7 @@ func TestPlanIsSettledByReadingBackAfterACrash(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	plan := w.preview(request(offsets.ToEarliest, group))
-	p := launch(t, command(t, "serve", "--brokers", w.Brokers[0], "--database-url", w.database))
+	p := launch(t, Tidemark(t, "serve", "--brokers", w.Brokers[0], "--database-url", w.database))
 	p.setUp(p.setupPath())
 	commits, release := holdCommit(w.Fake)
 	go func() {
@@ -204,7 +181,7 @@ func TestBadFlagsAreNamedAndSecretsAreNot(t *testing.T) {
 		"listens only on loopback": {"demo", "--listen", ":8080"},
 		"URL cannot be read":       {"serve", "--brokers", "127.0.0.1:1", "--listen", "127.0.0.1:0", "--database-url", "postgres://u:hunter2%@127.0.0.1:x/db"},
 	} {
-		out, err := command(t, args...).CombinedOutput()
+		out, err := Tidemark(t, args...).CombinedOutput()
 		Contains(t, string(out), message)
 		Equal(t, "it failed, and kept the password to itself", err != nil && !strings.Contains(string(out), "hunter2"), true)
 	}

@@ -75,7 +75,8 @@ func (c *Cluster) deliver(ctx context.Context) {
 		var wg sync.WaitGroup
 		for _, delivery := range due {
 			wg.Go(func() {
-				ctx := context.WithoutCancel(ctx) // one that is cut off would be sent twice
+				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second) // one that is cut off would be sent twice
+				defer cancel()
 				problem, again := post(ctx, delivery)
 				var wait time.Duration
 				if again && time.Since(delivery.Notice.Time) < 24*time.Hour {

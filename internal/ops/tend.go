@@ -15,7 +15,7 @@ import (
 const (
 	tendEvery      = 200 * time.Millisecond // looks in the database for plans to look after
 	watchEvery     = 100 * time.Millisecond // looks at the groups of a queued plan
-	settleEvery    = 2 * time.Second        // reads back an unconfirmed plan
+	settleEvery    = 2 * time.Second        // reads back an unconfirmed plan, at first
 	settleFor      = time.Hour
 	forgetPreviews = 7 * 24 * time.Hour
 )
@@ -23,10 +23,9 @@ const (
 // lead does the work that only one of several Tidemark processes may do, whenever this is that one.
 func (c *Cluster) lead(ctx context.Context) {
 	for reported := ""; ctx.Err() == nil; pause(ctx, time.Second) {
-		err := c.store.Lead(ctx, c.Name, func(ctx context.Context) {
+		err := c.store.Lead(ctx, c.Name, min(max(2*c.interval, 2400*time.Millisecond), 8*time.Second), func(ctx context.Context) {
 			reported = ""
 			c.leading.Store(true)
-			defer c.leading.Store(false)
 			var wg sync.WaitGroup
 			wg.Go(func() { c.tendPlans(ctx) })
 			wg.Go(func() { c.tidy(ctx) })
@@ -34,6 +33,8 @@ func (c *Cluster) lead(ctx context.Context) {
 			wg.Go(func() { c.anchor(ctx) })
 			wg.Go(func() { c.deliver(ctx) })
 			wg.Go(func() { c.keepSchedule(ctx) })
+			<-ctx.Done()
+			c.leading.Store(false)
 			wg.Wait()
 		})
 		if ctx.Err() == nil && err.Error() != reported {
@@ -149,7 +150,7 @@ func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []o
 
 // awaitLateCommits records the commits of an unconfirmed plan when they show up.
 func (c *Cluster) awaitLateCommits(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
-	for pause(ctx, settleEvery) {
+	for pause(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
 		if c.readBack(ctx, plan, moves) {
 			return c.finish(ctx, plan, moves, "A later read-back settled more of the plan. ")
 		}

@@ -34,7 +34,7 @@ type Page struct {
 // Read reads one page.
 func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 	page, size, started := Page{Next: q.Range.Start}, 0, time.Now()
-	fetchBytes := int32(min(q.Limit*4096, 1<<20))
+	fetchBytes := int32(min(q.Limit*4096, kafka.MostFetched))
 	for page.Next < q.Range.End && time.Since(started) < pageTime {
 		chunk, err := client.Fetch(ctx, q.Partition, page.Next, fetchBytes)
 		if err != nil {
@@ -55,7 +55,7 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 				return page, nil
 			}
 		}
-		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, 1<<20); page.Next >= chunk.Span.End {
+		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MostFetched); page.Next >= chunk.Span.End {
 			break // the range may reach further, and a new leader's end may trail the old one's for a moment
 		}
 	}
@@ -113,7 +113,7 @@ func sizeOf(r *kafka.Record) int {
 func ReadBatches(ctx context.Context, client *kafka.Client, r Range, limit int) (batches []kafka.Batch, next int64, err error) {
 	next = r.Start
 	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTime; {
-		chunk, err := client.Fetch(ctx, r.Partition, next, scanBytes)
+		chunk, err := client.Fetch(ctx, r.Partition, next, kafka.MostFetched)
 		if err != nil || chunk.Next == next {
 			return batches, next, err
 		}

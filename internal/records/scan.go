@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	scanBytes   = 1 << 20          // of one request
 	scanReaders = 4                // partitions that one scan reads at once
 	failover    = 30 * time.Second // how long a scan waits for a partition to have a leader again
 )
@@ -92,7 +91,7 @@ func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
 
 func (s Scan) step(ctx context.Context, r Range) (Step, error) {
 	step := Step{Partition: r.ID, Next: r.Start}
-	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, scanBytes)
+	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MostFetched)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		reading, err := s.Client.Read(ctx, kafka.Query{Topics: []string{r.Topic}})
 		if err == nil {

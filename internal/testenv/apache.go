@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,6 +34,7 @@ type Layout struct {
 	Ports     []int  // a broker on each, where 0 picks a free one
 	Listeners string // besides the plain one, each after a comma
 	Settings  string // that override the usual ones
+	JavaFlags []string
 }
 
 // StartApache starts a cluster.
@@ -142,7 +144,7 @@ func (a *Apache) launch(id int32) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := Java(context.Background(), "kafka.Kafka", a.file(id, "properties"))
+	cmd := Java(context.Background(), append(slices.Clone(a.layout.JavaFlags), "kafka.Kafka", a.file(id, "properties"))...)
 	cmd.Stdout, cmd.Stderr = log, log
 	DieWithParent(cmd)
 	a.processes[id] = cmd
@@ -189,6 +191,16 @@ func (a *Apache) Revive(ctx context.Context, id int32) error {
 		return err
 	}
 	return a.await(ctx)
+}
+
+// Freeze stops a broker for a while, as a long pause of its JVM would, and waits until it has caught up.
+func (a *Apache) Freeze(ctx context.Context, id int32, length time.Duration) error {
+	signal := func(name string) error {
+		return exec.CommandContext(ctx, "sh", "-c", fmt.Sprint("kill -", name, " ", a.processes[id].Process.Pid)).Run()
+	}
+	err := signal("STOP")
+	time.Sleep(length)
+	return errors.Join(err, signal("CONT"), a.await(ctx))
 }
 
 // Stop ends the brokers and deletes their data.

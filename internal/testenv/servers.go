@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// run starts a server for one test, and waits until it listens.
-func run(t testing.TB, cmd *exec.Cmd, addr string) (kill func()) {
+// Serve starts a server for one test, and waits until it listens.
+func Serve(t testing.TB, cmd *exec.Cmd, addr string) (kill func()) {
 	t.Helper()
 	DieWithParent(cmd)
 	Check(t, cmd.Start())
@@ -56,7 +56,7 @@ func MariaDB(t testing.TB) (addr string, kill func()) {
 	}
 	host, port, _ := net.SplitHostPort(addr)
 	flags = append(flags, "--bind-address="+host, "--port="+port, "--socket="+filepath.Join(dir, "s"))
-	return addr, run(t, exec.CommandContext(context.Background(), server, flags...), addr)
+	return addr, Serve(t, exec.CommandContext(context.Background(), server, flags...), addr)
 }
 
 // ZooKeeper starts Debian's ZooKeeper for one test.
@@ -65,7 +65,7 @@ func ZooKeeper(t testing.TB) (addr string, kill func()) {
 	addr = FreeAddr(t)
 	cmd, err := zooKeeper(needFile(t, "ZooKeeper", zooKeeperJar), t.TempDir(), addr)
 	Check(t, err)
-	kill = run(t, cmd, addr)
+	kill = Serve(t, cmd, addr)
 	Eventually(t, "ZooKeeper", func() bool { return zooKeeperServes(addr) })
 	return addr, kill
 }

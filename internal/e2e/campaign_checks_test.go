@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"tidemark/internal/api"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+)
+
+// held asks Kafka, through franz-go, for a group's commits, once they are known to be the latest.
+func (c *campaign) held(group string) map[offsets.Partition]kadm.Offset {
+	commits := map[offsets.Partition]kadm.Offset{}
+	Eventually(c.t, "the commits of "+group, func() bool {
+		fetched, err := c.Admin.FetchOffsets(kadm.RequireStable(c.t.Context()), group)
+		if err != nil || fetched.Error() != nil {
+			return false
+		}
+		fetched.Each(func(o kadm.OffsetResponse) { commits[offsets.Partition{Topic: o.Topic, ID: o.Partition}] = o.Offset })
+		return true
+	})
+	return commits
+}
+
+// awaitRecovery waits until no plan is under way, both processes read the whole cluster, and just one of them leads.
+func (c *campaign) awaitRecovery() {
+	Eventually(c.t, "every plan to be settled", func() bool {
+		return holds(c.postgres.URL, "NOT EXISTS (SELECT FROM plans WHERE state IN ('applying', 'queued')) AND NOT EXISTS (TABLE group_holds)")
+	})
+	Eventually(c.t, "both processes to recover", func() bool {
+		leaders := 0
+		for i, p := range c.programs {
+			list, err := api.Fetch[api.Groups](c.t.Context(), c.client(i), api.Get("/groups", url.Values{"q": {c.topics[0]}}))
+			if err != nil || len(list.Problems) > 0 || slices.ContainsFunc(list.Items, func(g api.Group) bool { return g.Problem != "" }) {
+				return false
+			}
+			if (&terminal{site: p.site, token: adminToken}).leads() {
+				leaders++
+			}
+		}
+		return leaders == 1
+	})
+}
+
+func offsetIn(commits map[offsets.Partition]kadm.Offset, p offsets.Partition) string {
+	if commit, found := commits[p]; found {
+		return offsets.Number(commit.At)
+	}
+	return "none"
+}
+
+func shown(offset *int64) string {
+	if offset == nil {
+		return "none"
+	}
+	return offsets.Number(*offset)
+}
+
+// written reloads a group's plans, and returns those that may have written, in the order in which they ended.
+func (c *campaign) written(s *subject) (plans []*api.Plan) {
+	for _, plan := range s.plans {
+		if plan = c.reload(plan); plan.State.Undoable() {
+			plans = append(plans, plan)
+		}
+	}
+	slices.SortFunc(plans, func(a, b *api.Plan) int { return a.EndedAt.Compare(*b.EndedAt) })
+	return plans
+}
+
+// checkRecorded waits until the stored plans and the audit log account for what the broker holds. A late commit takes a moment to be recorded.
+func (c *campaign) checkRecorded(s *subject) {
+	var mismatch string
+	defer func() {
+		if mismatch != "" {
+			c.t.Logf("%s: %s\n%s", s.name, mismatch, asJSON(c.t, c.written(s)))
+		}
+	}()
+	Eventually(c.t, "the record of "+s.name, func() bool { mismatch = c.mismatch(s); return mismatch == "" })
+}
+
+func (c *campaign) mismatch(s *subject) string {
+	plans, now := c.written(s), c.held(s.name)
+	audited := map[string]bool{}
+	entries := insist[api.List[api.Entry]](c, func() api.Call { return api.Get("/audit", url.Values{"group": {s.name}}) })
+	for _, entry := range entries.Items {
+		for _, m := range entry.Moves {
+			audited[fmt.Sprint(entry.Plan, m.Row, shown(m.From), shown(m.To), m.Result)] = true
+		}
+	}
+	for _, topic := range c.topics {
+		for id := range int32(campaignPartitions) {
+			row := row(s.name, topic, id)
+			at := offsetIn(s.start, row.Partition)
+			possible := []string{at}
+			for _, offset := range s.consumed[row.Partition] {
+				possible = append(possible, offsets.Number(offset))
+			}
+			for _, plan := range plans {
+				i := slices.IndexFunc(plan.Moves, func(m api.Move) bool { return m.Row == row && m.Result.MayHaveWritten() })
+				if i < 0 {
+					continue
+				}
+				m := plan.Moves[i]
+				switch {
+				case !audited[fmt.Sprint(plan.ID, row, shown(m.From), shown(m.To), m.Result)]:
+					return fmt.Sprintf("plan %d has no audit entry for %s", plan.ID, row.Partition)
+				case !slices.Contains(possible, shown(m.From)) || s.consumed[row.Partition] == nil && shown(m.From) != at:
+					return fmt.Sprintf("plan %d saved %s for %s, which was at %s", plan.ID, shown(m.From), row.Partition, at)
+				case s.consumed[row.Partition] == nil && m.Result != offsets.Verified && m.Result != offsets.NoAnswer:
+					return fmt.Sprintf("plan %d is %s on %s, where no consumer committed", plan.ID, m.Result, row.Partition)
+				case m.Result != offsets.NoAnswer: // which stands for a write that has not been seen
+					at = shown(m.To)
+				}
+				possible = append(possible, shown(m.To))
+			}
+			if is := offsetIn(now, row.Partition); !slices.Contains(possible, is) || s.consumed[row.Partition] == nil && is != at {
+				return fmt.Sprintf("%s is at %s, and the plans say %s", row.Partition, is, at)
+			}
+		}
+	}
+	return ""
+}
+
+// undoAll undoes a group's plans, the last one first, and checks that it is back at the start, with its metadata and epochs.
+func (c *campaign) undoAll(s *subject) {
+	if len(s.consumed) > 0 {
+		return
+	}
+	for _, plan := range slices.Backward(c.written(s)) {
+		if !slices.ContainsFunc(plan.Moves, func(m api.Move) bool { return m.Group == s.name && m.Result.MayHaveWritten() }) {
+			continue
+		}
+		undo := c.preview(api.PlanRequest{Strategy: offsets.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
+		if undo.Summary.Chosen > 0 {
+			undo = insist[api.Plan](c, func() api.Call { return api.Post(fmt.Sprintf("/plans/%d/apply", undo.ID), nil, api.Submission{}) })
+			Equal(c.t, "the undo: "+undo.Detail, undo.State, offsets.Applied)
+			c.counts["undos"]++
+		}
+	}
+	if now := c.held(s.name); !maps.Equal(now, s.start) {
+		c.t.Fatalf("%s began at %v, and after its undos is at %v\n%s", s.name, s.start, now, asJSON(c.t, c.written(s)))
+	}
+	c.quiet = append(c.quiet, s.name)
+}
+
+func (c *campaign) countPlan(plan *api.Plan) {
+	c.counts["plans"]++
+	kind := "plans: " + string(plan.State)
+	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") || strings.Contains(preamble, "later read-back") {
+		kind += " (" + preamble + ")"
+	}
+	c.counts[kind]++
+}
+
+func (c *campaign) checkNoFalseEvents() {
+	m := &terminal{site: c.programs[0].site, token: adminToken}
+	for _, event := range decode[[]api.Entry](c.t, m.run("audit", "--events", "--json")) {
+		if len(event.Groups) > 0 && slices.Contains(c.quiet, event.Groups[0]) {
+			c.t.Errorf("only plans moved this group: %s", asJSON(c.t, event))
+		}
+	}
+}
