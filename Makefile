@@ -2,8 +2,10 @@ LINT_VERSION := v2.15.0
 LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tidemark/bin/golangci-lint-$(LINT_VERSION)
 BROKERS ?= 1
 FUZZ_TIME ?= 30s
+CAMPAIGN_TIME ?= 45m
+OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench
+.PHONY: test setup lint generate kafka fuzz bench campaign older
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 15m ./...
@@ -34,5 +36,14 @@ fuzz: ## Each fuzz target, for FUZZ_TIME
 		done; \
 	done
 
-bench: setup ## The figures of docs/performance.md; BENCH=Apache, Kfake or Tenfold picks one
-	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 3s -timeout 1h ./internal/bench
+bench: setup ## The figures of docs/performance.md; BENCH=Apache2k picks some, and BENCH=Soak is not among the rest
+	go test -run '^$$' -bench '$(or $(BENCH),Apache|Kfake|History|Large)' -benchtime 1x -timeout 2h ./internal/bench
+
+campaign: setup ## Random plans under faults, for CAMPAIGN_TIME
+	TIDEMARK_CAMPAIGN=$(CAMPAIGN_TIME) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e
+
+older: ## The whole-product tests on older versions of Apache Kafka
+	for version in $(OLDER); do \
+		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
+		TIDEMARK_TEST_KAFKA=$$version go test -count=1 -parallel 4 -timeout 20m ./internal/e2e || exit 1; \
+	done

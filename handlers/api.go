@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -27,7 +28,10 @@ import (
 // useOurErrors gives huma's own refusals the shape of all others.
 var useOurErrors = sync.OnceFunc(func() {
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		refusal := &api.Error{Status: status, Message: strings.Replace(message, "request body is required", "The file or the request's body is empty.", 1)}
+		refusal := &api.Error{Status: status, Message: strings.NewReplacer(
+			"request body is required", "The file or the request's body is empty.",
+			fmt.Sprintf("request body is too large limit=%d bytes", files.MaxSize+1), files.ErrTooLarge.Error(),
+		).Replace(message)}
 		if detail, ok := errors.AsType[*huma.ErrorDetail](errors.Join(causes...)); ok {
 			_, field, _ := strings.Cut(detail.Location, ".") // after "body", "query" or "path"
 			if _, missing, found := strings.Cut(detail.Message, "required property "); found {

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/a-h/templ"
+	templruntime "github.com/a-h/templ/runtime"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/offsets"
@@ -41,6 +43,9 @@ func cookieOf(c echo.Context, name string) string {
 	}
 	return ""
 }
+
+// widenPages has most pages go out in one write, and not in a dozen.
+var widenPages = sync.OnceFunc(func() { templruntime.DefaultBufferSize = 64 << 10 })
 
 func render(c echo.Context, page templ.Component) error { return renderAs(c, http.StatusOK, page) }
 

@@ -38,6 +38,7 @@ type server struct {
 
 // New returns the handler for all of Tidemark.
 func New(config Config) http.Handler {
+	widenPages()
 	s := &server{config}
 	e := echo.New()
 	e.IPExtractor = clientAddress(s.TrustedProxies)

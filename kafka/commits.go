@@ -63,13 +63,17 @@ func (g *fetchedGroup) assemble(reading *offsets.Reading) offsets.Group {
 		count += len(blocks)
 	}
 	g.Positions = make([]offsets.Position, 0, count)
-	var ids []int32
-	for _, topic := range slices.Sorted(maps.Keys(g.commits)) {
-		blocks := g.commits[topic]
-		ids = slices.AppendSeq(ids[:0], maps.Keys(blocks))
-		slices.Sort(ids)
-		for _, id := range ids {
-			g.place(reading.Log(offsets.Partition{Topic: topic, ID: id}), blocks[id], owners)
+	for _, name := range slices.Sorted(maps.Keys(g.commits)) {
+		blocks, next := g.commits[name], 0
+		if topic := reading.Topics[name]; topic != nil { // most groups have every partition, and need no sorting
+			for ; next < min(len(topic.Logs), len(blocks)) && blocks[int32(next)] != nil; next++ {
+				g.place(&topic.Logs[next], blocks[int32(next)], owners)
+			}
+		}
+		if next < len(blocks) {
+			for _, id := range slices.Sorted(maps.Keys(blocks))[next:] {
+				g.place(reading.Log(offsets.Partition{Topic: name, ID: id}), blocks[id], owners)
+			}
 		}
 	}
 	if len(owners) > 0 {

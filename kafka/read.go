@@ -45,15 +45,13 @@ func (c *Client) readOnce(ctx context.Context, query Query) (reading *offsets.Re
 		gaps    []error
 	)
 	if query.AllGroups {
-		if cluster, err = c.layout(ctx, nil); err != nil {
-			return nil, false, err
-		}
-		fetched, gaps = c.fetchAllGroups(ctx, cluster.brokers, query.Strict)
+		cluster, fetched, gaps, err = c.fetchEverything(ctx, query.Strict)
 	} else {
 		fetched = c.fetchNamedGroups(ctx, query.Groups, query.Strict)
-		if cluster, err = c.layout(ctx, topicsOf(fetched, query.Topics)); err != nil {
-			return nil, false, err
-		}
+		cluster, err = c.layout(ctx, topicsOf(fetched, query.Topics))
+	}
+	if err != nil {
+		return nil, false, err
 	}
 	reading = &offsets.Reading{ClusterID: cluster.clusterID, Brokers: len(cluster.brokers), Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched))}
 	if query.AllGroups && coordinatorMissing(cluster) {
@@ -100,6 +98,26 @@ func topicsOf(groups []*fetchedGroup, more []string) []string {
 		return []string{"__consumer_offsets"}
 	}
 	return slices.Collect(maps.Keys(names))
+}
+
+// fetchEverything asks the brokers of the last read for their groups while it asks for the layout, and again if that has other brokers.
+func (c *Client) fetchEverything(ctx context.Context, strict bool) (cluster *layout, groups []*fetchedGroup, gaps []error, err error) {
+	c.routes.mu.RLock()
+	known := slices.Sorted(slices.Values(c.routes.brokers))
+	c.routes.mu.RUnlock()
+	early, abandon := context.WithCancel(ctx)
+	defer abandon()
+	var wg sync.WaitGroup
+	wg.Go(func() { groups, gaps = c.fetchAllGroups(early, known, strict) })
+	cluster, err = c.layout(ctx, nil)
+	same := err == nil && slices.Equal(known, slices.Sorted(slices.Values(cluster.brokers)))
+	if !same {
+		abandon()
+	}
+	if wg.Wait(); err == nil && !same {
+		groups, gaps = c.fetchAllGroups(ctx, cluster.brokers, strict)
+	}
+	return cluster, groups, gaps, err
 }
 
 // fetchAllGroups asks every broker for the groups that it coordinates.

@@ -137,7 +137,7 @@ CREATE TABLE audit (
     row_count   integer NOT NULL
 );
 CREATE INDEX audit_groups ON audit USING gin (groups);
-CREATE INDEX audit_actor ON audit (lower(actor), id);
+CREATE INDEX audit_actor ON audit (lower(split_part(actor, ' (', 1)), id);
 CREATE INDEX audit_time ON audit (time);
 CREATE INDEX audit_plan ON audit (plan_id) WHERE plan_id IS NOT NULL;
 

@@ -11,6 +11,7 @@ CREATE TABLE history_series (
     ended_at   timestamptz,
     UNIQUE (cluster, kind, group_name, topic, topic_id, cluster_id)
 );
+CREATE INDEX history_series_ended ON history_series (cluster, group_name) WHERE ended_at IS NOT NULL;
 
 CREATE TABLE history_chunks (
     id       integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

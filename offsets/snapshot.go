@@ -39,7 +39,11 @@ type SavedSet struct {
 
 // Save returns every commit in the reading.
 func (r *Reading) Save() SavedSet {
-	set := SavedSet{ClusterID: r.ClusterID}
+	size := 0
+	for i := range r.Groups {
+		size += len(r.Groups[i].Positions)
+	}
+	set := SavedSet{ClusterID: r.ClusterID, Offsets: make([]Saved, 0, size)}
 	for i := range r.Groups {
 		if !r.Groups[i].savable() {
 			continue

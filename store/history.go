@@ -134,7 +134,8 @@ type GoneGroup struct {
 func (s *Store) GoneGroups(ctx context.Context, cluster string, slice Slice) (groups []GoneGroup, total int, err error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT group_name, array_agg(DISTINCT topic), max(ended_at) - interval '1 ms', count(*) OVER () FROM history_series
-		WHERE cluster = $1 AND kind = 'commits' AND $2 IN ('', group_name) AND `+within("$6")+` GROUP BY group_name
+		WHERE cluster = $1 AND kind = 'commits' AND $2 IN ('', group_name) AND `+within("$6")+`
+		AND group_name IN (SELECT group_name FROM history_series WHERE cluster = $1 AND ended_at IS NOT NULL) GROUP BY group_name
 		HAVING bool_and(ended_at IS NOT NULL) AND bool_or(strpos(lower(group_name || ' ' || topic), lower($3)) > 0)
 		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, slice.Group, slice.Search, slice.Skip, slice.Limit, slice.Within)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g GoneGroup, err error) {

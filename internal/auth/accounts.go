@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -20,10 +21,10 @@ func newLink() (secret string, link *store.Link) {
 	return secret, &store.Link{SecretHash: Digest(secret), Life: linkLife}
 }
 
-var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]{0,99}$`)
+var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
 
 func checkName(name string) error {
-	if !accountName.MatchString(name) || strings.EqualFold(name, System) {
+	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, System) {
 		return offsets.InField("name", offsets.Invalid.Errorf(
 			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
 	}

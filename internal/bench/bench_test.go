@@ -40,7 +40,7 @@ func targets(b *testing.B, c *Cluster, groups int) {
 	measureScrapes(b, s, lag)
 	s.stop()
 	s = serve(b, c, Database(b))
-	b.Run("list", func(b *testing.B) { measureList(b, s) })
+	b.Run("list", func(b *testing.B) { measureList(b, s); measureList(b, s) }) // the first warms up
 	measureMoves(b, c, s, file, lag)
 }
 
@@ -106,18 +106,21 @@ func sumOf(text []byte, prefix string, column int) (sum int64) {
 func kafkaTool(b *testing.B, c *Cluster, line string) (out []byte, ended bool) {
 	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute)
 	defer cancel()
-	out, err := Java(ctx, append([]string{allCompilers, "-Xmx4g", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", c.Brokers[0], "--timeout", "120000"}, strings.Fields(line)...)...).Output()
+	out, err := Java(ctx, append([]string{allCompilers, "-Xmx4g", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", c.Brokers[0], "--timeout", "120000"}, strings.Fields(line)...)...).CombinedOutput()
 	if ctx.Err() != nil {
 		b.Log("Kafka's tool was stopped")
 		return nil, false
 	}
 	if i := bytes.Index(out, []byte("Error:")); err != nil || i >= 0 {
-		b.Skipf("Kafka's tool failed: %v %.300s", err, out[max(i, 0):])
+		if c.Fake == nil {
+			b.Fatalf("Kafka's tool failed: %v %.300s", err, out[max(i, 0):])
+		}
+		b.Skip("Kafka's tool fails on kfake")
 	}
 	return out, true
 }
 
-// measureScrapes scrapes each side every ten seconds, as Prometheus might, and then takes the memory that each holds.
+// measureScrapes scrapes each side every ten seconds, as Prometheus might, and takes the memory that each holds.
 func measureScrapes(b *testing.B, s *server, lag int64) {
 	type side struct {
 		*server
@@ -132,7 +135,7 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 	b.Run("scrape", func(b *testing.B) {
 		var body bytes.Buffer
 		for turn := range runs + 2 {
-			next := time.After(10 * time.Second)
+			next := time.Now().Add(10 * time.Second)
 			for _, side := range sides {
 				body.Reset()
 				took := timed(b, func(b *testing.B) { Check(b, side.fetch(b, side.path, &body)) })
@@ -140,14 +143,17 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 				if turn < 2 {
 					continue
 				}
-				if side.times = append(side.times, took); side.pid != 0 {
-					side.memory = append(side.memory, side.resident(b))
-				} else {
+				if side.times = append(side.times, took); side.pid == 0 {
 					side.memory = append(side.memory, figure(b, body.Bytes(), "process_resident_memory_bytes")/(1<<20))
 				}
 			}
-			<-next
+			for ; time.Now().Before(next); time.Sleep(time.Second / 4) {
+				if turn >= 2 {
+					sides[0].memory = append(sides[0].memory, s.resident(b))
+				}
+			}
 		}
+		report(b, quantile(sides[0].memory, 1), "our-peak-MiB")
 		for i, side := range sides {
 			report(b, quantile(side.times, 0.5), side.name+"-ms")
 			if report(b, quantile(side.memory, 0.5), side.name+"-MiB"); i > 0 {
@@ -158,7 +164,7 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 	})
 }
 
-// measureList has 20 readers ask for the group list as fast as they can.
+// measureList has 20 readers ask for the group list as fast as they can. Some of their filters match nothing.
 func measureList(b *testing.B, s *server) {
 	const readers, each = 20, 300
 	times, errs := make([]float64, readers*each), make([]error, readers)
@@ -166,7 +172,7 @@ func measureList(b *testing.B, s *server) {
 	for r := range readers {
 		wg.Go(func() {
 			for i := range each {
-				path := fmt.Sprintf("/?q=topic-0%d&sort=%s", i%20, []string{"lag", "name", "status"}[i%3])
+				path := fmt.Sprintf("/?q=topic-%03d&sort=%s", i%22, []string{"lag", "name", "status"}[i%3])
 				times[r*each+i] = timed(b, func(b *testing.B) { errs[r] = errors.Join(errs[r], s.fetch(b, path, io.Discard)) })
 			}
 		})
@@ -204,6 +210,8 @@ func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
 	restore := "--all-groups --execute --from-file " + file
 	s.run(b, "reset --all-groups --all-topics --to-latest --skip-unmovable --execute")
 	Equal(b, "the lag before the restore", lagByKadm(b, c), 0)
-	race(b, "restore all", 3, contender{"our", func(b *testing.B) { ours(b, restore) }}, contender{"tool", func(b *testing.B) { theirs(b, restore) }})
+	ours(b, restore)
 	Equal(b, "the lag after it", lagByKadm(b, c), lag)
+	race(b, "restore all", 3, contender{"our", func(b *testing.B) { ours(b, restore) }}, contender{"tool", func(b *testing.B) { theirs(b, restore) }})
+	Equal(b, "the lag in the end", lagByKadm(b, c), lag)
 }

@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -46,9 +48,17 @@ func topicName(n int) string { return fmt.Sprintf("topic-%04d", n%topics) }
 func seed(b *testing.B, c *Cluster, groups int) (lag int64) {
 	var work errgroup.Group
 	work.SetLimit(16)
-	for n := range topics {
-		c.CreateTopic(topicName(n), partitions, 1, nil)
-		c.Produce(topicName(n), partitions, 0, records)
+	names := make([]string, topics)
+	for n := range names {
+		names[n] = topicName(n)
+	}
+	for some := range slices.Chunk(names, 50) {
+		created, err := c.Admin.CreateTopics(b.Context(), partitions, 1, nil, some...)
+		Check(b, errors.Join(err, created.Error()))
+	}
+	for _, name := range names {
+		c.AwaitTopic(name, true)
+		c.Produce(name, partitions, 0, records)
 	}
 	for g := range groups {
 		var at kadm.Offsets

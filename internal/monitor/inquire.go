@@ -48,9 +48,9 @@ func (m *Monitor) inquire(ctx context.Context, view *View) {
 	var urgent, others []health.Probe
 	for _, g := range view.Groups {
 		if g.Missed == "" {
-			mustKnow, mayAsk := g.Doubts()
+			mustKnow, mayAsk := g.Doubts(mostProbes - len(others))
 			undated, urgent = append(undated, g.Undated(view.Timelines)...), append(urgent, mustKnow...)
-			others = append(others, mayAsk[:min(len(mayAsk), mostProbes-len(others))]...)
+			others = append(others, mayAsk...)
 		}
 	}
 	lookups := m.lookUp(ctx, undated)

@@ -58,26 +58,46 @@ type Filter struct {
 	Limit   int
 }
 
+// matches remembers the groups that the first few filters let through. Each open page asks again every few seconds.
+type matches struct {
+	sync.Mutex
+	byFilter map[Filter][]*Group
+}
+
+const mostFilters = 100
+
 // List returns a page of groups, and how many match.
 func (v *View) List(f Filter) (page []*Group, total int) {
-	order := v.orders[f.Order]
+	all := v.matching(Filter{Search: f.Search, Show: f.Show, Order: f.Order, Reverse: f.Reverse})
+	rest := all[min(f.Skip, len(all)):]
+	return slices.Clone(rest[:min(f.Limit, len(rest))]), len(all)
+}
+
+func (v *View) matching(f Filter) []*Group {
+	v.matches.Lock()
+	groups, known := v.matches.byFilter[f]
+	v.matches.Unlock()
+	if known {
+		return groups
+	}
+	order, words := v.orders[f.Order], strings.Fields(strings.ToLower(f.Search))
 	if order == nil {
 		order = v.orders[ByStatus]
 	}
-	groups, words := order(), strings.Fields(strings.ToLower(f.Search))
-	for i := range groups {
-		g := groups[i]
-		if f.Reverse {
-			g = groups[len(groups)-1-i]
-		}
-		if !g.matches(words, f.Show) {
-			continue
-		}
-		if total++; total > f.Skip && len(page) < f.Limit {
-			page = append(page, g)
+	for _, g := range order() {
+		if g.matches(words, f.Show) {
+			groups = append(groups, g)
 		}
 	}
-	return page, total
+	if f.Reverse {
+		slices.Reverse(groups)
+	}
+	v.matches.Lock()
+	defer v.matches.Unlock()
+	if len(v.matches.byFilter) < mostFilters {
+		v.matches.byFilter[f] = groups
+	}
+	return groups
 }
 
 func (g *Group) matches(words []string, show string) bool {

@@ -3,9 +3,11 @@ package monitor
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tidemark/offsets"
@@ -35,6 +37,7 @@ type View struct {
 	Soonest    *Group // to lose unread records to retention
 
 	parts      *sync.Map // of views, by access.Scope
+	matches    *matches
 	began      time.Time
 	cold       bool          // what history remembers of the groups has yet to be recalled
 	replaced   chan struct{} // closed once there is a newer view
@@ -48,11 +51,14 @@ type Group struct {
 	health.Health
 	Missed string // why the latest read missed the group; the rest is then from an earlier one
 
+	// Row is for the page of groups to keep the group's row in, which is the same for all who look.
+	Row *atomic.Pointer[string]
+
 	searchText string
 }
 
 func newGroup(h health.Health) *Group {
-	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
+	return &Group{Health: h, Row: new(atomic.Pointer[string]), searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
 }
 
 // Complete reports whether the group's lag is current and counts every partition.
@@ -61,6 +67,7 @@ func (g *Group) Complete() bool { return g.Missed == "" && g.Problem == "" && g.
 // Stale returns the group as one that the latest read missed.
 func (g *Group) Stale(cause string) *Group {
 	kept := *g
+	kept.Row = new(atomic.Pointer[string])
 	kept.Missed, kept.Status, kept.Reason = cause, health.Unknown, "The latest read missed the group: "+strings.TrimSuffix(cause, ".")+"."
 	return &kept
 }
@@ -71,6 +78,14 @@ func (g *Group) last() *health.Health {
 		return nil
 	}
 	return &g.Health
+}
+
+// next follows a group, which is nil if it is new, to its next read.
+func (g *Group) next(now *offsets.Group, read *health.Read) *Group {
+	if g.last() != nil && now.Problem != "" {
+		return g.Stale(now.Problem)
+	}
+	return newGroup(health.Observe(g.last(), now, read))
 }
 
 func emptyView(interval time.Duration) *View { return (&View{Interval: interval}).finish() }
@@ -100,7 +115,7 @@ func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check)
 func (v *View) next(reading *offsets.Reading, window offsets.Window, found findings) *View {
 	next := &View{
 		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Down: slices.Sorted(maps.Values(reading.Down)), Settings: found.settings,
-		Groups: make([]*Group, 0, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
+		Groups: make([]*Group, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
 	}
 	if v.ClusterID != reading.ClusterID {
 		v = emptyView(v.Interval)
@@ -108,14 +123,15 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
 	read := v.read(window, found.checks)
 	read.Timelines, read.Settings = next.Timelines, next.Settings
-	for i := range reading.Groups {
-		g := &reading.Groups[i]
-		if last := v.Group(g.Name); last.last() != nil && g.Problem != "" {
-			next.Groups = append(next.Groups, last.Stale(g.Problem))
-		} else {
-			next.Groups = append(next.Groups, newGroup(health.Observe(last.last(), g, read)))
-		}
+	var cores sync.WaitGroup
+	for core, count := 0, runtime.GOMAXPROCS(0); core < count; core++ {
+		cores.Go(func() {
+			for i := len(reading.Groups) * core / count; i < len(reading.Groups)*(core+1)/count; i++ {
+				next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read)
+			}
+		})
 	}
+	cores.Wait()
 	if len(reading.Gaps)+len(reading.Down) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {
@@ -160,6 +176,6 @@ func (v *View) finish() *View {
 		}
 	}
 	v.readers, v.topicOrder = sync.OnceValue(v.indexReaders), sync.OnceValue(v.orderTopics)
-	v.orders, v.replaced, v.parts = lazyOrders(v.Groups), make(chan struct{}), &sync.Map{}
+	v.orders, v.replaced, v.parts, v.matches = lazyOrders(v.Groups), make(chan struct{}), &sync.Map{}, &matches{byFilter: map[Filter][]*Group{}}
 	return v
 }

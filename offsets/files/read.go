@@ -40,7 +40,7 @@ func Read(r io.Reader, group string) (*File, error) {
 		return nil, ErrTooLarge
 	}
 	var file File
-	var rows rowSet
+	rows := rowSet{rows: make([]numbered, 0, min(strings.Count(text.String(), "\n")+1, text.Len()/6, offsets.MaxRows))}
 	var err error
 	if startsLikeJSON.MatchString(text.String()) {
 		err = readJSON(text.String(), &file, &rows)

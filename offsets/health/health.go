@@ -242,14 +242,15 @@ func (h *Health) Probes() []Probe {
 }
 
 // Doubts lists what is worth a probe although nobody is looking. The urgent ones decide whether the group is stalled.
-// The others are small lags that stay, which may be only markers.
-func (h *Health) Doubts() (urgent, others []Probe) {
+// The others, up to a number, are small lags that stay, which may be only markers.
+func (h *Health) Doubts(most int) (urgent, others []Probe) {
 	now := MillisOf(h.ReadAt)
 	for i := range h.Tracks {
 		switch t, p := &h.Tracks[i], &h.Positions[i]; {
 		case !t.Unread || !t.still || t.abandoned || !p.Lag().Known || t.Exact && !t.held:
 		case t.waited(now) > t.patience()/2 && !t.unchecked && !t.held:
 			urgent = append(urgent, t.probe(p))
+		case len(others) == most:
 		case t.held || t.Waiting != 0 && t.unchecked || p.Lag().Value <= fewOffsets && !t.unchecked:
 			others = append(others, t.probe(p))
 		}

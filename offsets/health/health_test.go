@@ -98,7 +98,7 @@ func (tr *trace) observe() {
 	tr.seen[tr.health.Status] = true
 
 	tr.read.Checks, tr.lookups = map[Probe]Check{}, map[offsets.Partition][]Lookup{}
-	urgent, others := tr.health.Doubts()
+	urgent, others := tr.health.Doubts(100)
 	for _, probe := range append(urgent, others...) {
 		check := tr.partitions[probe.ID].first(probe.Offset, time.Time{})
 		if tr.denied {

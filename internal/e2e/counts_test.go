@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/handlers"
+	"tidemark/internal/monitor"
+	"tidemark/internal/ops"
+	"tidemark/internal/sources"
+	. "tidemark/internal/testenv"
+	"tidemark/kafka"
+	"tidemark/web"
+)
+
+type noDemo struct{}
+
+func (noDemo) Groups() []web.DemoGroup       { return nil }
+func (noDemo) SetRunning(string, bool) error { return nil }
+
+// Not parallel, since it counts the whole process's allocations. For a read, those include kfake's.
+func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
+	const groups, commits = 400, 400 * 25
+	w := newWorld(t, Fake(t))
+	topic := w.Topic(25, 0)
+	for n := range groups {
+		w.Commit(fmt.Sprint("group-", n), topic, make([]int64, 25)...)
+	}
+	w.restart(func(c *ops.Config) { c.Interval = time.Hour })
+	Eventually(t, "the view", func() bool { return w.ops.View().Settled() })
+	w.stop()
+	var requests atomic.Int64
+	w.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
+		w.Fake.KeepControl()
+		if r.Key() != int16(kmsg.Metadata) { // which the test's own client asks for
+			requests.Add(1)
+		}
+		return nil, nil, false
+	})
+	within := func(what string, most float64, work func()) {
+		if got := testing.AllocsPerRun(5, work); got > most {
+			t.Errorf("%s took %.0f allocations, and may take %.0f", what, got, most)
+		} else {
+			t.Logf("%s took %.0f allocations", what, got)
+		}
+	}
+	handler := handlers.New(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Demo: noDemo{}})
+	get := func(path string) func() {
+		return func() {
+			answer := httptest.NewRecorder()
+			handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost"+path, nil))
+			Equal(t, path, answer.Code, http.StatusOK)
+		}
+	}
+	within("the list", 1200, get("/?q=group&sort=lag"))
+	within("the metrics", 100*groups, get("/metrics"))
+	Equal(t, "the requests that they sent to Kafka", requests.Load(), 0)
+
+	client := kafka.NewClient(kafka.Config{Brokers: w.Brokers})
+	defer client.Close()
+	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
+	within("a read", 5*commits, func() { m.Read(t.Context()) })
+	Equal(t, "its groups", len(m.View().Groups), groups)
+}
