@@ -3,9 +3,10 @@ LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tidemark/bin/golangci-lint-$(
 BROKERS ?= 1
 FUZZ_TIME ?= 30s
 CAMPAIGN_TIME ?= 45m
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench campaign older
+.PHONY: test setup lint generate kafka fuzz bench campaign older release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 15m ./...
@@ -47,3 +48,6 @@ older: ## The whole-product tests on older versions of Apache Kafka
 		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
 		TIDEMARK_TEST_KAFKA=$$version go test -count=1 -parallel 4 -timeout 20m ./internal/e2e || exit 1; \
 	done
+
+release: ## Archives and checksums in dist, for PLATFORMS
+	bash .ci/release $(PLATFORMS)

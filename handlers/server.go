@@ -91,6 +91,7 @@ func (s *server) routePages(g *echo.Group) {
 	operator, admin := needs(access.Operator), needs(access.Admin)
 	g.POST("/zone", setZone)
 	g.GET("/switch", s.switchCluster)
+	g.GET("/jump", s.jump)
 	g.GET("/", s.groups)
 	g.GET("/group", s.group)
 	g.GET("/group/chart", s.chart)

@@ -20,11 +20,20 @@ document.addEventListener("input", ({ target }) => {
   if (choice && target.value) choice.checked = true;
 });
 
+// The slash leads to the jump field, the arrows through what it found, and Escape out of it.
 document.addEventListener("keydown", (event) => {
-  const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+  const stops = [...document.querySelectorAll(".jump input, .jump a")];
+  const at = stops.indexOf(event.target);
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "/" && stops.length && !event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) {
     event.preventDefault();
-    search.focus();
+    stops[0].select();
+    stops[0].focus();
+  } else if (at >= 0 && step) {
+    event.preventDefault();
+    stops[at + step]?.focus();
+  } else if (at >= 0 && event.key === "Escape") {
+    event.target.blur();
   }
 });
 

@@ -86,7 +86,8 @@ func reads(ctx context.Context, topic string) bool {
 
 func param(ctx context.Context, name string) string { return frameOf(ctx).URL.Query().Get(name) }
 
-func groupLink(name string) string { return "./group?name=" + url.QueryEscape(name) }
+// GroupLink is the page of a group.
+func GroupLink(name string) string { return "./group?name=" + url.QueryEscape(name) }
 
 // PlanLink is the page of a plan.
 func PlanLink(id int64) string { return "./plans/" + offsets.ID(id) }

@@ -35,6 +35,11 @@ func (s *serveCommand) Validate() error {
 	if token := adminToken(); token != "" && len(token) < 20 {
 		return errors.New("TIDEMARK_ADMIN_TOKEN must have 20 characters or more")
 	}
+	if s.TLSCert != "" {
+		if _, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey); err != nil {
+			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+	}
 	_, err := s.check("http://localhost")
 	return err
 }
@@ -87,7 +92,7 @@ func listen(ctx context.Context, addr, certFile, keyFile string) (net.Listener, 
 	}
 	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if err != nil {
-		return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		return nil, "", err
 	}
 	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}), "https://" + net.JoinHostPort(host, port), nil
 }

@@ -76,14 +76,15 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 	return checked, err
 }
 
-type checkCommand struct{ Settings }
+// checkCommand takes the flags of serve, which are checked as they are parsed.
+type checkCommand struct {
+	Flags serveCommand `embed:""`
+}
+
+func (c *checkCommand) Validate() error { return c.Flags.Validate() }
 
 func (c *checkCommand) Run() error {
-	checked, err := c.check("http://localhost")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Printf("The settings are in order, for %s.\n", offsets.Count(len(checked.clusters), "cluster"))
+	_, err := fmt.Println("The settings are in order.")
 	return err
 }
 

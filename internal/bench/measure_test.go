@@ -31,10 +31,9 @@ func report(b *testing.B, value float64, unit string) {
 
 // race has contenders take turns, after a turn each to warm up. It reports their medians, in milliseconds, and how many times faster
 // than each of the others the first is. One that took over ten seconds runs no more.
-func race(b *testing.B, name string, turns int, contenders ...contender) (medians []float64) {
-	medians = make([]float64, len(contenders))
+func race(b *testing.B, name string, turns int, contenders ...contender) {
 	b.Run(name, func(b *testing.B) {
-		times := make([][]float64, len(contenders))
+		times, medians := make([][]float64, len(contenders)), make([]float64, len(contenders))
 		for turn := range turns + 1 {
 			for i, c := range contenders {
 				if turn > 0 && times[i][0] > 10_000 {
@@ -53,7 +52,6 @@ func race(b *testing.B, name string, turns int, contenders ...contender) (median
 			}
 		}
 	})
-	return medians
 }
 
 // each times a task that has no peer.

@@ -63,6 +63,9 @@ func TestJavaConsumersResumeAtThePreviewedRecord(t *testing.T) {
 	for _, protocol := range []string{"classic", "consumer"} {
 		for _, commit := range []string{"auto", "sync", "async"} {
 			t.Run(protocol+" "+commit, func(t *testing.T) {
+				if protocol == "consumer" {
+					SinceKafka(t, "4.0")
+				}
 				w := apacheWorld(t)
 				topic := w.placeTopic([]int32{1}, []int32{1})
 				w.Produce(topic, 2, 0, 100)
@@ -101,6 +104,9 @@ func TestEachTypeOfGroup(t *testing.T) {
 		"streams-classic": {offsets.Classic, 1, 1}, "streams-streams": {offsets.Streams, 1, 0},
 	} {
 		t.Run(kind, func(t *testing.T) {
+			if want.groupType != offsets.Classic {
+				SinceKafka(t, "4.2")
+			}
 			w := apacheWorld(t)
 			topic, group := w.Topic(3, 20), Name("group")
 			var leaves []func()
@@ -131,6 +137,7 @@ func TestEachTypeOfGroup(t *testing.T) {
 }
 
 func TestShareGroupIsListedButNotMoved(t *testing.T) {
+	SinceKafka(t, "4.2")
 	w := apacheWorld(t)
 	topic, group := w.Topic(1, 5), Name("group")
 	JavaMember(t, group, topic, "share")

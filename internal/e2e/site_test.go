@@ -42,6 +42,7 @@ func (w *world) site() *site {
 
 func (w *world) siteOf(config handlers.Config) *site {
 	w.t.Helper()
+	config.Auth.AdminToken = adminToken
 	server := httptest.NewServer(handlers.New(config))
 	w.t.Cleanup(server.Close)
 	secret, err := config.Auth.NewSetupSecret(w.t.Context())

@@ -21,6 +21,7 @@ import (
 )
 
 // Apache is Apache Kafka in KRaft mode. Its brokers are numbered from 1, and the first is also the controller.
+// Before 3.3 they run on ZooKeeper.
 type Apache struct {
 	Brokers []string
 
@@ -62,6 +63,11 @@ func (a *Apache) start(ctx context.Context, ports []int) error {
 		return err
 	}
 	a.Brokers = addrs[:len(ports)]
+	if onZooKeeper() {
+		if err := a.startZooKeeper(ctx, addrs[len(ports)]); err != nil {
+			return err
+		}
+	}
 	var formats errgroup.Group
 	for i := range a.Brokers {
 		formats.Go(func() error { return a.format(ctx, int32(i+1), addrs[len(ports)]) })
@@ -75,6 +81,21 @@ func (a *Apache) start(ctx context.Context, ports []int) error {
 		}
 	}
 	return a.await(ctx)
+}
+
+func onZooKeeper() bool { return KafkaBefore("3.3") }
+
+func (a *Apache) startZooKeeper(ctx context.Context, addr string) (err error) {
+	if a.processes[0], err = zooKeeper(zooKeeperJar, a.dir, addr); err != nil {
+		return err
+	}
+	DieWithParent(a.processes[0])
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for err = a.processes[0].Start(); err == nil && !zooKeeperServes(addr); err = ctx.Err() {
+		time.Sleep(100 * time.Millisecond)
+	}
+	return err
 }
 
 // FreeAddrs returns a loopback address for each port, picking a free one for 0.
@@ -92,33 +113,43 @@ func FreeAddrs(ports ...int) ([]string, error) {
 }
 
 func (a *Apache) format(ctx context.Context, id int32, controller string) error {
-	roles, listeners := "broker", "PLAINTEXT://"+a.Brokers[id-1]+a.layout.Listeners
-	if id == 1 {
-		roles, listeners = "broker,controller", listeners+",CONTROLLER://"+controller
+	listeners := "PLAINTEXT://" + a.Brokers[id-1] + a.layout.Listeners
+	quorum := "process.roles=broker\ncontroller.quorum.voters=1@" + controller + kraftSettings
+	if onZooKeeper() {
+		quorum = "zookeeper.connect=" + controller + zooKeeperSettings
+	} else if id == 1 {
+		quorum, listeners = quorum+"process.roles=broker,controller\n", listeners+",CONTROLLER://"+controller
 	}
-	settings := fmt.Sprintf(`node.id=%d
-process.roles=%s
+	settings := fmt.Sprintf(`broker.id=%d
 listeners=%s
-controller.quorum.voters=1@%s
 log.dirs=%s
 offsets.topic.replication.factor=%d
-transaction.state.log.replication.factor=%[6]d
-share.coordinator.state.topic.replication.factor=%[6]d
-`, id, roles, listeners, controller, a.file(id, "data"), len(a.Brokers)) + commonSettings + a.layout.Settings
-	if err := os.WriteFile(a.file(id, "properties"), []byte(settings), 0o600); err != nil {
+transaction.state.log.replication.factor=%[4]d
+share.coordinator.state.topic.replication.factor=%[4]d
+`, id, listeners, a.file(id, "data"), len(a.Brokers)) + quorum + commonSettings + a.layout.Settings
+	if err := os.WriteFile(a.file(id, "properties"), []byte(settings), 0o600); err != nil || onZooKeeper() {
 		return err
 	}
 	clusterID := fmt.Sprintf("tidemark-test-%07sQ", controller[strings.LastIndex(controller, ":")+1:])
-	if out, err := Java(ctx, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", a.file(id, "properties")).CombinedOutput(); err != nil {
+	if out, err := java(ctx, KafkaVersion(), "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", a.file(id, "properties")).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	return nil
 }
 
-// Topics are still created on demand, as by default, so that tests would notice Tidemark causing that.
-const commonSettings = `controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+const (
+	kraftSettings = `
+controller.listener.names=CONTROLLER
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+`
+	zooKeeperSettings = `
+zookeeper.session.timeout.ms=6000
+authorizer.class.name=kafka.security.authorizer.AclAuthorizer
+`
+)
+
+// Topics are still created on demand, as by default, so that tests would notice Tidemark causing that.
+const commonSettings = `listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
 allow.everyone.if.no.acl.found=true
 offsets.topic.num.partitions=6
 transaction.state.log.num.partitions=1
@@ -144,7 +175,7 @@ func (a *Apache) launch(id int32) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := Java(context.Background(), append(slices.Clone(a.layout.JavaFlags), "kafka.Kafka", a.file(id, "properties"))...)
+	cmd := java(context.Background(), KafkaVersion(), append(slices.Clone(a.layout.JavaFlags), "kafka.Kafka", a.file(id, "properties"))...)
 	cmd.Stdout, cmd.Stderr = log, log
 	DieWithParent(cmd)
 	a.processes[id] = cmd
@@ -187,6 +218,9 @@ func (a *Apache) Kill(id int32) {
 
 // Revive starts a killed broker again, and waits until it has caught up.
 func (a *Apache) Revive(ctx context.Context, id int32) error {
+	if onZooKeeper() { // a broker gives up if its old session still holds its id
+		time.Sleep(8 * time.Second)
+	}
 	if err := a.launch(id); err != nil {
 		return err
 	}
@@ -224,7 +258,7 @@ func needApache(t testing.TB) {
 	if _, err := exec.LookPath("java"); err != nil {
 		Missing(t, "Apache Kafka", "Java is not installed")
 	}
-	if _, err := os.Stat(jarDir()); err != nil {
+	if _, err := os.Stat(jarDir(KafkaVersion())); err != nil {
 		Missing(t, "Apache Kafka", "its jars are not in the cache yet; `make test` fetches them")
 	}
 }

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
@@ -42,6 +41,10 @@ func NewBrowser(t testing.TB, zone string) *Browser {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			complaints = append(complaints, e.ExceptionDetails.Text+" "+e.ExceptionDetails.Exception.Description)
+		case *runtime.EventConsoleAPICalled:
+			if e.Type == "error" {
+				complaints = append(complaints, "console.error: "+string(e.Args[0].Value)+e.Args[0].Description)
+			}
 		case *log.EventEntryAdded:
 			if e.Entry.Level == "error" && e.Entry.Source != "network" {
 				complaints = append(complaints, e.Entry.Text)
@@ -162,26 +165,19 @@ func (b *Browser) Type(name, text string) {
 // Enter presses the Enter key, and waits for the next page.
 func (b *Browser) Enter() { b.t.Helper(); b.run("pressing Enter", true, chromedp.KeyEvent("\r")) }
 
-// Shoot checks that the page does not scroll sideways at any width. If TIDEMARK_SCREENSHOTS names a folder,
-// it saves pictures of the page there: light, dark and narrow.
-func (b *Browser) Shoot(name string) {
+// Keys types wherever the focus is.
+func (b *Browser) Keys(keys string) {
 	b.t.Helper()
-	for _, look := range []struct {
-		name, scheme string
-		width        int64
-	}{{"narrow", "light", 390}, {"dark", "dark", 1340}, {"light", "light", 1340}} {
-		b.run("resizing", false, chromedp.EmulateViewport(look.width, 760))
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
-		})
-		Check(b.t, err)
-		if b.Eval("document.documentElement.scrollWidth > innerWidth") == "true" {
-			b.t.Errorf("the %s page is wider than a %s window", name, look.name)
-		}
-		if dir := os.Getenv("TIDEMARK_SCREENSHOTS"); dir != "" {
-			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-			Check(b.t, err)
-			Check(b.t, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o600))
+	b.run("typing "+keys, false, chromedp.KeyEvent(keys))
+}
+
+// TabTo presses Tab until the focus is on something whose label starts with a text.
+func (b *Browser) TabTo(label string) {
+	b.t.Helper()
+	for range 100 {
+		if b.Keys("\t"); strings.HasPrefix(b.Eval(`(e => e.ariaLabel ?? e.innerText)(document.activeElement).trim()`), label) {
+			return
 		}
 	}
+	b.t.Fatalf("Tab never reached %q in:\n%s", label, b.Text())
 }

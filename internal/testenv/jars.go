@@ -8,25 +8,46 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
+
+	"golang.org/x/mod/semver"
 )
 
 //go:embed java
 var javaFiles embed.FS
 
-// KafkaVersion is the release of Apache Kafka that tests run.
-func KafkaVersion() string { return cmp.Or(os.Getenv("TIDEMARK_TEST_KAFKA"), "4.4.0") }
+// newest is the release of Apache Kafka whose clients and tools the tests run.
+const newest = "4.4.0"
 
-func jarDir() string {
+// KafkaVersion is the release of the brokers.
+func KafkaVersion() string { return cmp.Or(os.Getenv("TIDEMARK_TEST_KAFKA"), newest) }
+
+// KafkaBefore reports whether the brokers are older than a release, like "4.0".
+func KafkaBefore(release string) bool { return semver.Compare("v"+KafkaVersion(), "v"+release) < 0 }
+
+// SinceKafka skips a test of something that came with a release.
+func SinceKafka(t testing.TB, release string) {
+	t.Helper()
+	if KafkaBefore(release) {
+		t.Skip("it needs Kafka " + release)
+	}
+}
+
+func jarDir(version string) string {
 	cache, _ := os.UserCacheDir()
-	return filepath.Join(cache, "tidemark", "kafka-"+KafkaVersion())
+	return filepath.Join(cache, "tidemark", "kafka-"+version)
 }
 
 // FetchKafka resolves Apache Kafka's jars with Maven into the user's cache, unless they are there.
 func FetchKafka(ctx context.Context) error {
-	if _, err := os.Stat(jarDir()); err == nil {
+	return cmp.Or(fetchJars(ctx, newest), fetchJars(ctx, KafkaVersion()))
+}
+
+func fetchJars(ctx context.Context, version string) error {
+	if _, err := os.Stat(jarDir(version)); err == nil {
 		return nil
 	}
-	scratch := jarDir() + ".partial"
+	scratch := jarDir(version) + ".partial"
 	defer func() { _ = os.RemoveAll(scratch) }()
 	if err := os.RemoveAll(scratch); err != nil {
 		return err
@@ -36,15 +57,17 @@ func FetchKafka(ctx context.Context) error {
 	}
 	jars := filepath.Join(scratch, "jars")
 	out, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", filepath.Join(scratch, "java", "pom.xml"),
-		"-Dkafka.version="+KafkaVersion(), "-DoutputDirectory="+jars, "dependency:copy-dependencies").CombinedOutput()
+		"-Dkafka.version="+version, "-DoutputDirectory="+jars, "dependency:copy-dependencies").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("resolving Apache Kafka with Maven: %w\n%s", err, out)
 	}
-	return os.Rename(jars, jarDir())
+	return os.Rename(jars, jarDir(version))
 }
 
 // Java prepares a JVM with Kafka's jars, tuned to start quickly on a small machine.
-func Java(ctx context.Context, args ...string) *exec.Cmd {
-	flags := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jarDir(), "*")}
+func Java(ctx context.Context, args ...string) *exec.Cmd { return java(ctx, newest, args...) }
+
+func java(ctx context.Context, version string, args ...string) *exec.Cmd {
+	flags := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jarDir(version), "*")}
 	return exec.CommandContext(ctx, "java", append(flags, args...)...)
 }
