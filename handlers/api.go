@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"reflect"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -18,11 +16,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/offsets"
 	"tidemark/offsets/files"
-	"tidemark/store"
 )
 
 // useOurErrors gives huma's own refusals the shape of all others.
@@ -116,65 +112,6 @@ func (s *server) routeAPI(e *echo.Echo) {
 	}
 }
 
-// caller is what an operation knows of its request.
-type caller struct {
-	desk   *ops.Desk
-	origin string
-}
-
-type callerKey struct{}
-
-func callerOf(ctx context.Context) caller {
-	c, _ := ctx.Value(callerKey{}).(caller)
-	return c
-}
-
-// tokenHolder returns who a request's API token acts for. Cookies count for nothing here.
-func (s *server) tokenHolder(r *http.Request) (auth.Actor, error) {
-	if s.Demo != nil {
-		return demoActor(), nil
-	}
-	_, secret, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
-	return s.Auth.Bearer(r.Context(), strings.TrimSpace(secret))
-}
-
-var clusterless = regexp.MustCompile(`^` + api.Prefix + `/(clusters|accounts|destinations)`)
-
-// bearer lets a request through only with an API token, or in the demo.
-func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		r := c.Request()
-		if strings.HasPrefix(c.Path(), api.Prefix+"/openapi") {
-			return next(c)
-		}
-		actor, err := s.tokenHolder(r)
-		if err != nil {
-			return err
-		}
-		// Huma would drop a pair that it cannot read, and a dropped group would widen a plan.
-		query, err := url.ParseQuery(r.URL.RawQuery)
-		if err != nil {
-			return offsets.Invalid.Errorf("The query cannot be read: %v.", err)
-		}
-		name := cmp.Or(query.Get("cluster"), frameOf(c).Cluster)
-		desk, err := s.deskFor(actor, name)
-		if err != nil {
-			return err
-		}
-		if desks := s.desksOf(actor); name == "" && desk.Name != "default" && len(desks) > 1 && !clusterless.MatchString(c.Path()) {
-			return offsets.InField("cluster", offsets.Invalid.Errorf("Name the cluster: %s.", strings.Join(each(desks, deskName), ", ")))
-		}
-		query.Del("cluster")
-		r.URL.RawQuery = query.Encode()
-		if r.ContentLength > files.MaxSize {
-			return files.ErrTooLarge
-		}
-		r.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON) // whatever curl guessed; files are read as they are
-		c.SetRequest(r.WithContext(context.WithValue(r.Context(), callerKey{}, caller{desk, s.origin(c)})))
-		return next(c)
-	}
-}
-
 func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, *ops.Desk, *In) (*Out, error)) {
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: path, Summary: summary,
@@ -198,54 +135,3 @@ type reply[T any] struct{ Body T }
 func stream(download ops.Download, err error) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { _ = sendFile(humaecho.Unwrap(ctx), download, nil) }}, err
 }
-
-// ByID names a plan, snapshot or audit entry. Huma sees only the embedded structs that are exported.
-type ByID struct {
-	ID int64 `path:"id"`
-}
-
-// Window asks for a page of something whose length is known.
-type Window struct {
-	Skip  int `query:"skip" minimum:"0" maximum:"2000000"`
-	Limit int `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
-}
-
-// RowWindow asks for a page of the rows of a plan, snapshot or audit entry.
-type RowWindow struct {
-	Window
-	Search string `query:"q" doc:"Only rows whose group or topic holds this text."`
-}
-
-func (w RowWindow) slice() store.Slice {
-	return store.Slice{Search: w.Search, Skip: w.Skip, Limit: w.Limit}
-}
-
-// Newest asks for a page of a list that is ordered newest first.
-type Newest struct {
-	Before int64 `query:"before" minimum:"0"`
-	Limit  int   `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-}
-
-func (n Newest) cursor() store.Cursor { return store.Cursor{Before: n.Before, Limit: n.Limit + 1} }
-
-func listOf[T, W any](items []T, page Newest, id func(T) int64, wire func(T) W) *reply[api.List[W]] {
-	items, older := trim(items, page.Limit, id)
-	return &reply[api.List[W]]{api.List[W]{Items: each(items, wire), NextBefore: nonZero(older)}}
-}
-
-// each converts a list. The result is never nil, so an empty one is [] in JSON.
-func each[T, W any](items []T, wire func(T) W) []W {
-	converted := make([]W, len(items))
-	for i, item := range items {
-		converted[i] = wire(item)
-	}
-	return converted
-}
-
-func nonZero[T comparable](value T) *T {
-	var zero T
-	return offsets.Maybe[T]{Value: value, Known: value != zero}.Pointer()
-}
-
-// utcTime reads a time from a script. Blank text gives the zero time.
-func utcTime(field, text string) (time.Time, error) { return timeIn(time.UTC, field, text) }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 
@@ -23,6 +24,8 @@ func (e brokerError) Error() string {
 	cause := e.err
 	if _, connecting := errors.AsType[stepError](cause); timedOut(cause) && !connecting {
 		cause = errShunned
+	} else if errors.Is(cause, io.EOF) && !connecting {
+		cause = errors.New("it closed the connection")
 	}
 	return fmt.Sprintf("broker %s: %v", e.addr, cause)
 }

@@ -56,8 +56,8 @@ func drawRequest(t *rapid.T) *Request {
 	return r
 }
 
-func mustPreview(t *rapid.T, r *Request, now Present, sources Sources) []Move {
-	moves, err := Preview(r, now, sources)
+func mustPreview(t *rapid.T, r *Request, now Present, inputs Inputs) []Move {
+	moves, err := Preview(r, now, inputs)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ func TestTargetsLieInTheLogAndTotalsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spans, r := drawSpans(t), drawRequest(t)
 		now := cluster(spans, drawCommits(t, len(spans))...)
-		moves := mustPreview(t, r, now, Sources{})
+		moves := mustPreview(t, r, now, Inputs{})
 		var lagBefore int64
 		for _, m := range Chosen(moves) {
 			span, to := m.Span.Value, m.To.Value.Offset
@@ -51,7 +51,7 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spans, r := drawSpans(t), drawRequest(t)
 		r.Options.AllowClamp = true
-		previewed := mustPreview(t, r, cluster(spans, drawCommits(t, len(spans))...), Sources{})
+		previewed := mustPreview(t, r, cluster(spans, drawCommits(t, len(spans))...), Inputs{})
 		plan := &Plan{ClusterID: "c"}
 		if rapid.Bool().Draw(t, "queued") {
 			plan.QueuedAt = time.Unix(1, 0)
@@ -98,12 +98,12 @@ func TestUndoLeadsBackToTheOldOffsets(t *testing.T) {
 				before[i] = spans[i].Clamp(before[i])
 			}
 		}
-		moves := mustPreview(t, r, cluster(spans, before...), Sources{})
+		moves := mustPreview(t, r, cluster(spans, before...), Inputs{})
 		for i := range moves {
 			moves[i].Result, after[i] = Verified, moves[i].To.Value.Offset
 		}
-		sources := Sources{Undone: moves, Saved: SavedSet{ClusterID: "c"}}
-		for i, m := range mustPreview(t, &Request{Strategy: Undo}, cluster(spans, after...), sources) {
+		inputs := Inputs{Undone: moves, Saved: SavedSet{ClusterID: "c"}}
+		for i, m := range mustPreview(t, &Request{Strategy: Undo}, cluster(spans, after...), inputs) {
 			if !m.Chosen || m.Obstacle != "" || m.Delete != (before[i] < 0) || !m.Delete && m.To.Value.Offset != before[i] {
 				t.Fatalf("the undo of %+v is %+v", moves[i], m)
 			}

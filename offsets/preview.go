@@ -18,11 +18,11 @@ type Present struct {
 }
 
 // Preview works out a request's rows, in order, and what stands in the way of each.
-func Preview(r *Request, now Present, sources Sources) ([]Move, error) {
+func Preview(r *Request, now Present, inputs Inputs) ([]Move, error) {
 	if err := r.checkGroups(now.Reading); err != nil {
 		return nil, err
 	}
-	targets, err := r.targets(now.Reading, sources)
+	targets, err := r.targets(now.Reading, inputs)
 	switch {
 	case err != nil:
 		return nil, err

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Sources is what a strategy needs besides a reading of the cluster.
-type Sources struct {
+// Inputs is what a strategy needs besides a reading of the cluster.
+type Inputs struct {
 	Saved    SavedSet                 // for ToOffsets, Restore, AsOf and FromCluster, already narrowed and renamed
 	Landings []Landing                // the rows of those that go by time
 	Undone   []Move                   // for Undo and PutBack, with the cluster's id in Saved
@@ -101,18 +101,18 @@ func (r *Request) namedPartitions(reading *Reading) ([]Partition, error) {
 	return slices.Compact(all), nil
 }
 
-func (r *Request) targets(reading *Reading, sources Sources) ([]target, error) {
+func (r *Request) targets(reading *Reading, inputs Inputs) ([]target, error) {
 	if r.Strategy.Reverses() {
-		return undoTargets(sources, reading, r.Matcher()), nil
+		return undoTargets(inputs, reading, r.Matcher()), nil
 	}
 	if r.Strategy.HasOwnRows() {
-		targets := make([]target, len(sources.Saved.Offsets))
-		for i, s := range sources.Saved.Offsets {
-			targets[i] = target{Row: s.Row, to: s.Commit, saved: true, cluster: sources.Saved.ClusterID, topicID: s.TopicID}
+		targets := make([]target, len(inputs.Saved.Offsets))
+		for i, s := range inputs.Saved.Offsets {
+			targets[i] = target{Row: s.Row, to: s.Commit, saved: true, cluster: inputs.Saved.ClusterID, topicID: s.TopicID}
 		}
 		if r.Options.ByTime { // which needs all partitions of a topic, so only now can some be left out
-			for i := range sources.Landings {
-				targets = append(targets, sources.Landings[i].target(reading))
+			for i := range inputs.Landings {
+				targets = append(targets, inputs.Landings[i].target(reading))
 			}
 			inScope := Scope{Topics: r.Topics}.Matcher()
 			targets = slices.DeleteFunc(targets, func(t target) bool { return !inScope(t.Row) })
@@ -123,12 +123,12 @@ func (r *Request) targets(reading *Reading, sources Sources) ([]target, error) {
 	rows, err := r.Rows(reading)
 	targets := make([]target, len(rows))
 	for i, row := range rows {
-		targets[i] = r.target(row, reading, sources)
+		targets[i] = r.target(row, reading, inputs)
 	}
 	return targets, err
 }
 
-func (r *Request) target(row Row, reading *Reading, sources Sources) target {
+func (r *Request) target(row Row, reading *Reading, inputs Inputs) target {
 	t := target{Row: row}
 	span := reading.Log(row.Partition).Span.Value
 	now := reading.Group(row.Group).CommitOn(row.Partition)
@@ -151,7 +151,7 @@ func (r *Request) target(row Row, reading *Reading, sources Sources) target {
 			t.problem = "no commit to shift from"
 		}
 	case ToTime:
-		found := sources.ByTime[row.Partition]
+		found := inputs.ByTime[row.Partition]
 		t.to, t.problem, t.relative = At(span.End), found.Problem, true
 		if found.Offset.Known {
 			t.to = At(found.Offset.Value)
@@ -167,16 +167,16 @@ func (r *Request) target(row Row, reading *Reading, sources Sources) target {
 const noteMovedSince = "has moved since"
 
 // undoTargets leads back to the old offsets of the rows that were written, or may have been.
-func undoTargets(sources Sources, reading *Reading, inScope func(Row) bool) []target {
+func undoTargets(inputs Inputs, reading *Reading, inScope func(Row) bool) []target {
 	var targets []target
-	for i := range sources.Undone {
-		m := &sources.Undone[i]
+	for i := range inputs.Undone {
+		m := &inputs.Undone[i]
 		if !m.Result.MayHaveWritten() || !inScope(m.Row) {
 			continue
 		}
 		t := target{
 			Row: m.Row, to: m.From.Value, delete: !m.From.Known,
-			saved: true, cluster: sources.Saved.ClusterID, topicID: m.TopicID,
+			saved: true, cluster: inputs.Saved.ClusterID, topicID: m.TopicID,
 		}
 		group := reading.Group(m.Group)
 		now := OffsetOf(group.CommitOn(m.Partition))

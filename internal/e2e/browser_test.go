@@ -14,9 +14,9 @@ import (
 func TestTheMainJobInABrowser(t *testing.T) {
 	t.Parallel()
 	c := Connect(t, SharedApache(t).Brokers)
-	topic, group := c.Topic(3, 300), Name("billing")
+	topic, group := c.Topic(3, 300), Name("ledger")
 	c.Commit(group, topic, 200, 210, 220)
-	c.Commit(Name("billing"), topic, 300, 300, 300)
+	c.Commit(Name("ledger"), topic, 300, 300, 300)
 	p := launch(t, Tidemark(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0"))
 	b := NewBrowser(t, "Asia/Tokyo")
 	expect := func(want string) { t.Helper(); Equal(t, "the broker's commits", c.Commits(group, topic), want) }
@@ -37,8 +37,8 @@ func TestTheMainJobInABrowser(t *testing.T) {
 	b.Type("password", password)
 	b.Enter()
 
-	b.Type("q", "billing")
-	Eventually(t, "the filter in the URL", func() bool { return strings.Contains(b.Eval("location.search"), "q=billing") })
+	b.Type("q", "ledger")
+	Eventually(t, "the filter in the URL", func() bool { return strings.Contains(b.Eval("location.search"), "q=ledger") })
 	Equal(t, "the group with most lag", b.Eval(`document.querySelector("tbody a").innerText`), group)
 	b.Press(group)
 	Contains(t, b.Text(), "270")

@@ -117,6 +117,10 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 	plan := w.preview(request(offsets.ToEarliest, group))
 	id, epoch, err := w.NewClient(kgo.TransactionalID(txn)).ProducerID(t.Context())
 	Check(t, err)
+	add := kmsg.NewPtrAddOffsetsToTxnRequest()
+	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = txn, group, id, epoch
+	_, err = add.RequestWith(t.Context(), w.Client)
+	Check(t, err)
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
 	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = txn, group, id, epoch
 	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 60, LeaderEpoch: -1}}}}

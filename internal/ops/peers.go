@@ -36,9 +36,9 @@ func (d *Desk) on(name string) *Desk {
 }
 
 // standing returns where some groups stand, or all if there are none. If Kafka does not say, history does.
-func (d *Desk) standing(ctx context.Context, groups []string) (sources offsets.Sources, err error) {
+func (d *Desk) standing(ctx context.Context, groups []string) (inputs offsets.Inputs, err error) {
 	if err := d.needOnGroups(access.Viewer, groups...); err != nil {
-		return sources, err
+		return inputs, err
 	}
 	var reading *offsets.Reading
 	if d.answers() {
@@ -47,14 +47,14 @@ func (d *Desk) standing(ctx context.Context, groups []string) (sources offsets.S
 	if reading == nil || slices.ContainsFunc(reading.Groups, func(g offsets.Group) bool { return g.Problem != "" || g.Pending }) || len(reading.Gaps) > 0 {
 		moment, err := d.moment(ctx, groups, time.Now())
 		if err != nil {
-			return sources, offsets.InField("cluster", offsets.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
+			return inputs, offsets.InField("cluster", offsets.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
 		}
-		reading, sources.Notes = moment.Reading(), []string{"Cluster " + d.Name + " does not give these offsets now, so they are the last that history has. " + sampled(moment, time.Now())}
+		reading, inputs.Notes = moment.Reading(), []string{"Cluster " + d.Name + " does not give these offsets now, so they are the last that history has. " + sampled(moment, time.Now())}
 	}
-	sources.Saved = d.within(access.Viewer, reading.Save())
-	names, _ := offsets.Names(sources.Saved.Offsets)
-	sources.Notes = append(sources.Notes, d.stillRunning(names)...)
-	return sources, nil
+	inputs.Saved = d.within(access.Viewer, reading.Save())
+	names, _ := offsets.Names(inputs.Saved.Offsets)
+	inputs.Notes = append(inputs.Notes, d.stillRunning(names)...)
+	return inputs, nil
 }
 
 // stillRunning warns of groups that are copied while they go on reading.

@@ -76,17 +76,17 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 	if err := cmp.Or(d.needOnGroups(access.Operator, request.Groups...), request.Validate(), d.checkNamed(request)); err != nil {
 		return err
 	}
-	title, sources, err := d.sources(ctx, request)
+	title, inputs, err := d.inputs(ctx, request)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(needOnRows(d.Rights, sources.Saved.Offsets), needOnRows(d.Rights, sources.Undone)); err != nil {
+	if err := cmp.Or(needOnRows(d.Rights, inputs.Saved.Offsets), needOnRows(d.Rights, inputs.Undone)); err != nil {
 		return err
 	}
-	if sources.Saved.ClusterID != "" && request.As == "" {
+	if inputs.Saved.ClusterID != "" && request.As == "" {
 		request.Options.CreateGroup = true // these offsets were read from a group of that very name
 	}
-	now, err := d.present(ctx, queryFor(request, sources))
+	now, err := d.present(ctx, queryFor(request, inputs))
 	if err != nil {
 		return err
 	}
@@ -94,28 +94,28 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 		now.Groups = slices.DeleteFunc(now.Groups, func(g offsets.Group) bool { return g.Name != request.Source && !d.operates(&g) })
 	}
 	if request.Strategy == offsets.ToTime {
-		if sources.ByTime, err = d.offsetsAt(ctx, request, now.Reading); err != nil {
+		if inputs.ByTime, err = d.offsetsAt(ctx, request, now.Reading); err != nil {
 			return err
 		}
 	}
 	if request.Options.ByTime {
-		if err := d.land(ctx, &sources, now.Reading); err != nil {
+		if err := d.land(ctx, &inputs, now.Reading); err != nil {
 			return err
 		}
 	}
-	moves, err := offsets.Preview(request, now, sources)
+	moves, err := offsets.Preview(request, now, inputs)
 	if err := cmp.Or(err, needOnRows(d.Rights, moves), d.checkCopied(request, moves)); err != nil {
 		return err
 	}
 	if request.Strategy == offsets.SkipRecord {
-		if sources.Notes, err = d.skipNotes(ctx, request, &moves[0]); err != nil {
+		if inputs.Notes, err = d.skipNotes(ctx, request, &moves[0]); err != nil {
 			return err
 		}
 	}
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
 	plan.State, plan.Detail, plan.Actor, plan.Account = offsets.Previewed, "", d.Actor.Name, d.Actor.AccountID
 	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)
-	plan.Notes = slices.Concat(sources.Notes, offsets.Notes(moves, now), d.expiryNotes(moves, now))
+	plan.Notes = slices.Concat(inputs.Notes, offsets.Notes(moves, now), d.expiryNotes(moves, now))
 	plan.Describe(moves, now)
 	return d.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
 }
@@ -156,15 +156,15 @@ func (c *Cluster) expiryNotes(moves []offsets.Move, now offsets.Present) []strin
 	return health.ExpiryNotes(stopped, view.Settings.OffsetsRetention)
 }
 
-func queryFor(r *offsets.Request, sources offsets.Sources) kafka.Query {
+func queryFor(r *offsets.Request, inputs offsets.Inputs) kafka.Query {
 	query := kafka.Query{AllGroups: r.AllGroups && !r.Strategy.HasOwnRows(), Groups: r.Groups, Topics: r.TopicNames()}
 	switch r.Strategy { //nolint:exhaustive // The rest read just their scope.
 	case offsets.CopyGroup:
 		query.Groups = append(slices.Clone(r.Groups), r.Source)
 	case offsets.ToOffsets, offsets.Restore, offsets.AsOf, offsets.FromCluster:
-		query.Groups, query.Topics = offsets.Names(sources.Saved.Offsets)
+		query.Groups, query.Topics = offsets.Names(inputs.Saved.Offsets)
 	case offsets.Undo, offsets.PutBack:
-		query.Groups, query.Topics = offsets.Names(offsets.Chosen(sources.Undone))
+		query.Groups, query.Topics = offsets.Names(offsets.Chosen(inputs.Undone))
 	}
 	return query
 }

@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/records"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 const (
@@ -84,20 +85,20 @@ func (c *Cluster) boundResumes(ctx context.Context, set offsets.SavedSet) error 
 }
 
 // land finds where saved commits lie in this cluster's logs, by their resume times.
-func (c *Cluster) land(ctx context.Context, sources *offsets.Sources, reading *offsets.Reading) error {
+func (d *Desk) land(ctx context.Context, inputs *offsets.Inputs, reading *offsets.Reading) error {
 	// On the cluster itself, a log that needs this is no longer the one that the commits count.
-	for _, peer := range c.peers {
-		if id := sources.Saved.ClusterID; id != reading.ClusterID && id == peer.monitor.View().ClusterID {
-			peer.readResumes(ctx, sources.Saved)
+	for _, peer := range d.peers {
+		if id := inputs.Saved.ClusterID; id != reading.ClusterID && id == peer.monitor.View().ClusterID && peer.As(d.Actor).Need(access.Viewer) == nil {
+			peer.readResumes(ctx, inputs.Saved)
 		}
 	}
-	if err := c.boundResumes(ctx, sources.Saved); err != nil {
+	if err := d.boundResumes(ctx, inputs.Saved); err != nil {
 		return err
 	}
-	sources.Saved, sources.Landings = sources.Saved.Land(reading)
+	inputs.Saved, inputs.Landings = inputs.Saved.Land(reading)
 	// Kafka takes one question for each partition in a request.
 	asked, rounds := map[offsets.Partition]map[int64]int{}, []map[offsets.Partition]time.Time{}
-	for _, l := range sources.Landings {
+	for _, l := range inputs.Landings {
 		if asked[l.Partition] == nil {
 			asked[l.Partition] = map[int64]int{}
 		}
@@ -111,13 +112,13 @@ func (c *Cluster) land(ctx context.Context, sources *offsets.Sources, reading *o
 	}
 	answers := make([]map[offsets.Partition]offsets.TimeOffset, len(rounds))
 	for i, times := range rounds {
-		answers[i] = c.lookUp(ctx, times, reading)
+		answers[i] = d.lookUp(ctx, times, reading)
 	}
-	for i := range sources.Landings {
-		l := &sources.Landings[i]
+	for i := range inputs.Landings {
+		l := &inputs.Landings[i]
 		l.Found = answers[asked[l.Partition][l.Timestamp]][l.Partition]
 	}
-	sources.Notes = append(sources.Notes, offsets.LandingNotes(sources.Landings)...)
+	inputs.Notes = append(inputs.Notes, offsets.LandingNotes(inputs.Landings)...)
 	return nil
 }
 

@@ -42,7 +42,7 @@ func NewBrowser(t testing.TB, zone string) *Browser {
 		case *runtime.EventExceptionThrown:
 			complaints = append(complaints, e.ExceptionDetails.Text+" "+e.ExceptionDetails.Exception.Description)
 		case *runtime.EventConsoleAPICalled:
-			if e.Type == "error" {
+			if e.Type == "error" && !strings.Contains(string(e.Args[0].Value), "Failed to fetch") { // as when a test stops the server
 				complaints = append(complaints, "console.error: "+string(e.Args[0].Value)+e.Args[0].Description)
 			}
 		case *log.EventEntryAdded:

@@ -76,7 +76,11 @@ func (c *Cluster) Topic(partitions int32, records int) string {
 // CreateTopic creates an empty topic, and waits until every broker knows it and its leaders answer.
 func (c *Cluster) CreateTopic(name string, partitions int32, replicas int16, configs map[string]*string) {
 	c.t.Helper()
-	_, err := c.Admin.CreateTopic(c.t.Context(), partitions, replicas, configs, name)
+	var err error
+	Eventually(c.t, "the name "+name+" to be free", func() bool { // ZooKeeper holds that of a deleted topic for a moment
+		_, err = c.Admin.CreateTopic(c.t.Context(), partitions, replicas, configs, name)
+		return !errors.Is(err, kerr.TopicAlreadyExists)
+	})
 	Check(c.t, err)
 	c.AwaitTopic(name, true)
 }
