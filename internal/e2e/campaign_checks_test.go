@@ -136,12 +136,18 @@ func (c *campaign) undoAll(s *subject) {
 		if !slices.ContainsFunc(plan.Moves, func(m api.Move) bool { return m.Group == s.name && m.Result.MayHaveWritten() }) {
 			continue
 		}
-		undo := c.preview(api.PlanRequest{Strategy: offsets.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
-		if undo.Summary.Chosen > 0 {
+		Eventually(c.t, "an undo that is not refused", func() bool { // as one is for a moment after an election
+			undo := c.preview(api.PlanRequest{Strategy: offsets.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
+			if undo.Summary.Chosen == 0 {
+				return true
+			}
 			undo = insist[api.Plan](c, func() api.Call { return api.Post(fmt.Sprintf("/plans/%d/apply", undo.ID), nil, api.Submission{}) })
-			Equal(c.t, "the undo: "+undo.Detail, undo.State, offsets.Applied)
-			c.counts["undos"]++
-		}
+			if undo.State != offsets.Previewed {
+				Equal(c.t, "the undo: "+undo.Detail, undo.State, offsets.Applied)
+				c.counts["undos"]++
+			}
+			return undo.State == offsets.Applied
+		})
 	}
 	if now := c.held(s.name); !maps.Equal(now, s.start) {
 		c.t.Fatalf("%s began at %v, and after its undos is at %v\n%s", s.name, s.start, now, asJSON(c.t, c.written(s)))
@@ -159,6 +165,9 @@ func (c *campaign) countPlan(plan *api.Plan) {
 }
 
 func (c *campaign) checkNoFalseEvents() {
+	if KafkaBefore("3.0") {
+		return // after a failover, these brokers can really go back to older commits, as franz-go sees too
+	}
 	m := &terminal{site: c.programs[0].site, token: adminToken}
 	for _, event := range decode[[]api.Entry](c.t, m.run("audit", "--events", "--json")) {
 		if len(event.Groups) > 0 && slices.Contains(c.quiet, event.Groups[0]) {
