@@ -96,7 +96,7 @@ func deleteCommits(b *conn, rows []*offsets.Move) (codes, error) {
 
 // writeRows sends one request for rows of one group, and again for those that may be retried.
 func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(*conn, []*offsets.Move) (codes, error), giveUp time.Time) {
-	mayHaveLanded := false
+	mayHaveLanded, movedAway := false, false
 	for wait := 50 * time.Millisecond; len(rows) > 0; wait = min(2*wait, time.Second) {
 		group := rows[0].Group
 		var answer codes
@@ -111,11 +111,13 @@ func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 				err = answer.of(m.Partition)
 				// Kafka also gives this code when the commit was appended, but not replicated in time.
 				mayHaveLanded = mayHaveLanded || errors.Is(err, sarama.ErrConsumerCoordinatorNotAvailable)
+				// And this one when the coordinator lost the group just after appending. Only a successor's own answer rules that out.
+				movedAway = movedAway || errors.Is(err, sarama.ErrNotCoordinatorForConsumer)
 			}
 			switch {
 			case err == nil:
 				m.Result, m.Cause = offsets.Acknowledged, ""
-			case refusal(err) && !mayHaveLanded:
+			case refusal(err) && !mayHaveLanded && (!movedAway || !passing(err)):
 				m.Result, m.Cause = offsets.Refused, explain(err)
 			default:
 				m.Result, m.Cause = offsets.NoAnswer, explain(err)

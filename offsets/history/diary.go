@@ -125,7 +125,7 @@ func (d *Diary) Write(read *Read, plans []Written, everything bool) *Page {
 	for _, name := range slices.Sorted(maps.Keys(d.groups)) {
 		s, g := d.groups[name], seen(name, current, read)
 		// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
-		if g == nil || slices.ContainsFunc(writes[name], func(w Written) bool { return w.overlaps(read.Window) }) {
+		if g == nil || slices.ContainsFunc(writes[name], func(w Written) bool { return w.overlaps(read.Window) }) || s.behindPlan(g, read, writes[name]) {
 			d.writeMissed(page, s, read.To, everything)
 			continue
 		}

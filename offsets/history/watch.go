@@ -1,6 +1,7 @@
 package history
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -48,6 +49,39 @@ type watch struct {
 type ourWrite struct {
 	plan     int64
 	from, to offsets.Maybe[int64]
+	ended    time.Time // zero if it had no answer
+}
+
+func writeOf(plan Written, m *offsets.Move) ourWrite {
+	w := ourWrite{plan: plan.ID, from: offsets.OffsetOf(m.From), to: offsets.OffsetOf(m.To)}
+	if m.Result != offsets.NoAnswer {
+		w.ended = plan.EndedAt
+	}
+	return w
+}
+
+// behindPlan reports whether a stopped group shows the very offset that a plan has just moved it from. A coordinator that has
+// just taken over may answer so, which is why that is believed only after a few reads.
+func (s *subject) behindPlan(g *health.Health, read *Read, plans []Written) bool {
+	since := read.To.Add(-readsToHold * read.Interval)
+	if g.HasMembers() || s.HasMembers() || len(plans) == 0 && s.oursTill.Add(-planShadow).Before(since) {
+		return false
+	}
+	latest := map[offsets.Partition]ourWrite{}
+	maps.Copy(latest, s.ours)
+	for _, plan := range plans {
+		for i := range plan.Moves {
+			if m := &plan.Moves[i]; m.Result.MayHaveWritten() && plan.WrittenAt.Before(read.To) {
+				latest[m.Partition] = writeOf(plan, m)
+			}
+		}
+	}
+	for p, w := range latest {
+		if w.ended.After(since) && w.from != w.to && offsets.OffsetOf(g.CommitOn(p)) == w.from {
+			return true
+		}
+	}
+	return false
 }
 
 // comparison gathers what happened to a group between two reads.
@@ -97,7 +131,7 @@ func (c *comparison) partition(pair offsets.Pair, read *Read, plans []Written) {
 		if c.planned = true; c.ours == nil {
 			c.ours = map[offsets.Partition]ourWrite{}
 		}
-		c.ours[log.Partition], c.oursTill = ourWrite{plan.ID, offsets.OffsetOf(m.From), offsets.OffsetOf(m.To)}, read.To.Add(planShadow)
+		c.ours[log.Partition], c.oursTill = writeOf(plan, m), read.To.Add(planShadow)
 	}
 	c.step(log, at, now)
 	if losing {
