@@ -63,9 +63,8 @@ func (c *Client) readOnce(ctx context.Context, query Query) (reading *offsets.Re
 	if !query.NoSpans {
 		wg.Go(func() { spansAgain = c.readSpans(ctx, cluster.topics) })
 	}
-	for i, g := range fetched {
-		reading.Groups[i], again = g.assemble(reading), again || passing(g.err)
-	}
+	offsets.OnEachCore(len(fetched), func(i int) { reading.Groups[i] = fetched[i].assemble(reading) })
+	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return passing(g.err) })
 	wg.Wait()
 	return reading, again || spansAgain, nil
 }

@@ -82,11 +82,19 @@ func measureReads(b *testing.B, c *Cluster, lag int64) {
 			report(b, float64((cpu()-before).Milliseconds())/runs, c.name+"-cpu-ms")
 		}
 	})
-	race(b, "read beside Kafka's tool", 3, ours, contender{"tool", func(b *testing.B) {
+	race(b, "read beside Kafka's tool", 3, beside(c, ours, func(b *testing.B) {
 		if out, ended := kafkaTool(b, c, "--describe --all-groups"); ended {
 			Equal(b, "the lag", sumOf(out, "", 5), lag)
 		}
-	}})
+	})...)
+}
+
+// beside adds Kafka's tool as a contender, except on kfake, whose answers it fails on.
+func beside(c *Cluster, ours contender, tool func(*testing.B)) []contender {
+	if c.Fake != nil {
+		return []contender{ours}
+	}
+	return []contender{ours, {"tool", tool}}
 }
 
 // sumOf adds up one column of the lines that start with a prefix. A column below 0 counts from the end.
@@ -112,10 +120,7 @@ func kafkaTool(b *testing.B, c *Cluster, line string) (out []byte, ended bool) {
 		return nil, false
 	}
 	if i := bytes.Index(out, []byte("Error:")); err != nil || i >= 0 {
-		if c.Fake == nil {
-			b.Fatalf("Kafka's tool failed: %v %.300s", err, out[max(i, 0):])
-		}
-		b.Skip("Kafka's tool fails on kfake")
+		b.Fatalf("Kafka's tool failed: %v %.300s", err, out[max(i, 0):])
 	}
 	return out, true
 }
@@ -204,7 +209,7 @@ func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
 	}
 	ours := func(b *testing.B, line string) { s.run(b, "reset "+line) }
 	theirs := func(b *testing.B, line string) { kafkaTool(b, c, "--reset-offsets "+line) }
-	race(b, "move 1000", runs, contender{"our", move(ours)}, contender{"tool", move(theirs)})
+	race(b, "move 1000", runs, beside(c, contender{"our", move(ours)}, move(theirs))...)
 	s.run(b, "reset --to-latest "+line)
 
 	restore := "--all-groups --execute --from-file " + file
@@ -212,6 +217,6 @@ func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
 	Equal(b, "the lag before the restore", lagByKadm(b, c), 0)
 	ours(b, restore)
 	Equal(b, "the lag after it", lagByKadm(b, c), lag)
-	race(b, "restore all", 3, contender{"our", func(b *testing.B) { ours(b, restore) }}, contender{"tool", func(b *testing.B) { theirs(b, restore) }})
+	race(b, "restore all", 3, beside(c, contender{"our", func(b *testing.B) { ours(b, restore) }}, func(b *testing.B) { theirs(b, restore) })...)
 	Equal(b, "the lag in the end", lagByKadm(b, c), lag)
 }

@@ -3,7 +3,6 @@ package monitor
 import (
 	"cmp"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -123,15 +122,7 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
 	read := v.read(window, found.checks)
 	read.Timelines, read.Settings = next.Timelines, next.Settings
-	var cores sync.WaitGroup
-	for core, count := 0, runtime.GOMAXPROCS(0); core < count; core++ {
-		cores.Go(func() {
-			for i := len(reading.Groups) * core / count; i < len(reading.Groups)*(core+1)/count; i++ {
-				next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read)
-			}
-		})
-	}
-	cores.Wait()
+	offsets.OnEachCore(len(reading.Groups), func(i int) { next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read) })
 	if len(reading.Gaps)+len(reading.Down) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {

@@ -29,12 +29,19 @@ type Decoder struct {
 // mostDecoded is the size of the largest key or value that is decoded, which takes many times its size in memory.
 const mostDecoded = 8 << 20
 
+const coordinatorTopic = "__consumer_offsets"
+
+// plain reports whether a record has nothing to decode.
+func (d *Decoder) plain(topic string, key, value []byte) bool {
+	return d == nil || topic != coordinatorTopic && d.schemaID(key) == 0 && d.schemaID(value) == 0
+}
+
 // Decode decodes a record of a topic.
 func (d *Decoder) Decode(ctx context.Context, topic string, key, value []byte) (Datum, Datum) {
 	switch {
-	case d == nil:
+	case d.plain(topic, key, value):
 		return Datum{}, Datum{}
-	case topic == "__consumer_offsets":
+	case topic == coordinatorTopic:
 		return decodeCoordinatorRecord(key, value)
 	}
 	return d.decode(ctx, key), d.decode(ctx, value)
@@ -48,13 +55,18 @@ func (d *Decoder) Fill(ctx context.Context, topic string, entries []Entry) {
 	}
 }
 
-// decode reads the registry's framing: a zero, the schema's id in four bytes, and the data.
-func (d *Decoder) decode(ctx context.Context, raw []byte) Datum {
+// schemaID reads the registry's framing: a zero, the schema's id in four bytes, and the data.
+// It returns 0 for anything else. No schema has that id, and every small 64-bit number starts with it.
+func (d *Decoder) schemaID(raw []byte) uint32 {
 	if len(raw) < 5 || raw[0] != 0 || d.Registry == nil {
-		return Datum{}
+		return 0
 	}
-	id := binary.BigEndian.Uint32(raw[1:])
-	if id == 0 { // no schema has it, and every small 64-bit number starts this way
+	return binary.BigEndian.Uint32(raw[1:])
+}
+
+func (d *Decoder) decode(ctx context.Context, raw []byte) Datum {
+	id := d.schemaID(raw)
+	if id == 0 {
 		return Datum{}
 	}
 	if len(raw) > mostDecoded {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,7 @@ import (
 )
 
 const (
+	longScan    = 50_000           // offsets
 	scanReaders = 4                // partitions that one scan reads at once
 	failover    = 30 * time.Second // how long a scan waits for a partition to have a leader again
 )
@@ -67,6 +69,10 @@ func (s Scan) Run(ctx context.Context, ranges []Range) iter.Seq2[Step, error] {
 }
 
 func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
+	if r.End-r.Start > longScan {
+		// Go collects each time its small heap has doubled, which a scan does hundreds of times a second. This gives it room.
+		defer runtime.KeepAlive(make([]byte, 12<<20))
+	}
 	for advanced := time.Now(); r.Start < r.End; {
 		step, err := s.step(ctx, r)
 		if err == nil && step.Next == r.Start { // a new leader's end may trail the old one's for a moment
@@ -110,6 +116,9 @@ func (s Scan) step(ctx context.Context, r Range) (Step, error) {
 			break
 		}
 		if record.Fate == kafka.Aborted && !s.WithAborted {
+			continue
+		}
+		if s.Decoder.plain(r.Topic, record.Key, record.Value) && !s.Match(record.Key, record.Value, record.Headers) {
 			continue
 		}
 		key, value := s.Decoder.Decode(ctx, r.Topic, record.Key, record.Value)

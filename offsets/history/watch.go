@@ -41,6 +41,7 @@ const (
 type watch struct {
 	ours     map[offsets.Partition]ourWrite
 	oursTill time.Time
+	doubted  time.Time        // the last read that was not believed
 	advances offsets.Activity // made with no member seen, and not by us
 	held     []Event
 }
@@ -49,12 +50,12 @@ type watch struct {
 type ourWrite struct {
 	plan     int64
 	from, to offsets.Maybe[int64]
-	ended    time.Time // zero if it had no answer
+	ended    time.Time // zero unless it was verified
 }
 
 func writeOf(plan Written, m *offsets.Move) ourWrite {
 	w := ourWrite{plan: plan.ID, from: offsets.OffsetOf(m.From), to: offsets.OffsetOf(m.To)}
-	if m.Result != offsets.NoAnswer {
+	if m.Result == offsets.Verified {
 		w.ended = plan.EndedAt
 	}
 	return w
@@ -78,6 +79,7 @@ func (s *subject) behindPlan(g *health.Health, read *Read, plans []Written) bool
 	}
 	for p, w := range latest {
 		if w.ended.After(since) && w.from != w.to && offsets.OffsetOf(g.CommitOn(p)) == w.from {
+			s.doubted = read.To
 			return true
 		}
 	}
@@ -99,7 +101,7 @@ func (s *subject) compare(g *health.Health, read *Read, plans []Written) (events
 	if read.To.After(s.oursTill) {
 		s.ours = nil
 	}
-	c := comparison{subject: s, after: g, unseen: !s.HasMembers() && !g.HasMembers() && !s.resumed && !read.late(s.ReadAt)}
+	c := comparison{subject: s, after: g, unseen: !s.HasMembers() && !g.HasMembers() && !s.resumed && (!read.late(s.ReadAt) || !read.late(s.doubted))}
 	c.unseen = c.unseen && offsets.Source(g.Name) == "" // a source never shows its consumers
 	plans = slices.DeleteFunc(slices.Clone(plans), func(w Written) bool { return !w.EndedAt.After(s.ReadAt) || w.WrittenAt.After(read.To) })
 	for pair := range offsets.Pairs(&s.Group, &g.Group) {

@@ -146,6 +146,9 @@ func TestEvents(t *testing.T) {
 		"a rewind just before our move":  {member().reads(900).plan(40, 700, offsets.Verified, 2).reads(700), "rewind 900>40"},
 		"our rewind, ignored":            {simple().reads(1, 2, 3, 900).plan(900, 5, offsets.Verified, 2).reads(5, 910), "overwritten 5>910"},
 		"our rewind, followed":           {simple().reads(1, 2, 3, 900).plan(900, 5, offsets.Verified, 2).reads(5, 400, 910).stays(910, 20), ""},
+		"our move, and an old answer":    {member().reads(900).plan(900, 5, offsets.Verified, 2).reads(5, 900, 900, 5), ""},
+		"that answer first":              {member().reads(900).plan(900, 5, offsets.Verified, 2).reads(900, 5), ""},
+		"our move, put back for good":    {member().reads(900).plan(900, 5, offsets.Verified, 2).reads(5).stays(900, 10), "overwritten 5>900"},
 		"our skip, undone before a read": {member().reads(10).plan(10, 11, offsets.MovedOn, 2).reads(10), "overwritten 11>10"},
 	} {
 		if got := strings.Join(c.script.events, ", "); got != c.want {

@@ -1,0 +1,19 @@
+package offsets
+
+import (
+	"runtime"
+	"sync"
+)
+
+// OnEachCore does some work for each index below n, sharing the indexes out among the cores.
+func OnEachCore(n int, work func(i int)) {
+	var wg sync.WaitGroup
+	for core, cores := 0, min(runtime.GOMAXPROCS(0), n); core < cores; core++ {
+		wg.Go(func() {
+			for i := n * core / cores; i < n*(core+1)/cores; i++ {
+				work(i)
+			}
+		})
+	}
+	wg.Wait()
+}
