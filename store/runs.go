@@ -110,12 +110,13 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	if slice.Limit > 0 {
 		end = slice.Skip + slice.Limit
 	}
-	sql := `WITH runs AS (
-			SELECT n, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER () AS total FROM ` + t.name + `
-			WHERE ` + matchingRuns() + ` AND $5 IN ('', group_name))
-		SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + `
-		FROM runs JOIN ` + t.name + ` USING (n)
-		WHERE owner = $1 AND first < $4 AND (first + size > $6 OR first = 0) ORDER BY n`
+	// OFFSET 0 keeps the lookup by key. The planner takes an owner newer than its statistics for one run,
+	// and in a plain join may compare every run with every other.
+	sql := `SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + ` FROM (
+			SELECT n AS place, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER (ORDER BY n) AS next, sum(size) OVER () AS total
+			FROM ` + t.name + ` WHERE ` + matchingRuns() + ` AND $5 IN ('', group_name)
+		) runs, LATERAL (SELECT * FROM ` + t.name + ` WHERE owner = $1 AND n = place OFFSET 0) run
+		WHERE first < $4 AND (next > $6 OR first = 0) ORDER BY place`
 	var head runHead
 	var first int
 	columns, row := t.decoder()
