@@ -86,6 +86,12 @@ func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetche
 			g.fail(cmp.Or(step.err, step.failed[name]))
 		}
 	}
+	// A broker that is fenced loses all its groups at once, so one of them tells.
+	if i := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.err == nil }); strict && i >= 0 && c.replaced(ctx, addr, groups[i].Name) {
+		for _, g := range groups {
+			g.fail(sarama.ErrNotCoordinatorForConsumer)
+		}
+	}
 }
 
 // batch is groups that go into one request, and failures is what went wrong for some of them.

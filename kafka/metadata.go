@@ -20,7 +20,7 @@ type layout struct {
 
 // layout reads the named topics, or all of them if there are no names. It never creates one.
 func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
-	response, answered, err := askAny(ctx, c, func(b *conn) (*sarama.MetadataResponse, error) {
+	response, answered, err := askAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.MetadataResponse, error) {
 		return b.GetMetadata(sarama.NewMetadataRequest(sarama.MaxVersion, names))
 	})
 	if err != nil {

@@ -16,7 +16,8 @@ type Query struct {
 	Topics    []string
 	NoSpans   bool // leave out where the logs start and end
 	// Strict finds the commits that open transactions hold. It also waits for the latest commits, which
-	// a coordinator that has just taken over may otherwise leave out until they are known to be replicated.
+	// a coordinator that has just taken over may otherwise leave out until they are known to be replicated,
+	// and has another broker confirm each coordinator.
 	Strict bool
 }
 

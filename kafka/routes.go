@@ -67,9 +67,9 @@ func (r *routes) setCoordinator(group, addr string) {
 	r.coordinators[group] = addr
 }
 
-// askAny sends a request to the brokers in turn until one answers. It does not wait long for a slow
+// askAny sends a request to some brokers in turn until one answers. It does not wait long for a slow
 // broker before it also asks the next.
-func askAny[T any](ctx context.Context, c *Client, request func(*conn) (T, error)) (T, string, error) {
+func askAny[T any](ctx context.Context, c *Client, addrs []string, request func(*conn) (T, error)) (T, string, error) {
 	const patience = 500 * time.Millisecond
 	type answer struct {
 		response T
@@ -78,7 +78,6 @@ func askAny[T any](ctx context.Context, c *Client, request func(*conn) (T, error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	addrs := c.routes.candidates()
 	answers := make(chan answer, len(addrs))
 	var last answer
 	for asked, failed := 0, 0; failed < len(addrs); {
@@ -109,15 +108,34 @@ func (c *Client) coordinator(ctx context.Context, group string) (string, error) 
 	if addr != "" {
 		return addr, nil
 	}
-	response, _, err := askAny(ctx, c, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
+	addr, err := c.findCoordinator(ctx, c.routes.candidates(), group)
+	if err != nil {
+		return "", unsentError{err}
+	}
+	c.routes.setCoordinator(group, addr)
+	return addr, nil
+}
+
+// replaced reports whether another broker knows of a different coordinator than addr for a group.
+// A broker that was frozen or cut off goes on answering from memory until it learns that it has lost its groups.
+func (c *Client) replaced(ctx context.Context, addr, group string) bool {
+	others := slices.DeleteFunc(c.routes.candidates(), func(other string) bool { return other == addr })
+	if len(others) == 0 {
+		return false
+	}
+	found, err := c.findCoordinator(ctx, others, group)
+	return err == nil && found != addr
+}
+
+func (c *Client) findCoordinator(ctx context.Context, among []string, group string) (string, error) {
+	response, _, err := askAny(ctx, c, among, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
 		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
 	})
 	if err == nil {
 		err = codeError(response.Err)
 	}
 	if err != nil {
-		return "", unsentError{err}
+		return "", err
 	}
-	c.routes.setCoordinator(group, response.Coordinator.Addr())
 	return response.Coordinator.Addr(), nil
 }

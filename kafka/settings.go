@@ -14,7 +14,7 @@ import (
 // Settings reads how long the cluster keeps commits, and what some topics keep, in one request.
 // It leaves out what Tidemark has no permission to see.
 func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Settings, error) {
-	response, _, err := askAny(ctx, c, func(b *conn) (*sarama.DescribeConfigsResponse, error) {
+	response, _, err := askAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.DescribeConfigsResponse, error) {
 		request := &sarama.DescribeConfigsRequest{Version: 2}
 		if id, known := c.routes.brokerID(b.Addr()); known { // a broker tells only its own settings
 			request.Resources = append(request.Resources, &sarama.ConfigResource{

@@ -3,13 +3,16 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
@@ -147,6 +150,58 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	expectError(t, err, offsets.Invalid, "share group")
 }
 
+// groupOn returns a new name for a group that a certain broker coordinates.
+func groupOn(t *testing.T, c *Cluster, broker int32) (group string) {
+	t.Helper()
+	Eventually(t, "a name that the broker coordinates", func() bool {
+		group = Name("group")
+		return c.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID == broker
+	})
+	return group
+}
+
+// Not parallel: it freezes a shared broker.
+func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
+	apache := SharedApache(t)
+	c := Connect(t, apache.Brokers)
+	topic, group := c.Topic(1, 0), groupOn(t, c, 2)
+	c.Commit(group, topic, 1)
+	query := kafka.Query{Groups: []string{group}, NoSpans: true, Strict: true}
+	clients := make([]*kafka.Client, 3) // one that started from each broker
+	for i := range clients {
+		clients[i] = kafka.NewClient(kafka.Config{Brokers: c.Brokers[i : i+1], Timeout: time.Minute})
+		defer clients[i].Close()
+		_, err := clients[i].Read(t.Context(), query)
+		Check(t, err)
+	}
+	var reads sync.WaitGroup
+	defer c.SpreadLeaders()
+	defer reads.Wait()
+	Check(t, apache.Freeze(t.Context(), 2, func() {
+		others := Connect(t, c.Brokers[:1])
+		Eventually(t, "a new coordinator", func() bool {
+			request := kmsg.FindCoordinatorRequest{CoordinatorKey: group, CoordinatorKeys: []string{group}}
+			response, err := request.RequestWith(t.Context(), others.Client.SeedBrokers()[0])
+			if err == nil && len(response.Coordinators) > 0 { // since Kafka 3.0
+				response.NodeID = response.Coordinators[0].NodeID
+			}
+			return err == nil && response.NodeID > 0 && response.NodeID != 2
+		})
+		others.Commit(group, topic, 2)
+		for i, client := range clients {
+			reads.Go(func() {
+				reading, err := client.Read(t.Context(), query)
+				if err != nil {
+					t.Error(err)
+				} else if g := reading.Group(group); g.Problem == "" && g.CommitOn(offsets.Partition{Topic: topic}).Value.Offset != 2 {
+					t.Errorf("client %d took the old coordinator's commit for the latest", i)
+				}
+			})
+		}
+		time.Sleep(100 * time.Millisecond)
+	}))
+}
+
 // Not parallel: it kills a shared broker.
 func TestBrokerDown(t *testing.T) {
 	apache := SharedApache(t)
@@ -154,11 +209,7 @@ func TestBrokerDown(t *testing.T) {
 	topic, replicated := w.placeTopic([]int32{1}, []int32{2}, []int32{3}), w.placeTopic([]int32{3, 1})
 	w.Produce(topic, 3, 0, 10)
 	w.Produce(replicated, 1, 0, 10)
-	var group string
-	Eventually(t, "a name that broker 3 coordinates", func() bool {
-		group = Name("group")
-		return w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID == 3
-	})
+	group := groupOn(t, w.Cluster, 3)
 	w.Commit(group, topic, 4, 5, 6)
 	w.Commit(group, replicated, 9)
 	early := w.preview(request(offsets.ToEarliest, group, topic))

@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	. "tidemark/internal/testenv"
@@ -75,26 +74,15 @@ func (c *campaign) killBroker(id int32) {
 	c.apache.Kill(id)
 	time.Sleep(c.upTo(8 * time.Second))
 	Check(c.t, c.apache.Revive(c.t.Context(), id))
-	c.spreadLeaders()
+	c.SpreadLeaders(c.topics...)
 }
 
 // freezeBroker freezes the coordinator for less than a request's time-out, or for more.
 func (c *campaign) freezeBroker(subjects []*subject) {
 	id := c.coordinator(subjects[0])
 	c.awaitStep()
-	Check(c.t, c.apache.Freeze(c.t.Context(), id, time.Second+c.upTo(15*time.Second)))
-	c.spreadLeaders()
-}
-
-// spreadLeaders gives each broker its partitions back, so that the next fault finds work on it.
-func (c *campaign) spreadLeaders() {
-	Eventually(c.t, "the preferred leaders", func() bool {
-		_, _ = c.Admin.ElectLeaders(c.t.Context(), kadm.ElectPreferredReplica, nil)
-		topics, err := c.Admin.ListTopicsWithInternal(c.t.Context(), append([]string{"__consumer_offsets"}, c.topics...)...)
-		settled := err == nil
-		topics.EachPartition(func(p kadm.PartitionDetail) { settled = settled && len(p.ISR) == 3 && p.Leader == p.Replicas[0] })
-		return settled
-	})
+	Check(c.t, c.apache.Freeze(c.t.Context(), id, func() { time.Sleep(time.Second + c.upTo(15*time.Second)) }))
+	c.SpreadLeaders(c.topics...)
 }
 
 // restartPostgres shuts the database down, in good order or as in a crash. Its supervisor starts it again.

@@ -227,14 +227,16 @@ func (a *Apache) Revive(ctx context.Context, id int32) error {
 	return a.await(ctx)
 }
 
-// Freeze stops a broker for a while, as a long pause of its JVM would, and waits until it has caught up.
-func (a *Apache) Freeze(ctx context.Context, id int32, length time.Duration) error {
+// Freeze stops a broker while something is done, as a long pause of its JVM would, and waits until it has caught up.
+func (a *Apache) Freeze(ctx context.Context, id int32, meanwhile func()) (err error) {
 	signal := func(name string) error {
 		return exec.CommandContext(ctx, "sh", "-c", fmt.Sprint("kill -", name, " ", a.processes[id].Process.Pid)).Run()
 	}
-	err := signal("STOP")
-	time.Sleep(length)
-	return errors.Join(err, signal("CONT"), a.await(ctx))
+	defer func() { err = errors.Join(err, signal("CONT"), a.await(ctx)) }()
+	if err = signal("STOP"); err == nil {
+		meanwhile()
+	}
+	return err
 }
 
 // Stop ends the brokers and deletes their data.
