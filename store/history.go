@@ -132,11 +132,15 @@ type GoneGroup struct {
 
 // GoneGroups lists the groups that have lost all their commits, the latest first. Slice.Search looks in their names and topics.
 func (s *Store) GoneGroups(ctx context.Context, cluster string, slice Slice) (groups []GoneGroup, total int, err error) {
+	// It starts from the few series that have ended, since the list of groups asks whenever a search finds nothing.
+	commits := ` FROM history_series WHERE cluster = $1 AND kind = 'commits' AND ` + within("$6")
 	rows, _ := s.pool.Query(ctx, `
-		SELECT group_name, array_agg(DISTINCT topic), max(ended_at) - interval '1 ms', count(*) OVER () FROM history_series
-		WHERE cluster = $1 AND kind = 'commits' AND $2 IN ('', group_name) AND `+within("$6")+`
-		AND group_name IN (SELECT group_name FROM history_series WHERE cluster = $1 AND ended_at IS NOT NULL) GROUP BY group_name
-		HAVING bool_and(ended_at IS NOT NULL) AND bool_or(strpos(lower(group_name || ' ' || topic), lower($3)) > 0)
+		SELECT name, topics, ended - interval '1 ms', count(*) OVER () FROM (
+			SELECT DISTINCT group_name AS name`+commits+` AND ended_at IS NOT NULL AND ($2 = '' OR group_name = $2)
+			AND strpos(lower(group_name || ' ' || topic), lower($3)) > 0
+		) found, LATERAL (
+			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
+		) whole
 		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, slice.Group, slice.Search, slice.Skip, slice.Limit, slice.Within)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,7 +41,7 @@ func targets(b *testing.B, c *Cluster, groups int) {
 	measureScrapes(b, s, lag)
 	s.stop()
 	s = serve(b, c, Database(b))
-	b.Run("list", func(b *testing.B) { measureList(b, s); measureList(b, s) }) // the first warms up
+	b.Run("list", func(b *testing.B) { measureList(b, s) })
 	measureMoves(b, c, s, file, lag)
 }
 
@@ -169,21 +170,23 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 	})
 }
 
-// measureList has 20 readers ask for the group list as fast as they can. Some of their filters match nothing.
+// measureList has 20 readers ask for the group list as fast as they can, for long enough to meet the server's collections.
+// Some of their filters match nothing.
 func measureList(b *testing.B, s *server) {
-	const readers, each = 20, 300
-	times, errs := make([]float64, readers*each), make([]error, readers)
+	const readers = 20
+	timesOf, errs, until := make([][]float64, readers), make([]error, readers), time.Now().Add(15*time.Second)
 	var wg sync.WaitGroup
 	for r := range readers {
 		wg.Go(func() {
-			for i := range each {
+			for i := 0; time.Now().Before(until) && errs[r] == nil; i++ {
 				path := fmt.Sprintf("/?q=topic-%03d&sort=%s", i%22, []string{"lag", "name", "status"}[i%3])
-				times[r*each+i] = timed(b, func(b *testing.B) { errs[r] = errors.Join(errs[r], s.fetch(b, path, io.Discard)) })
+				timesOf[r] = append(timesOf[r], timed(b, func(b *testing.B) { errs[r] = s.fetch(b, path, io.Discard) }))
 			}
 		})
 	}
 	wg.Wait()
 	Check(b, errors.Join(errs...))
+	times := slices.Concat(timesOf...)
 	report(b, quantile(times, 0.5), "p50-ms")
 	report(b, quantile(times, 0.99), "p99-ms")
 }
