@@ -108,6 +108,9 @@ func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, page *history.
 			return err
 		})
 	}
+	if batch.Len() > 1000 { // without statistics, a search for vanished groups reads every series
+		batch.Queue(`ANALYZE (SKIP_LOCKED) history_series`)
+	}
 	return tx.SendBatch(ctx, &batch).Close()
 }
 
