@@ -157,7 +157,7 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	}
 	switch {
 	case plan.Summary.MovedSince > 0 && (plan.State == offsets.Applied || plan.Summary.Chosen == 0):
-		return fmt.Errorf("%s had moved since and stayed as they are; --include-moved undoes them too", offsets.Count(plan.Summary.MovedSince, "partition"))
+		return fmt.Errorf("this left alone %s that had moved since; --include-moved undoes every partition", offsets.Count(plan.Summary.MovedSince, "partition"))
 	case plan.Summary.Chosen == 0:
 		return errors.New("no partition is left to move")
 	case plan.State == offsets.Applied:
