@@ -142,7 +142,7 @@ func TestExitStatusSaysWhetherAllWasDone(t *testing.T) {
 	m.run(strings.Fields(reset + " --all-topics --to-earliest")...)
 	undo := strings.Join(m.suggested(), " ")
 	w.Commit(group, topic, 3)
-	m.fails(undo, "1 partition had moved since")
+	m.fails(undo, "1 partition that had moved since")
 	w.expectCommits(group, topic, "0:3 1:60")
 	m.run(strings.Fields(undo + " --include-moved")...)
 	w.expectCommits(group, topic, "0:50 1:60")
