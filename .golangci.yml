@@ -41,12 +41,12 @@ linters:
         kafka-imports:
           files: ["**/kafka/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets]
+          allow: [tidemark/offsets, tidemark/internal/pace]
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         store-imports:
           files: ["**/store/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/migrations]
+          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/migrations]
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         reader-imports:
           files: ["**/internal/records/**", "**/internal/sources/**", "!$test"]
@@ -61,7 +61,7 @@ linters:
         monitor-imports:
           files: ["**/internal/monitor/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources]
+          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources]
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         metrics-imports:
           files: ["**/internal/metrics/**", "!$test"]
@@ -71,7 +71,7 @@ linters:
         ops-imports:
           files: ["**/internal/ops/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources, tidemark/internal/monitor, tidemark/internal/auth]
+          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources, tidemark/internal/monitor, tidemark/internal/auth]
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         client-imports:
           files: ["**/internal/api/**", "**/internal/cli/**", "!$test"]

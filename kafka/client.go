@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/pace"
+
 	"github.com/IBM/sarama"
 	"github.com/rcrowley/go-metrics"
 )
@@ -49,19 +51,9 @@ func NewClient(config Config) *Client {
 // Close closes the client's connections.
 func (c *Client) Close() { c.pool.close() }
 
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // persist repeats try for a moment while it reports trouble that usually passes, such as an election.
 func persist(ctx context.Context, try func() (again bool)) {
-	for wait := 100 * time.Millisecond; try() && wait < time.Second && pause(ctx, wait); {
+	for wait := 100 * time.Millisecond; try() && wait < time.Second && pace.Pause(ctx, wait); {
 		wait *= 3
 	}
 }

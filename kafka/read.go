@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"tidemark/internal/pace"
 	"tidemark/offsets"
 )
 
@@ -64,7 +65,7 @@ func (c *Client) readOnce(ctx context.Context, query Query) (reading *offsets.Re
 	if !query.NoSpans {
 		wg.Go(func() { spansAgain = c.readSpans(ctx, cluster.topics) })
 	}
-	offsets.OnEachCore(len(fetched), func(i int) { reading.Groups[i] = fetched[i].assemble(reading) })
+	pace.OnEachCore(len(fetched), func(i int) { reading.Groups[i] = fetched[i].assemble(reading) })
 	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return passing(g.err) })
 	wg.Wait()
 	return reading, again || spansAgain, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/IBM/sarama"
 	"golang.org/x/sync/errgroup"
 
+	"tidemark/internal/pace"
 	"tidemark/offsets"
 )
 
@@ -129,7 +130,7 @@ func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 		if sendErr != nil || len(retry) > 0 {
 			c.routes.setCoordinator(group, "")
 		}
-		if rows = retry; len(rows) > 0 && (time.Now().After(giveUp) || !pause(ctx, wait)) {
+		if rows = retry; len(rows) > 0 && (time.Now().After(giveUp) || !pace.Pause(ctx, wait)) {
 			return
 		}
 	}

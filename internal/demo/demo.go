@@ -128,12 +128,3 @@ func (s *Shop) Close() {
 	s.producer.Close()
 	s.cluster.Close()
 }
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

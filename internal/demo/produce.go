@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"tidemark/internal/pace"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -66,7 +68,7 @@ func (s *Shop) produce(ctx context.Context, t topic) {
 		return
 	}
 	defer client.Close()
-	for n := t.filledTo(0); err == nil && pause(ctx, t.every); n++ {
+	for n := t.filledTo(0); err == nil && pace.Pause(ctx, t.every); n++ {
 		if err = send(ctx, client, t, n); err == nil && n%30 == 0 {
 			err = s.retain(t)
 		}

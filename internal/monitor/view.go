@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tidemark/internal/pace"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 )
@@ -122,7 +123,7 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
 	read := v.read(window, found.checks)
 	read.Timelines, read.Settings = next.Timelines, next.Settings
-	offsets.OnEachCore(len(reading.Groups), func(i int) { next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read) })
+	pace.OnEachCore(len(reading.Groups), func(i int) { next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read) })
 	if len(reading.Gaps)+len(reading.Down) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/pace"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/store"
@@ -88,7 +89,7 @@ func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, con
 	leased, release := context.WithCancel(ctx)
 	go func() {
 		defer release()
-		for pause(leased, store.Lease/4) {
+		for pace.Pause(leased, store.Lease/4) {
 			renewing, cancel := context.WithTimeout(ctx, store.Lease/2)
 			err := c.store.RenewLease(renewing, id)
 			cancel()

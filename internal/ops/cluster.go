@@ -85,13 +85,3 @@ func (c *Cluster) Leading() bool { return c.leading.Load() }
 func (c *Cluster) Ready(ctx context.Context) bool {
 	return c.monitor.View().Tried() && c.store.Ping(ctx) == nil
 }
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/pace"
 	"tidemark/offsets"
 	"tidemark/offsets/alert"
 	"tidemark/store"
@@ -69,7 +70,7 @@ func (d *Desk) TestDestination(ctx context.Context, id int64) error {
 
 // deliver sends the cluster's notices. One that fails is tried again, ever more slowly, until it is a day old.
 func (c *Cluster) deliver(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, time.Second/2) {
+	for ; ctx.Err() == nil; pace.Pause(ctx, time.Second/2) {
 		due, err := c.store.DueDeliveries(ctx, c.Name)
 		c.report(ctx, "listing notices", err)
 		var wg sync.WaitGroup

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/pace"
 	"tidemark/internal/records"
 	"tidemark/offsets"
 )
@@ -161,7 +162,7 @@ func (s *Search) round(ctx context.Context, report func([]records.Entry, *Progre
 
 // awaitMore finds what has been written since the last round. It rides out a Kafka that is out of reach.
 func (s *Search) awaitMore(ctx context.Context) error {
-	if s.ranges = nil; !pause(ctx, followEvery) {
+	if s.ranges = nil; !pace.Pause(ctx, followEvery) {
 		return ctx.Err()
 	}
 	q := s.query.LogQuery

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/pace"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/store"
@@ -22,7 +23,7 @@ const (
 
 // lead does the work that only one of several Tidemark processes may do, whenever this is that one.
 func (c *Cluster) lead(ctx context.Context) {
-	for reported := ""; ctx.Err() == nil; pause(ctx, time.Second) {
+	for reported := ""; ctx.Err() == nil; pace.Pause(ctx, time.Second) {
 		err := c.store.Lead(ctx, c.Name, min(max(2*c.interval, 2400*time.Millisecond), 8*time.Second), func(ctx context.Context) {
 			reported = ""
 			c.leading.Store(true)
@@ -45,7 +46,7 @@ func (c *Cluster) lead(ctx context.Context) {
 }
 
 func (c *Cluster) tidy(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, time.Minute) {
+	for ; ctx.Err() == nil; pace.Pause(ctx, time.Minute) {
 		c.report(ctx, "expiring previews", c.store.ExpirePreviews(ctx, c.Name, time.Now().Add(-forgetPreviews)))
 	}
 }
@@ -66,7 +67,7 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 	tenders := map[int64]tender{}
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for ; ctx.Err() == nil; pause(ctx, tendEvery) {
+	for ; ctx.Err() == nil; pace.Pause(ctx, tendEvery) {
 		plans, err := c.store.PlansToTend(ctx, c.Name, time.Now().Add(-settleFor))
 		if c.report(ctx, "listing plans", err); err != nil {
 			continue
@@ -82,7 +83,7 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 					defer stop()
 					if err := c.tend(tending, plan); err != nil {
 						c.report(tending, "looking after plan "+offsets.ID(plan.ID), err)
-						pause(tending, time.Second)
+						pace.Pause(tending, time.Second)
 					}
 				})
 			}
@@ -117,7 +118,7 @@ func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
 func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
 	groups, _ := offsets.Names(offsets.Chosen(moves))
 	wait := offsets.NewWait(plan, moves, time.Now())
-	for rest := time.Duration(0); plan.State == offsets.Queued && pause(ctx, rest); {
+	for rest := time.Duration(0); plan.State == offsets.Queued && pace.Pause(ctx, rest); {
 		started := time.Now()
 		now, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true, Strict: true})
 		if time.Now().After(plan.ExpiresAt) {
@@ -150,7 +151,7 @@ func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []o
 
 // awaitLateCommits records the commits of an unconfirmed plan when they show up.
 func (c *Cluster) awaitLateCommits(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
-	for pause(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
+	for pace.Pause(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
 		if c.readBack(ctx, plan, moves) {
 			return c.finish(ctx, plan, moves, "A later read-back settled more of the plan. ")
 		}

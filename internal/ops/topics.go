@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tidemark/internal/monitor"
+	"tidemark/internal/pace"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -73,7 +74,7 @@ func (d *Desk) CreateTopic(ctx context.Context, t NewTopic) error {
 	}
 	return d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.created", Subject: t.Name}, nil, func(ctx context.Context) error {
 		err := d.kafka.CreateTopic(ctx, t.Name, int32(cmp.Or(t.Partitions, -1)), int16(cmp.Or(t.Replicas, -1)))
-		for end := time.Now().Add(glance); err == nil && time.Now().Before(end); pause(ctx, 50*time.Millisecond) {
+		for end := time.Now().Add(glance); err == nil && time.Now().Before(end); pace.Pause(ctx, 50*time.Millisecond) {
 			if topic, _, err := d.readTopic(ctx, t.Name); err == nil && topic.Size().Known {
 				break
 			}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"tidemark/internal/pace"
 )
 
 // owner is the account that runs PostgreSQL. It is nil unless Tidemark is root, whom PostgreSQL refuses.
@@ -126,7 +128,7 @@ func claim(ctx context.Context, dir string) (*os.File, error) {
 			_ = syscall.Kill(pid, syscall.SIGINT)
 		}
 		for !tryLock(folder) {
-			if !pause(ctx, 20*time.Millisecond) {
+			if !pace.Pause(ctx, 20*time.Millisecond) {
 				return nil, errors.Join(fmt.Errorf("an earlier PostgreSQL still runs in %s", dir), folder.Close())
 			}
 		}
@@ -138,13 +140,4 @@ func claim(ctx context.Context, dir string) (*os.File, error) {
 		_ = os.Remove(filepath.Join(folder.Name(), ".s.PGSQL.5432.lock"))
 	}
 	return folder, nil
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

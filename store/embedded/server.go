@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"tidemark/internal/pace"
+
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -141,7 +143,7 @@ func (s *Server) supervise(ctx context.Context, exits chan<- error) {
 		case exits <- errors.Join(errors.New("it stopped"), err):
 		default:
 		}
-		if !pause(ctx, time.Second) {
+		if !pace.Pause(ctx, time.Second) {
 			return
 		}
 		slog.ErrorContext(ctx, "PostgreSQL stopped, and is started again", "error", err, "log", s.logFile())

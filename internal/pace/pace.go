@@ -1,9 +1,22 @@
-package offsets
+// Package pace holds the two ways of pacing work that every layer needs.
+package pace
 
 import (
+	"context"
 	"runtime"
 	"sync"
+	"time"
 )
+
+// Pause waits, and reports whether ctx is still alive.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
 
 // OnEachCore does some work for each index below n, sharing the indexes out among the cores.
 func OnEachCore(n int, work func(i int)) {
