@@ -19,6 +19,9 @@ func (m *Move) ReadBack(group *Group) bool {
 	switch {
 	case m.Result == Acknowledged && arrived:
 		m.Result, m.Cause = Verified, ""
+	case m.Result == Acknowledged && held == OffsetOf(m.From): // the write was lost or put back, or the answer is old
+		m.Cause = "the old offset was read back"
+		return false
 	case m.Result == Acknowledged:
 		m.Result, m.Cause = MovedOn, "the commit read back is "+Shown(held)
 	case m.Result == NoAnswer && arrived,

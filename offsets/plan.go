@@ -108,7 +108,7 @@ const (
 	MovedOn      Result = "moved-on" // acknowledged, but a consumer committed before the read-back
 	Refused      Result = "refused"
 	NoAnswer     Result = "unconfirmed"
-	Acknowledged Result = "acknowledged" // but not read back yet
+	Acknowledged Result = "acknowledged" // but the target has not been read back
 	LeftAlone    Result = "left-alone"   // the group passed the target while the plan was queued
 )
 

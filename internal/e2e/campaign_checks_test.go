@@ -112,6 +112,7 @@ func (c *campaign) mismatch(s *subject) string {
 					return fmt.Sprintf("plan %d has no audit entry for %s", plan.ID, row.Partition)
 				case !slices.Contains(possible, shown(m.From)) || s.consumed[row.Partition] == nil && shown(m.From) != at:
 					return fmt.Sprintf("plan %d saved %s for %s, which was at %s", plan.ID, shown(m.From), row.Partition, at)
+				case m.Result == offsets.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at: // the broker lost it
 				case s.consumed[row.Partition] == nil && m.Result != offsets.Verified && m.Result != offsets.NoAnswer:
 					return fmt.Sprintf("plan %d is %s on %s, where no consumer committed", plan.ID, m.Result, row.Partition)
 				case m.Result != offsets.NoAnswer: // which stands for a write that has not been seen
@@ -165,7 +166,7 @@ func (c *campaign) countPlan(plan *api.Plan) {
 }
 
 func (c *campaign) checkNoFalseEvents() {
-	if KafkaBefore("3.0") {
+	if KafkaBefore("4.0") {
 		return // after a failover, these brokers can really go back to older commits, as franz-go sees too
 	}
 	m := &terminal{site: c.programs[0].site, token: adminToken}

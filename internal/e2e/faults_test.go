@@ -106,6 +106,21 @@ func TestCommitOverwrittenBeforeTheReadBack(t *testing.T) {
 	w.expectRows(w.move(request(offsets.ToEarliest, group)), "5>0 moved-on")
 }
 
+func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		w.Fake.DropControl()
+		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 5
+		return nil, nil, false
+	})
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	Equal(t, "the cause", w.moves(plan)[0].Cause, "the old offset was read back")
+	w.Commit(group, topic, 0)
+	Eventually(t, "a later read-back", func() bool { return w.reload(plan).State == offsets.Applied })
+}
+
 func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)

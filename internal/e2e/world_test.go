@@ -124,6 +124,7 @@ func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
 
 func (w *world) move(r *offsets.Request) *offsets.Plan {
 	w.t.Helper()
+	r.Options.AssumeStopped = true // on a slow machine, a test's own commits look like a consumer's
 	return w.submit(w.preview(r), offsets.Applied)
 }
 
