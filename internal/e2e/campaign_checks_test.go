@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -19,7 +20,8 @@ func (c *campaign) held(group string) map[offsets.Partition]kadm.Offset {
 	commits := map[offsets.Partition]kadm.Offset{}
 	Eventually(c.t, "the commits of "+group, func() bool {
 		fetched, err := c.Admin.FetchOffsets(kadm.RequireStable(c.t.Context()), group)
-		if err != nil || fetched.Error() != nil {
+		if err = errors.Join(err, fetched.Error()); err != nil {
+			c.t.Logf("fetching the commits of %s: %v", group, err)
 			return false
 		}
 		fetched.Each(func(o kadm.OffsetResponse) { commits[offsets.Partition{Topic: o.Topic, ID: o.Partition}] = o.Offset })

@@ -4,14 +4,18 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
+	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
@@ -119,6 +123,36 @@ func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
 	Equal(t, "the cause", w.moves(plan)[0].Cause, "the old offset was read back")
 	w.Commit(group, topic, 0)
 	Eventually(t, "a later read-back", func() bool { return w.reload(plan).State == offsets.Applied })
+}
+
+func TestFirstAnswerOfANewCoordinatorIsConfirmed(t *testing.T) {
+	t.Parallel()
+	c := Fake(t, kfake.NumBrokers(1))
+	topic := c.Topic(1, 10)
+	group := c.Group(topic, 5)
+	var loaded atomic.Bool
+	c.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		switch answer := r.ResponseKind().(type) {
+		case *kmsg.ListGroupsResponse:
+			answer.ErrorCode = kerr.CoordinatorLoadInProgress.Code
+			return answer, nil, !loaded.Load()
+		case *kmsg.OffsetFetchResponse:
+			old := kmsg.OffsetFetchResponseGroupTopic{Topic: topic, Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: 2}}}
+			answer.Groups = []kmsg.OffsetFetchResponseGroup{{Group: group, Topics: []kmsg.OffsetFetchResponseGroupTopic{old}}}
+			return answer, nil, !r.(*kmsg.OffsetFetchRequest).RequireStable
+		}
+		return nil, nil, false
+	})
+	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
+	defer client.Close()
+	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
+	m.Read(t.Context())
+	loaded.Store(true)
+	m.Read(t.Context())
+	Equal(t, "the lag", m.View().Lag, 5)
+	m.Read(t.Context())
+	Equal(t, "the lag, once the old commit looks like a rewind", m.View().Lag, 5)
 }
 
 func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
