@@ -163,11 +163,11 @@ func TestRefreshKeepsFocusTicksAndTheTable(t *testing.T) {
 	b.Type("q", "s")
 
 	c.Commit("first", topic, 63)
-	b.Await("117")
 	state := func() string {
 		return fmt.Sprint(b.Eval(`[...document.querySelectorAll("[name=group]")].map(e => e.value + ":" + e.checked)`), " ",
 			b.Eval(`document.activeElement.name + "=" + document.activeElement.value`))
 	}
+	Eventually(t, "the groups to change places", func() bool { return strings.HasPrefix(state(), "second") })
 	Equal(t, "the page", state(), "second:false,first:true q=s")
 
 	Check(t, p.end(syscall.SIGTERM))
