@@ -160,9 +160,8 @@ func groupOn(t *testing.T, c *Cluster, broker int32) (group string) {
 	return group
 }
 
-// Not parallel: it freezes a shared broker.
 func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
-	apache := SharedApache(t)
+	apache := OwnApache(t, Layout{Ports: []int{0, 0, 0}})
 	c := Connect(t, apache.Brokers)
 	topic, group := c.Topic(1, 0), groupOn(t, c, 2)
 	c.Commit(group, topic, 1)
@@ -175,7 +174,6 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 		Check(t, err)
 	}
 	var reads sync.WaitGroup
-	defer c.SpreadLeaders()
 	defer reads.Wait()
 	Check(t, apache.Freeze(t.Context(), 2, func() {
 		others := Connect(t, c.Brokers[:1])

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	. "tidemark/internal/testenv"
@@ -74,7 +76,7 @@ func (c *campaign) killBroker(id int32) {
 	c.apache.Kill(id)
 	time.Sleep(c.upTo(8 * time.Second))
 	Check(c.t, c.apache.Revive(c.t.Context(), id))
-	c.SpreadLeaders(c.topics...)
+	c.spreadLeaders()
 }
 
 // freezeBroker freezes the coordinator for less than a request's time-out, or for more.
@@ -82,7 +84,26 @@ func (c *campaign) freezeBroker(subjects []*subject) {
 	id := c.coordinator(subjects[0])
 	c.awaitStep()
 	Check(c.t, c.apache.Freeze(c.t.Context(), id, func() { time.Sleep(time.Second + c.upTo(15*time.Second)) }))
-	c.SpreadLeaders(c.topics...)
+	c.spreadLeaders()
+}
+
+// spreadLeaders gives each broker its partitions back, so that the next fault finds work on it.
+func (c *campaign) spreadLeaders() {
+	Eventually(c.t, "the preferred leaders", func() bool {
+		_, _ = c.Admin.ElectLeaders(c.t.Context(), kadm.ElectPreferredReplica, nil)
+		topics, err := c.Admin.ListTopicsWithInternal(c.t.Context(), append([]string{"__consumer_offsets"}, c.topics...)...)
+		settled := err == nil
+		topics.EachPartition(func(p kadm.PartitionDetail) { settled = settled && len(p.ISR) == 3 && p.Leader == p.Replicas[0] })
+		return settled
+	})
+	// An idle coordinator that has just loaded may never answer a fetch of stable offsets. So each gets a commit, as in a cluster in use.
+	var commits kadm.Offsets
+	commits.AddOffset(c.topics[0], 0, 1, -1)
+	for n := range 6 { // names that hash to the six partitions
+		Eventually(c.t, "a bystander's commit", func() bool {
+			return c.Admin.CommitAllOffsets(c.t.Context(), fmt.Sprint("bystander-", n), commits) == nil
+		})
+	}
 }
 
 // restartPostgres shuts the database down, in good order or as in a crash. Its supervisor starts it again.

@@ -51,7 +51,7 @@ type subject struct {
 }
 
 // TestFaultCampaign runs each fault once or, with TIDEMARK_CAMPAIGN set to a length of time, for that long.
-// It is not parallel, since it kills the shared brokers.
+// It has brokers of its own, and is not parallel, so that they get the machine.
 func TestFaultCampaign(t *testing.T) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("TIDEMARK_CAMPAIGN"), "0"))
 	Check(t, err)
@@ -73,7 +73,7 @@ func TestFaultCampaign(t *testing.T) {
 
 func newCampaign(t *testing.T, seed uint64) *campaign {
 	t.Helper()
-	c := &campaign{t: t, rand: rand.New(rand.NewPCG(seed, 0)), apache: SharedApache(t), dataDir: t.TempDir(), counts: map[string]int{}}
+	c := &campaign{t: t, rand: rand.New(rand.NewPCG(seed, 0)), apache: OwnApache(t, Layout{Ports: []int{0, 0, 0}}), dataDir: t.TempDir(), counts: map[string]int{}}
 	c.Cluster = Connect(t, c.apache.Brokers)
 	for range 2 {
 		topic := Name("topic")

@@ -202,17 +202,6 @@ func (c *Cluster) Progress(member *kgo.Client, topic string, partition int32, to
 	Check(c.t, member.CommitRecords(c.t.Context(), &kgo.Record{Topic: topic, Partition: partition, Offset: to - 1, LeaderEpoch: -1}))
 }
 
-// SpreadLeaders gives each of three brokers its groups back, and its partitions of some topics, so that the next fault finds work on it.
-func (c *Cluster) SpreadLeaders(replicated ...string) {
-	Eventually(c.t, "the preferred leaders", func() bool {
-		_, _ = c.Admin.ElectLeaders(c.t.Context(), kadm.ElectPreferredReplica, nil)
-		topics, err := c.Admin.ListTopicsWithInternal(c.t.Context(), append([]string{"__consumer_offsets"}, replicated...)...)
-		settled := err == nil
-		topics.EachPartition(func(p kadm.PartitionDetail) { settled = settled && len(p.ISR) == 3 && p.Leader == p.Replicas[0] })
-		return settled
-	})
-}
-
 // Kcat prepares a run of kcat that reads a topic from its start to its end.
 func (c *Cluster) Kcat(topic string, args ...string) *exec.Cmd {
 	c.t.Helper()
