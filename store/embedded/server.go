@@ -133,7 +133,9 @@ func (s *Server) logFile() string { return filepath.Join(s.config.DataDir, "post
 
 func (s *Server) supervise(ctx context.Context, exits chan<- error) {
 	defer close(s.done)
-	runtime.LockOSThread() // Linux signals the server when the thread that started it ends
+	// Linux signals a child when the thread that started it ends. Left locked, this one would end, and take other children along.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	for {
 		err := s.run(ctx)
 		if ctx.Err() != nil {
