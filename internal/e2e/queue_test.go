@@ -88,7 +88,7 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		group := w.Group(topic, 1)
 		for range 4 { // our own moves forward are no sign of life
 			w.nextRead()
-			w.move(with(request(offsets.ShiftBy, group), 1))
+			w.submit(w.preview(with(request(offsets.ShiftBy, group), 1)), offsets.Applied) // move would assume that it has stopped
 		}
 		at := int64(10)
 		advance := func() { w.reads(5); at++; w.Commit(group, topic, at); w.nextRead() }
