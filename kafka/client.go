@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"tidemark/internal/pace"
-
 	"github.com/IBM/sarama"
 	"github.com/rcrowley/go-metrics"
+
+	"tidemark/internal/pace"
 )
 
 // Config says how to reach a cluster.

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"tidemark/internal/pace"
-
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/pace"
 )
 
 // consume runs one member of a group until ctx ends. It commits what it has handled, and then leaves.

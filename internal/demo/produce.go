@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"tidemark/internal/pace"
-
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/pace"
 )
 
 // round makes a topic's n-th record for each of its partitions.

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"tidemark/internal/pace"
-
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"tidemark/internal/pace"
 )
 
 const role = "tidemark"
