@@ -13,11 +13,32 @@ import (
 
 const offsetFetchKey = 9
 
-// fetchCommits reads every commit of some groups: in one request, if the broker is 3.0 or later.
+// fetchCommits reads every commit of some groups.
 func fetchCommits(b *conn, groups batch, strict bool) (failures, error) {
+	failed, err := offsetFetch(b, groups, strict)
+	if err != nil || !strict {
+		return failed, err
+	}
+	// With require_stable, Kafka hides a commit that an open transaction is about to replace. It is asked for again without.
+	pending := batch{}
+	for name, g := range groups {
+		if failed[name] == nil && g.Pending {
+			pending[name] = g
+		}
+	}
+	if len(pending) == 0 {
+		return failed, nil
+	}
+	failedAgain, err := offsetFetch(b, pending, false)
+	maps.Copy(failed, failedAgain)
+	return failed, err
+}
+
+// offsetFetch sends one request if the broker is 3.0 or later, and otherwise one for each group.
+func offsetFetch(b *conn, groups batch, requireStable bool) (failures, error) {
 	var answers []sarama.OffsetFetchResponseGroup
 	if version := b.versions[offsetFetchKey]; version >= 8 {
-		request := &sarama.OffsetFetchRequest{Version: 8, RequireStable: strict}
+		request := &sarama.OffsetFetchRequest{Version: 8, RequireStable: requireStable}
 		for name := range groups {
 			request.Groups = append(request.Groups, sarama.OffsetFetchRequestGroup{GroupId: name})
 		}
@@ -28,7 +49,7 @@ func fetchCommits(b *conn, groups batch, strict bool) (failures, error) {
 		answers = response.Groups
 	} else {
 		for name := range groups {
-			response, err := b.FetchOffset(&sarama.OffsetFetchRequest{Version: version, ConsumerGroup: name, RequireStable: strict && version == 7})
+			response, err := b.FetchOffset(&sarama.OffsetFetchRequest{Version: version, ConsumerGroup: name, RequireStable: requireStable && version == 7})
 			if err != nil {
 				return nil, err
 			}
@@ -45,12 +66,27 @@ func fetchCommits(b *conn, groups batch, strict bool) (failures, error) {
 		if g == nil {
 			continue
 		}
-		g.commits, g.Pending = answer.Blocks, answer.Err == sarama.ErrUnstableOffsetCommit
-		if failed[g.Name] = codeError(answer.Err); g.Pending || answer.Err == sarama.ErrGroupIDNotFound {
+		g.commits, failed[g.Name] = answer.Blocks, codeError(answer.Err)
+		if requireStable && unstable(answer) {
+			g.Pending, failed[g.Name] = true, nil
+		}
+		if answer.Err == sarama.ErrGroupIDNotFound {
 			failed[g.Name] = nil
 		}
 	}
 	return failed, nil
+}
+
+// unstable reports whether an open transaction holds a commit of the group.
+func unstable(answer sarama.OffsetFetchResponseGroup) bool {
+	for _, blocks := range answer.Blocks {
+		for _, block := range blocks {
+			if block.Err == sarama.ErrUnstableOffsetCommit {
+				return true
+			}
+		}
+	}
+	return answer.Err == sarama.ErrUnstableOffsetCommit
 }
 
 // assemble joins the group's commits and owners with the reading's logs.
@@ -96,14 +132,14 @@ func (g *fetchedGroup) assemble(reading *offsets.Reading) offsets.Group {
 
 // place adds the position for one commit, and takes its partition out of owners.
 func (g *fetchedGroup) place(log *offsets.Log, block *sarama.OffsetFetchResponseBlock, owners map[offsets.Partition]*offsets.Member) {
-	switch {
-	case block.Err == sarama.ErrUnstableOffsetCommit:
-		g.Pending = true
-	case block.Err != sarama.ErrNoError:
+	if block.Err != sarama.ErrNoError {
 		g.fail(block.Err)
-	case block.Offset >= 0:
-		commit := offsets.Commit{Offset: block.Offset, Metadata: block.Metadata, Epoch: block.LeaderEpoch}
-		g.Positions = append(g.Positions, offsets.Position{Log: log, Commit: offsets.Some(commit), Owner: owners[log.Partition]})
-		delete(owners, log.Partition)
+		return
 	}
+	position := offsets.Position{Log: log, Owner: owners[log.Partition], Negative: block.Offset < 0}
+	if !position.Negative {
+		position.Commit = offsets.Some(offsets.Commit{Offset: block.Offset, Metadata: block.Metadata, Epoch: block.LeaderEpoch})
+	}
+	g.Positions = append(g.Positions, position)
+	delete(owners, log.Partition)
 }

@@ -34,7 +34,7 @@ type Header = sarama.RecordHeader
 // Its bytes share the memory of their whole chunk.
 type Record struct {
 	Offset     int64
-	Time       time.Time
+	Time       time.Time // zero if it has no timestamp
 	Key, Value []byte
 	Headers    []*Header
 	Fate       Fate
@@ -169,11 +169,8 @@ func (c *Chunk) Records() iter.Seq[Record] {
 			}
 			for _, r := range batch.Records {
 				record := Record{
-					Offset: batch.FirstOffset + r.OffsetDelta, Time: batch.FirstTimestamp.Add(r.TimestampDelta),
+					Offset: batch.FirstOffset + r.OffsetDelta, Time: recordTime(batch, r),
 					Key: r.Key, Value: r.Value, Headers: r.Headers, Fate: fate,
-				}
-				if batch.LogAppendTime {
-					record.Time = batch.MaxTimestamp
 				}
 				if record.Offset >= c.from && !yield(record) {
 					return

@@ -22,7 +22,7 @@ type lookup struct {
 
 // listOffsets asks each leader one question about its partitions, which must be distinct.
 // The answers are in the order of the partitions.
-func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, timestamp func(offsets.Partition) int64) []lookup {
+func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64) []lookup {
 	answers := make([]lookup, len(partitions))
 	byLeader := map[string][]int{}
 	for i, p := range partitions {
@@ -36,6 +36,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition
 	for leader, indexes := range byLeader {
 		wg.Go(func() {
 			request := sarama.NewOffsetRequest(sarama.MaxVersion)
+			request.IsolationLevel = isolation
 			for _, i := range indexes {
 				request.AddBlock(partitions[i].Topic, partitions[i].ID, timestamp(partitions[i]), 1)
 			}
@@ -68,9 +69,9 @@ func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic
 	var starts []lookup
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		starts = c.listOffsets(ctx, partitions, func(offsets.Partition) int64 { return sarama.OffsetOldest })
+		starts = c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(offsets.Partition) int64 { return sarama.OffsetOldest })
 	})
-	ends := c.listOffsets(ctx, partitions, func(offsets.Partition) int64 { return sarama.OffsetNewest })
+	ends := c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(offsets.Partition) int64 { return sarama.OffsetNewest })
 	wg.Wait()
 	for i, p := range partitions {
 		log, start, end := &topics[p.Topic].Logs[p.ID], starts[i], ends[i]
@@ -87,6 +88,16 @@ func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic
 	return again
 }
 
+// LastStableOffsets finds where the oldest open transaction starts on each of some distinct partitions, or else where its log ends.
+// It is unknown where the leader that the latest read found does not say.
+func (c *Client) LastStableOffsets(ctx context.Context, partitions []offsets.Partition) map[offsets.Partition]offsets.Maybe[int64] {
+	stable := make(map[offsets.Partition]offsets.Maybe[int64], len(partitions))
+	for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadCommitted, func(offsets.Partition) int64 { return sarama.OffsetNewest }) {
+		stable[partitions[i]] = offsets.Maybe[int64]{Value: answer.offset, Known: answer.err == nil}
+	}
+	return stable
+}
+
 // OffsetsAt finds, on each of some distinct partitions, the first record that is not older than at.
 // It asks the leaders that the latest read of their topics found.
 func (c *Client) OffsetsAt(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
@@ -99,7 +110,7 @@ func (c *Client) OffsetsAtEach(ctx context.Context, partitions []offsets.Partiti
 	persist(ctx, func() (again bool) {
 		var topics []string
 		// Negative timestamps mean other things to Kafka.
-		for i, answer := range c.listOffsets(ctx, partitions, func(p offsets.Partition) int64 { return max(at(p).UnixMilli(), 0) }) {
+		for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(p offsets.Partition) int64 { return max(at(p).UnixMilli(), 0) }) {
 			switch p := partitions[i]; {
 			case answer.err != nil:
 				found[p] = offsets.TimeOffset{Problem: explain(answer.err)}

@@ -16,10 +16,10 @@ type Query struct {
 	Groups    []string
 	Topics    []string
 	NoSpans   bool // leave out where the logs start and end
-	// Strict finds the commits that open transactions hold. It also waits for the latest commits, which
-	// a coordinator that has just taken over may otherwise leave out until they are known to be replicated,
-	// and has another broker confirm each coordinator.
-	Strict bool
+	// MayBeOld asks for a cheaper read, which is fit only for display. It does without require_stable, and without a second
+	// broker's word on who coordinates each group. So a coordinator that has just taken over, or was frozen, may answer with
+	// old commits, and a commit that an open transaction holds goes unnoticed.
+	MayBeOld bool
 }
 
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests
@@ -43,9 +43,9 @@ func (c *Client) readOnce(ctx context.Context, query Query) (reading *offsets.Re
 		gaps    []error
 	)
 	if query.AllGroups {
-		cluster, fetched, gaps, err = c.fetchEverything(ctx, query.Strict)
+		cluster, fetched, gaps, err = c.fetchEverything(ctx, !query.MayBeOld)
 	} else {
-		fetched = c.fetchNamedGroups(ctx, query.Groups, query.Strict)
+		fetched = c.fetchNamedGroups(ctx, query.Groups, !query.MayBeOld)
 		cluster, err = c.layout(ctx, topicsOf(fetched, query.Topics))
 	}
 	if err != nil {

@@ -1,21 +1,23 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
-	"golang.org/x/sync/errgroup"
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
 )
 
 const (
-	writers     = 32               // groups written at once
-	retryWrites = 15 * time.Second // long enough for a coordinator to fail over
+	writers     = 32               // requests under way at once
+	retryWrites = 15 * time.Second // from a request's first refusal; long enough for a coordinator to fail over
 	// A coordinator appends a request's commits as one batch, which by default may not exceed 1 MiB.
 	commitBytes = 512 << 10
 )
@@ -23,34 +25,57 @@ const (
 // Write commits or deletes a plan's due rows, and notes the answer on each: Acknowledged, Refused or NoAnswer.
 // It repeats a request only after an answer that says to try again, and never after silence.
 func (c *Client) Write(ctx context.Context, moves []offsets.Move) {
-	giveUp := time.Now().Add(retryWrites)
-	var groups errgroup.Group
-	groups.SetLimit(writers)
+	w := writer{client: c, slots: make(chan struct{}, writers), retryFor: retryWrites}
+	w.write(ctx, moves)
+}
+
+// writer writes the groups of one plan. A group holds a slot except while it waits to try again, so that it holds up no other.
+type writer struct {
+	client   *Client
+	slots    chan struct{}
+	retryFor time.Duration
+}
+
+func (w *writer) write(ctx context.Context, moves []offsets.Move) {
+	var groups sync.WaitGroup
 	for rows := range offsets.ByGroup(moves) {
-		groups.Go(func() error {
-			var commits, deletions []*offsets.Move
-			size := 0
-			for i := range rows {
-				switch m := &rows[i]; {
-				case !m.Due():
-				case m.Delete:
-					deletions = append(deletions, m)
-				default:
-					commits = append(commits, m)
-					if size += 64 + len(m.Group) + len(m.Topic) + len(m.To.Value.Metadata); size > commitBytes {
-						c.writeRows(ctx, commits, commit, giveUp)
-						commits, size = nil, 0
-					}
-				}
-			}
-			c.writeRows(ctx, commits, commit, giveUp)
-			for chunk := range slices.Chunk(deletions, 1000) {
-				c.writeRows(ctx, chunk, deleteCommits, giveUp)
-			}
-			return nil
+		w.slots <- struct{}{}
+		groups.Go(func() {
+			defer func() { <-w.slots }()
+			w.writeGroup(ctx, rows)
 		})
 	}
-	_ = groups.Wait() // each row keeps its own answer
+	groups.Wait()
+}
+
+func (w *writer) writeGroup(ctx context.Context, rows []offsets.Move) {
+	var commits, deletions []*offsets.Move
+	size := 0
+	for i := range rows {
+		switch m := &rows[i]; {
+		case !m.Due():
+		case m.Delete:
+			deletions = append(deletions, m)
+		default:
+			commits = append(commits, m)
+			size += 64 + len(m.Group) + len(m.Topic) + len(m.To.Value.Metadata)
+			if size > commitBytes {
+				w.writeRows(ctx, commits, commit)
+				commits, size = nil, 0
+			}
+		}
+	}
+	w.writeRows(ctx, commits, commit)
+	for chunk := range slices.Chunk(deletions, 1000) {
+		w.writeRows(ctx, chunk, deleteCommits)
+	}
+}
+
+// pause gives up the group's slot for a while, and reports whether ctx is still alive.
+func (w *writer) pause(ctx context.Context, wait time.Duration) bool {
+	<-w.slots
+	defer func() { w.slots <- struct{}{} }()
+	return pace.Pause(ctx, wait)
 }
 
 // codes holds the answer to a write: one code for the whole request, or one for each partition.
@@ -96,7 +121,9 @@ func deleteCommits(b *conn, rows []*offsets.Move) (codes, error) {
 }
 
 // writeRows sends one request for rows of one group, and again for those that may be retried.
-func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(*conn, []*offsets.Move) (codes, error), giveUp time.Time) {
+func (w *writer) writeRows(ctx context.Context, rows []*offsets.Move, send func(*conn, []*offsets.Move) (codes, error)) {
+	c := w.client
+	var giveUp time.Time
 	mayHaveLanded, movedAway := false, false
 	for wait := 50 * time.Millisecond; len(rows) > 0; wait = min(2*wait, time.Second) {
 		group := rows[0].Group
@@ -104,6 +131,9 @@ func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 		addr, sendErr := c.coordinator(ctx, group)
 		if sendErr == nil {
 			answer, sendErr = call(ctx, c.pool, addr, func(b *conn) (codes, error) { return send(b, rows) })
+		}
+		if sendErr != nil && ctx.Err() != nil {
+			sendErr = interrupted(ctx, sendErr)
 		}
 		var retry []*offsets.Move
 		for _, m := range rows {
@@ -130,10 +160,19 @@ func (c *Client) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 		if sendErr != nil || len(retry) > 0 {
 			c.routes.setCoordinator(group, "")
 		}
-		if rows = retry; len(rows) > 0 && (time.Now().After(giveUp) || !pace.Pause(ctx, wait)) {
+		rows, giveUp = retry, cmp.Or(giveUp, time.Now().Add(w.retryFor))
+		if len(rows) == 0 || time.Now().After(giveUp) || !w.pause(ctx, wait) {
 			return
 		}
 	}
+}
+
+// interrupted replaces the error of a request that ctx has cut off with the reason why ctx ended.
+func interrupted(ctx context.Context, err error) error {
+	if _, unsent := errors.AsType[unsentError](err); unsent {
+		return unsentError{fmt.Errorf("not sent: %w", context.Cause(ctx))}
+	}
+	return context.Cause(ctx)
 }
 
 // refusal reports whether an error is a definite no: the request never left, or the broker declined it.

@@ -33,8 +33,8 @@ type Group struct {
 	State     string // empty when unknown
 	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
 	Members   []Member
-	Positions []Position // in partition order: those with a commit or an owner
-	Pending   bool       // an open transaction holds a commit; only strict reads see this
+	Positions []Position // in partition order: those that Kafka lists a commit for, or that have an owner
+	Pending   bool       // an open transaction holds a commit; a read that may be old does not see this
 	Problem   string     // why this reading of the group failed
 }
 
@@ -91,6 +91,17 @@ type Position struct {
 	Log    *Log
 	Commit Maybe[Commit]
 	Owner  *Member
+	// Negative is set where the group has committed a negative offset, such as librdkafka's -1001.
+	// Consumers take that for no commit, and so Commit is unknown.
+	Negative bool
+}
+
+// Listed reports whether Kafka lists the partition among the group's commits, as it does a negative one.
+func (p Position) Listed() bool { return p.Commit.Known || p.Negative }
+
+// Untouched reports whether the partition has neither a commit nor a record. Some consumers make no commit until it has one.
+func (p Position) Untouched() bool {
+	return !p.Commit.Known && p.Log.Span.Known && p.Log.Span.Value.Start == p.Log.Span.Value.End
 }
 
 // OwnerName returns the client id of the partition's owner, if it has one.
@@ -140,7 +151,7 @@ func (g *Group) Totals() Totals {
 			t.Topics = append(t.Topics, p.Log.Topic)
 		}
 		lag := p.Lag()
-		if !lag.Known {
+		if !lag.Known && !p.Untouched() {
 			t.Unknown++
 			continue
 		}

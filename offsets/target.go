@@ -68,7 +68,11 @@ func (r *Request) Rows(reading *Reading) ([]Row, error) {
 			committer = reading.Group(r.Source)
 		}
 		for _, p := range committer.Positions {
-			if row := (Row{name, p.Log.Partition}); p.Commit.Known && inScope(row) {
+			row, committed := Row{name, p.Log.Partition}, p.Listed()
+			if r.Strategy == CopyGroup {
+				committed = p.Commit.Known
+			}
+			if committed && inScope(row) {
 				rows = append(rows, row)
 			}
 		}

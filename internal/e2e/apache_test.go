@@ -165,7 +165,7 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 	c := Connect(t, apache.Brokers)
 	topic, group := c.Topic(1, 0), groupOn(t, c, 2)
 	c.Commit(group, topic, 1)
-	query := kafka.Query{Groups: []string{group}, NoSpans: true, Strict: true}
+	query := kafka.Query{Groups: []string{group}, NoSpans: true}
 	clients := make([]*kafka.Client, 3) // one that started from each broker
 	for i := range clients {
 		clients[i] = kafka.NewClient(kafka.Config{Brokers: c.Brokers[i : i+1], Timeout: time.Minute})

@@ -18,7 +18,7 @@ func (m *Monitor) confirm(ctx context.Context, last *View, reading *offsets.Read
 	if last.ClusterID != reading.ClusterID {
 		return nil
 	}
-	query := kafka.Query{Strict: true}
+	query := kafka.Query{}
 	for _, was := range last.Groups {
 		if is := reading.Group(was.Name); is.Problem == "" && offsets.StepBetween(&was.Group, is, offsets.Anywhere).Backward {
 			query.Groups = append(query.Groups, was.Name)

@@ -115,7 +115,7 @@ func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 // Look reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
 func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration) (*Group, error) {
 	view, started := m.View(), now()
-	reading, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}})
+	reading, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}, MayBeOld: true})
 	if err != nil {
 		return nil, err
 	}

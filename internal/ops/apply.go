@@ -35,7 +35,7 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 	leased, release := c.keepLease(ctx, plan.ID)
 	defer release()
 
-	now, err := c.present(leased, kafka.Query{Groups: groups, Topics: topics, Strict: true})
+	now, err := c.present(leased, kafka.Query{Groups: groups, Topics: topics})
 	if err != nil {
 		return c.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
 	}
@@ -162,7 +162,7 @@ func (c *Cluster) laterWriters(ctx context.Context, plan *offsets.Plan, groups [
 // It leaves alone the rows that a later plan has written, since Kafka would show that plan's work.
 func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) (settled bool) {
 	groups, _ := offsets.Names(offsets.Chosen(moves))
-	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true, Strict: true})
+	reading, err := c.kafka.Read(ctx, kafka.Query{Groups: groups, NoSpans: true})
 	if err != nil || reading.ClusterID != plan.ClusterID {
 		return false
 	}

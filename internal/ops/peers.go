@@ -42,9 +42,9 @@ func (d *Desk) standing(ctx context.Context, groups []string) (inputs offsets.In
 	}
 	var reading *offsets.Reading
 	if d.answers() {
-		reading, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, NoSpans: true, Strict: true})
+		reading, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, NoSpans: true})
 	}
-	if reading == nil || slices.ContainsFunc(reading.Groups, func(g offsets.Group) bool { return g.Problem != "" || g.Pending }) || len(reading.Gaps) > 0 {
+	if reading == nil || slices.ContainsFunc(reading.Groups, func(g offsets.Group) bool { return g.Problem != "" }) || len(reading.Gaps) > 0 {
 		moment, err := d.moment(ctx, groups, time.Now())
 		if err != nil {
 			return inputs, offsets.InField("cluster", offsets.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))

@@ -53,7 +53,7 @@ func (d *Desk) readTopic(ctx context.Context, name string, groups ...string) (*o
 	if err := cmp.Or(d.needOnTopic(access.Viewer, name), offsets.CheckTopicName(name)); err != nil {
 		return nil, nil, offsets.InField("topic", err)
 	}
-	reading, err := d.reader.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups})
+	reading, err := d.reader.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups, MayBeOld: true})
 	if err != nil {
 		return nil, nil, err
 	}

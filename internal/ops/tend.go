@@ -120,7 +120,7 @@ func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets
 	wait := offsets.NewWait(plan, moves, time.Now())
 	for rest := time.Duration(0); plan.State == offsets.Queued && pace.Pause(ctx, rest); {
 		started := time.Now()
-		now, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true, Strict: true})
+		now, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true})
 		if time.Now().After(plan.ExpiresAt) {
 			return c.end(ctx, plan, moves, offsets.Expired, "The consumers did not stop in time. Nothing was written.")
 		}

@@ -26,9 +26,9 @@ func (r Reader) Read(ctx context.Context, query kafka.Query) (*offsets.Reading, 
 	return r.join(ctx, query, answers)
 }
 
-// ReadAll reads every group. It makes do with the last answer of a source that takes longer than patience.
+// ReadAll reads every group, with commits that may be old. It makes do with the last answer of a source that takes longer than patience.
 func (r Reader) ReadAll(ctx context.Context, patience time.Duration) (*offsets.Reading, error) {
-	query := kafka.Query{AllGroups: true}
+	query := kafka.Query{AllGroups: true, MayBeOld: true}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return r.join(ctx, query, r.ask(waiting, query))

@@ -1,0 +1,69 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/offsets"
+)
+
+// planOnFake returns a cluster with one topic, a client for it, and a plan's rows: one for each of some groups.
+func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []offsets.Move) {
+	t.Helper()
+	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fake.Close)
+	client := NewClient(Config{Brokers: fake.ListenAddrs()})
+	t.Cleanup(client.Close)
+	moves := make([]offsets.Move, groups)
+	for i := range moves {
+		row := offsets.Row{Group: fmt.Sprintf("group-%03d", i), Partition: offsets.Partition{Topic: "orders"}}
+		moves[i] = offsets.Move{Row: row, To: offsets.Some(offsets.At(0)), Chosen: true}
+	}
+	return fake, client, moves
+}
+
+func TestGroupsLateInALongPlanAreRetriedToo(t *testing.T) {
+	fake, client, moves := planOnFake(t, 30)
+	var refused sync.Map
+	fake.ControlKey(int16(kmsg.OffsetCommit), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		request := r.(*kmsg.OffsetCommitRequest)
+		if _, again := refused.LoadOrStore(request.Group, true); again {
+			return nil, nil, false
+		}
+		time.Sleep(10 * time.Millisecond) // so that the plan takes far longer than one request is retried for
+		response := request.ResponseKind().(*kmsg.OffsetCommitResponse)
+		response.Topics = []kmsg.OffsetCommitResponseTopic{{
+			Topic: "orders", Partitions: []kmsg.OffsetCommitResponseTopicPartition{{ErrorCode: kerr.CoordinatorLoadInProgress.Code}},
+		}}
+		return response, nil, true
+	})
+	w := writer{client: client, slots: make(chan struct{}, 2), retryFor: 50 * time.Millisecond}
+	w.write(t.Context(), moves)
+	for _, m := range moves {
+		if m.Result != offsets.Acknowledged {
+			t.Errorf("%s is %s: %s", m.Group, m.Result, m.Cause)
+		}
+	}
+}
+
+func TestRowThatWasNeverSentSaysWhy(t *testing.T) {
+	_, client, moves := planOnFake(t, 1)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(errors.New("the database is gone"))
+	client.Write(ctx, moves)
+	if m := moves[0]; m.Result != offsets.Refused || m.Cause != "not sent: the database is gone" {
+		t.Fatalf("the row is %s: %s", m.Result, m.Cause)
+	}
+}
