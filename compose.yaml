@@ -9,7 +9,7 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
     depends_on:
       postgres: {condition: service_healthy}
-    stop_grace_period: 90s # for a plan that is being applied
+    stop_grace_period: 12m # for a plan that is being applied
     restart: unless-stopped
   postgres:
     image: postgres:17

@@ -71,7 +71,11 @@ func (s *server) welcome(c echo.Context) error {
 }
 
 // withAccountPage hands over the page of the actor's account, which shows a new token's secret if there is one.
-func (s *server) withAccountPage(c echo.Context, secret string, use func(page func(web.Form) templ.Component) error) error {
+func (s *server) withAccountPage(c echo.Context, use func(page func(web.Form) templ.Component) error) error {
+	secret, err := s.newSecret(c, auth.TokenPrefix)
+	if err != nil {
+		return err
+	}
 	tokens, err := s.Auth.Tokens(c.Request().Context(), actorOf(c))
 	if err != nil {
 		return err
@@ -80,7 +84,7 @@ func (s *server) withAccountPage(c echo.Context, secret string, use func(page fu
 }
 
 func (s *server) accountForm(c echo.Context) error {
-	return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error { return render(c, page(web.Form{})) })
+	return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return render(c, page(web.Form{})) })
 }
 
 func (s *server) changeTokens(c echo.Context) error {
@@ -91,15 +95,16 @@ func (s *server) changeTokens(c echo.Context) error {
 		}
 		return redirect(c, "./account")
 	}
-	secret, err := s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"))
+	form := sentFormOf(c)
+	err := unlessRepeated(s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"), auth.TokenPrefix+form.secret(c)))
 	if err != nil {
-		return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error { return mend(c, err, page) })
+		return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return mend(c, err, page) })
 	}
-	return s.withAccountPage(c, secret, func(page func(web.Form) templ.Component) error { return render(c, page(web.Form{})) })
+	return form.showOn(c, "./account")
 }
 
 func (s *server) changePassword(c echo.Context) error {
-	return s.withAccountPage(c, "", func(page func(web.Form) templ.Component) error {
+	return s.withAccountPage(c, func(page func(web.Form) templ.Component) error {
 		return setPassword(c, "./account?changed=1", page, func(password string) (string, error) {
 			return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
 		})

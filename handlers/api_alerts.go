@@ -2,6 +2,8 @@ package handlers
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"tidemark/internal/api"
@@ -15,7 +17,13 @@ func ifAhead(t time.Time) *time.Time {
 }
 
 func wireRule(r *alert.Rule, idle bool) api.Rule {
-	return api.Rule{ID: r.ID, NewRule: api.NewRule{Name: r.Name, Condition: r.Condition, Destination: r.Destination}, SilencedUntil: ifAhead(r.Silenced), Idle: idle}
+	silences := each(slices.Sorted(maps.Keys(r.Silences)), func(group string) api.GroupSilence {
+		return api.GroupSilence{Group: group, Until: r.Silences[group].UTC()}
+	})
+	return api.Rule{
+		ID: r.ID, NewRule: api.NewRule{Name: r.Name, Condition: r.Condition, Destination: r.Destination},
+		SilencedUntil: ifAhead(r.Silenced), Silences: silences, Idle: idle,
+	}
 }
 
 func wireDestination(d alert.Destination) api.Destination {
@@ -25,8 +33,11 @@ func wireDestination(d alert.Destination) api.Destination {
 func (s *server) apiAlerts(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[api.Alerting], error) {
 	a, err := d.Alerting(ctx)
 	return &reply[api.Alerting]{api.Alerting{
-		Alerts: each(a.Alerts, func(a alert.Alert) api.Alert {
-			return api.Alert{Rule: a.Rule, Group: a.Group, Firing: a.Firing, Since: a.Since.UTC(), Evidence: a.Evidence, SilencedUntil: ifAhead(a.Silenced)}
+		Alerts: each(a.Alerts, func(held alert.Alert) api.Alert {
+			return api.Alert{
+				Rule: held.Rule, Group: held.Group, Firing: held.Firing, Since: held.Since.UTC(), Evidence: held.Evidence,
+				SilencedUntil: ifAhead(a.Rule(held.Rule).Silences[held.Group]),
+			}
 		}),
 		Rules:        each(a.Rules, func(r *alert.Rule) api.Rule { return wireRule(r, a.Idle[r.ID]) }),
 		Destinations: each(a.Destinations, wireDestination),

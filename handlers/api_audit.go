@@ -3,6 +3,8 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -14,18 +16,19 @@ import (
 
 // AuditFilter narrows the audit log.
 type AuditFilter struct {
-	Group string `query:"group" doc:"Only entries, and rows, of this group."`
-	Actor string `query:"actor"`
-	Since string `query:"since"`
-	Until string `query:"until"`
-	Plan  int64  `query:"plan"`
-	Only  string `query:"only" enum:"events,changes" doc:"What Tidemark did not cause; or that, and the plans that wrote."`
+	Group  string `query:"group" doc:"Only entries, and rows, of this group."`
+	Search string `query:"q" doc:"Only entries of groups whose names hold this text, in any letter case."`
+	Actor  string `query:"actor"`
+	Since  string `query:"since"`
+	Until  string `query:"until" doc:"A date alone takes in that day."`
+	Plan   int64  `query:"plan"`
+	Only   string `query:"only" enum:"events,changes" doc:"What Tidemark did not cause; or that, and the plans that wrote."`
 }
 
 func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err error) {
-	filter = store.AuditFilter{Group: f.Group, Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor}
+	filter = store.AuditFilter{Group: f.Group, Search: strings.TrimSpace(f.Search), Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor}
 	if filter.Since, err = utcTime("since", f.Since); err == nil {
-		filter.Until, err = utcTime("until", f.Until)
+		filter.Until, err = untilIn(time.UTC, "until", f.Until)
 	}
 	return filter, err
 }
@@ -33,7 +36,7 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 func wireEntry(e *offsets.Entry, moves []offsets.Move, total int) api.Entry {
 	return api.Entry{
 		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor, Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
-		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: each(moves, wireMove), Total: total,
+		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: wireMoves(moves, e.Phase()), Total: total,
 	}
 }
 

@@ -101,7 +101,7 @@ func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
 				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Tracks[i].Estimated()}, Stalled: g.StalledAt(i),
-				Owner: p.OwnerName(), Problem: p.Log.Problem,
+				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: p.Log.Problem,
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func (f ChartFilter) query() (q monitor.ChartQuery, err error) {
 	if q.From, err = utcTime("from", f.From); err != nil {
 		return q, err
 	}
-	if q.To, err = utcTime("to", f.To); err != nil {
+	if q.To, err = endIn(time.UTC, "to", f.To, q.From); err != nil {
 		return q, err
 	}
 	length, err := offsets.ParseDuration(cmp.Or(f.Range, "1h"))

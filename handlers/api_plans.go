@@ -16,17 +16,21 @@ import (
 
 func wirePlan(p *offsets.Plan) api.Plan {
 	return api.Plan{
-		ID: p.ID, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
-		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary, Actor: p.Actor, Approver: p.Approver, Reason: p.Reason,
+		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
+		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
+		Actor: p.Actor, Approver: p.Approver, Overridden: p.Override, Reason: p.Reason, UndoneBy: p.UndoneBy,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
 	}
 }
 
-func wireMove(m offsets.Move) api.Move {
-	return api.Move{
-		Row: m.Row, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(), Change: m.Change().Pointer(),
-		Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
-	}
+func wireMoves(moves []offsets.Move, phase offsets.Phase) []api.Move {
+	return each(moves, func(m offsets.Move) api.Move {
+		return api.Move{
+			Row: m.Row, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
+			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(),
+			Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
+		}
+	})
 }
 
 // PlanWindow says which rows of a plan come with the answer.
@@ -46,11 +50,11 @@ func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*offsets.Pla
 			return nil, err
 		}
 		answer := wirePlan(plan)
-		answer.Moves, answer.Total = each(moves, wireMove), total
+		answer.Moves, answer.Total = wireMoves(moves, plan.State.Phase()), total
 		if w.FirstRecords {
 			for i, first := range d.FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
 				if first.Exists {
-					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Timestamp: first.Time.UTC(), Preview: first.Value.Text}
+					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Stamp: api.StampOf(first.Time), Preview: first.Value.Text}
 				}
 			}
 		}
@@ -76,7 +80,8 @@ func (s *server) apiPlan(ctx context.Context, d *ops.Desk, in *struct {
 func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
 	r = &offsets.Request{
 		Strategy: in.Strategy, Scope: offsets.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
-		Source: in.Source, Cluster: in.From, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, Event: in.Event, Options: in.Options, Reason: in.Reason,
+		Source: in.Source, Cluster: in.From, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, RestOf: in.RestOf, Event: in.Event,
+		Options: in.Options, Reason: in.Reason,
 	}
 	switch in.Strategy {
 	case offsets.ToOffset, offsets.SkipRecord, offsets.ShiftBy:
@@ -145,7 +150,7 @@ func (s *server) apiSubmit(ctx context.Context, d *ops.Desk, in *struct {
 	Body *api.Submission
 }) (_ *reply[api.Plan], err error) {
 	body := cmp.Or(in.Body, &api.Submission{})
-	submission := ops.Submission{Plan: in.ID, Seen: body.Revision, Reason: body.Reason}
+	submission := ops.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
 	if body.WhenStopped {
 		if submission.Wait = ops.DefaultWait; body.Expires != "" {
 			if submission.Wait, err = offsets.ParseDuration(body.Expires); err != nil {
@@ -168,8 +173,9 @@ func (s *server) apiApprove(ctx context.Context, d *ops.Desk, in *struct {
 func (s *server) apiCancel(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
+	Body *api.Cancellation
 }) (*reply[api.Plan], error) {
-	return planReply(ctx, d, in.PlanWindow)(d.Cancel(ctx, in.ID))
+	return planReply(ctx, d, in.PlanWindow)(d.Cancel(ctx, in.ID, cmp.Or(in.Body, &api.Cancellation{}).Reason))
 }
 
 func (s *server) apiExportPlan(ctx context.Context, d *ops.Desk, in *struct {

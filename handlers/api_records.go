@@ -42,7 +42,7 @@ func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
 	q.Offset, errs[2] = offsetIn("offset", f.Offset)
 	q.EndOffset, errs[3] = offsetIn("end_offset", f.EndOffset)
 	q.Time, errs[4] = timeIn(zone, "time", f.Time)
-	q.Until, errs[5] = timeIn(zone, "until", f.Until)
+	q.Until, errs[5] = endIn(zone, "until", f.Until, q.Time)
 	return q, cmp.Or(errs[:]...)
 }
 
@@ -67,7 +67,7 @@ func (s *server) apiRecords(ctx context.Context, d *ops.Desk, in *struct {
 
 func wireRecord(e records.Entry) api.Record {
 	record := api.Record{
-		Partition: e.Partition, Offset: e.Offset, Timestamp: e.Time.UTC(), Transaction: string(e.Fate),
+		Partition: e.Partition, Offset: e.Offset, Stamp: api.StampOf(e.Time), Transaction: string(e.Fate),
 		KeyError: e.KeyDatum.Problem, ValueError: e.ValueDatum.Problem,
 	}
 	record.Key, record.KeyFormat = wireBytes(e.KeyDatum.Or(e.Key), e.KeyDatum.Format)
@@ -118,12 +118,14 @@ func (s *server) streamLines(c echo.Context, search *ops.Search) {
 	lines.SetEscapeHTML(false)
 	err := search.Run(out.ctx, func(matches []records.Entry, p *ops.Progress) error {
 		for _, match := range matches {
-			_ = lines.Encode(api.SearchLine{Record: new(wireRecord(match))}) // Flush reports a failure
+			if err := lines.Encode(api.SearchLine{Record: new(wireRecord(match))}); err != nil {
+				return err
+			}
 		}
-		_ = lines.Encode(api.SearchLine{Progress: &api.Progress{
+		err := lines.Encode(api.SearchLine{Progress: &api.Progress{
 			Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded, Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended,
 		}})
-		return out.Flush()
+		return cmp.Or(err, out.Flush())
 	})
 	if err != nil {
 		_ = lines.Encode(api.SearchLine{Error: apiError(out.describe(err))})
@@ -143,8 +145,10 @@ func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	return &reply[api.Batches]{api.Batches{Next: page.Next, LogEnd: page.Log.End, Items: each(page.Batches, func(b kafka.Batch) api.Batch {
+		first, newest := api.StampOf(b.FirstTime), api.StampOf(b.MaxTime)
 		return api.Batch{
-			First: b.First, Last: b.Last, Count: b.Count, Codec: b.Codec, FirstTime: b.FirstTime.UTC(), MaxTime: b.MaxTime.UTC(), LogAppendTime: b.LogAppendTime,
+			First: b.First, Last: b.Last, Count: b.Count, Codec: b.Codec, LogAppendTime: b.LogAppendTime,
+			FirstTime: first.Timestamp, FirstMillis: first.Millis, MaxTime: newest.Timestamp, MaxMillis: newest.Millis,
 			ProducerID: b.ProducerID, ProducerEpoch: b.ProducerEpoch, FirstSequence: b.FirstSequence, LeaderEpoch: b.LeaderEpoch,
 			Transactional: b.Transactional, Marker: b.Marker, Transaction: string(b.Fate),
 		}

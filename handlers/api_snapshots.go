@@ -51,7 +51,8 @@ func (s *server) apiImportSnapshot(ctx context.Context, d *ops.Desk, in *struct 
 	Group    string `query:"group" doc:"Only this group. A file of three columns needs it."`
 	RawBody  []byte
 }) (*reply[api.Snapshot], error) {
-	return snapshotReply(d.ImportSnapshot(ctx, ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group}, in.Name))
+	upload := ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group, OnlyGroup: true}
+	return snapshotReply(d.ImportSnapshot(ctx, upload, in.Name))
 }
 
 func (s *server) apiSnapshot(ctx context.Context, d *ops.Desk, in *struct {

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"crypto/rand"
 
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
@@ -21,11 +22,15 @@ func (s *server) apiClusters(_ context.Context, d *ops.Desk, _ *struct{}) (*repl
 }
 
 func wireShare(share *store.Share) api.Share {
-	return api.Share{ID: share.ID, Title: ops.ShareTitle(share), Frozen: share.Frozen, Actor: share.Actor, CreatedAt: share.CreatedAt.UTC(), ExpiresAt: share.ExpiresAt.UTC()}
+	return api.Share{
+		ID: share.ID, Cluster: share.Cluster, Title: ops.ShareTitle(share), Frozen: share.Frozen, Actor: share.Actor,
+		CreatedAt: share.CreatedAt.UTC(), ExpiresAt: share.ExpiresAt.UTC(),
+	}
 }
 
 func (s *server) apiShare(ctx context.Context, d *ops.Desk, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
-	made, secret, err := share(ctx, d, store.ShareScope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, in.Body.Frozen, in.Body.Expires)
+	scope, secret := store.ShareScope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, rand.Text()
+	made, err := share(ctx, d, ops.ShareRequest{ShareScope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +52,9 @@ func wireAccount(a *store.Account) api.Account {
 	return api.Account{ID: a.ID, Name: a.Name, Grants: append(access.Grants{}, a.Grants...), Disabled: a.Disabled, SingleSignOn: a.Subject != ""}
 }
 
-func accountReply(ctx context.Context) func(*store.Account, string, error) (*reply[api.Account], error) {
-	return func(account *store.Account, secret string, err error) (*reply[api.Account], error) {
+// accountReply answers with an account, and with the link that has a secret, if one was made.
+func accountReply(ctx context.Context, secret string) func(*store.Account, error) (*reply[api.Account], error) {
+	return func(account *store.Account, err error) (*reply[api.Account], error) {
 		if err != nil {
 			return nil, err
 		}
@@ -64,12 +70,17 @@ func (s *server) apiAccounts(ctx context.Context, d *ops.Desk, _ *struct{}) (*re
 }
 
 func (s *server) apiInvite(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewAccount }) (*reply[api.Account], error) {
-	return accountReply(ctx)(s.Auth.Invite(ctx, d.Actor, in.Body.Name, in.Body.Grants))
+	secret := rand.Text()
+	return accountReply(ctx, secret)(s.Auth.Invite(ctx, d.Actor, in.Body.Name, in.Body.Grants, secret))
 }
 
 func (s *server) apiChangeAccount(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	Body api.AccountChange
 }) (*reply[api.Account], error) {
-	return accountReply(ctx)(s.Auth.ChangeAccount(ctx, d.Actor, in.ID, auth.Change(in.Body)))
+	change := auth.Change{Grants: in.Body.Grants, Disabled: in.Body.Disabled}
+	if in.Body.NewLink {
+		change.LinkSecret = rand.Text()
+	}
+	return accountReply(ctx, change.LinkSecret)(s.Auth.ChangeAccount(ctx, d.Actor, in.ID, change))
 }

@@ -13,13 +13,22 @@ import (
 
 func auditFilterOf(c echo.Context) (filter store.AuditFilter, err error) {
 	filter = store.AuditFilter{
-		Group: c.QueryParam("group"), Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")),
+		Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")),
 		Only: store.Only(c.QueryParam("only")), Cursor: cursorOf(c),
 	}
-	if filter.Since, err = timeField(c, "since"); err != nil {
+	if c.QueryParams().Has("exact") {
+		filter.Group = c.QueryParam("group")
+	} else {
+		filter.Search = strings.TrimSpace(c.QueryParam("group"))
+	}
+	zone, err := zoneOf(c)
+	if err != nil {
 		return filter, err
 	}
-	filter.Until, err = timeField(c, "until")
+	if filter.Since, err = timeIn(zone, "since", c.QueryParam("since")); err != nil {
+		return filter, err
+	}
+	filter.Until, err = untilIn(zone, "until", c.QueryParam("until"))
 	return filter, err
 }
 
@@ -43,7 +52,13 @@ func (s *server) auditEntry(c echo.Context) error {
 		return err
 	}
 	paging.Total = total
-	return render(c, web.EntryPage(entry, moves, paging))
+	detail := web.EntryDetail{Entry: entry, Moves: moves, Paging: paging}
+	if entry.Snapshot != 0 {
+		if detail.HasSnapshot, err = deskOf(c).HasSnapshot(c.Request().Context(), entry.Snapshot); err != nil {
+			return err
+		}
+	}
+	return render(c, web.EntryPage(detail))
 }
 
 func (s *server) putBack(c echo.Context) error {

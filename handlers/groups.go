@@ -35,11 +35,7 @@ func (s *server) group(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	committing, err := deskOf(c).Committing(ctx, g)
-	if err != nil {
-		return err
-	}
-	detail := web.GroupDetail{Group: g, Rows: positionRows(c, &g.Health), Committing: committing}
+	detail := web.GroupDetail{Group: g, Rows: positionRows(c, &g.Health)}
 	if offsets.CheckGroupName(name) != nil { // a name that PostgreSQL cannot hold has no plans and no history
 		return render(c, web.GroupPage(detail))
 	}

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -49,7 +50,11 @@ func (s *server) moment(c echo.Context) error {
 	if err != nil {
 		return mend(c, err, func(form web.Form) templ.Component { return web.MomentPage(d, form) })
 	}
-	return render(c, web.MomentPage(d, web.Form{Values: c.QueryParams()}))
+	form := web.Form{Values: maps.Clone(c.QueryParams())}
+	if zone, err := zoneOf(c); err == nil && !d.Asked.IsZero() { // a link gives the moment in UTC
+		form.Set("time", offsets.Typed(d.Asked.In(zone)))
+	}
+	return render(c, web.MomentPage(d, form))
 }
 
 // actOnMoment saves a group's past offsets, or previews going back to them.

@@ -26,14 +26,15 @@ func number(text string) int64 {
 
 func idOf(c echo.Context) int64 { return number(c.Param("id")) }
 
-func pagingOf(c echo.Context, size int) web.Paging {
-	return web.Paging{Page: int(min(max(number(c.QueryParam("page")), 1), offsets.MaxRows)), Size: size}
+func pagingOf(c echo.Context, size int) web.Paging { return pagingAt(c.QueryParam("page"), size) }
+
+func pagingAt(page string, size int) web.Paging {
+	return web.Paging{Page: int(min(max(number(page), 1), offsets.MaxRows)), Size: size}
 }
 
 // sliceOf reads which rows of a plan, snapshot or audit entry a page asks for.
 func sliceOf(c echo.Context) (store.Slice, web.Paging) {
-	paging := pagingOf(c, rowsSize)
-	return store.Slice{Search: strings.TrimSpace(c.QueryParam("q")), Skip: paging.Skip(), Limit: paging.Size}, paging
+	return place{search: strings.TrimSpace(c.QueryParam("q")), page: c.QueryParam("page")}.slice()
 }
 
 // cursorOf asks for one item more than a page holds, which tells whether there is an older page.
@@ -87,6 +88,23 @@ func timeIn(zone *time.Location, field, text string) (time.Time, error) {
 	}
 	t, err := offsets.ParseTime(text, zone)
 	return t, offsets.InField(field, err)
+}
+
+// untilIn reads the end of a range. A date alone takes in that day.
+func untilIn(zone *time.Location, field, text string) (time.Time, error) {
+	if blank(text) {
+		return time.Time{}, nil
+	}
+	t, err := offsets.ParseUntil(text, zone)
+	return t, offsets.InField(field, err)
+}
+
+// endIn reads the end of a range of records or of history. A date alone is its midnight, unless the range would then be empty.
+func endIn(zone *time.Location, field, text string, start time.Time) (time.Time, error) {
+	if end, err := timeIn(zone, field, text); err != nil || end.After(start) {
+		return end, err
+	}
+	return untilIn(zone, field, text)
 }
 
 // offsetField reads an offset. A blank field gives none, never 0.

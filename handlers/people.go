@@ -8,7 +8,6 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/offsets/access"
-	"tidemark/store"
 	"tidemark/web"
 )
 
@@ -44,11 +43,12 @@ func (s *server) people(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	account, secret, err := s.Auth.Invite(c.Request().Context(), actorOf(c), c.FormValue("name"), grants)
+	sent := sentFormOf(c)
+	account, err := s.Auth.Invite(c.Request().Context(), actorOf(c), c.FormValue("name"), grants, sent.secret(c))
 	if err != nil {
 		return mend(c, err, func(form web.Form) templ.Component { return web.PeoplePage(accounts, form) })
 	}
-	return render(c, web.PersonPage(account, welcomeLink(s.origin(c), secret), web.Form{}))
+	return sent.showOn(c, web.PersonLink(account.ID))
 }
 
 func (s *server) person(c echo.Context) error {
@@ -56,31 +56,37 @@ func (s *server) person(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Request().Method == http.MethodGet {
-		return render(c, web.PersonPage(account, "", web.Form{}))
+	if c.Request().Method == http.MethodPost {
+		return mend(c, s.changePerson(c), func(form web.Form) templ.Component { return web.PersonPage(account, "", form) })
 	}
-	changed, secret, err := s.changePerson(c)
-	switch {
-	case err != nil:
-		return mend(c, err, func(form web.Form) templ.Component { return web.PersonPage(account, "", form) })
-	case secret == "":
-		return redirect(c, "./people")
+	secret, err := s.newSecret(c, "")
+	if err != nil {
+		return err
 	}
-	return render(c, web.PersonPage(changed, welcomeLink(s.origin(c), secret), web.Form{}))
+	return render(c, web.PersonPage(account, welcomeLink(s.origin(c), secret), web.Form{}))
 }
 
-func (s *server) changePerson(c echo.Context) (*store.Account, string, error) {
+func (s *server) changePerson(c echo.Context) error {
 	var change auth.Change
+	sent := sentFormOf(c)
 	switch do := c.FormValue("do"); do {
 	case "disable", "enable":
 		change.Disabled = new(do == "disable")
 	case "link":
-		change.NewLink = true
+		change.LinkSecret = sent.secret(c)
 	default:
 		grants, err := grantsOf(c)
-		if change.Grants = &grants; err != nil {
-			return nil, "", err
+		if err != nil {
+			return err
 		}
+		change.Grants = &grants
 	}
-	return s.Auth.ChangeAccount(c.Request().Context(), actorOf(c), idOf(c), change)
+	_, err := s.Auth.ChangeAccount(c.Request().Context(), actorOf(c), idOf(c), change)
+	switch {
+	case unlessRepeated(err) != nil:
+		return err
+	case change.LinkSecret != "":
+		return sent.showOn(c, web.PersonLink(idOf(c)))
+	}
+	return redirect(c, "./people")
 }

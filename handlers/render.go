@@ -16,6 +16,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/offsets"
+	"tidemark/store"
 	"tidemark/web"
 )
 
@@ -114,6 +115,23 @@ func describe(ctx context.Context, route string, err error) (status int, cause *
 	return http.StatusInternalServerError, &offsets.Error{Message: "Something went wrong inside Tidemark. The server's log has the cause."}
 }
 
+// headingOf heads an error's page in plain words.
+func headingOf(status int, err error) string {
+	switch {
+	case errors.Is(err, store.ErrBadLink):
+		return "This link cannot be used"
+	case status == http.StatusNotFound:
+		return "Not found"
+	case status == http.StatusForbidden:
+		return "Not allowed"
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		return "Try again in a moment"
+	case status >= http.StatusInternalServerError:
+		return "Something went wrong"
+	}
+	return "That cannot be done"
+}
+
 func withStack(_ echo.Context, err error, stack []byte) error {
 	return fmt.Errorf("%w\n%s", err, stack)
 }
@@ -128,7 +146,7 @@ func (s *server) renderError(err error, c echo.Context) {
 		if c.Request().Header.Get("HX-Request") != "" && strings.HasPrefix(c.Path(), "/s/") && status == http.StatusNotFound {
 			c.Response().Header().Set("HX-Refresh", "true") // a wall screen must not go on showing what was revoked
 		}
-		_ = renderAs(c, status, web.ErrorPage(http.StatusText(status), cause.Message))
+		_ = renderAs(c, status, web.ErrorPage(headingOf(status, err), cause.Message))
 	case c.Request().Header.Get("HX-Request") != "":
 		c.Response().Header().Set("HX-Refresh", "true")
 		_ = c.NoContent(status)

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -12,14 +13,19 @@ import (
 	"tidemark/web"
 )
 
-func shareLink(origin, secret string) string { return origin + "s/" + secret }
+func shareLink(origin, secret string) string {
+	if secret == "" {
+		return ""
+	}
+	return origin + "s/" + secret
+}
 
 // share makes a link. A blank length of time is the default one.
-func share(ctx context.Context, d *ops.Desk, scope store.ShareScope, frozen bool, expires string) (*store.Share, string, error) {
-	request, err := ops.ShareRequest{ShareScope: scope, Frozen: frozen, Life: ops.DefaultShareLife}, error(nil)
+func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires string) (_ *store.Share, err error) {
+	request.Life = ops.DefaultShareLife
 	if !blank(expires) {
 		if request.Life, err = offsets.ParseDuration(expires); err != nil {
-			return nil, "", offsets.InField("expires", err)
+			return nil, offsets.InField("expires", err)
 		}
 	}
 	return d.Share(ctx, request)
@@ -34,24 +40,27 @@ func (s *server) shareForm(c echo.Context) error {
 }
 
 func (s *server) createShare(c echo.Context) error {
-	_, secret, err := share(c.Request().Context(), deskOf(c), scopeOf(c), c.FormValue("kind") == "frozen", c.FormValue("expires"))
-	if err != nil {
+	sent := sentFormOf(c)
+	request := ops.ShareRequest{ShareScope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
+	if _, err := share(c.Request().Context(), deskOf(c), request, c.FormValue("expires")); unlessRepeated(err) != nil {
 		return mend(c, err, func(form web.Form) templ.Component {
 			return web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), form)
 		})
 	}
-	return showShares(c, shareLink(s.origin(c), secret))
+	return sent.showOn(c, "./shares")
 }
 
-func showShares(c echo.Context, newLink string) error {
+func (s *server) shares(c echo.Context) error {
 	shares, err := deskOf(c).Shares(c.Request().Context())
 	if err != nil {
 		return err
 	}
-	return render(c, web.SharesPage(shares, newLink))
+	secret, err := s.newSecret(c, "")
+	if err != nil {
+		return err
+	}
+	return render(c, web.SharesPage(shares, shareLink(s.origin(c), secret)))
 }
-
-func (s *server) shares(c echo.Context) error { return showShares(c, "") }
 
 func (s *server) revokeShare(c echo.Context) error {
 	if err := deskOf(c).Revoke(c.Request().Context(), number(c.FormValue("revoke"))); err != nil {
@@ -76,10 +85,15 @@ func (s *server) shared(c echo.Context) error {
 		return render(c, web.SharedListPage(shared, pagingOf(c, listSize)))
 	}
 	g, err := shared.Group(c.QueryParam("name"))
-	if err != nil {
+	switch {
+	case err == nil:
+		return render(c, web.SharedGroupPage(shared, g, pagingOf(c, rowsSize)))
+	case shared.Frozen:
 		return err
+	case c.Request().Header.Get("HX-Request") != "": // a wall screen goes on refreshing until the group is back
+		return render(c, web.SharedAbsentPage(shared))
 	}
-	return render(c, web.SharedGroupPage(shared, g, pagingOf(c, rowsSize)))
+	return renderAs(c, http.StatusNotFound, web.SharedAbsentPage(shared))
 }
 
 func (s *server) sharedChart(c echo.Context) error {

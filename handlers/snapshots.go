@@ -2,6 +2,8 @@ package handlers
 
 import (
 	"cmp"
+	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -58,28 +60,56 @@ func (s *server) editSnapshotForm(c echo.Context) error {
 	return s.withSnapshot(c, func(d web.SnapshotDetail) error { return render(c, web.EditSnapshotPage(d, web.Form{})) })
 }
 
+// editSnapshot saves the edits of all pages or, if a button turns the page or filters, carries them along in the next form.
 func (s *server) editSnapshot(c echo.Context) error {
-	return s.withSnapshot(c, func(d web.SnapshotDetail) error {
-		return mend(c, s.saveEdits(c, d), func(form web.Form) templ.Component { return web.EditSnapshotPage(d, form) })
-	})
-}
-
-func (s *server) saveEdits(c echo.Context, d web.SnapshotDetail) error {
 	form, err := formOf(c)
 	if err != nil {
 		return err
 	}
-	edits := make([]offsets.Edit, len(d.Offsets))
-	for i, saved := range d.Offsets {
+	return s.withSnapshot(c, func(d web.SnapshotDetail) error {
+		d.Edits, err = snapshotEdits(form, d.Offsets)
+		switch {
+		case err != nil:
+		case changesPlace(c, form):
+			err = editElsewhere(c, form, d)
+		default:
+			err = saveEdits(c, form, d)
+		}
+		return mend(c, err, func(form web.Form) templ.Component { return web.EditSnapshotPage(d, form) })
+	})
+}
+
+// snapshotEdits reads the edits that a form carries from other pages, and adds those of the rows that it shows.
+func snapshotEdits(form url.Values, shown []offsets.Saved) (edits []offsets.Edit, err error) {
+	if err := json.Unmarshal([]byte(cmp.Or(form.Get("edits"), "[]")), &edits); err != nil {
+		return nil, offsets.Invalid.Errorf("The edits from other pages cannot be read: %v.", err)
+	}
+	for i, saved := range shown {
 		offset, err := offsetField(form, web.OffsetField(i))
 		if err != nil {
-			return err
+			return edits, err
 		}
-		if edits[i] = (offsets.Edit{Row: saved.Row, Chosen: form.Has(web.ChosenField(i))}); offset.Known {
-			edits[i].Offset = &offset.Value
+		edits = slices.DeleteFunc(edits, func(e offsets.Edit) bool { return e.Row == saved.Row })
+		if kept := form.Has(web.ChosenField(i)); !kept || offset.Known {
+			edits = append(edits, offsets.Edit{Row: saved.Row, Chosen: kept, Offset: offset.Pointer()})
 		}
 	}
-	edited, err := deskOf(c).EditSnapshot(c.Request().Context(), d.ID, form.Get("name"), edits)
+	return edits, nil
+}
+
+func editElsewhere(c echo.Context, form url.Values, d web.SnapshotDetail) (err error) {
+	next := nextPlace(c, form)
+	var slice store.Slice
+	slice, d.Paging = next.slice()
+	if _, d.Offsets, d.Paging.Total, err = deskOf(c).SnapshotOffsets(c.Request().Context(), d.ID, slice); err != nil {
+		return err
+	}
+	next.showAt(c)
+	return render(c, web.EditSnapshotPage(d, web.Form{Values: url.Values{"name": form["name"]}}))
+}
+
+func saveEdits(c echo.Context, form url.Values, d web.SnapshotDetail) error {
+	edited, err := deskOf(c).EditSnapshot(c.Request().Context(), d.ID, form.Get("name"), d.Edits)
 	if err != nil {
 		return err
 	}
@@ -105,7 +135,8 @@ func (s *server) compareSnapshot(c echo.Context) error {
 }
 
 func (s *server) restorePage(c echo.Context) (func(web.Form) templ.Component, error) {
-	snapshot, groups, topics, err := deskOf(c).SnapshotNames(c.Request().Context(), idOf(c), strings.TrimSpace(c.QueryParam("q")))
+	search := strings.TrimSpace(frameOf(c).URL.Query().Get("q"))
+	snapshot, groups, topics, err := deskOf(c).SnapshotNames(c.Request().Context(), idOf(c), search)
 	return func(form web.Form) templ.Component { return web.RestorePage(snapshot, groups, topics, form) }, err
 }
 
@@ -114,13 +145,17 @@ func (s *server) restoreForm(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, page(web.Form{}))
+	return render(c, page(web.Form{Values: c.Request().PostForm}))
 }
 
 func (s *server) restore(c echo.Context) error {
 	form, err := formOf(c)
 	if err != nil {
 		return err
+	}
+	if changesPlace(c, form) {
+		nextPlace(c, form).showAt(c)
+		return s.restoreForm(c)
 	}
 	request := &offsets.Request{Strategy: offsets.Restore, Snapshot: idOf(c), As: strings.TrimSpace(form.Get("as"))}
 	request.Groups, request.Options.CreateGroup = form["group"], form.Has("create")

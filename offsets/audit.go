@@ -35,7 +35,9 @@ type Entry struct {
 func (e *Entry) IsEvent() bool { return strings.HasPrefix(e.Action, Outside) }
 
 // CanPutBack reports whether the entry is an event that a plan can reverse.
-func (e *Entry) CanPutBack() bool {
-	kind, isEvent := strings.CutPrefix(e.Action, Outside)
-	return isEvent && slices.Contains([]string{"rewind", "jump", "deleted", "expired", "overwritten"}, kind)
+func (e *Entry) CanPutBack() bool { return slices.Contains(OutsideMoves(), e.Action) }
+
+// OutsideMoves lists the actions of the events in which a group's commits were changed.
+func OutsideMoves() []string {
+	return []string{Outside + "rewind", Outside + "jump", Outside + "deleted", Outside + "expired", Outside + "overwritten"}
 }

@@ -9,24 +9,34 @@ func Intend(moves []Move) {
 	}
 }
 
-// ReadBack settles a row against a later reading of its group, and reports whether its result changed.
+// oldOffsetReadBack is the cause of an acknowledged row whose write was lost or put back, or whose read-back was old.
+const oldOffsetReadBack = "the old offset was read back"
+
+// Landed reports whether Kafka took the row's write, as far as is known.
+func (m *Move) Landed() bool {
+	return m.Result.Written() || m.Result == Acknowledged && m.Cause != oldOffsetReadBack
+}
+
+// ReadBack settles a row against a later reading of its group, and reports whether that changed the row.
+// Once the old offset has been read back, any other than the target may be a consumer going on from there.
 func (m *Move) ReadBack(group *Group) bool {
 	if group.Problem != "" || group.Pending {
 		return false
 	}
 	held := OffsetOf(group.CommitOn(m.Partition))
-	arrived := held == OffsetOf(m.To)
+	arrived, unmoved := held == OffsetOf(m.To), held == OffsetOf(m.From)
 	switch {
 	case m.Result == Acknowledged && arrived:
 		m.Result, m.Cause = Verified, ""
-	case m.Result == Acknowledged && held == OffsetOf(m.From): // the write was lost or put back, or the answer is old
-		m.Cause = "the old offset was read back"
+	case m.Result == Acknowledged && !m.Landed():
 		return false
+	case m.Result == Acknowledged && unmoved:
+		m.Cause = oldOffsetReadBack
 	case m.Result == Acknowledged:
 		m.Result, m.Cause = MovedOn, "the commit read back is "+Shown(held)
 	case m.Result == NoAnswer && arrived,
 		// A coordinator that loses its partition answers with an error, even if the commit survives.
-		m.Result == Refused && arrived && held != OffsetOf(m.From):
+		m.Result == Refused && arrived && !unmoved:
 		m.Result, m.Cause = Verified, "not acknowledged, but found by reading back"
 	default:
 		return false
@@ -36,12 +46,12 @@ func (m *Move) ReadBack(group *Group) bool {
 
 // Outcome is the state that a plan ends in, given the results of its rows.
 func (s *Summary) Outcome() State {
-	switch written := s.Results[Verified] + s.Results[MovedOn]; {
+	switch {
 	case s.Results[NoAnswer]+s.Results[Acknowledged] > 0:
 		return Unconfirmed
-	case written == 0:
+	case s.Written() == 0:
 		return Failed
-	case written < s.Chosen:
+	case s.Written() < s.Chosen:
 		return Partial
 	}
 	return Applied

@@ -30,7 +30,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	}
 	parts := timePattern.FindStringSubmatch(typed)
 	if parts == nil || parts[4] == "" && strings.HasPrefix(parts[9], "-") { // -11 after a date is no zone
-		return time.Time{}, Invalid.Errorf("%.60q is not a date and time. Write it like 2027-01-31 09:30, with seconds and a zone if you need them.", text)
+		return time.Time{}, Invalid.Errorf("%.60q is not a date and time. Write it like 2026-12-31 09:30, with seconds and a zone if you need them.", text)
 	}
 	if parts[9] != "" {
 		if zone, err = ParseZone(parts[9]); err != nil {
@@ -48,7 +48,33 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	if wall.Month() != month || wall.Day() != day || wall.Hour() != hour || wall.Minute() != minute || wall.Second() != second {
 		return time.Time{}, Invalid.Errorf("%.60q is not on the calendar or the clock.", text)
 	}
-	return inZone(wall, zone)
+	t, err := inZone(wall, zone)
+	if err == nil && t.UTC().Year() > LastYear {
+		return time.Time{}, Invalid.Errorf("%.60q is after the year %d.", text, LastYear)
+	}
+	return t, err
+}
+
+// LastYear is the last that RFC 3339, and so JSON, can state.
+const LastYear = 9999
+
+// ParseUntil reads the end of a range. A date alone stands for the last moment of that day.
+func ParseUntil(text string, zone *time.Location) (time.Time, error) {
+	t, err := ParseTime(text, zone)
+	typed, _ := putYearFirst(plainSigns(text))
+	if parts := timePattern.FindStringSubmatch(typed); err == nil && parts != nil && parts[4] == "" {
+		return t.AddDate(0, 0, 1).Add(-time.Microsecond), nil
+	}
+	return t, err
+}
+
+// Typed writes a time as ParseTime reads it in the time's own zone. It adds the offset only where the clocks show that time twice.
+func Typed(t time.Time) string {
+	text := t.Format("2006-01-02 15:04:05.999")
+	if _, err := ParseTime(text, t.Location()); err != nil {
+		return text + t.Format(" -07:00")
+	}
+	return text
 }
 
 // digits reads a short run of digits that a pattern has matched. An empty one is 0.
@@ -120,6 +146,9 @@ func inZone(wall time.Time, zone *time.Location) (time.Time, error) {
 var (
 	isoDuration  = regexp.MustCompile(`^p([\d.,]+d)?(?:t((?:[\d.,]+[hms])+))?$`)
 	durationTerm = regexp.MustCompile(`^(\d+(?:\.\d+|,\d\d?)?) *([a-z]+)[ ,]*`)
+	// Grafana and others write months as M. After hours or before seconds, as in 1H30M, it can only be minutes.
+	capitalM  = regexp.MustCompile(`\d *M(?:[^A-Za-z]|$)`)
+	clockUnit = regexp.MustCompile(`(?i)^P|\d *[hs]`)
 )
 
 func durationUnit(name string) time.Duration {
@@ -143,6 +172,9 @@ func durationUnit(name string) time.Duration {
 // ParseDuration reads a length of time such as 15m, 2d, "1 h 30 min" or PT15M. A day is 24 hours.
 func ParseDuration(text string) (time.Duration, error) {
 	const longest = 100 * 365 * 24 * time.Hour
+	if typed := plainSigns(text); capitalM.MatchString(typed) && !clockUnit.MatchString(typed) {
+		return 0, Invalid.Errorf("In %.40q, M could mean minutes or months. Write minutes like 15m, and a month like 30d.", text)
+	}
 	rest := strings.TrimSuffix(strings.ToLower(plainSigns(text)), " ago")
 	if iso := isoDuration.FindStringSubmatch(rest); iso != nil {
 		rest = iso[1] + iso[2]

@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -48,9 +47,12 @@ type Plan struct {
 	Actor     string        // who previewed it or, later, who had it applied
 	Account   int64         // the actor's; 0 for the demo and the admin token
 	Approver  string        // who approved it, or overrode the need for that
+	Override  bool          // it was the latter
 	Wait      time.Duration // how long it may be queued once it is approved
 	Reason    string
 	Quiet     time.Duration // how long its groups that commit without members must be still
+	UndoOf    int64         // the plan that this one undoes, or 0
+	UndoneBy  int64         // the latest plan that has undone all that this one wrote, or 0
 
 	CreatedAt   time.Time
 	PreviewedAt time.Time
@@ -112,6 +114,9 @@ const (
 	LeftAlone    Result = "left-alone"   // the group passed the target while the plan was queued
 )
 
+// Written reports whether the row is known to have been written.
+func (r Result) Written() bool { return r == Verified || r == MovedOn }
+
 // MayHaveWritten reports whether the row was written, or may have been.
 func (r Result) MayHaveWritten() bool { return r != "" && r != Refused && r != LeftAlone }
 
@@ -142,14 +147,6 @@ func (m *Move) Change() Maybe[int64] {
 
 // Due reports whether the row is to be written, or was.
 func (m *Move) Due() bool { return m.Chosen && m.Result != LeftAlone }
-
-// direction tells which way the move leads from a commit: -1, 0 or 1, or unknown without a commit.
-func (m *Move) direction(from Maybe[Commit]) Maybe[int] {
-	if !from.Known {
-		return Maybe[int]{}
-	}
-	return Some(cmp.Compare(m.To.Value.Offset, from.Value.Offset))
-}
 
 func (m *Move) block(obstacle Obstacle, cause string) { m.Obstacle, m.Cause = obstacle, cause }
 

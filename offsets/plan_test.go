@@ -52,7 +52,7 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 		spans, r := drawSpans(t), drawRequest(t)
 		r.Options.AllowClamp = true
 		previewed := mustPreview(t, r, cluster(spans, drawCommits(t, len(spans))...), Inputs{})
-		plan := &Plan{ClusterID: "c"}
+		plan := &Plan{ClusterID: "c", Strategy: r.Strategy}
 		if rapid.Bool().Draw(t, "queued") {
 			plan.QueuedAt = time.Unix(1, 0)
 		}
@@ -71,6 +71,9 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 		for i, m := range moves {
 			was := previewed[i]
 			if !m.Due() {
+				if m.Chosen && (was.Change().Value < 0 || m.From.Value.Offset <= m.To.Value.Offset) {
+					t.Fatalf("left alone: %+v, previewed as %+v", m, was)
+				}
 				continue
 			}
 			moved, back := m.From != was.From, was.From.Known && (!m.From.Known || m.From.Value.Offset < was.From.Value.Offset)
@@ -81,8 +84,8 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 				t.Fatalf("not stale: %+v, previewed as %+v", m, was)
 			case m.To != was.To && m.To.Value.Offset != spans[i].Start || m.To.Value.Offset < was.To.Value.Offset:
 				t.Fatalf("the target changed: %+v, previewed as %+v", m, was)
-			case m.Change().Value < 0 && was.Change().Value >= 0, m.Change().Value > 0 && was.Change().Value <= 0:
-				t.Fatalf("the direction flipped: %+v, previewed as %+v", m, was)
+			case m.Change().Value < 0 && (was.Change().Value > 0 || r.Strategy == ToLatest):
+				t.Fatalf("a skip became a rewind: %+v, previewed as %+v", m, was)
 			}
 		}
 	})
@@ -102,7 +105,7 @@ func TestUndoLeadsBackToTheOldOffsets(t *testing.T) {
 		for i := range moves {
 			moves[i].Result, after[i] = Verified, moves[i].To.Value.Offset
 		}
-		inputs := Inputs{Undone: moves, Saved: SavedSet{ClusterID: "c"}}
+		inputs := Inputs{Earlier: moves, Saved: SavedSet{ClusterID: "c"}}
 		for i, m := range mustPreview(t, &Request{Strategy: Undo}, cluster(spans, after...), inputs) {
 			if !m.Chosen || m.Obstacle != "" || m.Delete != (before[i] < 0) || !m.Delete && m.To.Value.Offset != before[i] {
 				t.Fatalf("the undo of %+v is %+v", moves[i], m)
@@ -130,36 +133,4 @@ func TestComparingFindsExactlyTheEdits(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestActivity(t *testing.T) {
-	const member = 1000 // added to a commit: the group had a member at that read
-	for name, c := range map[string]struct {
-		commits []int64 // read 10 s apart
-		quiet   time.Duration
-	}{
-		"steady commits":                   {[]int64{1, 2, 3, 4}, 30 * time.Second},
-		"a commit every third read":        {[]int64{1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 4}, 90 * time.Second},
-		"still for three of its gaps":      {[]int64{1, 2, 3, 4, 4, 4, 4}, 0},
-		"one outside move":                 {[]int64{1, 1, 9, 9}, 0},
-		"rewinds":                          {[]int64{9, 8, 7, 6, 5}, 0},
-		"a member's last commit, and more": {[]int64{member + 1, member + 2, member + 3, 4, 5}, 0},
-	} {
-		var activity Activity
-		var last *Group
-		now := time.Unix(0, 0)
-		for _, commit := range c.commits {
-			group := &cluster([]Span{{End: 100}}, commit%member).Groups[0]
-			if commit >= member {
-				group.State = Stable
-			}
-			if now = now.Add(10 * time.Second); last != nil {
-				activity = activity.Observe(last, group, Window{From: now.Add(-10 * time.Second), To: now})
-			}
-			last = group
-		}
-		if got := activity.Quiet(now); got != c.quiet {
-			t.Errorf("%s: got %v, want %v", name, got, c.quiet)
-		}
-	}
 }

@@ -39,7 +39,10 @@ func Preview(r *Request, now Present, inputs Inputs) ([]Move, error) {
 			t = target{Row: t.Row, to: At(*edit.Offset)}
 		}
 		m := t.resolve(now.Reading, r.Options)
-		m.Chosen = edited && edit.Chosen || !edited && (t.unchosen == "" || r.Options.IncludeMoved)
+		m.Chosen = (t.unchosen == "" || r.Options.IncludeMoved) && !r.filtersOut(t.Row)
+		if edited {
+			m.Chosen = edit.Chosen
+		}
 		if m.Note == "" || !m.Chosen && t.unchosen != "" {
 			m.Note = t.unchosen
 		}
@@ -109,6 +112,12 @@ func (t target) resolve(reading *Reading, options Options) Move {
 	case t.delete:
 	case t.stay:
 		m.To = m.From
+	case !t.future.IsZero() && !options.AllowClamp:
+		m.aim(t.to, true)
+		m.block(PastEnd, Stamp(t.future)+" is in the future")
+	case !t.future.IsZero():
+		m.aim(t.to, true)
+		m.Clamped, m.Note = true, "clamped: "+Stamp(t.future)+" is in the future"
 	case foreign != "" || t.saved && t.cluster == "":
 		m.aim(At(t.to.Offset), options.AllowClamp)
 	default:

@@ -23,6 +23,8 @@ func Recheck(plan *Plan, moves []Move, now Present) (stale string) {
 			m.block(Unmovable, log.Problem)
 		case log.TopicID != m.TopicID:
 			return fmt.Sprintf("Topic %s was re-created after the preview.", m.Topic)
+		case m.From.Known && now.Group(m.Group).Missing():
+			return m.staleness(now.Reading, plan.Bound())
 		}
 	}
 	blockGroups(moves, now, plan.Options)
@@ -39,7 +41,7 @@ func Recheck(plan *Plan, moves []Move, now Present) (stale string) {
 	due := false
 	for i := range moves {
 		if m := &moves[i]; m.Chosen {
-			m.refresh(now.Reading)
+			m.refresh(now.Reading, plan.Strategy)
 			due = due || m.Due()
 		}
 	}
@@ -74,24 +76,29 @@ func (m *Move) staleness(reading *Reading, bound bool) string {
 	return ""
 }
 
-// refresh takes the old offset and the log's span afresh.
-func (m *Move) refresh(reading *Reading) {
-	previewed := m.direction(m.From)
+// skipsAhead reports whether the row, as previewed, is meant to get the group past records, and never to have any read again.
+func (m *Move) skipsAhead(strategy Strategy) bool {
+	span := m.Span.Value
+	clampedToEnd := m.Clamped && m.To.Value.Offset == span.End && span.Start < span.End
+	return m.Change().Value > 0 || m.Change().Value == 0 && (strategy == ToLatest || clampedToEnd)
+}
+
+// refresh takes the old offset and the log's span afresh. It leaves alone a row that was to skip ahead, if the group has passed its target.
+func (m *Move) refresh(reading *Reading, strategy Strategy) {
+	previewed, skipsAhead := OffsetOf(m.From), m.skipsAhead(strategy)
 	m.From = reading.Group(m.Group).CommitOn(m.Partition)
 	m.Span = reading.Log(m.Partition).Span
 	if m.Delete {
 		return
 	}
-	switch direction, start := m.direction(m.From), m.Span.Value.Start; {
-	case direction == Some(0):
+	at, target, start := OffsetOf(m.From), m.To.Value.Offset, m.Span.Value.Start
+	switch {
+	case at == Some(target):
 		m.setTarget(m.To.Value)
-	case direction != previewed:
+	case skipsAhead && at != previewed && at.Value > target:
 		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
-		if !previewed.Known {
-			m.Cause = "the group made its first commit here while the plan waited"
-		}
-	case m.To.Value.Offset < start:
-		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", Number(m.To.Value.Offset))
+	case target < start:
+		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", Number(target))
 		m.To = Some(At(start))
 	}
 }

@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,6 +24,7 @@ const (
 	Restore       Strategy = "restore"
 	Undo          Strategy = "undo"
 	PutBack       Strategy = "put-back" // undoes an event
+	Finish        Strategy = "finish"   // the rows that a partial plan did not write
 	AsOf          Strategy = "as-of"    // the commits that history has for a time
 	FromCluster   Strategy = "cluster"  // the commits that the groups have on another cluster
 )
@@ -40,12 +42,14 @@ type Request struct {
 	Snapshot int64     `json:"snapshot,omitempty"`
 	As       string    `json:"as,omitempty"`      // restore under this group name
 	UndoOf   int64     `json:"undo_of,omitempty"` // a plan
+	RestOf   int64     `json:"rest_of,omitempty"` // a plan, for Finish
 	Event    int64     `json:"event,omitempty"`   // an audit entry
 	Given    SavedSet  `json:"given,omitzero"`    // for ToOffsets
 
-	Edits   []Edit  `json:"edits,omitempty"` // applied in order
-	Options Options `json:"options"`
-	Reason  string  `json:"-"` // kept with the plan
+	Filters []string `json:"filters,omitempty"` // a row starts unselected unless it matches them all
+	Edits   []Edit   `json:"edits,omitempty"`   // applied in order
+	Options Options  `json:"options"`
+	Reason  string   `json:"-"` // kept with the plan
 }
 
 // Scope chooses groups and partitions. A strategy that brings its own rows is only narrowed by it.
@@ -84,9 +88,27 @@ type Edit struct {
 	Offset *int64 `json:"offset,omitempty" minimum:"0"` // nil keeps the row's target
 }
 
+// KeepOnly leaves out every row that does not match a filter, whatever was chosen before.
+func (r *Request) KeepOnly(filter string) {
+	r.Filters = append(r.Filters, filter)
+	for i := range r.Edits {
+		r.Edits[i].Chosen = r.Edits[i].Chosen && r.Edits[i].matches(filter)
+	}
+}
+
+func (r *Request) filtersOut(row Row) bool {
+	return slices.ContainsFunc(r.Filters, func(filter string) bool { return !row.matches(filter) })
+}
+
+// matches reports whether the group's or the topic's name holds a filter's text, in any letter case.
+func (r Row) matches(filter string) bool {
+	filter = strings.ToLower(filter)
+	return strings.Contains(strings.ToLower(r.Group), filter) || strings.Contains(strings.ToLower(r.Topic), filter)
+}
+
 // HasOwnRows reports whether the strategy's source, not the scope, lists the rows.
 func (s Strategy) HasOwnRows() bool {
-	return s.IsSaved() || s.Reverses()
+	return s.IsSaved() || s.Reverses() || s == Finish
 }
 
 // IsSaved reports whether the strategy's targets are a set of saved commits.
@@ -100,7 +122,10 @@ func (s Strategy) Reverses() bool { return s == Undo || s == PutBack }
 // Validate refuses a request that is incomplete, whatever the cluster holds.
 func (r *Request) Validate() error {
 	invalid := func(field, message string) error { return &Error{Kind: Invalid, Field: field, Message: message} }
-	known := []Strategy{ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, SkipRecord, ShiftBy, ToTime, CopyGroup, DeleteOffsets, Restore, Undo, PutBack, AsOf, FromCluster}
+	known := []Strategy{
+		ToEarliest, ToLatest, ToCurrent, ToOffset, ToOffsets, SkipRecord, ShiftBy, ToTime,
+		CopyGroup, DeleteOffsets, Restore, Undo, PutBack, Finish, AsOf, FromCluster,
+	}
 	switch {
 	case !slices.Contains(known, r.Strategy):
 		return invalid("strategy", "Choose where to move the offsets.")
@@ -166,6 +191,8 @@ func (r *Request) Title() string {
 		return "Delete offsets"
 	case Restore:
 		return "Restore snapshot " + ID(r.Snapshot)
+	case Finish:
+		return "Finish plan " + ID(r.RestOf)
 	case FromCluster:
 		return "Copy the offsets from cluster " + r.Cluster
 	case AsOf:

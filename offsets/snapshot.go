@@ -14,6 +14,7 @@ type Snapshot struct {
 	Note       string // what is missing from it
 	Parent     int64  // the snapshot that this one is an edit of, or 0
 	ParentName string
+	ParentGone bool // it has been deleted, or has expired
 	Actor      string
 	Scheduled  bool // it expires, unlike a named one
 	Partial    bool // it has more than is shown here, outside the actor's grants

@@ -129,6 +129,9 @@ func (s *Summary) Blocker(obstacle Obstacle) *Blocker {
 	return nil
 }
 
+// Written counts the rows that are known to have been written.
+func (s *Summary) Written() int { return s.Results[Verified] + s.Results[MovedOn] }
+
 // CanWait reports whether nothing but running groups holds the plan up.
 func (s *Summary) CanWait() bool {
 	return !slices.ContainsFunc(s.Blockers, func(b Blocker) bool { return !b.Obstacle.Passes() })

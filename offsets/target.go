@@ -10,10 +10,14 @@ import (
 type Inputs struct {
 	Saved    SavedSet                 // for ToOffsets, Restore, AsOf and FromCluster, already narrowed and renamed
 	Landings []Landing                // the rows of those that go by time
-	Undone   []Move                   // for Undo and PutBack, with the cluster's id in Saved
+	Earlier  []Move                   // for Undo, PutBack and Finish, with the cluster's id in Saved
 	ByTime   map[Partition]TimeOffset // for ToTime
-	Notes    []string                 // what the user should know of these
+	Now      time.Time
+	Notes    []string // what the user should know of these
 }
+
+// ClockSkew is how far the clocks of several machines may differ. A time that is further ahead lies in the future.
+const ClockSkew = time.Minute
 
 // TimeOffset is the first offset whose record is not older than some time.
 type TimeOffset struct {
@@ -32,6 +36,7 @@ type target struct {
 	saved    bool   // it was read from the cluster and topic below, whose ids may be empty
 	cluster  string // id
 	topicID  string
+	future   time.Time // the time that was asked for, if it has not come yet
 	problem  string
 	note     string
 	unchosen string // why the row starts unselected
@@ -109,6 +114,9 @@ func (r *Request) targets(reading *Reading, inputs Inputs) ([]target, error) {
 	if r.Strategy.Reverses() {
 		return undoTargets(inputs, reading, r.Matcher()), nil
 	}
+	if r.Strategy == Finish {
+		return restTargets(inputs, reading, r.Matcher()), nil
+	}
 	if r.Strategy.HasOwnRows() {
 		targets := make([]target, len(inputs.Saved.Offsets))
 		for i, s := range inputs.Saved.Offsets {
@@ -160,6 +168,9 @@ func (r *Request) target(row Row, reading *Reading, inputs Inputs) target {
 		if found.Offset.Known {
 			t.to = At(found.Offset.Value)
 		}
+		if r.Time.After(inputs.Now.Add(ClockSkew)) {
+			t.future = r.Time
+		}
 	case CopyGroup:
 		t.to = At(reading.Group(r.Source).CommitOn(row.Partition).Value.Offset)
 	case DeleteOffsets:
@@ -173,8 +184,8 @@ const noteMovedSince = "has moved since"
 // undoTargets leads back to the old offsets of the rows that were written, or may have been.
 func undoTargets(inputs Inputs, reading *Reading, inScope func(Row) bool) []target {
 	var targets []target
-	for i := range inputs.Undone {
-		m := &inputs.Undone[i]
+	for i := range inputs.Earlier {
+		m := &inputs.Earlier[i]
 		if !m.Result.MayHaveWritten() || !inScope(m.Row) {
 			continue
 		}
@@ -189,6 +200,28 @@ func undoTargets(inputs Inputs, reading *Reading, inScope func(Row) bool) []targ
 			if now == OffsetOf(m.From) {
 				t.unchosen = "is back at its old offset already"
 			}
+		}
+		targets = append(targets, t)
+	}
+	return targets
+}
+
+// restTargets leads to the targets of the rows that a plan chose, and did not write.
+func restTargets(inputs Inputs, reading *Reading, inScope func(Row) bool) []target {
+	var targets []target
+	for i := range inputs.Earlier {
+		m := &inputs.Earlier[i]
+		if !m.Chosen || m.Result.MayHaveWritten() || !inScope(m.Row) {
+			continue
+		}
+		t := target{Row: m.Row, to: m.To.Value, delete: m.Delete, saved: true, cluster: inputs.Saved.ClusterID, topicID: m.TopicID}
+		group := reading.Group(m.Group)
+		now := OffsetOf(group.CommitOn(m.Partition))
+		switch {
+		case m.Result == LeftAlone:
+			t.unchosen = "the group had passed this target"
+		case group.Problem == "" && now != OffsetOf(m.From):
+			t.unchosen = noteMovedSince
 		}
 		targets = append(targets, t)
 	}

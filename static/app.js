@@ -14,6 +14,9 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// Back restores the choice that led away from a page, which would then name another cluster than the page's own.
+addEventListener("pageshow", () => document.querySelector("select.cluster")?.form.reset());
+
 // Typing in a field picks the choice that the field belongs to.
 document.addEventListener("input", ({ target }) => {
   const choice = target.dataset.picks && document.getElementById(target.dataset.picks);

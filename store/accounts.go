@@ -113,6 +113,11 @@ func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account
 // tokens and links for good. A new link, if one is given, replaces its others.
 func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, entry *offsets.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) (err error) {
+		if link != nil {
+			if err := claimSecret(ctx, tx, link.SecretHash); err != nil {
+				return err
+			}
+		}
 		grants := append(access.Grants{}, account.Grants...)
 		if account.ID == 0 {
 			err = tx.QueryRow(ctx, `INSERT INTO accounts (name, grants) VALUES ($1, $2) RETURNING id`, account.Name, grants).Scan(&account.ID)

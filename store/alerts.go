@@ -12,7 +12,9 @@ import (
 
 // Rules lists a cluster's alert rules.
 func (s *Store) Rules(ctx context.Context, cluster string) ([]*alert.Rule, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id, name, condition, destination_id, account_id, silenced_until, last_entry FROM alert_rules WHERE cluster = $1 ORDER BY id`, cluster)
+	rows, _ := s.pool.Query(ctx, `SELECT id, name, condition, destination_id, account_id, silenced_until, last_entry,
+		(SELECT json_object_agg(group_name, until) FROM alert_silences WHERE rule_id = id AND until > now())
+		FROM alert_rules WHERE cluster = $1 ORDER BY id`, cluster)
 	rules, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[alert.Rule])
 	return rules, failure("listing alert rules", err)
 }
@@ -34,18 +36,22 @@ func (s *Store) DeleteRule(ctx context.Context, id int64, entry *offsets.Entry) 
 	})
 }
 
-// Silence silences a rule or, given a group, one of its alerts.
+// Silence silences a rule or, given a group, what it says of that group.
 func (s *Store) Silence(ctx context.Context, rule int64, group string, until time.Time, entry *offsets.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `WITH whole AS (UPDATE alert_rules SET silenced_until = $3 WHERE id = $1 AND $2 = '')
-			UPDATE alerts SET silenced_until = $3 WHERE rule_id = $1 AND group_name = $2`, rule, group, until)
+		if group == "" {
+			_, err := tx.Exec(ctx, `UPDATE alert_rules SET silenced_until = $2 WHERE id = $1`, rule, until)
+			return err
+		}
+		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM alert_silences WHERE rule_id = $1 AND group_name <> $2 AND until < now())
+			INSERT INTO alert_silences VALUES ($1, $2, $3) ON CONFLICT (rule_id, group_name) DO UPDATE SET until = $3`, rule, group, until)
 		return err
 	})
 }
 
 // Alerts lists where a cluster's rules hold.
 func (s *Store) Alerts(ctx context.Context, cluster string) ([]alert.Alert, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT rule_id, group_name, since, evidence, firing, told, a.silenced_until
+	rows, _ := s.pool.Query(ctx, `SELECT rule_id, group_name, since, evidence, firing, told, status, topics
 		FROM alerts a JOIN alert_rules r ON r.id = rule_id WHERE cluster = $1 ORDER BY firing DESC, since DESC, group_name`, cluster)
 	alerts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[alert.Alert])
 	return alerts, failure("listing alerts", err)
@@ -69,8 +75,9 @@ func (s *Store) SaveRound(ctx context.Context, rule *alert.Rule, round *RuleRoun
 		var batch pgx.Batch
 		batch.Queue(`DELETE FROM alerts WHERE rule_id = $1 AND group_name = ANY($2)`, rule.ID, round.Ended)
 		for _, a := range round.Saved {
-			batch.Queue(`INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (rule_id, group_name) DO UPDATE SET evidence = $4, firing = $5, told = $6`,
-				a.Rule, a.Group, a.Since, a.Evidence, a.Firing, a.Told)
+			batch.Queue(`INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (rule_id, group_name)
+				DO UPDATE SET since = $3, evidence = $4, firing = $5, told = $6, status = $7, topics = $8`,
+				a.Rule, a.Group, a.Since, a.Evidence, a.Firing, a.Told, a.Status, a.Topics)
 		}
 		if len(round.Notice.Items) > 0 {
 			batch.Queue(`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`, round.Notice.Cluster, rule.Destination, round.Notice)

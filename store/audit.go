@@ -53,6 +53,7 @@ const (
 // AuditFilter narrows the audit log. An empty field lets everything through.
 type AuditFilter struct {
 	Group        string
+	Search       string // in the names of its groups, in any letter case
 	Actor        string
 	Since, Until time.Time
 	Plan         int64
@@ -68,15 +69,19 @@ type Sight struct {
 	Within   access.Scope // if set, only entries that have rows within it
 	Readings bool         // who read which records, and who shared what
 	Accounts bool         // what concerns no cluster
+	Own      string       // the account whose entries are seen whatever the rest says
 }
 
 // Entries lists the audit log of a cluster, newest first.
 func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*offsets.Entry, error) {
 	// Planned anew each time, since which index serves depends on which fields are set.
+	const own = `($16 <> '' AND lower(split_part(actor, ' (', 1)) = lower($16))`
 	rows, _ := s.pool.Query(ctx, selectEntries+`
-		WHERE (cluster = $1 OR $12 AND cluster = '') AND ($2::bigint = 0 OR id < $2) AND id > $13 AND ($14::bigint = 0 OR id = $14)
-		AND ($10 = '' OR EXISTS (SELECT FROM audit_moves WHERE owner = id AND $3 IN ('', group_name) AND `+within("$10")+`))
-		AND ($11 OR split_part(action, '.', 1) NOT IN ('records', 'share'))
+		WHERE (cluster = $1 OR cluster = '' AND ($12 OR `+own+`)) AND ($2::bigint = 0 OR id < $2) AND id > $13 AND ($14::bigint = 0 OR id = $14)
+		AND ($10 = '' OR `+own+` OR EXISTS (SELECT FROM audit_moves
+			WHERE owner = id AND $3 IN ('', group_name) AND strpos(lower(group_name), lower($15)) > 0 AND `+within("$10")+`))
+		AND ($11 OR `+own+` OR split_part(action, '.', 1) NOT IN ('records', 'share'))
+		AND ($15 = '' OR EXISTS (SELECT FROM unnest(groups) name WHERE strpos(lower(name), lower($15)) > 0))
 		AND ($3 = '' OR groups @> ARRAY[$3])
 		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND (strpos($4, ' (') = 0 OR starts_with(lower(actor), lower($4))))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
@@ -84,7 +89,7 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
-		f.Within, f.Readings, f.Accounts, f.After, f.ID)
+		f.Within, f.Readings, f.Accounts, f.After, f.ID, f.Search, f.Own)
 	entries, err := pgx.CollectRows(rows, scanEntry)
 	return entries, failure("reading the audit log", err)
 }
@@ -99,9 +104,11 @@ func (s *Store) EntryMoves(ctx context.Context, id int64, slice Slice) ([]offset
 	return movesIn("audit_moves").load(ctx, s, id, slice)
 }
 
-// TopicsChanged lists the topics that were created or deleted through Tidemark since a time.
+// TopicsChanged lists the topics that were created or deleted through Tidemark since a time, or are about to be.
 func (s *Store) TopicsChanged(ctx context.Context, cluster string, since time.Time) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT subject FROM audit WHERE cluster = $1 AND time >= $2 AND action IN ('topic.created', 'topic.deleted')`, cluster, since)
+	rows, _ := s.pool.Query(ctx, `SELECT subject FROM audit WHERE cluster = $1 AND time >= $2 AND starts_with(action, 'topic.') GROUP BY subject
+		HAVING bool_or(action IN ('topic.created', 'topic.deleted'))
+		OR count(*) FILTER (WHERE action = 'topic.requested') > count(*) FILTER (WHERE action = 'topic.failed')`, cluster, since)
 	topics, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	return topics, failure("reading the audit log", err)
 }

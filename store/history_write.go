@@ -8,24 +8,39 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/history"
 )
 
-// HistoryWriter appends to one cluster's history. It is of no use after an error.
+// HistoryWriter appends to one cluster's history. It is of no use after an error, except one from Drop.
 type HistoryWriter struct {
 	Catalog Catalog
 	Chunks  history.Chunks
+	Head    time.Time      // the read that was written last
+	Held    []change.Event // the jumps that were held back when the writer was made
 
 	store   *Store
 	cluster string
 	ids     map[history.Series]int32
+	held    map[heldKey]bool
 }
 
 // NewHistoryWriter goes on with a cluster's history.
 func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *HistoryWriter, err error) {
-	w = &HistoryWriter{store: s, cluster: cluster, ids: map[history.Series]int32{}}
+	w = &HistoryWriter{store: s, cluster: cluster, ids: map[history.Series]int32{}, held: map[heldKey]bool{}}
+	err = s.pool.QueryRow(ctx, `SELECT (SELECT read_at FROM history_heads WHERE cluster = $1)`, cluster).Scan((*zeronull.Timestamptz)(&w.Head))
+	if err != nil {
+		return nil, failure("reading the history", err)
+	}
+	if w.Held, err = s.HeldJumps(ctx, cluster); err != nil {
+		return nil, err
+	}
+	for i := range w.Held {
+		w.held[keyOf(&w.Held[i])] = true
+	}
 	if w.Chunks, err = s.Chunks(ctx, cluster); err != nil {
 		return nil, err
 	}
@@ -36,12 +51,8 @@ func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *Histor
 	return w, err
 }
 
-// StartsChunk reports whether a tier has no chunk yet for a time.
-func (w *HistoryWriter) StartsChunk(tier history.Tier, at time.Time) bool {
-	return w.chunkFor(tier, at) == nil
-}
-
-func (w *HistoryWriter) chunkFor(tier history.Tier, at time.Time) *history.Chunk {
+// ChunkFor returns the tier's chunk that a sample at a time goes into, or nil if that starts a new one.
+func (w *HistoryWriter) ChunkFor(tier history.Tier, at time.Time) *history.Chunk {
 	i := slices.IndexFunc(w.Chunks, func(c history.Chunk) bool {
 		return c.Tier == tier && tier.ChunkStart(c.First).Equal(tier.ChunkStart(at))
 	})
@@ -51,9 +62,15 @@ func (w *HistoryWriter) chunkFor(tier history.Tier, at time.Time) *history.Chunk
 	return &w.Chunks[i]
 }
 
-// WritePage stores a read's samples together with its events, so that neither is stored without the other.
-func (w *HistoryWriter) WritePage(ctx context.Context, clusterID string, page *history.Page) error {
+// WritePage stores a read's samples together with its events and the jumps that are held back, so that none is stored without the others.
+func (w *HistoryWriter) WritePage(ctx context.Context, read *history.Read, page *history.Page, held []change.Event) error {
 	return w.write(ctx, func(tx pgx.Tx) error {
+		if err := w.moveHead(ctx, tx, read.To); err != nil {
+			return err
+		}
+		if err := w.saveHeld(ctx, tx, held); err != nil {
+			return err
+		}
 		if err := w.catalogue(ctx, tx, page); err != nil {
 			return err
 		}
@@ -64,12 +81,23 @@ func (w *HistoryWriter) WritePage(ctx context.Context, clusterID string, page *h
 			return err
 		}
 		for _, event := range page.Events {
-			if err := appendEntry(ctx, tx, event.Entry(w.cluster, clusterID), event.Moves); err != nil {
+			if err := appendEntry(ctx, tx, event.Entry(w.cluster, read.ClusterID), event.Moves); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// moveHead fails for a leader that has been replaced, and does not know it yet.
+func (w *HistoryWriter) moveHead(ctx context.Context, tx pgx.Tx, to time.Time) error {
+	moved, err := tx.Exec(ctx, `INSERT INTO history_heads VALUES ($1, $3)
+		ON CONFLICT (cluster) DO UPDATE SET read_at = $3 WHERE history_heads.read_at = $2`, w.cluster, w.Head, to)
+	if err == nil && moved.RowsAffected() == 0 {
+		return errOtherWriter
+	}
+	w.Head = to
+	return err
 }
 
 // WriteThinned stores one step of a thinned tier.
@@ -123,14 +151,13 @@ func (w *HistoryWriter) insert(ctx context.Context, tx pgx.Tx, tier history.Tier
 	}
 	byTime := func(a, b history.Row) int { return a.At.Compare(b.At) }
 	first, last := slices.MinFunc(rows, byTime).At, slices.MaxFunc(rows, byTime).At
-	chunk := w.chunkFor(tier, last)
+	chunk := w.ChunkFor(tier, last)
 	if chunk == nil {
 		if err := w.addChunk(ctx, tx, tier, last); err != nil {
 			return err
 		}
-		chunk = &w.Chunks[len(w.Chunks)-1]
+		chunk = w.ChunkFor(tier, last)
 	}
-	// A leader that has been replaced, and does not know it yet, fails here.
 	err := tx.QueryRow(ctx, `UPDATE history_chunks SET first_at = least(first_at, $3), last_at = greatest(last_at, $4) WHERE id = $1 AND last_at = $2
 		RETURNING last_at`, chunk.ID, chunk.Last, first, last).Scan(&chunk.Last)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -152,27 +179,62 @@ func (w *HistoryWriter) addChunk(ctx context.Context, tx pgx.Tx, tier history.Ti
 		return err
 	}
 	w.Chunks = append(w.Chunks, chunk)
+	slices.SortStableFunc(w.Chunks, func(a, b history.Chunk) int { return a.First.Compare(b.First) })
 	// Unlike CREATE TABLE ... PARTITION OF, attaching does not wait for a backup that is running.
 	_, err = tx.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (LIKE history); ALTER TABLE history ATTACH PARTITION %[1]s FOR VALUES IN (%d)`, chunkTable(chunk.ID), chunk.ID))
 	return err
 }
 
-// Drop drops chunks, and forgets the series that ended before all that is left.
+// Drop drops chunks, and forgets the series that ended before all that is left. It fails while a backup is reading them.
 func (w *HistoryWriter) Drop(ctx context.Context, chunks []history.Chunk) error {
-	return w.write(ctx, func(tx pgx.Tx) error {
+	var forgotten []int32
+	err := w.write(ctx, func(tx pgx.Tx) (err error) {
 		for _, chunk := range chunks {
 			if _, err := tx.Exec(ctx, fmt.Sprintf(`DROP TABLE %s; DELETE FROM history_chunks WHERE id = %d`, chunkTable(chunk.ID), chunk.ID)); err != nil {
 				return err
 			}
-			w.Chunks = slices.DeleteFunc(w.Chunks, func(c history.Chunk) bool { return c.ID == chunk.ID })
 		}
 		rows, _ := tx.Query(ctx, `DELETE FROM history_series WHERE cluster = $1
 			AND ended_at < coalesce((SELECT min(first_at) FROM history_chunks WHERE cluster = $1), 'infinity') RETURNING id`, w.cluster)
-		forgotten, err := pgx.CollectRows(rows, pgx.RowTo[int32])
-		for _, id := range forgotten {
-			delete(w.ids, w.Catalog[id].Series)
-			delete(w.Catalog, id)
-		}
+		forgotten, err = pgx.CollectRows(rows, pgx.RowTo[int32])
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	for _, chunk := range chunks {
+		w.Chunks = slices.DeleteFunc(w.Chunks, func(c history.Chunk) bool { return c.ID == chunk.ID })
+	}
+	for _, id := range forgotten {
+		delete(w.ids, w.Catalog[id].Series)
+		delete(w.Catalog, id)
+	}
+	return nil
+}
+
+// MakeRoom deletes the samples after a time from the chunks that a sample at that time would go into. Later chunks stay
+// until their turn comes, so that a clock which is slow for a moment costs little of the true history.
+func (w *HistoryWriter) MakeRoom(ctx context.Context, at time.Time) (err error) {
+	ahead := w.Chunks.Ahead(at)
+	if len(ahead) == 0 {
+		return nil
+	}
+	err = w.write(ctx, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		for _, chunk := range ahead {
+			table := chunkTable(chunk.ID)
+			if chunk.First.After(at) {
+				batch.Queue(`DELETE FROM history_chunks WHERE id = $1`, chunk.ID)
+				batch.Queue(`DROP TABLE ` + table)
+			} else {
+				batch.Queue(`DELETE FROM `+table+` WHERE at > $1`, at)
+				batch.Queue(`UPDATE history_chunks SET last_at = (SELECT max(at) FROM `+table+`) WHERE id = $1`, chunk.ID)
+			}
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+	if err == nil {
+		w.Chunks, err = w.store.Chunks(ctx, w.cluster)
+	}
+	return err
 }

@@ -12,14 +12,20 @@ import (
 )
 
 const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
-	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait FROM plans `
+	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait,
+	overridden, undo_of, (` + selectUndoneBy + `) FROM plans `
+
+// selectUndoneBy finds the latest applied undo of a plan that took in every row which the plan wrote, or may have.
+const selectUndoneBy = `SELECT max(undo.id) FROM plans undo WHERE undo.undo_of = plans.id AND undo.state = 'applied'
+	AND (undo.summary ->> 'chosen')::int >= (
+		SELECT sum(value::int) FROM jsonb_each_text(plans.summary -> 'results') WHERE key NOT IN ('refused', 'left-alone'))`
 
 func scanPlan(row pgx.CollectableRow) (*offsets.Plan, error) {
 	var p offsets.Plan
 	return &p, row.Scan(&p.ID, &p.Revision, &p.Cluster, &p.ClusterID, &p.Title, &p.Strategy, &p.Options, &p.State,
 		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
 		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.Quiet,
-		&p.Account, &p.Approver, &p.Wait)
+		&p.Account, &p.Approver, &p.Wait, &p.Override, (*zeronull.Int8)(&p.UndoOf), (*zeronull.Int8)(&p.UndoneBy))
 }
 
 func collectPlans(rows pgx.Rows, _ error) ([]*offsets.Plan, error) {
@@ -39,6 +45,12 @@ func (s *Store) PlanRequest(ctx context.Context, id int64) (*offsets.Request, er
 	var request offsets.Request
 	err := s.pool.QueryRow(ctx, `SELECT request FROM plans WHERE id = $1`, id).Scan(&request)
 	return &request, orNotFound(err, "plan", id)
+}
+
+// RestoredSince reports whether this database is a copy of the one in which a plan began to wait, as it is after a restore.
+func (s *Store) RestoredSince(ctx context.Context, id int64) (restored bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT submitted_in NOT IN ('', database_identity()) FROM plans WHERE id = $1`, id).Scan(&restored)
+	return restored, orNotFound(err, "plan", id)
 }
 
 // PlanMoves returns some of a plan's rows, and how many match.
@@ -65,12 +77,10 @@ func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*off
 		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit, f.ID, f.Within))
 }
 
-// PlansWritten lists the plans that were writing at or after a time: to any of the groups, or to any at all if there are none.
-func (s *Store) PlansWritten(ctx context.Context, cluster string, groups []string, since time.Time) ([]*offsets.Plan, error) {
-	return collectPlans(s.pool.Query(ctx, selectPlans+`
-		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $3)
-		AND ($2::text[] IS NULL OR EXISTS (SELECT FROM plan_moves WHERE owner = plans.id AND group_name = ANY($2)))
-		ORDER BY written_at`, cluster, groups, since))
+// PlansWritten lists the plans that were writing at or after a time. The timed read waits for it.
+func (s *Store) PlansWritten(ctx context.Context, cluster string, since time.Time) ([]*offsets.Plan, error) {
+	return collectPlans(s.prompt.Query(ctx, selectPlans+`
+		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $2) ORDER BY written_at`, cluster, since))
 }
 
 // PlansToTend lists the plans that need looking after: queued ones, those whose process has stopped

@@ -74,18 +74,20 @@ func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanCha
 
 func savePlanRow(ctx context.Context, tx pgx.Tx, p *offsets.Plan, request *offsets.Request) (id int64, err error) {
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
-		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait`
-	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22`
+		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of`
+	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24`
 	args := []any{
 		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
 		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.Quiet,
-		p.Account, p.Approver, p.Wait, request,
+		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), request,
 	}
-	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $23) RETURNING id`
+	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $25) RETURNING id`
 	if p.ID != 0 {
-		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($23, request)
-			WHERE id = $24 AND revision = $1 RETURNING id`
+		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($25, request),
+			submitted_in = CASE WHEN state = 'preview' AND $7 IN ('queued', 'awaiting-approval') THEN database_identity()
+				WHEN $7 = 'preview' THEN '' ELSE submitted_in END
+			WHERE id = $26 AND revision = $1 RETURNING id`
 		args = append(args, p.ID)
 	}
 	if err = tx.QueryRow(ctx, sql, args...).Scan(&id); errors.Is(err, pgx.ErrNoRows) {
@@ -125,9 +127,15 @@ func holdGroups(ctx context.Context, tx pgx.Tx, plan *offsets.Plan, groups []str
 	return offsets.Conflict.Errorf("Plan %d is being applied to %s. Wait for it to end.", holder, group)
 }
 
+// SaveBlockers stores what a queued plan is waiting for now. Its revision stays, so that nobody who acts on the plan is turned away.
+func (s *Store) SaveBlockers(ctx context.Context, plan *offsets.Plan) error {
+	_, err := s.pool.Exec(ctx, `UPDATE plans SET summary = $3 WHERE id = $1 AND revision = $2`, plan.ID, plan.Revision, plan.Summary)
+	return failure("saving what a plan waits for", err)
+}
+
 // RenewLease shows that a plan's process is alive. It fails once the plan is no longer being applied.
 func (s *Store) RenewLease(ctx context.Context, id int64) error {
-	renewed, err := s.pool.Exec(ctx, `UPDATE plan_leases SET until = now() + $2 WHERE plan_id = $1`, id, Lease)
+	renewed, err := s.prompt.Exec(ctx, `UPDATE plan_leases SET until = now() + $2 WHERE plan_id = $1`, id, Lease)
 	if err == nil && renewed.RowsAffected() == 0 {
 		return ErrPlanChanged
 	}

@@ -15,8 +15,9 @@ import (
 
 // Slice asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
 type Slice struct {
-	Search string // in the names of groups and topics, in any letter case
-	Group  string // exactly this one, if not empty
+	Search string   // in the names of groups and topics, in any letter case
+	Group  string   // exactly this one, if not empty
+	Groups []string // exactly these, if not nil
 	Within access.Scope
 	Skip   int
 	Limit  int
@@ -115,6 +116,7 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	sql := `SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + ` FROM (
 			SELECT n AS place, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER (ORDER BY n) AS next, sum(size) OVER () AS total
 			FROM ` + t.name + ` WHERE ` + matchingRuns() + ` AND $5 IN ('', group_name)
+			AND ($7::text[] IS NULL OR group_name IN (SELECT unnest($7)))
 		) runs, LATERAL (SELECT * FROM ` + t.name + ` WHERE owner = $1 AND n = place OFFSET 0) run
 		WHERE first < $4 AND (next > $6 OR first = 0) ORDER BY place`
 	var head runHead
@@ -124,7 +126,7 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	for _, column := range columns {
 		targets = append(targets, column)
 	}
-	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Within, end, slice.Group, slice.Skip)
+	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Within, end, slice.Group, slice.Skip, slice.Groups)
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if items == nil {
 			items = make([]T, 0, max(min(total, end)-slice.Skip, 0))

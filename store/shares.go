@@ -35,6 +35,9 @@ const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NO
 // CreateShare stores a link, with what it shows if that is frozen, and fills in its id and time. It clears out expired ones.
 func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte, frozen json.RawMessage, entry *offsets.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		if err := claimSecret(ctx, tx, secretHash); err != nil {
+			return err
+		}
 		return tx.QueryRow(ctx, `WITH expired AS (DELETE FROM shares WHERE expires_at < now())
 			INSERT INTO shares (secret_hash, cluster, account_id, actor, scope, frozen, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, created_at`,
 			secretHash, share.Cluster, share.Account, share.Actor, share.Scope, frozen, share.ExpiresAt).Scan(&share.ID, &share.CreatedAt)

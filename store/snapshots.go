@@ -66,12 +66,13 @@ func (s *Store) CreateSnapshot(ctx context.Context, snap *offsets.Snapshot, set 
 }
 
 const selectSnapshots = `SELECT id, cluster, cluster_id, name, note, parent_id, parent_name, actor, created_at,
-	row_count, group_count, some_groups, scheduled FROM snapshots `
+	row_count, group_count, some_groups, scheduled,
+	parent_id IS NOT NULL AND NOT EXISTS (SELECT FROM snapshots parent WHERE parent.id = snapshots.parent_id) FROM snapshots `
 
 func scanSnapshot(row pgx.CollectableRow) (*offsets.Snapshot, error) {
 	var s offsets.Snapshot
 	return &s, row.Scan(&s.ID, &s.Cluster, &s.ClusterID, &s.Name, &s.Note, (*zeronull.Int8)(&s.Parent), &s.ParentName,
-		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups, &s.Scheduled)
+		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups, &s.Scheduled, &s.ParentGone)
 }
 
 // Snapshot returns one of a cluster's snapshots.
@@ -130,11 +131,28 @@ func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *offsets.Ent
 	})
 }
 
-// ExpireSnapshots deletes the scheduled snapshots from before a time, except the newest of all.
-func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time.Time) error {
-	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE cluster = $1 AND scheduled AND created_at < $2
-		AND id < (SELECT max(id) FROM snapshots WHERE cluster = $1 AND scheduled)`, cluster, before)
+// HasScheduledSnapshot reports whether a scheduled snapshot was taken within a window.
+func (s *Store) HasScheduledSnapshot(ctx context.Context, cluster string, within offsets.Window) (exists bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM snapshots WHERE cluster = $1 AND scheduled AND created_at >= $2 AND created_at < $3)`,
+		cluster, within.From, within.To).Scan(&exists)
+	return exists, failure("looking for a scheduled snapshot", err)
+}
+
+// ExpireSnapshots deletes the scheduled snapshots from before a time, except for a number of those that were taken last.
+func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time.Time, spared int) error {
+	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE created_at < $2
+		AND id IN (SELECT id FROM snapshots WHERE cluster = $1 AND scheduled ORDER BY id DESC OFFSET $3)`, cluster, before, spared)
 	return failure("expiring snapshots", err)
+}
+
+// SeenGroups returns those of some groups that Tidemark has read from Kafka itself, on any cluster, and not just from a file.
+func (s *Store) SeenGroups(ctx context.Context, groups []string) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT group_name FROM history_series WHERE group_name = ANY($1)
+		UNION SELECT wanted FROM unnest($1::text[]) wanted
+		WHERE EXISTS (SELECT FROM snapshot_offsets JOIN snapshots ON id = owner WHERE group_name = wanted AND scheduled)
+		UNION SELECT taken FROM audit, unnest(groups) taken WHERE action = 'snapshot.taken' AND groups && $1 AND taken = ANY($1)`, groups)
+	seen, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return seen, failure("looking up groups", err)
 }
 
 // SnapshotParts sums up what some snapshots hold within a scope.

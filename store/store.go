@@ -22,9 +22,16 @@ import (
 	"tidemark/offsets"
 )
 
-// Store is a migrated database.
+// Store is a migrated database. Its connections are in three pools, so that slow work of one kind starves no other.
 type Store struct {
-	pool *pgxpool.Pool
+	pool     *pgxpool.Pool // that this Store uses: the one for users' requests, unless it comes from Background
+	reserved *pgxpool.Pool // for applying plans, and for the leader's jobs
+	prompt   *pgxpool.Pool // for the few quick statements that cannot wait, such as renewing a lease
+}
+
+// Background returns the same database, over the connections that users' requests do not take.
+func (s *Store) Background() *Store {
+	return &Store{pool: s.reserved, reserved: s.reserved, prompt: s.prompt}
 }
 
 // Open connects to PostgreSQL and brings its schema up to date.
@@ -41,16 +48,30 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 16
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	s, err := connect(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to PostgreSQL: %w", err)
 	}
-	s := &Store{pool: pool}
 	if err := s.migrate(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
 	return s, nil
+}
+
+// connect shares the connections out among the pools. None is opened before it is needed.
+func connect(ctx context.Context, config *pgxpool.Config) (*Store, error) {
+	var errs []error
+	newPool := func(size int32) *pgxpool.Pool {
+		own := config.Copy()
+		own.MaxConns, own.MinConns = max(size, 1), min(config.MinConns, size)
+		pool, err := pgxpool.NewWithConfig(ctx, own)
+		errs = append(errs, err)
+		return pool
+	}
+	all := config.MaxConns
+	s := &Store{pool: newPool(all - all/3 - all/8), reserved: newPool(all / 3), prompt: newPool(all / 8)}
+	return s, errors.Join(errs...)
 }
 
 func (s *Store) migrate(ctx context.Context) error {
@@ -75,7 +96,11 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 // Close closes the connections.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.pool.Close()
+	s.reserved.Close()
+	s.prompt.Close()
+}
 
 // Ping checks that the database answers.
 func (s *Store) Ping(ctx context.Context) error { return failure("pinging", s.pool.Ping(ctx)) }

@@ -106,3 +106,14 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 		WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`))
 	Eventually(t, "the other to take over", func() bool { return terms.Load() == 2 && leaders.Load() == 1 })
 }
+
+func TestAFastClockDoesNotExpireTheLatestScheduledSnapshots(t *testing.T) {
+	s, set := Store(t, Database(t)), offsets.SavedSet{Offsets: []offsets.Saved{{}}}
+	for range 5 {
+		Check(t, s.CreateSnapshot(t.Context(), &offsets.Snapshot{Scheduled: true}, set, nil, nil))
+	}
+	Check(t, s.ExpireSnapshots(t.Context(), "", time.Now().AddDate(0, 0, 100), 3))
+	left, err := s.Snapshots(t.Context(), "", store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 10}})
+	Check(t, err)
+	Equal(t, "the latest three are left", len(left) == 3 && left[0].ID == 5, true)
+}

@@ -21,6 +21,9 @@ type Token struct {
 // CreateToken stores an account's new token with its audit entry.
 func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, secretHash []byte, entry *offsets.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
+		if err := claimSecret(ctx, tx, secretHash); err != nil {
+			return err
+		}
 		_, err := tx.Exec(ctx, `INSERT INTO tokens (account_id, name, secret_hash) VALUES ($1, $2, $3)`, accountID, name, secretHash)
 		return orTaken(err, "token", "You have a token named %s already.", name)
 	})

@@ -33,14 +33,28 @@ func shortClock(ctx context.Context, t time.Time) string {
 }
 
 func exactClock(ctx context.Context, t time.Time) string {
-	if t.UnixMilli() < 0 {
+	switch {
+	case t.UnixMilli() < 0:
 		return "no timestamp"
+	case t.UTC().Year() > offsets.LastYear:
+		return plain(t.UnixMilli()) + " (no date)"
 	}
 	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05.000")
 }
 
 func moment(ctx context.Context, t time.Time) string {
 	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05 MST")
+}
+
+// exampleTime shows how to type a time. It lies in the past, so that copying it skips nothing.
+func exampleTime(ctx context.Context) string {
+	return time.Now().Add(-time.Hour).In(frameOf(ctx).Zone).Format("2006-01-02 15:00")
+}
+
+// onCluster names the cluster, if the server has several, for the text and the buttons of a page that writes.
+func onCluster(ctx context.Context) string {
+	frame := frameOf(ctx)
+	return pick(frame.Root != frame.Site, " on "+frame.Cluster, "")
 }
 
 func ago(t time.Time) string { return offsets.Roughly(time.Since(t)) + " ago" }

@@ -308,7 +308,7 @@ func header(frame *Frame, section string) templ.Component {
 		}
 		if frame.View != nil {
 			if frame.Root != frame.Site {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<form method=\"get\" action=\"./switch\"><select class=\"cluster\" name=\"cluster\" data-submit aria-label=\"Cluster\">")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<form method=\"get\" action=\"./switch\"><select class=\"cluster\" name=\"cluster\" data-submit autocomplete=\"off\" aria-label=\"Cluster\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

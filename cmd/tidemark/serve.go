@@ -116,8 +116,16 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
-		grace, cancel := context.WithTimeout(running, time.Minute)
+		grace, cancel := context.WithCancel(running)
 		defer cancel()
+		wg.Go(func() { // other requests get a minute, from when the last plan has ended
+			var plans sync.WaitGroup
+			for _, cluster := range config.Clusters {
+				plans.Go(cluster.Drain)
+			}
+			plans.Wait()
+			time.AfterFunc(time.Minute, cancel)
+		})
 		return server.Shutdown(grace)
 	}
 }

@@ -87,7 +87,8 @@ type Position struct {
 	Lag       *int64 `json:"lag"`
 	Lost      *int64 `json:"lost"`
 	Age
-	Stalled bool   `json:"stalled,omitempty"`
-	Owner   string `json:"owner,omitempty" doc:"The client id of the member that reads it."`
-	Problem string `json:"problem,omitempty"`
+	Stalled        bool   `json:"stalled,omitempty"`
+	NegativeCommit bool   `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
+	Owner          string `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	Problem        string `json:"problem,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,as-of,put-back,cluster"`
+	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,finish,as-of,put-back,cluster"`
 	Groups    []string              `json:"groups,omitempty"`
 	AllGroups bool                  `json:"all_groups,omitempty"`
 	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
@@ -23,6 +23,7 @@ type PlanRequest struct {
 	Snapshot int64    `json:"snapshot,omitempty" doc:"For restore. It may be another cluster's."`
 	As       string   `json:"as,omitempty" doc:"For restore and cluster: another name for the one group."`
 	UndoOf   int64    `json:"undo_of,omitempty" doc:"For undo: the plan."`
+	RestOf   int64    `json:"rest_of,omitempty" doc:"For finish: the partial plan."`
 	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
 	Options offsets.Options `json:"options,omitzero" required:"false"`
@@ -50,33 +51,42 @@ type Submission struct {
 	Expires     string `json:"expires,omitempty" doc:"How long a queued plan waits. 1h if not given."`
 }
 
+// Cancellation says why a plan is cancelled or rejected.
+type Cancellation struct {
+	Reason string `json:"reason,omitempty"`
+}
+
 // Plan is a change to offsets, with a page of its rows.
 type Plan struct {
-	ID        int64           `json:"id"`
-	Revision  int             `json:"revision"`
-	State     offsets.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
-	Strategy  string          `json:"strategy"`
-	Title     string          `json:"title"`
-	Detail    string          `json:"detail" doc:"Why the plan is in this state."`
-	Notes     []string        `json:"notes" doc:"What the move cannot do."`
-	Options   offsets.Options `json:"options"`
-	Summary   offsets.Summary `json:"summary"`
-	Actor     string          `json:"actor"`
-	Approver  string          `json:"approver,omitempty"`
-	Reason    string          `json:"reason"`
-	CreatedAt time.Time       `json:"created_at"`
-	ExpiresAt time.Time       `json:"expires_at"`
-	EndedAt   *time.Time      `json:"ended_at"`
-	Moves     []Move          `json:"moves,omitzero" doc:"Left out of lists."`
-	Total     int             `json:"total" doc:"The rows that match, on all pages."`
+	ID         int64           `json:"id"`
+	Cluster    string          `json:"cluster"`
+	Revision   int             `json:"revision"`
+	State      offsets.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
+	Strategy   string          `json:"strategy"`
+	Title      string          `json:"title"`
+	Detail     string          `json:"detail" doc:"Why the plan is in this state."`
+	Notes      []string        `json:"notes" doc:"What the move cannot do."`
+	Options    offsets.Options `json:"options"`
+	Summary    offsets.Summary `json:"summary"`
+	Actor      string          `json:"actor"`
+	Approver   string          `json:"approver,omitempty"`
+	Overridden bool            `json:"overridden,omitempty" doc:"The approver did not approve it, but overrode the need for that."`
+	UndoneBy   int64           `json:"undone_by,omitempty" doc:"The plan that has undone all of this one."`
+	Reason     string          `json:"reason"`
+	CreatedAt  time.Time       `json:"created_at"`
+	ExpiresAt  time.Time       `json:"expires_at"`
+	EndedAt    *time.Time      `json:"ended_at"`
+	Moves      []Move          `json:"moves,omitzero" doc:"Left out of lists."`
+	Total      int             `json:"total" doc:"The rows that match, on all pages."`
 }
 
 // Move is one row of a plan or an audit entry.
 type Move struct {
 	offsets.Row
 	From        *int64           `json:"from"`
-	To          *int64           `json:"to"`
-	Change      *int64           `json:"change" doc:"Offsets skipped (above 0) or read again (below 0)."`
+	To          *int64           `json:"to" doc:"The target."`
+	After       *int64           `json:"after" doc:"The target, once the row is known to have been written."`
+	Change      *int64           `json:"change" doc:"Offsets skipped (above 0) or read again (below 0). Null for a row that ended unwritten."`
 	Delete      bool             `json:"delete,omitempty"`
 	Chosen      bool             `json:"chosen"`
 	Clamped     bool             `json:"clamped,omitempty"`
@@ -89,9 +99,9 @@ type Move struct {
 
 // FirstRecord is the start of the record that a group reads first after a move.
 type FirstRecord struct {
-	Offset    int64     `json:"offset"`
-	Timestamp time.Time `json:"timestamp"`
-	Preview   string    `json:"preview"`
+	Offset int64 `json:"offset"`
+	Stamp
+	Preview string `json:"preview"`
 }
 
 // Entry is one entry of the audit log, with a page of its rows.

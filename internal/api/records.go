@@ -1,6 +1,11 @@
 package api
 
-import "time"
+import (
+	"strconv"
+	"time"
+
+	"tidemark/offsets"
+)
 
 // Records is a page of a topic, oldest first.
 type Records struct {
@@ -14,17 +19,45 @@ type Records struct {
 
 // Record is one record. A key or value that was decoded is JSON, in a string. Bytes that are not UTF-8 come in base64.
 type Record struct {
-	Partition   int32     `json:"partition"`
-	Offset      int64     `json:"offset"`
-	Timestamp   time.Time `json:"timestamp"`
-	Key         *string   `json:"key"`
-	KeyFormat   string    `json:"key_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
-	KeyError    string    `json:"key_error,omitempty" doc:"Why it could not be decoded."`
-	Value       *string   `json:"value"`
-	ValueFormat string    `json:"value_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
-	ValueError  string    `json:"value_error,omitempty"`
-	Headers     []Header  `json:"headers"`
-	Transaction string    `json:"transaction,omitempty" enum:"aborted,undecided"`
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
+	Stamp
+	Key         *string  `json:"key"`
+	KeyFormat   string   `json:"key_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
+	KeyError    string   `json:"key_error,omitempty" doc:"Why it could not be decoded."`
+	Value       *string  `json:"value"`
+	ValueFormat string   `json:"value_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
+	ValueError  string   `json:"value_error,omitempty"`
+	Headers     []Header `json:"headers"`
+	Transaction string   `json:"transaction,omitempty" enum:"aborted,undecided"`
+}
+
+// Stamp is a record's timestamp. A producer may give it none, or any number.
+type Stamp struct {
+	Timestamp *time.Time `json:"timestamp" doc:"Null if there is none, or it is past the year 9999."`
+	Millis    *int64     `json:"timestamp_ms" doc:"As Kafka has it. Null if there is none."`
+}
+
+// StampOf converts a timestamp, which is the zero time if there is none.
+func StampOf(t time.Time) Stamp {
+	switch {
+	case t.IsZero():
+		return Stamp{}
+	case t.UTC().Year() > offsets.LastYear:
+		return Stamp{Millis: new(t.UnixMilli())}
+	}
+	return Stamp{Timestamp: new(t.UTC()), Millis: new(t.UnixMilli())}
+}
+
+// Format prints the time, or else the number. It is empty if there is neither.
+func (s Stamp) Format(layout string) string {
+	switch {
+	case s.Timestamp != nil:
+		return s.Timestamp.Format(layout)
+	case s.Millis != nil:
+		return strconv.FormatInt(*s.Millis, 10)
+	}
+	return ""
 }
 
 // Header is a record's header.
@@ -61,20 +94,22 @@ type Batches struct {
 
 // Batch is a batch of records as the log stores it.
 type Batch struct {
-	First         int64     `json:"base_offset"`
-	Last          int64     `json:"last_offset"`
-	Count         int       `json:"count"`
-	Codec         string    `json:"codec"`
-	FirstTime     time.Time `json:"first_timestamp"`
-	MaxTime       time.Time `json:"max_timestamp"`
-	LogAppendTime bool      `json:"log_append_time"`
-	ProducerID    int64     `json:"producer_id"`
-	ProducerEpoch int16     `json:"producer_epoch"`
-	FirstSequence int32     `json:"base_sequence"`
-	LeaderEpoch   int32     `json:"leader_epoch"`
-	Transactional bool      `json:"transactional"`
-	Marker        string    `json:"marker,omitempty" enum:"commit,abort"`
-	Transaction   string    `json:"transaction,omitempty" enum:"aborted,undecided"`
+	First         int64      `json:"base_offset"`
+	Last          int64      `json:"last_offset"`
+	Count         int        `json:"count"`
+	Codec         string     `json:"codec"`
+	FirstTime     *time.Time `json:"first_timestamp" doc:"Null if there is none, or it is past the year 9999."`
+	FirstMillis   *int64     `json:"first_timestamp_ms"`
+	MaxTime       *time.Time `json:"max_timestamp"`
+	MaxMillis     *int64     `json:"max_timestamp_ms"`
+	LogAppendTime bool       `json:"log_append_time"`
+	ProducerID    int64      `json:"producer_id"`
+	ProducerEpoch int16      `json:"producer_epoch"`
+	FirstSequence int32      `json:"base_sequence"`
+	LeaderEpoch   int32      `json:"leader_epoch"`
+	Transactional bool       `json:"transactional"`
+	Marker        string     `json:"marker,omitempty" enum:"commit,abort"`
+	Transaction   string     `json:"transaction,omitempty" enum:"aborted,undecided"`
 }
 
 // NewRecord is a record to produce.

@@ -36,6 +36,7 @@ type ShareRequest struct {
 // Share is a link that works with no account.
 type Share struct {
 	ID        int64     `json:"id"`
+	Cluster   string    `json:"cluster"`
 	URL       string    `json:"url,omitempty" doc:"Only when it is made."`
 	Title     string    `json:"title"`
 	Frozen    bool      `json:"frozen"`
@@ -95,11 +96,18 @@ type NewRule struct {
 type Rule struct {
 	ID int64 `json:"id"`
 	NewRule
-	SilencedUntil *time.Time `json:"silenced_until"`
-	Idle          bool       `json:"idle" doc:"Its owner is no longer an operator."`
+	SilencedUntil *time.Time     `json:"silenced_until"`
+	Silences      []GroupSilence `json:"silences"`
+	Idle          bool           `json:"idle" doc:"Its owner is no longer an operator."`
 }
 
-// Silence keeps a rule, or one of its alerts, from being sent.
+// GroupSilence is a group that a rule sends nothing about.
+type GroupSilence struct {
+	Group string    `json:"group"`
+	Until time.Time `json:"until"`
+}
+
+// Silence keeps a rule from sending anything, or anything about one group.
 type Silence struct {
 	Group string `json:"group,omitempty"`
 	For   string `json:"for" doc:"Like 2h. 0s ends a silence."`

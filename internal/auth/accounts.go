@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -16,9 +17,8 @@ import (
 
 const linkLife = 24 * time.Hour
 
-func newLink() (secret string, link *store.Link) {
-	secret = rand.Text()
-	return secret, &store.Link{SecretHash: Digest(secret), Life: linkLife}
+func linkWith(secret string) *store.Link {
+	return &store.Link{SecretHash: Digest(secret), Life: linkLife}
 }
 
 var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
@@ -39,8 +39,8 @@ func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
 
 // NewSetupSecret returns the secret for a link that creates the first admin.
 func (s *Service) NewSetupSecret(ctx context.Context) (string, error) {
-	secret, link := newLink()
-	return secret, s.store.AddSetupLink(ctx, *link)
+	secret := rand.Text()
+	return secret, s.store.AddSetupLink(ctx, *linkWith(secret))
 }
 
 // SetUp creates the first admin, and returns the secret of their sign-in.
@@ -113,14 +113,17 @@ func checkGrants(grants access.Grants) error {
 	return nil
 }
 
-// Invite creates an account, and returns it with the secret of a link that sets its password.
-func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants access.Grants) (*store.Account, string, error) {
+// Invite creates an account, with a link that sets its password. Given the same secret again, it returns the account that it made.
+func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants access.Grants, linkSecret string) (*store.Account, error) {
 	account := &store.Account{Name: strings.TrimSpace(name), Grants: grants}
 	if err := cmp.Or(actor.NeedAdmin(), checkName(account.Name), checkGrants(grants)); err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	secret, link := newLink()
-	return account, secret, s.store.SaveAccount(ctx, account, link, accountEntry(actor.Name, "created", account))
+	err := s.store.SaveAccount(ctx, account, linkWith(linkSecret), accountEntry(actor.Name, "created", account))
+	if errors.Is(err, store.ErrMadeAlready) {
+		return s.store.AccountNamed(ctx, account.Name)
+	}
+	return account, err
 }
 
 func accountEntry(actor, what string, account *store.Account) *offsets.Entry {
@@ -129,15 +132,15 @@ func accountEntry(actor, what string, account *store.Account) *offsets.Entry {
 
 // Change is what to change of an account.
 type Change struct {
-	Grants   *access.Grants
-	Disabled *bool
-	NewLink  bool // make a link that sets its password
+	Grants     *access.Grants
+	Disabled   *bool
+	LinkSecret string // if set, a link with this secret is made, which sets its password
 }
 
-// ChangeAccount changes an account, and returns it with the secret of the link if one was asked for.
-func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, change Change) (account *store.Account, secret string, err error) {
+// ChangeAccount changes an account, and returns it.
+func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, change Change) (account *store.Account, err error) {
 	if account, err = s.Account(ctx, actor, id); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	what := "changed"
 	if change.Grants != nil {
@@ -147,22 +150,21 @@ func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, chan
 		account.Disabled, what = *change.Disabled, map[bool]string{true: "disabled", false: "enabled"}[*change.Disabled]
 	}
 	var link *store.Link
-	if change.NewLink {
-		secret, link = newLink()
-		what = "password-link-made"
+	if change.LinkSecret != "" {
+		link, what = linkWith(change.LinkSecret), "password-link-made"
 	}
 	switch {
 	case id == actor.AccountID && (account.Disabled || !account.Grants.IsAdmin()):
-		return nil, "", offsets.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
-	case account.Subject != "" && (change.Grants != nil || change.NewLink):
-		return nil, "", offsets.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
-	case account.Disabled && change.NewLink:
-		return nil, "", offsets.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
+		return nil, offsets.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
+	case account.Subject != "" && (change.Grants != nil || link != nil):
+		return nil, offsets.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
+	case account.Disabled && link != nil:
+		return nil, offsets.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
 	}
 	if err := checkGrants(account.Grants); err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	return account, secret, s.store.SaveAccount(ctx, account, link, accountEntry(actor.Name, what, account))
+	return account, s.store.SaveAccount(ctx, account, link, accountEntry(actor.Name, what, account))
 }
 
 // Recover makes an account an enabled admin, creating it if need be, and returns the secret of a link that sets its password.
@@ -179,6 +181,6 @@ func (s *Service) Recover(ctx context.Context, name string) (string, error) {
 		return "", offsets.Conflict.Errorf("%s signs in through the identity provider. Give another name.", account.Name)
 	}
 	account.Grants, account.Disabled = access.Everything(), false
-	secret, link := newLink()
-	return secret, s.store.SaveAccount(ctx, account, link, accountEntry(System+" (shell)", "recovered", account))
+	secret := rand.Text()
+	return secret, s.store.SaveAccount(ctx, account, linkWith(secret), accountEntry(System+" (shell)", "recovered", account))
 }

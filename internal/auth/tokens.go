@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/subtle"
 	"strings"
 
@@ -11,16 +10,19 @@ import (
 	"tidemark/store"
 )
 
-// CreateToken makes an API token that acts for the actor, and returns its secret. That is stored only as a hash.
-func (s *Service) CreateToken(ctx context.Context, actor Actor, name string) (string, error) {
-	if name = strings.TrimSpace(name); name == "" {
-		return "", offsets.InField("token", offsets.Invalid.Errorf("Name the token after what will use it."))
+// TokenPrefix starts the secret of every token, so that scanners can find one that has leaked.
+const TokenPrefix = "tm_"
+
+// CreateToken makes an API token that acts for the actor. Its secret is stored only as a hash.
+func (s *Service) CreateToken(ctx context.Context, actor Actor, name, secret string) error {
+	name = strings.TrimSpace(name)
+	if name == "" {
+		return offsets.InField("token", offsets.Invalid.Errorf("Name the token after what will use it."))
 	}
 	if err := offsets.CheckText("name", name, 100); err != nil {
-		return "", offsets.InField("token", err)
+		return offsets.InField("token", err)
 	}
-	secret := "tm_" + rand.Text()
-	return secret, s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
+	return s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
 }
 
 // Tokens lists the actor's tokens.

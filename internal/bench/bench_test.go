@@ -63,7 +63,7 @@ func lagByKadm(b *testing.B, c *Cluster) (total int64) {
 func measureReads(b *testing.B, c *Cluster, lag int64) {
 	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
 	defer client.Close()
-	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
+	m := monitor.New(sources.Reader{Kafka: client}, &monitor.Archive{Store: Store(b, Database(b)), Interval: time.Hour})
 	ours := contender{"our", func(b *testing.B) {
 		m.Read(b.Context())
 		Equal(b, "the lag", m.View().Lag, lag)

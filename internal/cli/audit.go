@@ -11,19 +11,20 @@ import (
 type auditCommand struct {
 	Connection
 	Recent
+	Search string `placeholder:"TEXT" help:"Only those of groups whose names hold this text."`
 	Actor  string `help:"Only what this account did."`
 	Since  string `placeholder:"TIME" help:"Only from this time on. UTC unless it names a zone."`
-	Until  string `placeholder:"TIME" help:"Only up to this time."`
+	Until  string `placeholder:"TIME" help:"Only up to this time. A date alone takes in that day."`
 	Events bool   `help:"Only what Tidemark did not cause."`
 	CSV    bool   `help:"Print every entry that matches as CSV, with a line for each partition."`
 }
 
 func (*auditCommand) Help() string {
-	return examples("tidemark audit --group billing", `tidemark audit --since "2027-01-31 09:00" --csv > audit.csv`)
+	return examples("tidemark audit --group billing", `tidemark audit --since "2026-12-31 09:00" --csv > audit.csv`)
 }
 
 func (c *auditCommand) Run(ctx context.Context, console Console) error {
-	s, filter := c.open(console), query("group", c.Group, "actor", c.Actor, "since", c.Since, "until", c.Until)
+	s, filter := c.open(console), query("group", c.Group, "q", c.Search, "actor", c.Actor, "since", c.Since, "until", c.Until)
 	if c.Events {
 		filter.Set("only", "events")
 	}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"math"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +26,7 @@ import (
 type Commands struct {
 	Groups    groupsCommand    `cmd:"" help:"List groups, or describe one."`
 	Reset     resetCommand     `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
-	Plans     plansCommand     `cmd:"" help:"List, show, apply, cancel and undo plans."`
+	Plans     plansCommand     `cmd:"" help:"List, show, apply, cancel, finish and undo plans."`
 	Snapshots snapshotsCommand `cmd:"" help:"Take, export, import and restore snapshots."`
 	Topics    topicsCommand    `cmd:"" help:"List and describe topics, and change them on a sandbox."`
 	Records   recordsCommand   `cmd:"" help:"Print, search or follow a topic's records."`
@@ -63,6 +65,29 @@ func (c *Connection) open(console Console) *session {
 		address = "http://" + address
 	}
 	return &session{Console: console, client: api.Client{URL: address, Token: c.Token, Cluster: c.Cluster}, json: c.JSON}
+}
+
+const defaultURL = "http://127.0.0.1:8080"
+
+// command words a command for the user to paste, which reaches the same server and cluster from any shell.
+func (s *session) command(cluster, format string, args ...any) string {
+	line := "tidemark " + fmt.Sprintf(format, args...)
+	if name := cmp.Or(cluster, s.client.Cluster); name != "" {
+		line += " --cluster " + shellWord(name)
+	}
+	if s.client.URL != defaultURL {
+		line += " --url " + shellWord(s.client.URL)
+	}
+	return line
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // say prints a line for the person at the terminal.

@@ -85,7 +85,7 @@ type groupsDescribeCommand struct {
 }
 
 func (*groupsDescribeCommand) Help() string {
-	return examples("tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag", `tidemark groups describe billing --at "2027-01-31 09:30"`)
+	return examples("tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag", `tidemark groups describe billing --at "2026-12-31 09:30"`)
 }
 
 func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error {

@@ -33,7 +33,7 @@ type Planning struct {
 	Applying
 
 	CreateGroup   bool `group:"Permissions" help:"Create a group that does not exist."`
-	AllowClamp    bool `group:"Permissions" help:"Take an exact offset past the log end to mean the end."`
+	AllowClamp    bool `group:"Permissions" help:"Take an offset past the log end, or a time in the future, to mean the end."`
 	SkipUnmovable bool `group:"Permissions" help:"Leave out groups and partitions that cannot be moved."`
 	AssumeStopped bool `group:"Permissions" help:"A group that was committing without members has stopped."`
 	SameOffsets   bool `group:"Permissions" help:"Saved offsets hold although the cluster or the topic is another."`
@@ -100,9 +100,9 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		s.say("%s With --export, this prints the targets for its owner to apply.", plan.Summary.Obstacles())
 	case len(plan.Summary.Blockers) > 0:
 		s.say("%s", plan.Summary.Obstacles())
-		s.say("This is a preview. To apply it once the consumers stop: tidemark plans apply %d --when-stopped", plan.ID)
+		s.say("This is a preview. To apply it once the consumers stop: %s", s.command(plan.Cluster, "plans apply %d --when-stopped", plan.ID))
 	default:
-		s.say("This is a preview, and nothing has changed. To apply it: tidemark plans apply %d", plan.ID)
+		s.say("This is a preview, and nothing has changed. To apply it: %s", s.command(plan.Cluster, "plans apply %d", plan.ID))
 	}
 	return nil
 }
@@ -118,13 +118,13 @@ func (a *Applying) goAhead(ctx context.Context, s *session, id int64, call api.C
 	if err == nil && plan.State == offsets.Queued && !a.NoWait {
 		s.say("Plan %d is queued until the consumers stop, at most until %s.", id, utc(plan.ExpiresAt))
 	} else if err == nil && plan.State == offsets.Awaiting {
-		s.say("Plan %d awaits approval. Another operator gives that with: tidemark plans approve %[1]d", id)
+		s.say("Plan %d awaits approval. Another operator gives that with: %s", id, s.command(plan.Cluster, "plans approve %d", id))
 	}
 	if err == nil && (plan.State == offsets.Applying || waits(plan) && !a.NoWait) {
 		plan, err = s.await(ctx, id)
 	}
 	if refused, answered := errors.AsType[*api.Error](err); err != nil && (!answered || refused.Status >= 500) {
-		return nil, fmt.Errorf("%w; the plan may still be applied, so check it with: tidemark plans show %d", err, id)
+		return nil, fmt.Errorf("%w; the plan may still be applied, so check it with: %s", err, s.command("", "plans show %d", id))
 	}
 	return plan, err
 }
@@ -153,17 +153,20 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 // outcome says how to undo a submitted plan. It is an error unless all that was asked has been done.
 func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	if plan.State.Undoable() {
-		defer s.say("To undo it: tidemark plans undo %d --execute", plan.ID)
+		defer s.say("To undo it: %s", s.command(plan.Cluster, "plans undo %d --execute", plan.ID))
+	}
+	if plan.State == offsets.Partial {
+		defer s.say("To preview the rest: %s", s.command(plan.Cluster, "plans finish %d", plan.ID))
 	}
 	switch {
 	case plan.Summary.MovedSince > 0 && (plan.State == offsets.Applied || plan.Summary.Chosen == 0):
-		return fmt.Errorf("this left alone %s that had moved since; --include-moved undoes every partition", offsets.Count(plan.Summary.MovedSince, "partition"))
+		return fmt.Errorf("this left alone %s that had moved since; --include-moved takes in every partition", offsets.Count(plan.Summary.MovedSince, "partition"))
 	case plan.Summary.Chosen == 0:
 		return errors.New("no partition is left to move")
 	case plan.State == offsets.Applied:
 		s.say("Plan %d is applied. %s", plan.ID, plan.Detail)
 	case waits(plan) && a.NoWait:
-		s.say("Plan %d is %s. To cancel it: tidemark plans cancel %[1]d", plan.ID, plan.State)
+		s.say("Plan %d is %s. To cancel it: %s", plan.ID, plan.State, s.command(plan.Cluster, "plans cancel %d", plan.ID))
 	case plan.State == offsets.Previewed && len(plan.Summary.Blockers) > 0:
 		return refusal(plan)
 	default:

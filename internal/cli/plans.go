@@ -18,6 +18,7 @@ type plansCommand struct {
 	Approve plansApproveCommand `cmd:"" help:"Approve a plan that another operator has asked for, and wait for its result."`
 	Cancel  plansCancelCommand  `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
 	Undo    plansUndoCommand    `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`
+	Finish  plansFinishCommand  `cmd:"" help:"Move the partitions that a partial plan did not. Previews unless given --execute."`
 	PutBack plansPutBackCommand `cmd:"" help:"Undo a move that was made outside Tidemark. Previews unless given --execute."`
 }
 
@@ -54,11 +55,12 @@ func (c *plansShowCommand) Run(ctx context.Context, console Console) error {
 
 type plansCancelCommand struct {
 	Connection
-	ID int64 `arg:""`
+	ID     int64  `arg:""`
+	Reason string `placeholder:"TEXT" help:"A remark, for the plan and the audit log."`
 }
 
 func (c *plansCancelCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).showPlanFrom(ctx, api.Post(planPath(c.ID)+"/cancel", rowsFrom(0), struct{}{}))
+	return c.open(console).showPlanFrom(ctx, api.Post(planPath(c.ID)+"/cancel", rowsFrom(0), api.Cancellation{Reason: c.Reason}))
 }
 
 type plansApplyCommand struct {
@@ -97,10 +99,10 @@ func (c *plansApproveCommand) Run(ctx context.Context, console Console) error {
 	return a.conclude(ctx, s)(a.goAhead(ctx, s, c.ID, api.Post(planPath(c.ID)+"/approve", rowsFrom(0), api.Approval{Override: c.Override, Reason: c.Reason})))
 }
 
-// Reversing holds the flags of the commands that undo something.
+// Reversing holds the flags of the commands whose rows are those of an earlier plan or event.
 type Reversing struct {
 	Planning
-	IncludeMoved bool `group:"Permissions" help:"Also undo partitions that have moved since."`
+	IncludeMoved bool `group:"Permissions" help:"Also take in partitions that have moved since."`
 }
 
 func (r *Reversing) reverse(ctx context.Context, console Console, request api.PlanRequest) error {
@@ -115,6 +117,15 @@ type plansUndoCommand struct {
 
 func (c *plansUndoCommand) Run(ctx context.Context, console Console) error {
 	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.Undo, UndoOf: c.ID})
+}
+
+type plansFinishCommand struct {
+	ID int64 `arg:""`
+	Reversing
+}
+
+func (c *plansFinishCommand) Run(ctx context.Context, console Console) error {
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.Finish, RestOf: c.ID})
 }
 
 type plansPutBackCommand struct {
@@ -168,7 +179,13 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 
 func (s *session) describePlan(plan *api.Plan) {
 	sum := plan.Summary
-	s.say("Plan %d: %s. %s, %s read again, %s skipped.", plan.ID, plan.Title, offsets.Count(sum.Chosen, "partition"), offsets.Count(sum.ReadAgain, "offset"), offsets.Number(sum.Skipped))
+	partitions := offsets.Count(sum.Chosen, "partition")
+	if plan.State.Final() && !plan.State.Undoable() {
+		s.say("Plan %d: %s. %s, of which none was moved.", plan.ID, plan.Title, partitions)
+		return
+	}
+	s.say("Plan %d: %s. %s, %s read again, %s skipped.",
+		plan.ID, plan.Title, partitions, offsets.Count(sum.ReadAgain, "offset"), offsets.Number(sum.Skipped))
 	for _, caution := range append(sum.Cautions(), plan.Notes...) {
 		s.say("%s", caution)
 	}

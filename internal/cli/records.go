@@ -133,7 +133,8 @@ func (r *reader) print(record *api.Record) {
 		}
 		return cmp.Or(Printable(*value), `""`)
 	}
-	_, _ = fmt.Fprintln(r.out, strings.TrimRight(fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s", record.Partition, record.Offset, record.Timestamp.Format("2006-01-02T15:04:05.000Z"),
+	stamp := cmp.Or(record.Format("2006-01-02T15:04:05.000Z"), "-")
+	_, _ = fmt.Fprintln(r.out, strings.TrimRight(fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s", record.Partition, record.Offset, stamp,
 		text(record.Key, record.KeyFormat), text(record.Value, record.ValueFormat), record.Transaction), "\t"))
 }
 

@@ -37,7 +37,7 @@ func (c *shareCommand) Run(ctx context.Context, console Console) error {
 	case c.JSON:
 		return printJSON(s, share)
 	}
-	s.say("It expires at %s. To revoke it: tidemark shares revoke %d", utc(share.ExpiresAt), share.ID)
+	s.say("It expires at %s. To revoke it: %s", utc(share.ExpiresAt), s.command(share.Cluster, "shares revoke %d", share.ID))
 	_, err = fmt.Fprintln(s.Out, share.URL)
 	return err
 }

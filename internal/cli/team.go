@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ func (c *clustersCommand) Run(ctx context.Context, console Console) error {
 
 type alertsCommand struct {
 	List    alertsListCommand    `cmd:"" help:"List where rules hold. JSON has the rules and destinations too."`
-	Silence alertsSilenceCommand `cmd:"" help:"Keep a rule, or one of its alerts, from being sent."`
+	Silence alertsSilenceCommand `cmd:"" help:"Keep a rule from sending anything, or anything about one group."`
 }
 
 type alertsListCommand struct{ Connection }
@@ -49,7 +50,7 @@ func (c *alertsListCommand) Run(ctx context.Context, console Console) error {
 type alertsSilenceCommand struct {
 	Connection
 	Rule  int64   `arg:""`
-	Group *string `help:"Only the alert that this group has now."`
+	Group *string `help:"Only for this group."`
 	For   string  `default:"1h" placeholder:"D" help:"How long (default: 1h). 0s ends a silence."`
 }
 
@@ -107,9 +108,23 @@ func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
 
 type accountsDisableCommand struct {
 	Connection
-	ID int64 `arg:""`
+	Account string `arg:"" help:"Its name or id."`
 }
 
 func (c *accountsDisableCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).send(ctx, api.Post("/accounts/"+offsets.ID(c.ID), nil, api.AccountChange{Disabled: new(true)}))
+	s := c.open(console)
+	accounts, err := fetch[[]api.Account](ctx, s, "Listing", api.Get("/accounts", nil))
+	if err != nil {
+		return err
+	}
+	meant := slices.DeleteFunc(*accounts, func(a api.Account) bool {
+		return offsets.ID(a.ID) != c.Account && !strings.EqualFold(a.Name, strings.TrimSpace(c.Account))
+	})
+	switch len(meant) {
+	case 0:
+		return fmt.Errorf("there is no account with the name or id %q", c.Account)
+	case 1:
+		return s.send(ctx, api.Post("/accounts/"+offsets.ID(meant[0].ID), nil, api.AccountChange{Disabled: new(true)}))
+	}
+	return fmt.Errorf("%s is the name of one account and the id of another; give the first one's id, or the second one's name", c.Account)
 }

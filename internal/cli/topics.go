@@ -91,7 +91,7 @@ func (c *topicsBatchesCommand) Run(ctx context.Context, console Console) error {
 	}
 	return show(s, page.Items, page.Items, "FIRST LAST COUNT CODEC MAX-TIMESTAMP PRODUCER EPOCH SEQUENCE LEADER-EPOCH TRANSACTION", func(b api.Batch) []string {
 		return []string{
-			decimal(b.First), decimal(b.Last), decimal(b.Count), b.Codec, b.MaxTime.Format(time.RFC3339Nano),
+			decimal(b.First), decimal(b.Last), decimal(b.Count), b.Codec, api.Stamp{Timestamp: b.MaxTime, Millis: b.MaxMillis}.Format(time.RFC3339Nano),
 			decimal(b.ProducerID), decimal(int(b.ProducerEpoch)), decimal(b.FirstSequence), decimal(b.LeaderEpoch), cmp.Or(b.Marker, b.Transaction),
 		}
 	})

@@ -14,8 +14,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"tidemark/internal/api"
+	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
 )
 
@@ -85,6 +88,44 @@ func TestAlertFiresOnceAfterItsHoldAndResolves(t *testing.T) {
 	hook.expect("firing billing-1")
 }
 
+func TestAnAlertDoesNotResolveWhenItsOwnerLosesSightOfTheLag(t *testing.T) {
+	w, admin := twoTeams(t)
+	hook, owner := newHook(t), admin.invite("owner", access.Grant{Role: access.Operator})
+	admin.call("POST /destinations", fmt.Sprintf(`{"url":%q}`, hook.URL), http.StatusOK)
+	owner.call("POST /alerts/rules", `{"kind":"lag","lag":10,"destination":1}`, http.StatusOK)
+	hook.expect("firing billing-1")
+	for _, limit := range []string{`"topics":["orders"]`, `"groups":["secret-*"]`} {
+		admin.change(owner, `{"grants":[{"role":"operator",`+limit+`}]}`)
+		w.reads(4)
+		Contains(t, admin.run("alerts", "list"), "billing-1")
+	}
+	admin.change(owner, `{"grants":[{"role":"operator"}]}`)
+	w.Commit("billing-1", "orders", 10)
+	Contains(t, hook.expect("resolved billing-1").Items[0].Text, "6 offsets unread")
+}
+
+func TestASilenceForAGroupOutlastsItsAlertAndThePageKeepsUp(t *testing.T) {
+	w, admin := twoTeams(t)
+	hook, b := newHook(t), signedIn(t, admin.site)
+	admin.call("POST /destinations", fmt.Sprintf(`{"url":%q}`, hook.URL), http.StatusOK)
+	admin.call("POST /alerts/rules", `{"kind":"lag","lag":10,"destination":1}`, http.StatusOK)
+	hook.expect("firing billing-1")
+	admin.fails("alerts silence 1 --group biling-1", "no group named biling-1")
+	admin.run("alerts", "silence", "1", "--group", "billing-1", "--for", "8h")
+	b.Open(admin.base + "/alerts")
+	b.Type("title", "half typed")
+	w.move(request(offsets.ToLatest, "billing-1"))
+	hook.expect("resolved billing-1")
+	w.move(request(offsets.ToEarliest, "billing-1"))
+	b.Await("Its lag is 20")
+	w.Produce("orders", 1, 10, 11)
+	b.Await("Its lag is 21")
+	Contains(t, b.Text(), "Silenced for billing-1")
+	Equal(t, "the form", b.Eval(`document.querySelector("[name=title]").value`), "half typed")
+	b.Shoot("alerts-silenced")
+	Equal(t, "notices in the silence", len(hook.accepted), 0)
+}
+
 func TestOutsideMoveIsSentToSlackAsText(t *testing.T) {
 	w := fakeWorld(t)
 	topic, group, hook, admin := w.Topic(1, 10), "<!channel> <http://127.0.0.1|click>", newHook(t), w.site()
@@ -149,4 +190,17 @@ func TestMetricsAreWellFormedAndHaveTheExportersNames(t *testing.T) {
 		slices.Sort(labels)
 		Equal(t, name, strings.ReplaceAll(labels.String(), ",", "")+":"+values, want)
 	}
+}
+
+func TestMetricsGiveNoSumThatLacksAPartition(t *testing.T) {
+	w := fakeWorld(t)
+	full, empty, m := w.Topic(2, 10), w.Topic(2, 0), w.terminal()
+	w.Produce(empty, 1, 0, 10)
+	group := w.Group(full, 6)
+	w.Commit(group, empty, 7)
+	w.Member(group, full, empty)
+	w.viewed(group, func(g *monitor.Group) bool { return len(g.Positions) == 4 })
+	sum := fmt.Sprintf(`kafka_consumergroup_lag_sum{cluster="default",consumergroup=%q,topic=`, group)
+	Contains(t, m.metrics(), fmt.Sprintf("%s%q} 3", sum, empty))
+	lacks(t, m.metrics(), fmt.Sprintf("%s%q", sum, full))
 }

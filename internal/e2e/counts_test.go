@@ -64,7 +64,7 @@ func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 
 	client := kafka.NewClient(kafka.Config{Brokers: w.Brokers})
 	defer client.Close()
-	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
+	m := monitor.New(sources.Reader{Kafka: client}, &monitor.Archive{Store: w.store, Interval: time.Hour})
 	within("a read", 5*commits, func() { m.Read(t.Context()) })
 	Equal(t, "its groups", len(m.View().Groups), groups)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/store"
 )
 
 func commitFault(fault kfake.Fault) kfake.Fault {
@@ -146,7 +148,7 @@ func TestFirstAnswerOfANewCoordinatorIsConfirmed(t *testing.T) {
 	})
 	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
 	defer client.Close()
-	m := monitor.New(sources.Reader{Kafka: client}, time.Hour)
+	m := monitor.New(sources.Reader{Kafka: client}, &monitor.Archive{Store: Store(t, Database(t)), Interval: time.Hour})
 	m.Read(t.Context())
 	loaded.Store(true)
 	m.Read(t.Context())
@@ -184,4 +186,62 @@ func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
 	Check(t, SQL(w.database, `DROP TRIGGER disk_full ON plan_moves`))
 	Eventually(t, "the plan to be a preview again", func() bool { return w.reload(plan).State == offsets.Previewed })
 	w.submit(plan, offsets.Applied)
+}
+
+// submitAside applies a plan while the test goes on, and returns a function that waits for the state that it ends in.
+func (w *world) submitAside(plan *offsets.Plan) func() offsets.State {
+	desk, ended := w.ops, make(chan offsets.State, 1)
+	go func() {
+		defer close(ended)
+		if plan, err := desk.Submit(w.t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
+			ended <- plan.State
+		}
+	}()
+	return func() offsets.State { return <-ended }
+}
+
+func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
+	w := fakeWorld(t)
+	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	plan := w.preview(request(offsets.ToEarliest, group))
+	commits, answer := holdCommit(w.Fake)
+	outcome := w.submitAside(plan)
+	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
+
+	unlock := Hold(t, w.database, "LOCK snapshots")
+	var requests sync.WaitGroup
+	for range 32 {
+		requests.Go(func() { _, _ = w.ops.Snapshots(t.Context(), store.SnapshotFilter{}) })
+	}
+	Eventually(t, "the lease to outlast its first term", func() bool {
+		return holds(w.database, "(SELECT until > written_at + interval '13s' FROM plan_leases JOIN plans ON id = plan_id)")
+	})
+	close(answer)
+	Equal(t, "the state", outcome(), offsets.Applied)
+	unlock()
+	requests.Wait()
+}
+
+func TestStoppingWaitsForAPlanThatIsBeingAppliedAndBeginsNoOther(t *testing.T) {
+	w := fakeWorld(t)
+	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	plan, late := w.preview(request(offsets.ToEarliest, group)), w.preview(request(offsets.ToLatest, group))
+	commits, answer := holdCommit(w.Fake)
+	outcome := w.submitAside(plan)
+	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
+
+	var stopping sync.WaitGroup
+	stopping.Go(w.stop)
+	Eventually(t, "another plan to be turned away", func() bool {
+		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: late.ID})
+		return offsets.Unavailable.Is(err)
+	})
+	close(answer)
+	stopping.Wait()
+	Equal(t, "the state once it has stopped", w.reload(plan).State, offsets.Applied)
+	Equal(t, "the answer", outcome(), offsets.Applied)
 }

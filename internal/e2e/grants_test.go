@@ -94,13 +94,14 @@ func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	Equal(t, "the commits", w.Commits("billing-1", "orders")+w.Commits("billing-1", "payroll")+w.Commits("secret-1", "orders"), "0:40:50:8")
 }
 
-func TestReadingRecordsIsAuditedForAdmins(t *testing.T) {
+func TestReadingRecordsIsAuditedForAdminsAndTheReader(t *testing.T) {
 	_, admin := twoTeams(t)
 	reader := admin.invite("reader", access.Grant{Role: access.Reader})
 	reader.run("records", "orders", "--search", "record 3")
 	reader.get("/log/download?topic=orders&partition=0&offset=2")
 	Contains(t, admin.run("audit", "--actor", "reader"), "records.searched", "records.downloaded")
-	lacks(t, reader.run("audit"), "records.", "account.")
+	Contains(t, reader.run("audit"), "records.searched", "token.created")
+	lacks(t, admin.invite("other", access.Grant{Role: access.Reader}).run("audit"), "records.", "account.created", "reader")
 }
 
 func TestQueuedPlanDoesNotFireForSomeoneWhoLostTheRight(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -157,7 +158,7 @@ func TestRequestsDoNotGrowWithGroups(t *testing.T) {
 			}
 		}
 		requests.Store(0)
-		reading, err := client.Read(t.Context(), kafka.Query{AllGroups: true})
+		reading, err := client.Read(t.Context(), kafka.Query{AllGroups: true, MayBeOld: true})
 		Check(t, err)
 		Equal(t, "commits", len(reading.Save().Offsets), 50*groups)
 		if n := requests.Load(); n > 5*3 {
@@ -174,4 +175,14 @@ func TestBrokersThatCannotBatchOffsetFetch(t *testing.T) {
 	Equal(t, "lags", lags(w.viewed(group, (*monitor.Group).Complete)), "7 6")
 	w.move(request(offsets.ToEarliest, group))
 	w.expectCommits(group, topic, "0:0 1:0")
+}
+
+func TestHeadroomFollowsACutInRetentionAtOnce(t *testing.T) {
+	w := apacheWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	w.viewed(group, func(g *monitor.Group) bool { return g.Headroom.Value > 24*time.Hour })
+	_, err := w.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("7200000")}}, topic)
+	Check(t, err)
+	w.viewed(group, func(g *monitor.Group) bool { return g.Headroom.Known && g.Headroom.Value < 2*time.Hour })
 }

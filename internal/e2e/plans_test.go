@@ -29,7 +29,11 @@ func TestEachStrategyWritesWhatItPreviewed(t *testing.T) {
 			{offsets.Request{Strategy: offsets.ShiftBy, Offset: -5}, "12>10 clamped, 13>8", "0:10 1:8"},
 			{offsets.Request{Strategy: offsets.ShiftBy, Offset: 8}, "12>20, 13>20 clamped", "0:20 1:20"},
 			{offsets.Request{Strategy: offsets.ToTime, Time: w.TimeOf(15).Add(-time.Millisecond)}, "12>15, 13>15", "0:15 1:15"},
-			{offsets.Request{Strategy: offsets.ToTime, Time: time.Now().Add(24 * time.Hour)}, "12>20, 13>20", "0:20 1:20"},
+			{offsets.Request{Strategy: offsets.ToTime, Time: time.Now()}, "12>20, 13>20", "0:20 1:20"},
+			{
+				offsets.Request{Strategy: offsets.ToTime, Time: time.Now().Add(24 * time.Hour), Options: offsets.Options{AllowClamp: true}},
+				"12>20 clamped, 13>20 clamped", "0:20 1:20",
+			},
 			{offsets.Request{Strategy: offsets.CopyGroup, Source: w.Group(topic, 17, 2)}, "12>17, 13>2", "0:17 1:2"},
 			{offsets.Request{Strategy: offsets.DeleteOffsets}, "12>none, 13>none", ""},
 		} {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 )
 
 func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
@@ -42,7 +44,7 @@ func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
 	cancelled := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
-	_, err := w.ops.Cancel(t.Context(), cancelled.ID)
+	_, err := w.ops.Cancel(t.Context(), cancelled.ID, "")
 	Check(t, err)
 	entry, _ := w.lastEntry()
 	Equal(t, "the entry", entry.Action, "plan.cancelled")
@@ -66,6 +68,7 @@ func TestAnotherMoveMakesAQueuedPlanStale(t *testing.T) {
 		},
 		"a plan of ours, while the queue is not watched": func(stopped string) {
 			w.stop()
+			w.renew()
 			w.move(with(request(offsets.ToOffset, stopped), 80))
 			w.start()
 		},
@@ -88,8 +91,10 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		group := w.Group(topic, 1)
 		for range 4 { // our own moves forward are no sign of life
 			w.nextRead()
-			w.submit(w.preview(with(request(offsets.ShiftBy, group), 1)), offsets.Applied) // move would assume that it has stopped
+			w.move(with(request(offsets.ShiftBy, group), 1))
 		}
+		w.nextRead()
+		Equal(t, "its status", w.ops.View().Group(group).Status, health.Stopped)
 		at := int64(10)
 		advance := func() { w.reads(5); at++; w.Commit(group, topic, at); w.nextRead() }
 		advance()
@@ -132,4 +137,46 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 
 	Equal(t, "lags", lags(w.group(group)), "50")
 	Contains(t, w.submit(plan, offsets.Previewed).Detail, "open transaction")
+}
+
+func TestQueuedReplayCoversThePartitionsThatWereQuiet(t *testing.T) {
+	w := apacheWorld(t)
+	topic := w.Topic(3, 100)
+	group := w.Group(topic, 60, 0)
+	member := w.Member(group, topic)
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group, topic)), offsets.Queued)
+	w.Progress(member, topic, 1, 45)
+	w.Progress(member, topic, 2, 55)
+	member.Close()
+	w.expectRows(w.await(plan, offsets.Applied), "60>0 verified, 45>0 verified, 55>0 verified")
+	w.expectCommits(group, topic, "0:0 1:0 2:0")
+}
+
+func TestQueuedPlanNamesTheMembersThatItWaitsForNow(t *testing.T) {
+	w := fakeWorld(t)
+	topic, s := w.Topic(2, 10), w.site()
+	group := w.Group(topic, 5, 5)
+	first := w.Member(group, topic)
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
+	page := func() string { return s.get("/plans/" + offsets.ID(plan.ID)) }
+	w.NewClient(kgo.ClientID("newcomer"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()))
+	Eventually(t, "both members", func() bool { return strings.Contains(page(), "with 2 members") })
+	first.Close()
+	Eventually(t, "the one that is left", func() bool { return strings.Contains(page(), "with 1 member: newcomer") })
+	Equal(t, "its revision", w.reload(plan).Revision, plan.Revision)
+}
+
+func TestQueuedPlanDoesNotFireFromARestoredDatabase(t *testing.T) {
+	w := fakeWorld(t)
+	topic := w.Topic(1, 10)
+	group := w.Group(topic, 5)
+	member := w.Member(group, topic)
+	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
+	w.stop()
+	w.store.Close()
+	member.Close()
+	w.store = Store(t, CopyOfDatabase(t, w.database))
+	w.start()
+	Contains(t, w.await(plan, offsets.Stale).Detail, "restored")
+	w.expectCommits(group, topic, "0:5")
 }

@@ -34,22 +34,36 @@ type world struct {
 
 func newWorld(t *testing.T, cluster *Cluster) *world {
 	t.Helper()
+	w := idleWorld(t, cluster)
+	w.start()
+	return w
+}
+
+// idleWorld answers requests, but does no work of its own until it is started.
+func idleWorld(t *testing.T, cluster *Cluster) *world {
+	t.Helper()
 	w := &world{Cluster: cluster, t: t, database: Database(t)}
 	w.store = Store(t, w.database)
 	w.config = ops.Config{Name: "default", Interval: 300 * time.Millisecond}
 	if w.Fake != nil {
 		w.config.Kafka.Timeout = 2 * time.Second
 	}
-	w.start()
+	w.renew()
 	return w
 }
 
-func (w *world) start() {
+// renew replaces Tidemark with one that has not been started.
+func (w *world) renew() {
 	w.config.Kafka.Brokers = w.Brokers
 	w.ops = ops.NewCluster(w.config, w.store).As(oncall)
+}
+
+func (w *world) start() {
+	w.renew()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { w.ops.Run(ctx) })
+	cluster := w.ops.Cluster
+	running.Go(func() { cluster.Run(ctx) })
 	w.stop = func() { cancel(); running.Wait() }
 	w.t.Cleanup(w.stop)
 }
@@ -112,7 +126,7 @@ func (w *world) revise(plan *offsets.Plan, options offsets.Options, edits ...off
 // submit applies a plan, and checks the state that it comes back in.
 func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
 	w.t.Helper()
-	submission := ops.Submission{Plan: plan.ID, Reason: "a test"}
+	submission := ops.Submission{Plan: plan.ID, Reason: offsets.Some("a test")}
 	if want == offsets.Queued {
 		submission.Wait = time.Hour
 	}
@@ -124,7 +138,6 @@ func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
 
 func (w *world) move(r *offsets.Request) *offsets.Plan {
 	w.t.Helper()
-	r.Options.AssumeStopped = true // on a slow machine, a test's own commits look like a consumer's
 	return w.submit(w.preview(r), offsets.Applied)
 }
 

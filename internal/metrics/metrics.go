@@ -70,15 +70,19 @@ func (w *writer) ofGroups() {
 			w.sample(groupLabels(c, g)+label("status", string(g.Status)), count(1))
 		}
 	}
-	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.", func(g *health.Health) figure { return seconds(g.Age) })
+	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.", func(g *health.Health) figure {
+		return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && g.Unknown == 0}
+	})
 	w.perGroup("tidemark_consumergroup_lost_offsets", "Offsets that retention deleted unread.", func(g *health.Health) figure { return count(g.Lost) })
 	w.perGroup("tidemark_consumergroup_retention_seconds", "Time until retention may delete unread records.", func(g *health.Health) figure { return seconds(g.Headroom) })
 	w.perGroup("tidemark_consumergroup_expiry_timestamp_seconds", "When the stopped group's offsets may expire.", func(g *health.Health) figure { return moment(g.Expires) })
 	w.perGroup("kafka_consumergroup_members", "Members of the group.", func(g *health.Health) figure {
 		return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden()}
 	})
-	w.perPosition("kafka_consumergroup_current_offset", "Committed offset", func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) })
-	w.perPosition("kafka_consumergroup_lag", "Lag in offsets", (*offsets.Position).Lag)
+	w.perPosition("kafka_consumergroup_current_offset", "Committed offset",
+		func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) }, func(*offsets.Position) bool { return false })
+	w.perPosition("kafka_consumergroup_lag", "Lag in offsets",
+		(*offsets.Position).Lag, func(p *offsets.Position) bool { return !p.Lag().Known && !p.Untouched() })
 }
 
 func (w *writer) ofTopics() {

@@ -81,8 +81,8 @@ func (w *writer) perGroup(name, help string, of func(*health.Health) figure) {
 	w.eachGroup(func(labels string, g *health.Health) { w.sample(labels, of(g)) })
 }
 
-// perPosition writes a family for each partition, and one of its sums for each topic. A sum that lacks a commit's figure is left out.
-func (w *writer) perPosition(name, help string, of func(*offsets.Position) offsets.Maybe[int64]) {
+// perPosition writes a family for each partition, and one of its sums for each topic. A sum that lacks a figure is left out.
+func (w *writer) perPosition(name, help string, of func(*offsets.Position) offsets.Maybe[int64], lacks func(*offsets.Position) bool) {
 	eachRun := func(use func(labels string, run []offsets.Position)) {
 		w.eachGroup(func(labels string, g *health.Health) {
 			for run := range offsets.Runs(g.Positions, func(p *offsets.Position) string { return p.Log.Topic }) {
@@ -100,10 +100,10 @@ func (w *writer) perPosition(name, help string, of func(*offsets.Position) offse
 	eachRun(func(labels string, run []offsets.Position) {
 		var sum offsets.Maybe[int64]
 		for i := range run {
-			value := of(&run[i])
-			if run[i].Commit.Known && !value.Known {
+			if lacks(&run[i]) {
 				return
 			}
+			value := of(&run[i])
 			sum = offsets.Maybe[int64]{Value: sum.Value + value.Value, Known: sum.Known || value.Known}
 		}
 		w.sample(labels, whole(sum))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"tidemark/offsets"
@@ -19,6 +20,8 @@ type Archive struct {
 	Cluster  string
 	Interval time.Duration
 	Limits   history.Limits
+
+	misdated sync.Map // the ids of plans that are dated after now
 }
 
 // At returns some groups, or all if there are none, as the last read at or before a time found them.
@@ -113,14 +116,22 @@ func (a *Archive) replay(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	player, from := history.NewPlayer(), newest.Last.Add(-health.SparkSpan)
+	to := newest.Last
+	if to.After(time.Now()) { // the clock has been set back
+		to = time.Now()
+	}
+	player, from := history.NewPlayer(), to.Add(-health.SparkSpan)
+	writes, err := a.Writes(ctx, nil, from)
+	if err != nil {
+		return nil, err
+	}
 	var moment *history.Moment
 	var read time.Time // the one being played
 	observe := func() {
 		moment = player.Moment()
-		view = view.next(moment.Reading(), offsets.Window{From: moment.At, To: moment.At}, findings{})
+		view, _ = view.replayed(moment.Reading(), moment.At, writes)
 	}
-	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, newest.Last), func(row history.Row) error {
+	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, to), func(row history.Row) error {
 		if read.After(from) && row.At.After(read) {
 			observe()
 		}
@@ -129,6 +140,8 @@ func (a *Archive) replay(ctx context.Context) (*View, error) {
 		return err
 	})
 	observe()
+	// Reads that are a minute apart cannot tell a jump from progress, and history has the answer of the time.
+	view.Changes = view.Changes.Resume(moment.Checkpoint(nil), time.Now(), time.Now())
 	for i, g := range view.Groups { // the samples reach further back than the reads that were played
 		g.Tracks, g.LastMember = moment.Groups[i].Tracks, moment.Groups[i].LastMember
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"time"
 
 	"tidemark/internal/records"
 	"tidemark/kafka"
@@ -86,7 +87,8 @@ func (c *checker) fetch(ctx context.Context, probe health.Probe) health.Check {
 	}
 	first := page.Records[0]
 	check := health.Check{Found: true, Offset: first.Offset, Held: first.Offset == page.Stable}
-	if first.Time.UnixMilli() > 0 {
+	// A timestamp far ahead, as one in microseconds is, says nothing of when the record was written.
+	if first.Time.UnixMilli() > 0 && first.Time.Before(time.Now().Add(24*time.Hour)) {
 		check.Time = first.Time
 	}
 	return check

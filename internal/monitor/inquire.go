@@ -25,7 +25,8 @@ type inquiries struct {
 	mu    sync.Mutex
 	found findings
 
-	settingsAt time.Time
+	settings   offsets.Settings
+	settingsAt time.Time         // when those of all topics were read
 	topicIDs   map[string]string // of the topics whose settings were asked for
 	nudgedAt   time.Time
 }
@@ -46,21 +47,21 @@ func (m *Monitor) inquire(ctx context.Context, view *View) {
 	q := &m.inquiries
 	var undated []offsets.Partition
 	var urgent, others []health.Probe
+	var unread []string
 	for _, g := range view.Groups {
 		if g.Missed == "" {
 			mustKnow, mayAsk := g.Doubts(mostProbes - len(others))
 			undated, urgent = append(undated, g.Undated(view.Timelines)...), append(urgent, mustKnow...)
-			others = append(others, mayAsk...)
+			others, unread = append(others, mayAsk...), append(unread, g.UnreadTopics()...)
 		}
 	}
 	lookups := m.lookUp(ctx, undated)
-	settings, renewed := m.renewSettings(ctx, view)
+	settings := m.renewSettings(ctx, view, unread)
 	q.mu.Lock()
-	if q.found.lookups = lookups; renewed {
-		q.found.settings = settings
-	}
+	q.found.lookups, q.found.settings = lookups, settings
 	q.mu.Unlock()
-	if len(lookups) > 0 && time.Since(q.nudgedAt) > m.interval {
+	changed := len(view.Settings.Topics) > 0 && !maps.Equal(settings.Topics, view.Settings.Topics)
+	if (len(lookups) > 0 || changed) && time.Since(q.nudgedAt) > m.interval {
 		q.nudgedAt = time.Now()
 		m.Nudge()
 	}
@@ -90,18 +91,24 @@ func (m *Monitor) lookUp(ctx context.Context, partitions []offsets.Partition) ma
 	return lookups
 }
 
-// renewSettings reads the settings every few minutes, and when the topics have changed.
-func (m *Monitor) renewSettings(ctx context.Context, view *View) (settings offsets.Settings, renewed bool) {
+// renewSettings reads the settings of all topics every few minutes, and when the topics have changed. Those of topics with
+// unread records it reads every time, since a cut in retention changes their headroom at once.
+func (m *Monitor) renewSettings(ctx context.Context, view *View, unread []string) offsets.Settings {
 	q, ids := &m.inquiries, make(map[string]string, len(view.Topics))
 	for name, topic := range view.Topics {
 		ids[name] = topic.ID
 	}
-	if time.Since(q.settingsAt) < settingsLife && maps.Equal(ids, q.topicIDs) {
-		return settings, false
+	switch {
+	case time.Since(q.settingsAt) >= settingsLife || !maps.Equal(ids, q.topicIDs):
+		if all, err := m.reader.Kafka.Settings(ctx, slices.Collect(maps.Keys(ids))); err == nil {
+			q.settings, q.settingsAt, q.topicIDs = all, time.Now(), ids
+		}
+	case len(unread) > 0:
+		slices.Sort(unread)
+		if some, err := m.reader.Kafka.Settings(ctx, slices.Compact(unread)); err == nil {
+			q.settings.Topics = maps.Clone(q.settings.Topics) // which views hold
+			maps.Copy(q.settings.Topics, some.Topics)
+		}
 	}
-	settings, err := m.reader.Kafka.Settings(ctx, slices.Collect(maps.Keys(ids)))
-	if err == nil {
-		q.settingsAt, q.topicIDs = time.Now(), ids
-	}
-	return settings, err == nil
+	return q.settings
 }

@@ -17,6 +17,9 @@ import (
 // Monitor keeps the view of one cluster fresh.
 type Monitor struct {
 	reader    sources.Reader
+	archive   *Archive
+	started   time.Time
+	outbox    atomic.Pointer[outbox] // nil unless this process records
 	interval  time.Duration
 	view      atomic.Pointer[View]
 	nudge     chan struct{}
@@ -26,9 +29,9 @@ type Monitor struct {
 }
 
 // New returns a monitor whose view is empty until it has run.
-func New(reader sources.Reader, interval time.Duration) *Monitor {
-	m := &Monitor{reader: reader, interval: interval, nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka)}
-	view := emptyView(interval)
+func New(reader sources.Reader, archive *Archive) *Monitor {
+	m := &Monitor{reader: reader, archive: archive, started: now(), interval: archive.Interval, nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka)}
+	view := emptyView(m.interval)
 	view.cold = true
 	m.view.Store(view)
 	return m
@@ -58,11 +61,11 @@ func (m *Monitor) Nudge() {
 }
 
 // Run reads the cluster until ctx ends. Its first read waits only a moment for the archive to be recalled.
-func (m *Monitor) Run(ctx context.Context, archive *Archive) {
+func (m *Monitor) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	recalled := make(chan *View, 1)
-	wg.Go(func() { recalled <- archive.recall(ctx) })
+	wg.Go(func() { recalled <- m.archive.recall(ctx) })
 	wg.Go(func() { m.Follow(ctx, func(view *View) { m.inquire(ctx, view) }) })
 	select {
 	case m.recalled = <-recalled:
@@ -89,9 +92,18 @@ func (m *Monitor) Read(ctx context.Context) {
 	if m.recalled != nil {
 		base = m.recalled
 	}
+	if base.ReadAt.Sub(started) > offsets.ClockSkew { // the clock has been set back, and all that was timed by it is void
+		base = emptyView(m.interval)
+		m.outbox.Store(nil)
+	}
+	ledger, out := base.Changes, m.outbox.Load()
+	if out != nil && out != last.outbox {
+		ledger = ledger.Resume(out.checkpoint, m.started, started)
+	}
+	var read classified
 	reading, err := m.reader.ReadAll(ctx, min(m.interval/2, time.Second))
 	if err == nil {
-		err = m.confirm(ctx, base, reading)
+		read, err = m.classify(ctx, base, ledger, reading, started)
 	}
 	switch {
 	case ctx.Err() != nil, err != nil && err.Error() == last.Problem:
@@ -103,10 +115,29 @@ func (m *Monitor) Read(ctx context.Context) {
 		if last.Problem != "" {
 			slog.InfoContext(ctx, "Kafka answers again")
 		}
-		m.view.Store(base.next(reading, offsets.Window{From: started, To: now()}, m.inquiries.take()))
+		view := base.next(read, m.inquiries.take())
+		view.outbox = m.post(ctx, out, read)
+		m.view.Store(view)
 		m.recalled = nil
 	}
 	close(last.replaced)
+}
+
+// post puts a read's events into the outbox that it was classified for, and returns that. If they cannot be trusted, it gives the
+// outbox up. The recorder then has the classifier go on from the database's last read, which finds the true events again.
+func (m *Monitor) post(ctx context.Context, out *outbox, read classified) *outbox {
+	if out == nil {
+		return nil
+	}
+	if read.blind != nil {
+		if !offsets.Unavailable.Is(read.blind) { // which the leader's lock reports, once
+			slog.WarnContext(ctx, "a read is left out of the history, since the plans could not be listed", "error", read.blind)
+		}
+		m.outbox.CompareAndSwap(out, nil)
+		return nil
+	}
+	out.add(read)
+	return out
 }
 
 // now is as exact as history keeps times.
@@ -124,12 +155,22 @@ func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration)
 		return nil, err
 	}
 	last, read := view.Group(name).last(), view.read(offsets.Window{From: started, To: now()}, nil)
+	read.Topics = reading.Topics
 	h := health.Observe(last, g, read)
-	if probes := h.Probes(); len(probes) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		read.Checks = m.checker.check(ctx, probes)
-		h = health.Observe(last, g, read)
+	probes, topics := h.Probes(), h.UnreadTopics()
+	if len(probes)+len(topics) == 0 {
+		return newGroup(h), nil
 	}
-	return newGroup(h), nil
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if fresh, err := m.reader.Kafka.Settings(ctx, topics); err == nil { // or else those of the timed read serve
+			read.Settings = fresh
+		}
+	})
+	checks := m.checker.check(ctx, probes)
+	wg.Wait()
+	read.Checks = checks
+	return newGroup(health.Observe(last, g, read)), nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
@@ -15,37 +16,65 @@ import (
 // Recorder writes views to the archive, thins it and keeps it within its limits. A cluster has one at a time.
 type Recorder struct {
 	*Archive
-	writer *store.HistoryWriter // nil until the first view, and after a failure
-	diary  *history.Diary
-	tended time.Time
+	monitor *Monitor
+	outbox  *outbox
+	writer  *store.HistoryWriter // nil until the first view, and after a failure
+	diary   *history.Diary
+	head    time.Time     // the last read that it knows to be stored
+	setBack *change.Event // to record with the next read
+	tended  time.Time
 }
 
+// NewRecorder returns a recorder of the monitor's views, which must be closed.
+func (m *Monitor) NewRecorder() *Recorder { return &Recorder{Archive: m.archive, monitor: m} }
+
+// Close tells the monitor that nobody takes its events any more.
+func (r *Recorder) Close() { r.monitor.outbox.CompareAndSwap(r.outbox, nil) }
+
 // Record writes down what has changed since the last view that was recorded.
-func (r *Recorder) Record(ctx context.Context, view *View) (err error) {
+func (r *Recorder) Record(ctx context.Context, view *View) error {
 	if !view.Settled() || view.Problem != "" {
 		return nil
 	}
-	if r.writer == nil {
-		err = r.resume(ctx)
+	if r.writer == nil || r.monitor.outbox.Load() != r.outbox {
+		if err := r.resume(ctx, view.began); err != nil {
+			r.writer = nil
+			return err
+		}
 	}
-	if err == nil && view.began.After(r.diary.At()) {
-		err = r.write(ctx, view)
+	if view.outbox != r.outbox || !view.began.After(r.diary.At()) {
+		return nil
 	}
-	if err != nil {
+	if err := r.write(ctx, view); err != nil {
 		r.writer = nil
+		return err
 	}
-	return err
+	if view.ReadAt.Sub(r.tended).Abs() < 6*view.Interval {
+		return nil
+	}
+	r.tended = view.ReadAt
+	return r.trim(ctx, view.ReadAt)
 }
 
-// resume goes on from the last read in the database.
-func (r *Recorder) resume(ctx context.Context) (err error) {
+// resume goes on from the last read in the database. Unless the outbox holds just what came after that, so does the classifier.
+func (r *Recorder) resume(ctx context.Context, now time.Time) (err error) {
 	if r.writer, err = r.Store.NewHistoryWriter(ctx, r.Cluster); err != nil {
 		return err
 	}
-	last := &history.Moment{}
-	if chunks := r.writer.Chunks; len(chunks) > 0 {
-		newest := slices.MaxFunc(chunks, func(a, b history.Chunk) int { return a.Last.Compare(b.Last) })
-		if last, err = r.moment(ctx, chunks, r.writer.Catalog, newest.Last); err != nil {
+	head := r.writer.Head
+	last, err := r.recordedAt(ctx, head)
+	if err != nil {
+		return err
+	}
+	if r.outbox == nil || r.monitor.outbox.Load() != r.outbox || !head.Equal(r.head) {
+		r.outbox, r.head = &outbox{checkpoint: last.Checkpoint(r.writer.Held)}, head
+		r.monitor.outbox.Store(r.outbox)
+		r.monitor.Nudge()
+	}
+	if head.Sub(now) > offsets.ClockSkew {
+		slog.WarnContext(ctx, "the clock has gone back, and history goes on from the present time", "cluster", r.Cluster, "history_had_reached", head)
+		r.setBack = &change.Event{Kind: change.ClockSetBack, Window: offsets.Window{From: now, To: now}, Ahead: head}
+		if last, err = r.recordedAt(ctx, now); err != nil {
 			return err
 		}
 	}
@@ -59,55 +88,57 @@ func (r *Recorder) resume(ctx context.Context) (err error) {
 	return nil
 }
 
+// recordedAt returns the cluster as history has it at a time, which is empty if history begins later.
+func (r *Recorder) recordedAt(ctx context.Context, at time.Time) (*history.Moment, error) {
+	if r.writer.Chunks.Finest(at) == nil {
+		return &history.Moment{}, nil
+	}
+	return r.moment(ctx, r.writer.Chunks, r.writer.Catalog, at)
+}
+
 func (r *Recorder) write(ctx context.Context, view *View) error {
 	read := &history.Read{
 		Window: offsets.Window{From: view.began, To: view.ReadAt}, ClusterID: view.ClusterID,
-		Interval: view.Interval, Topics: view.Topics, Partial: len(view.Gaps) > 0,
+		Interval: view.Interval, Topics: view.Topics, Partial: len(view.Gaps) > 0, Changes: view.Changes,
 	}
 	for _, g := range view.Groups {
 		read.Groups = append(read.Groups, &g.Health)
 	}
-	plans, err := r.plansSince(ctx, r.diary.Since(read))
+	if err := r.writer.MakeRoom(ctx, read.From); err != nil {
+		return err
+	}
+	// A sample holds only what has changed, so the diary's last read must be the chunk's. After a wrong clock, it may not be.
+	chunk := r.writer.ChunkFor(history.EveryRead, read.To)
+	page := r.diary.Write(read, chunk == nil || !chunk.Last.Equal(r.diary.At()))
+	events, err := r.withoutOurs(ctx, page.Events)
 	if err != nil {
 		return err
 	}
-	page := r.diary.Write(read, plans, r.writer.StartsChunk(history.EveryRead, read.To))
-	if page.Events, err = r.withoutOurs(ctx, page.Events); err != nil {
+	page.Events = append(r.outbox.upTo(read.To), events...)
+	if r.setBack != nil {
+		page.Events = slices.Insert(page.Events, 0, *r.setBack)
+	}
+	if err := r.writer.WritePage(ctx, read, page, storable(view.Changes.Held())); err != nil {
 		return err
 	}
-	if err := r.writer.WritePage(ctx, view.ClusterID, page); err != nil {
-		return err
-	}
+	r.outbox.remove(read.To)
+	r.head, r.setBack = read.To, nil
 	for tier := history.EveryRead + 1; tier <= history.Coarsest; tier++ {
 		if err := r.thin(ctx, tier, read.To); err != nil {
 			return err
 		}
 	}
-	if read.To.Sub(r.tended) < 6*view.Interval {
-		return nil
-	}
-	r.tended = read.To
-	return r.trim(ctx, read.To)
-}
-
-func (r *Recorder) plansSince(ctx context.Context, since time.Time) ([]history.Written, error) {
-	plans, err := r.Store.PlansWritten(ctx, r.Cluster, nil, since)
-	written := make([]history.Written, len(plans))
-	for i := 0; i < len(plans) && err == nil; i++ {
-		written[i].Plan = plans[i]
-		written[i].Moves, _, err = r.Store.PlanMoves(ctx, plans[i].ID, store.Slice{})
-	}
-	return written, err
+	return nil
 }
 
 // withoutOurs leaves out the topics that were created or deleted through Tidemark, which the audit log has already.
-func (r *Recorder) withoutOurs(ctx context.Context, events []history.Event) ([]history.Event, error) {
-	i := slices.IndexFunc(events, func(e history.Event) bool { return e.Topic != "" })
+func (r *Recorder) withoutOurs(ctx context.Context, events []change.Event) ([]change.Event, error) {
+	i := slices.IndexFunc(events, func(e change.Event) bool { return e.Topic != "" })
 	if i < 0 {
 		return events, nil
 	}
 	ours, err := r.Store.TopicsChanged(ctx, r.Cluster, events[i].Window.From.Add(-time.Minute))
-	return slices.DeleteFunc(events, func(e history.Event) bool { return slices.Contains(ours, e.Topic) }), err
+	return slices.DeleteFunc(events, func(e change.Event) bool { return slices.Contains(ours, e.Topic) }), err
 }
 
 // thin makes the tier's samples for every step that has ended, from those of the tier before it.
@@ -162,10 +193,19 @@ func (r *Recorder) trim(ctx context.Context, now time.Time) error {
 
 // Backfill records readings from the past, as if they had been made at the end of each window.
 func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.Reading]) error {
-	recorder, view := Recorder{Archive: a}, emptyView(a.Interval)
+	m := &Monitor{archive: a}
+	recorder, view := m.NewRecorder(), emptyView(a.Interval)
 	for window, reading := range past {
+		if recorder.writer == nil {
+			if err := recorder.resume(ctx, window.To); err != nil {
+				return err
+			}
+			view.Changes = view.Changes.Resume(recorder.outbox.checkpoint, window.To, window.To)
+		}
+		var read classified
 		view.Interval = window.To.Sub(window.From)
-		view = view.next(reading, offsets.Window{From: window.To, To: window.To}, findings{})
+		view, read = view.replayed(reading, window.To, nil)
+		view.outbox = m.post(ctx, recorder.outbox, read)
 		if err := recorder.Record(ctx, view); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/health"
 )
 
@@ -21,6 +22,7 @@ type View struct {
 	Topics    map[string]*offsets.Topic
 	Timelines health.Timelines
 	Settings  offsets.Settings
+	Changes   *change.Ledger
 	Groups    []*Group      // in name order
 	ReadAt    time.Time     // zero until a read has succeeded
 	Took      time.Duration // by that read
@@ -33,12 +35,13 @@ type View struct {
 	Incomplete int   // groups whose lag is not wholly known
 	Running    int
 	Attention  int    // groups whose status calls for it
-	Furthest   *Group // behind in time, among those that run
+	Furthest   *Group // behind in time
 	Soonest    *Group // to lose unread records to retention
 
 	parts      *sync.Map // of views, by access.Scope
 	matches    *matches
 	began      time.Time
+	outbox     *outbox       // that has its events; nil if the read is not to be recorded
 	cold       bool          // what history remembers of the groups has yet to be recalled
 	replaced   chan struct{} // closed once there is a newer view
 	orders     map[Order]func() []*Group
@@ -88,7 +91,9 @@ func (g *Group) next(now *offsets.Group, read *health.Read) *Group {
 	return newGroup(health.Observe(g.last(), now, read))
 }
 
-func emptyView(interval time.Duration) *View { return (&View{Interval: interval}).finish() }
+func emptyView(interval time.Duration) *View {
+	return (&View{Interval: interval, Changes: &change.Ledger{}}).finish()
+}
 
 // Tried reports whether a read has ended, well or badly.
 func (v *View) Tried() bool { return !v.ReadAt.IsZero() || v.Problem != "" }
@@ -102,9 +107,35 @@ func (v *View) Group(name string) *Group {
 	return v.Groups[i]
 }
 
+// expiryOf returns when Kafka may delete a group's commits, or the zero time.
+func (v *View) expiryOf(group string) time.Time {
+	if g := v.Group(group); g != nil {
+		return g.Expires
+	}
+	return time.Time{}
+}
+
+// topicsMissingFrom lists the view's topics that a later reading of the same cluster lacks.
+func (v *View) topicsMissingFrom(reading *offsets.Reading) (names []string) {
+	for name := range v.Topics {
+		if reading.Topics[name] == nil && reading.ClusterID == v.ClusterID {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// replayed builds the view that follows this one from a past reading, which is believed as it is.
+func (v *View) replayed(reading *offsets.Reading, at time.Time, writes []change.Write) (*View, classified) {
+	read := classified{reading: reading, window: offsets.Window{From: at, To: at}}
+	changes, found := v.Changes.Next(&change.Read{Window: read.window, Reading: reading, AllGroups: true, Interval: v.Interval, Writes: writes})
+	read.changes, read.events = changes, found.Events
+	return v.next(read, findings{}), read
+}
+
 // read describes a read that follows the view.
 func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check) *health.Read {
-	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Checks: checks, Settings: v.Settings}
+	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Checks: checks, Settings: v.Settings, Changes: v.Changes}
 	if len(v.Gaps) == 0 {
 		read.Previous = v.began
 	}
@@ -112,8 +143,10 @@ func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check)
 }
 
 // next builds the view that follows this one. A group that the reading missed keeps its last figures.
-func (v *View) next(reading *offsets.Reading, window offsets.Window, found findings) *View {
+func (v *View) next(timed classified, found findings) *View {
+	reading, window := timed.reading, timed.window
 	next := &View{
+		Changes:   timed.changes,
 		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Down: slices.Sorted(maps.Values(reading.Down)), Settings: found.settings,
 		Groups: make([]*Group, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
 	}
@@ -122,7 +155,7 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 	}
 	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
 	read := v.read(window, found.checks)
-	read.Timelines, read.Settings = next.Timelines, next.Settings
+	read.Topics, read.Timelines, read.Settings, read.Changes = next.Topics, next.Timelines, next.Settings, next.Changes
 	pace.OnEachCore(len(reading.Groups), func(i int) { next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read) })
 	if len(reading.Gaps)+len(reading.Down) > 0 {
 		var unlisted []*Group
@@ -140,7 +173,7 @@ func (v *View) next(reading *offsets.Reading, window offsets.Window, found findi
 // failed builds the view that follows a read which brought nothing.
 func (v *View) failed(cause string) *View {
 	next := &View{
-		ClusterID: v.ClusterID, Topics: v.Topics, Timelines: v.Timelines, Settings: v.Settings, Gaps: v.Gaps,
+		ClusterID: v.ClusterID, Topics: v.Topics, Timelines: v.Timelines, Settings: v.Settings, Gaps: v.Gaps, Changes: v.Changes.Failed(), outbox: v.outbox,
 		Groups: make([]*Group, len(v.Groups)), ReadAt: v.ReadAt, Interval: v.Interval, Problem: cause, began: v.began, cold: v.cold,
 	}
 	for i, g := range v.Groups {
@@ -159,9 +192,10 @@ func (v *View) finish() *View {
 			v.Attention++
 		}
 		if g.Running() {
-			if v.Running++; g.Age.Value > 0 && (v.Furthest == nil || g.Age.Value > v.Furthest.Age.Value) {
-				v.Furthest = g
-			}
+			v.Running++
+		}
+		if g.Age.Value > 0 && (v.Furthest == nil || g.Age.Value > v.Furthest.Age.Value) {
+			v.Furthest = g
 		}
 		if g.Headroom.Known && (v.Soonest == nil || g.Headroom.Value < v.Soonest.Headroom.Value) {
 			v.Soonest = g

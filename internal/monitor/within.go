@@ -19,7 +19,7 @@ func (v *View) Within(rights access.Rights) *View {
 	}
 	part := &View{
 		ClusterID: v.ClusterID, Brokers: v.Brokers, Topics: maps.Clone(v.Topics), Timelines: v.Timelines, Settings: v.Settings,
-		ReadAt: v.ReadAt, Took: v.Took, Interval: v.Interval, Problem: v.Problem, Gaps: v.Gaps, Down: v.Down,
+		ReadAt: v.ReadAt, Took: v.Took, Interval: v.Interval, Problem: v.Problem, Gaps: v.Gaps, Down: v.Down, Changes: v.Changes,
 	}
 	maps.DeleteFunc(part.Topics, func(name string, _ *offsets.Topic) bool { return !rights.OnTopic(access.Viewer, name) })
 	for _, g := range v.Groups {

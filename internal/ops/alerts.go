@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
@@ -45,7 +47,21 @@ func (d *Desk) Alerting(ctx context.Context) (a Alerting, err error) {
 	a.Alerts = slices.DeleteFunc(a.Alerts, func(held alert.Alert) bool {
 		return a.Rule(held.Rule) == nil || !d.Rights.OnGroup(access.Viewer, held.Group)
 	})
+	view := d.View()
+	for i := range a.Alerts {
+		held := &a.Alerts[i]
+		held.Evidence = evidenceNow(a.Rule(held.Rule), view.Group(held.Group))
+	}
 	return a, err
+}
+
+// evidenceNow says why an alert stands, by the latest read of its group, which is nil if that does not show it.
+func evidenceNow(rule *alert.Rule, g *monitor.Group) string {
+	const unresolved = "It has not been seen to end. "
+	if g == nil {
+		return unresolved + "The latest read does not show the group."
+	}
+	return cmp.Or(rule.Condition.Evidence(&g.Health, g.Missed != "", time.Now()), unresolved+"It is "+string(g.Status)+" now. "+g.Reason)
 }
 
 // Rule finds a rule, or returns nil.
@@ -61,6 +77,9 @@ func (d *Desk) rules(ctx context.Context) ([]*alert.Rule, error) {
 		return nil, err
 	}
 	rules, err := d.store.Rules(ctx, d.Name)
+	for _, rule := range rules {
+		maps.DeleteFunc(rule.Silences, func(group string, _ time.Time) bool { return !d.Rights.OnGroup(access.Viewer, group) })
+	}
 	return slices.DeleteFunc(rules, func(r *alert.Rule) bool { return r.Owner != d.Actor.AccountID && !d.Rights.Everywhere(access.Operator) }), err
 }
 
@@ -90,15 +109,32 @@ func (d *Desk) DeleteRule(ctx context.Context, id int64) error {
 	return d.store.DeleteRule(ctx, id, d.entry("alert.deleted", rule.Name, ""))
 }
 
-// Silence keeps a rule or, given a group, one of its alerts from being sent for a while. A length of 0 ends that.
+// Silence keeps a rule from sending anything, or anything about one group, for a while. A length of 0 ends that.
 func (d *Desk) Silence(ctx context.Context, id int64, group string, length time.Duration) error {
 	rule, err := d.rule(ctx, id)
 	if err != nil {
 		return err
+	}
+	if _, silenced := rule.Silences[group]; group != "" && !silenced {
+		if err := d.checkWatched(ctx, rule, group); err != nil {
+			return offsets.InField("group", err)
+		}
 	}
 	entry := d.entry("alert.silenced", rule.Name, strings.TrimSpace(group+" for "+offsets.Roughly(length)+"."))
 	if length == 0 {
 		entry.Action, entry.Detail = "alert.unsilenced", group
 	}
 	return d.store.Silence(ctx, id, group, time.Now().Add(length), entry)
+}
+
+// checkWatched refuses a group that a rule could not fire for.
+func (d *Desk) checkWatched(ctx context.Context, rule *alert.Rule, group string) error {
+	if !rule.Condition.Groups.Match(group) {
+		return offsets.Invalid.Errorf("Rule %d does not watch a group named %s.", rule.ID, group)
+	}
+	if d.View().Group(group) != nil {
+		return nil
+	}
+	_, err := d.Group(ctx, group)
+	return err
 }

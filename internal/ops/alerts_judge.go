@@ -19,16 +19,16 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 	if !view.Settled() {
 		return nil
 	}
-	rules, err := c.store.Rules(ctx, c.Name)
+	rules, err := c.background.Rules(ctx, c.Name)
 	if err != nil || len(rules) == 0 {
 		return err
 	}
-	alerts, err := c.store.Alerts(ctx, c.Name)
+	alerts, err := c.background.Alerts(ctx, c.Name)
 	if err != nil {
 		return err
 	}
 	for _, rule := range rules {
-		grants, err := c.store.GrantsOf(ctx, rule.Owner)
+		grants, err := c.background.GrantsOf(ctx, rule.Owner)
 		if err != nil {
 			return err
 		}
@@ -40,10 +40,10 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 		case rule.Condition.Kind == alert.Events:
 			err = owner.judgeEvents(ctx, rule, round)
 		default:
-			owner.judgeGroups(view.Within(owner.Rights), rule, alerts, round)
+			owner.judgeGroups(view, rule, alerts, round)
 		}
 		if err == nil && (len(round.Saved)+len(round.Ended) > 0 || round.LastEntry != rule.LastEntry) {
-			err = c.store.SaveRound(ctx, rule, round)
+			err = c.background.SaveRound(ctx, rule, round)
 		}
 		if err != nil {
 			return err
@@ -52,47 +52,70 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 	return nil
 }
 
-func (c *Cluster) judgeGroups(view *monitor.View, rule *alert.Rule, alerts []alert.Alert, round *store.RuleRound) {
+// judgeGroups takes a rule's alerts through a view of the whole cluster, of which the rule sees what the desk's actor may.
+func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert.Alert, round *store.RuleRound) {
 	held := map[string]alert.Alert{}
 	for _, a := range alerts {
 		if a.Rule == rule.ID {
 			held[a.Group] = a
 		}
 	}
-	note := func(a alert.Alert, change alert.Change, since string) {
-		link := c.URL + "group?name=" + url.QueryEscape(a.Group)
-		if change == alert.Saved || change == alert.Fired {
-			round.Saved = append(round.Saved, a)
-		} else {
-			round.Ended = append(round.Ended, a.Group)
-		}
-		switch change { //nolint:exhaustive // The rest are not told.
-		case alert.Fired:
-			round.Notice.Add(alert.Item{State: "firing", Group: a.Group, Text: a.Evidence, URL: link})
-		case alert.Resolved:
-			round.Notice.Add(alert.Item{State: "resolved", Group: a.Group, Text: since, URL: link})
-		}
-	}
-	for _, g := range view.Groups {
+	for _, g := range whole.Within(d.Rights).Groups {
 		a := held[g.Name]
-		if delete(held, g.Name); !rule.Condition.Groups.Match(g.Name) {
+		delete(held, g.Name)
+		if !rule.Condition.Groups.Match(g.Name) {
 			continue
 		}
-		if change := rule.Next(&a, &g.Health, g.Missed != "" || g.Problem != "", round.Notice.Time); change != alert.None && offsets.CheckGroupName(g.Name) == nil {
-			note(a, change, g.Reason)
+		change := rule.Next(&a, &g.Health, d.sightOf(whole, g, &a), round.Notice.Time)
+		if change != alert.None && offsets.CheckGroupName(g.Name) == nil {
+			d.noteChange(round, a, change, g.Reason)
 		}
 	}
 	for _, a := range held {
-		if len(view.Gaps) == 0 && view.Problem == "" {
-			note(a, rule.Next(&a, nil, false, round.Notice.Time), "The group is gone.")
+		listed := len(whole.Gaps) == 0 && whole.Problem == ""
+		if listed && whole.Group(a.Group) == nil && d.Rights.OnGroup(access.Viewer, a.Group) {
+			d.noteChange(round, a, rule.Gone(&a), "The group is gone.")
 		}
+	}
+}
+
+func (d *Desk) sightOf(whole *monitor.View, g *monitor.Group, a *alert.Alert) alert.Sight {
+	hidden := func(name string) bool {
+		topic := whole.Topics[name]
+		return topic != nil && (topic.Problem != "" || !d.Rights.On(access.Viewer, g.Name, name))
+	}
+	switch {
+	case g.Missed != "" || g.Problem != "":
+		return alert.Stale
+	case slices.ContainsFunc(a.Topics, hidden):
+		return alert.Partial
+	}
+	return alert.Whole
+}
+
+// noteChange adds an alert's change to a round. Now says how its group is doing.
+func (c *Cluster) noteChange(round *store.RuleRound, a alert.Alert, change alert.Change, now string) {
+	if change == alert.Saved || change == alert.Fired {
+		round.Saved = append(round.Saved, a)
+	} else {
+		round.Ended = append(round.Ended, a.Group)
+	}
+	link := c.URL + "group?name=" + url.QueryEscape(a.Group)
+	switch change { //nolint:exhaustive // The rest are not told.
+	case alert.Fired:
+		round.Notice.Add(alert.Item{State: "firing", Group: a.Group, Text: a.Evidence, URL: link})
+	case alert.Resolved:
+		round.Notice.Add(alert.Item{State: "resolved", Group: a.Group, Text: now, URL: link})
+	case alert.Overcome:
+		round.Notice.Add(alert.Item{State: "event", Group: a.Group, Text: "Its offsets are gone.", URL: link})
 	}
 }
 
 func (d *Desk) judgeEvents(ctx context.Context, rule *alert.Rule, round *store.RuleRound) error {
 	events, err := d.Audit(ctx, store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}})
 	for _, e := range slices.Backward(events) {
-		if round.LastEntry = e.ID; round.Notice.Time.Before(rule.Silenced) {
+		round.LastEntry = e.ID
+		if round.Notice.Time.Before(rule.Silenced) {
 			continue
 		}
 		if e.GroupCount > len(e.Groups) {
@@ -101,8 +124,11 @@ func (d *Desk) judgeEvents(ctx context.Context, rule *alert.Rule, round *store.R
 				return err
 			}
 		}
-		groups := slices.DeleteFunc(e.Groups, func(name string) bool { return !rule.Condition.Groups.Match(name) })
-		if len(groups) > 0 || len(rule.Condition.Groups) == 0 {
+		ofCluster := len(e.Groups) == 0
+		groups := slices.DeleteFunc(e.Groups, func(name string) bool {
+			return !rule.Condition.Groups.Match(name) || rule.Silent(name, round.Notice.Time)
+		})
+		if len(groups) > 0 || ofCluster && len(rule.Condition.Groups) == 0 {
 			round.Notice.Add(alert.Item{State: "event", Group: offsets.List(groups, len(groups)), Text: e.Subject + ". " + e.Detail, URL: d.URL + "audit/" + offsets.ID(e.ID)})
 		}
 	}

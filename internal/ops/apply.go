@@ -2,13 +2,13 @@ package ops
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"errors"
 	"time"
 
 	"tidemark/internal/pace"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/store"
 )
 
@@ -18,7 +18,11 @@ const applyTime = 10 * time.Minute
 // apply is the only way in which Tidemark changes offsets. It locks the groups, checks the plan
 // against the present, saves the old offsets, commits, reads back, and records each result.
 // Once begun, it goes on even if the caller has gone.
-func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, last *change.Ledger) error {
+	if !c.applying.TryRLock() {
+		return offsets.Unavailable.Errorf("Tidemark is shutting down, so nothing was written. Try again once it is back.")
+	}
+	defer c.applying.RUnlock()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTime)
 	defer cancel()
 	groups, topics := offsets.Names(offsets.Chosen(moves))
@@ -28,25 +32,26 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 		return c.end(ctx, plan, moves, offsets.Cancelled, lost+" Nothing was written.")
 	}
 	plan.State = offsets.Applying
-	if err := c.store.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
+	if err := c.background.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
 		plan.State = plan.Waiting()
 		return err
 	}
 	leased, release := c.keepLease(ctx, plan.ID)
 	defer release()
 
-	now, err := c.present(leased, kafka.Query{Groups: groups, Topics: topics})
+	now, changes, err := c.present(leased, kafka.Query{Groups: groups, Topics: topics}, last)
 	if err != nil {
 		return c.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
 	}
-	stale, err := c.overtaken(ctx, plan, moves, groups)
+	stale, err := c.overtaken(ctx, plan, moves, groups, changes)
 	if err != nil {
 		return err
 	}
 	if stale == "" {
 		stale = offsets.Recheck(plan, moves, now)
 	}
-	if plan.Describe(moves, now); stale != "" {
+	plan.Describe(moves, now)
+	if stale != "" {
 		return c.end(ctx, plan, moves, offsets.Stale, stale)
 	}
 	if offsets.Blocked(moves) {
@@ -55,7 +60,7 @@ func (c *Cluster) apply(ctx context.Context, plan *offsets.Plan, moves []offsets
 
 	offsets.Intend(moves)
 	plan.WrittenAt, plan.Detail = time.Now(), ""
-	if err := c.store.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
+	if err := c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
 		return err
 	}
 	c.kafka.Write(leased, moves)
@@ -69,7 +74,7 @@ func (c *Cluster) lostRight(ctx context.Context, plan *offsets.Plan, moves []off
 	if !plan.Bound() {
 		return "", nil
 	}
-	grants, err := c.store.GrantsOf(ctx, plan.Account)
+	grants, err := c.background.GrantsOf(ctx, plan.Account)
 	switch allowed := needOnRows(grants.On(c.Name), moves) == nil; {
 	case err != nil:
 		return "", err
@@ -83,79 +88,71 @@ func (c *Cluster) lostRight(ctx context.Context, plan *offsets.Plan, moves []off
 	return "", nil
 }
 
+var errLeaseLapsed = errors.New("PostgreSQL stopped answering while the plan was applied")
+
 // keepLease tells other processes that the plan is being worked on. The context that it returns ends
-// when that can no longer be said, so that nothing is written to Kafka without PostgreSQL.
+// shortly before that can no longer be said, so that nothing is written to Kafka without PostgreSQL.
 func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, context.CancelFunc) {
-	leased, release := context.WithCancel(ctx)
+	const usable = store.Lease - time.Second
+	leased, release := context.WithCancelCause(ctx)
 	go func() {
-		defer release()
-		for pace.Pause(leased, store.Lease/4) {
-			renewing, cancel := context.WithTimeout(ctx, store.Lease/2)
-			err := c.store.RenewLease(renewing, id)
+		defer release(errLeaseLapsed)
+		for until := time.Now().Add(usable); pace.Pause(leased, min(store.Lease/6, time.Until(until))); {
+			asked := time.Now()
+			renewing, cancel := context.WithDeadline(ctx, until)
+			err := c.background.RenewLease(renewing, id)
 			cancel()
-			if err != nil {
+			switch {
+			case err == nil:
+				until = asked.Add(usable)
+			case errors.Is(err, store.ErrPlanChanged) || !time.Now().Before(until):
 				return
 			}
 		}
 	}()
-	return leased, release
+	return leased, func() { release(nil) }
 }
 
-// overtaken returns the cause if another plan, or an event, has moved any of a waiting plan's rows since its preview.
-// Kafka alone cannot tell: a move forward looks like progress.
-func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, groups []string) (string, error) {
+// overtaken returns the cause if another plan, or something outside, has moved any of a waiting plan's rows since its preview,
+// or if that can no longer be told. Kafka alone cannot tell: a move forward looks like progress.
+func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, groups []string, changes *change.Ledger) (string, error) {
 	if !plan.Bound() {
 		return "", nil
 	}
-	writers, err := c.laterWriters(ctx, plan, groups, plan.PreviewedAt)
+	restored, err := c.background.RestoredSince(ctx, plan.ID)
 	if err != nil {
 		return "", err
 	}
-	for i := range moves {
-		if m := &moves[i]; m.Chosen && writers[m.Row] != 0 {
-			return fmt.Sprintf("Plan %d moved %s on %s while this one waited.", writers[m.Row], m.Group, m.Partition), nil
-		}
+	if restored {
+		return "The database was restored, copied or failed over while this plan waited, so it may have been applied or cancelled already.", nil
 	}
-	events, err := c.store.Entries(ctx, c.Name, store.AuditFilter{Since: plan.PreviewedAt, Only: store.Events, Cursor: store.Cursor{Limit: 10_000}})
-	for _, event := range events {
-		if _, ours := slices.BinarySearch(groups, append(event.Groups, "")[0]); !ours || !event.CanPutBack() {
-			continue
-		}
-		moved, _, err := c.store.EntryMoves(ctx, event.ID, store.Slice{})
-		if err != nil {
-			return "", err
-		}
-		for _, outside := range moved { // one that the preview had seen already is no news
-			if m := offsets.FindMove(moves, outside.Row); m != nil && m.Chosen && offsets.OffsetOf(m.From) != offsets.OffsetOf(outside.To) {
-				return fmt.Sprintf("Something else moved %s on %s while this plan waited.", m.Group, m.Partition), nil
-			}
-		}
+	writes, err := c.recorded.Writes(ctx, groups, plan.PreviewedAt)
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	since := offsets.Window{From: plan.PreviewedAt, To: time.Now().Add(offsets.ClockSkew)}
+	outside, err := c.background.OutsideMoves(ctx, c.Name, groups, since)
+	if err != nil {
+		return "", err
+	}
+	for _, group := range groups {
+		outside = append(outside, changes.Account(group).Recent()...)
+	}
+	return change.Overtaken(plan, moves, writes, outside), nil
 }
 
-// laterWriters tells, for each row of the groups that another plan has written since a time, which plan that was.
-func (c *Cluster) laterWriters(ctx context.Context, plan *offsets.Plan, groups []string, since time.Time) (map[offsets.Row]int64, error) {
-	others, err := c.store.PlansWritten(ctx, c.Name, groups, since)
-	if err != nil {
-		return nil, err
-	}
-	writers := map[offsets.Row]int64{}
-	for _, other := range others {
-		if other.ID == plan.ID {
-			continue
-		}
-		moves, _, err := c.store.PlanMoves(ctx, other.ID, store.Slice{})
-		if err != nil {
-			return nil, err
-		}
-		for i := range moves {
-			if moves[i].Result.MayHaveWritten() {
-				writers[moves[i].Row] = other.ID
+// writtenLater returns the rows of the groups that another plan has written since a plan ended.
+func (c *Cluster) writtenLater(ctx context.Context, plan *offsets.Plan, groups []string) (map[offsets.Row]bool, error) {
+	writes, err := c.recorded.Writes(ctx, groups, plan.EndedAt)
+	written := map[offsets.Row]bool{}
+	for _, other := range writes {
+		for i := range other.Moves {
+			if other.ID != plan.ID && other.Moves[i].Result.MayHaveWritten() {
+				written[other.Moves[i].Row] = true
 			}
 		}
 	}
-	return writers, nil
+	return written, err
 }
 
 // readBack settles what rows it can by what Kafka holds now, and reports whether it settled any.
@@ -166,16 +163,16 @@ func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offs
 	if err != nil || reading.ClusterID != plan.ClusterID {
 		return false
 	}
-	var later map[offsets.Row]int64
+	var later map[offsets.Row]bool
 	if !plan.EndedAt.IsZero() {
-		if later, err = c.laterWriters(ctx, plan, groups, plan.EndedAt); err != nil {
+		if later, err = c.writtenLater(ctx, plan, groups); err != nil {
 			return false
 		}
 	}
 	for rows := range offsets.ByGroup(moves) {
 		group := reading.Group(rows[0].Group)
 		for i := range rows {
-			settled = later[rows[i].Row] == 0 && rows[i].ReadBack(group) || settled
+			settled = !later[rows[i].Row] && rows[i].ReadBack(group) || settled
 		}
 	}
 	return settled
@@ -184,13 +181,13 @@ func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offs
 // refuse deals with a plan that cannot be written now. A preview stays one, for the user to mend.
 // A queued plan goes on waiting, unless waiting cannot help.
 func (c *Cluster) refuse(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, cause string) error {
-	if plan.State = plan.Waiting(); plan.State == offsets.Previewed {
-		plan.Detail, plan.Approver = cause, ""
-		change := store.PlanChange{Moves: moves, Entry: planEntry(plan, "refused"), EntryMoves: offsets.Chosen(moves)}
-		return c.store.SavePlan(ctx, plan, change)
+	plan.State = plan.Waiting()
+	if plan.State == offsets.Previewed {
+		plan.Detail, plan.Approver, plan.Override = cause, "", false
+		return c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Entry: planEntry(plan, "refused"), EntryMoves: offsets.Chosen(moves)})
 	}
 	if plan.Summary.CanWait() {
-		return c.store.SavePlan(ctx, plan, store.PlanChange{})
+		return c.background.SavePlan(ctx, plan, store.PlanChange{})
 	}
 	return c.end(ctx, plan, moves, offsets.Failed, cause)
 }
@@ -203,9 +200,9 @@ func (c *Cluster) finish(ctx context.Context, plan *offsets.Plan, moves []offset
 
 // end stores a plan's final state together with its audit entry.
 func (c *Cluster) end(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, state offsets.State, detail string) error {
-	if plan.State, plan.Detail = state, detail; plan.EndedAt.IsZero() {
+	plan.State, plan.Detail = state, detail
+	if plan.EndedAt.IsZero() {
 		plan.EndedAt = time.Now()
 	}
-	change := store.PlanChange{Moves: moves, Entry: planEntry(plan, string(state)), EntryMoves: offsets.Chosen(moves)}
-	return c.store.SavePlan(ctx, plan, change)
+	return c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Entry: planEntry(plan, string(state)), EntryMoves: offsets.Chosen(moves)})
 }

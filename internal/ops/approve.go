@@ -18,7 +18,9 @@ func (d *Desk) askApproval(ctx context.Context, plan *offsets.Plan, moves []offs
 		return d.refuse(ctx, plan, moves, plan.Summary.Refusal())
 	}
 	plan.State, plan.Detail = offsets.Awaiting, "Waits for another operator to approve it."
-	return d.store.SavePlan(ctx, plan, store.PlanChange{Entry: planEntry(plan, "awaiting-approval"), EntryMoves: offsets.Chosen(moves)})
+	offsets.BeginWait(plan, moves)
+	change := store.PlanChange{Moves: moves, Entry: planEntry(plan, "awaiting-approval"), EntryMoves: offsets.Chosen(moves)}
+	return d.store.SavePlan(ctx, plan, change)
 }
 
 // Approval is a second person's go-ahead. A plan that awaits one cannot change, so its id says exactly what is approved.
@@ -46,11 +48,12 @@ func (d *Desk) Approve(ctx context.Context, a Approval) (*offsets.Plan, error) {
 	case !a.Override && plan.Account == d.Actor.AccountID:
 		return nil, offsets.Forbidden.Errorf("You asked for this plan, so another operator must approve it.")
 	}
-	if err := offsets.CheckText("reason", a.Reason, 2000); err != nil {
+	if err := offsets.CheckText("reason", a.Reason, maxReason); err != nil {
 		return nil, offsets.InField("reason", err)
 	}
 	change := store.PlanChange{Entry: d.entry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: offsets.Chosen(moves)}
-	change.Entry.Plan, change.Entry.Reason, plan.Approver = plan.ID, a.Reason, d.Actor.Name
+	change.Entry.Plan, change.Entry.Reason = plan.ID, a.Reason
+	plan.Approver, plan.Override = d.Actor.Name, a.Override
 	if a.Override {
 		change.Entry.Action, change.Notice = "plan.overridden", &alert.Notice{Cluster: d.Name, Rule: "Approval overridden", Time: time.Now()}
 		change.Notice.Add(alert.Item{

@@ -2,18 +2,22 @@ package ops
 
 import (
 	"context"
+	"strings"
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/store"
 )
 
-// Audit lists the audit log, newest first. An actor with limits sees the entries that have rows within them.
+// Audit lists the audit log, newest first. An actor with limits sees the entries that have rows within them, and their own.
 func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.Entry, error) {
 	if err := d.Need(access.Viewer); err != nil {
 		return nil, err
 	}
-	filter.Sight = store.Sight{Within: d.Rights.Scope(access.Viewer), Readings: d.Rights.Somewhere(access.Admin), Accounts: d.Actor.Grants.IsAdmin()}
+	own, _, _ := strings.Cut(d.Actor.Name, " (") // which names a token
+	filter.Sight = store.Sight{
+		Within: d.Rights.Scope(access.Viewer), Readings: d.Rights.Somewhere(access.Admin), Accounts: d.Actor.Grants.IsAdmin(), Own: own,
+	}
 	entries, err := d.store.Entries(ctx, d.Name, filter)
 	if err != nil || filter.Within == "" {
 		return entries, err

@@ -42,18 +42,22 @@ type Cluster struct {
 	URL  string
 	Policy
 
-	kafka    *kafka.Client
-	reader   sources.Reader
-	interval time.Duration
-	peers    []*Cluster // all that the server has
-	monitor  *monitor.Monitor
-	archive  *monitor.Archive
-	schedule Schedule
-	decoder  *records.Decoder
-	searches chan struct{} // a slot for each that runs
-	leading  atomic.Bool
-	follows  chan struct{}
-	store    *store.Store
+	kafka      *kafka.Client
+	reader     sources.Reader
+	interval   time.Duration
+	peers      []*Cluster // all that the server has
+	monitor    *monitor.Monitor
+	archive    *monitor.Archive // for users' requests
+	recorded   *monitor.Archive // the same, over the background connections
+	schedule   Schedule
+	decoder    *records.Decoder
+	searches   chan struct{} // a slot for each that runs
+	leading    atomic.Bool
+	follows    chan struct{}
+	store      *store.Store // for users' requests
+	background *store.Store // for applying plans, and for the leader's jobs
+	applying   sync.RWMutex // held for reading by each plan that is being applied
+	drained    sync.Once
 }
 
 // NewCluster returns a cluster. Its view stays empty, and its queue still, until it runs.
@@ -61,10 +65,13 @@ func NewCluster(config Config, s *store.Store) *Cluster {
 	client := kafka.NewClient(config.Kafka)
 	reader := sources.Reader{Kafka: client, Sources: config.Sources}
 	limits := history.Limits{Retention: cmp.Or(config.History.Retention, 90*24*time.Hour), Bytes: cmp.Or(config.History.Bytes, 10<<30)}
+	background := s.Background()
+	recorded := &monitor.Archive{Store: background, Cluster: config.Name, Interval: config.Interval, Limits: limits}
 	return &Cluster{
-		Name: config.Name, kafka: client, reader: reader, interval: config.Interval, monitor: monitor.New(reader, config.Interval), schedule: config.Schedule, store: s,
-		URL: config.URL, Policy: config.Policy, decoder: &records.Decoder{Registry: config.Registry},
+		Name: config.Name, URL: config.URL, Policy: config.Policy, interval: config.Interval, schedule: config.Schedule,
+		kafka: client, reader: reader, monitor: monitor.New(reader, recorded), decoder: &records.Decoder{Registry: config.Registry},
 		searches: make(chan struct{}, mostSearches), follows: make(chan struct{}, mostFollows),
+		store: s, background: background, recorded: recorded,
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},
 	}
 }
@@ -72,11 +79,15 @@ func NewCluster(config Config, s *store.Store) *Cluster {
 // Run reads the cluster, keeps its history and looks after its plans until ctx ends. A plan that is being applied is finished first.
 func (c *Cluster) Run(ctx context.Context) {
 	defer c.kafka.Close()
+	defer c.Drain()
 	var wg sync.WaitGroup
-	wg.Go(func() { c.monitor.Run(ctx, c.archive) })
+	wg.Go(func() { c.monitor.Run(ctx) })
 	wg.Go(func() { c.lead(ctx) })
 	wg.Wait()
 }
+
+// Drain waits for the plans that are being applied, and lets no other begin.
+func (c *Cluster) Drain() { c.drained.Do(c.applying.Lock) }
 
 // Leading reports whether this process is the one that writes the cluster's history, sends its alerts and runs its queue.
 func (c *Cluster) Leading() bool { return c.leading.Load() }

@@ -71,7 +71,7 @@ func (d *Desk) TestDestination(ctx context.Context, id int64) error {
 // deliver sends the cluster's notices. One that fails is tried again, ever more slowly, until it is a day old.
 func (c *Cluster) deliver(ctx context.Context) {
 	for ; ctx.Err() == nil; pace.Pause(ctx, time.Second/2) {
-		due, err := c.store.DueDeliveries(ctx, c.Name)
+		due, err := c.background.DueDeliveries(ctx, c.Name)
 		c.report(ctx, "listing notices", err)
 		var wg sync.WaitGroup
 		for _, delivery := range due {
@@ -83,7 +83,7 @@ func (c *Cluster) deliver(ctx context.Context) {
 				if again && time.Since(delivery.Notice.Time) < 24*time.Hour {
 					wait = time.Second << min(delivery.Tries, 8)
 				}
-				c.report(ctx, "delivering a notice", c.store.SettleDelivery(ctx, delivery, problem, wait))
+				c.report(ctx, "delivering a notice", c.background.SettleDelivery(ctx, delivery, problem, wait))
 			})
 		}
 		wg.Wait()

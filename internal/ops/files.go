@@ -23,9 +23,18 @@ type Download struct {
 
 // Upload is an offset file from a user.
 type Upload struct {
-	Content  io.Reader
-	FileName string
-	Group    string // that its rows belong to, if they name none
+	Content   io.Reader
+	FileName  string
+	Group     string // that its rows belong to, if they name none
+	OnlyGroup bool   // the rows of other groups are left out
+}
+
+func (d *Desk) readFile(content io.Reader, group string) (*files.File, error) {
+	file, err := files.Read(content, group)
+	if err == nil && file.Doubt != nil && d.View().Topics[file.Offsets[0].Topic] == nil {
+		return nil, file.Doubt
+	}
+	return file, err
 }
 
 // ImportSnapshot saves an offset file as a snapshot. With an empty name, the file gives one.
@@ -33,13 +42,17 @@ func (d *Desk) ImportSnapshot(ctx context.Context, upload Upload, name string) (
 	if err := d.Need(access.Operator); err != nil {
 		return nil, err
 	}
-	file, err := files.Read(upload.Content, upload.Group)
+	file, err := d.readFile(upload.Content, upload.Group)
 	if err != nil {
 		return nil, err
 	}
-	if upload.Group != "" {
+	if upload.OnlyGroup && upload.Group != "" {
+		all := len(file.Offsets)
 		if file.SavedSet, err = file.Narrow(offsets.Scope{Groups: []string{upload.Group}}, ""); err != nil {
 			return nil, err
+		}
+		if rest := all - len(file.Offsets); rest > 0 {
+			file.Note = strings.TrimSpace(fmt.Sprintf("Left out: %s of other groups. %s", offsets.Count(rest, "offset"), file.Note))
 		}
 	}
 	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
@@ -55,7 +68,7 @@ func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *offs
 	if len(request.Groups) == 1 {
 		group = request.Groups[0]
 	}
-	file, err := files.Read(content, group)
+	file, err := d.readFile(content, group)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +138,9 @@ func (d *Desk) ExportAudit(ctx context.Context, filter store.AuditFilter) (Downl
 				if err != nil {
 					return err
 				}
-				sheet.Add(entry, moves)
+				sheet.Add(entry, slices.DeleteFunc(moves, func(m offsets.Move) bool {
+					return !strings.Contains(strings.ToLower(m.Group), strings.ToLower(filter.Search))
+				}))
 				filter.Before = entry.ID
 			}
 			if entries, err = d.Audit(ctx, filter); err != nil {

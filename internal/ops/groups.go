@@ -9,6 +9,7 @@ import (
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/change"
 )
 
 // glance is how long a page waits for something that it can do without.
@@ -37,49 +38,26 @@ func (d *Desk) Group(ctx context.Context, name string) (*monitor.Group, error) {
 	return g, nil
 }
 
-// present reads the cluster afresh, and adds which of the groups commit without having members.
-func (c *Cluster) present(ctx context.Context, query kafka.Query) (offsets.Present, error) {
+// present reads the cluster afresh, and classifies what has changed since a ledger. That tells which groups commit without members.
+func (c *Cluster) present(ctx context.Context, query kafka.Query, last *change.Ledger) (offsets.Present, *change.Ledger, error) {
 	read := c.reader.Read
 	if query.AllGroups { // to a plan, that is those which it can write
 		read = c.kafka.Read
 	}
+	began := time.Now()
 	reading, err := read(ctx, query)
 	if err != nil {
-		return offsets.Present{}, err
+		return offsets.Present{}, nil, err
 	}
-	now, view := offsets.Present{Reading: reading, Committing: map[string]time.Duration{}}, c.monitor.View()
+	changes, err := c.monitor.Classify(ctx, last, reading, began)
+	if err != nil {
+		return offsets.Present{}, nil, err
+	}
+	now := offsets.Present{Reading: reading, Committing: map[string]time.Duration{}}
 	for i := range reading.Groups {
-		g := view.Group(reading.Groups[i].Name)
-		if g == nil {
-			continue
-		}
-		quiet, err := c.quiet(ctx, g)
-		if err != nil {
-			return now, err
-		}
-		if quiet > 0 {
-			now.Committing[g.Name] = quiet
+		if account := changes.Account(reading.Groups[i].Name); account.Quiet > 0 {
+			now.Committing[account.Group] = account.Quiet
 		}
 	}
-	return now, nil
-}
-
-// quiet returns how long a group that commits without members must be still to count as stopped.
-// It is 0 for any other group. Tidemark's own moves do not count as such commits.
-func (c *Cluster) quiet(ctx context.Context, g *monitor.Group) (time.Duration, error) {
-	if g.Activity.Quiet(g.ReadAt) == 0 {
-		return 0, nil
-	}
-	plans, err := c.store.PlansWritten(ctx, c.Name, []string{g.Name}, g.Activity[0].From)
-	writes := make([]offsets.Window, len(plans))
-	for i, plan := range plans {
-		writes[i] = offsets.Window{From: plan.WrittenAt, To: cmp.Or(plan.EndedAt, time.Now())}
-	}
-	return g.Activity.Without(writes).Quiet(g.ReadAt), err
-}
-
-// Committing reports whether something commits for a group that has no members.
-func (d *Desk) Committing(ctx context.Context, g *monitor.Group) (bool, error) {
-	quiet, err := d.quiet(ctx, g)
-	return quiet > 0, err
+	return now, changes, nil
 }

@@ -17,7 +17,8 @@ import (
 
 // record writes each view to the history, and then holds it against the alert rules, which may be about its events.
 func (c *Cluster) record(ctx context.Context) {
-	recorder := monitor.Recorder{Archive: c.archive}
+	recorder := c.monitor.NewRecorder()
+	defer recorder.Close()
 	c.monitor.Follow(ctx, func(view *monitor.View) {
 		c.report(ctx, "recording history", recorder.Record(ctx, view))
 		c.report(ctx, "judging alerts", c.judgeAlerts(ctx, view))
@@ -25,7 +26,7 @@ func (c *Cluster) record(ctx context.Context) {
 }
 
 func (c *Cluster) anchor(ctx context.Context) {
-	anchorer := monitor.Anchorer{Archive: c.archive, Kafka: c.kafka}
+	anchorer := monitor.Anchorer{Archive: c.recorded, Kafka: c.kafka}
 	c.monitor.Follow(ctx, func(view *monitor.View) { c.report(ctx, "recording anchors", anchorer.Anchor(ctx, view)) })
 }
 
@@ -69,7 +70,7 @@ func (d *Desk) Chart(ctx context.Context, q monitor.ChartQuery) (chart Chart, er
 
 // moment returns some groups, or all if there are none, as they stood at a time. Each of them had commits then.
 func (d *Desk) moment(ctx context.Context, groups []string, at time.Time) (*history.Moment, error) {
-	if at.After(time.Now().Add(time.Minute)) {
+	if at.After(time.Now().Add(offsets.ClockSkew)) {
 		return nil, offsets.InField("time", offsets.Invalid.Errorf("%s is in the future. Is the zone right?", offsets.Stamp(at)))
 	}
 	if err := d.needOnGroups(access.Viewer, groups...); err != nil {

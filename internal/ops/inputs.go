@@ -26,6 +26,8 @@ func (d *Desk) inputs(ctx context.Context, r *offsets.Request) (title string, in
 		inputs.Notes = d.stillRunning([]string{r.Source})
 	case offsets.Undo:
 		inputs, err = d.undone(ctx, r.UndoOf)
+	case offsets.Finish:
+		inputs, err = d.unfinished(ctx, r.RestOf)
 	case offsets.PutBack:
 		return d.putBack(ctx, r.Event)
 	}
@@ -39,7 +41,11 @@ func (d *Desk) inputs(ctx context.Context, r *offsets.Request) (title string, in
 	if r.AllGroups {
 		inputs.Saved = inputs.Saved.InKafka()
 	}
+	all := len(inputs.Saved.Offsets)
 	inputs.Saved, err = inputs.Saved.Narrow(scope, r.As)
+	if rest := all - len(inputs.Saved.Offsets); rest > 0 && r.Strategy == offsets.ToOffsets {
+		inputs.Notes = append(inputs.Notes, "Left out, as not of the chosen groups and topics: "+offsets.Count(rest, "given offset")+".")
+	}
 	return title, inputs, err
 }
 
@@ -75,7 +81,19 @@ func (d *Desk) undone(ctx context.Context, id int64) (inputs offsets.Inputs, err
 	if !plan.State.Undoable() {
 		return inputs, offsets.Conflict.Errorf("Plan %d has nothing to undo: its state is %s.", id, plan.State)
 	}
-	inputs.Saved.ClusterID, inputs.Undone = plan.ClusterID, moves
+	inputs.Saved.ClusterID, inputs.Earlier = plan.ClusterID, moves
+	return inputs, nil
+}
+
+func (d *Desk) unfinished(ctx context.Context, id int64) (inputs offsets.Inputs, err error) {
+	plan, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
+	if err != nil {
+		return inputs, err
+	}
+	if plan.State != offsets.Partial {
+		return inputs, offsets.Conflict.Errorf("Only a partial plan can be finished, and the state of plan %d is %s.", id, plan.State)
+	}
+	inputs.Saved.ClusterID, inputs.Earlier = plan.ClusterID, moves
 	return inputs, nil
 }
 
@@ -91,7 +109,7 @@ func (d *Desk) putBack(ctx context.Context, id int64) (title string, inputs offs
 	for i := range moves {
 		moves[i].Result = offsets.Verified
 	}
-	inputs.Saved.ClusterID, inputs.Undone = entry.ClusterID, moves
+	inputs.Saved.ClusterID, inputs.Earlier = entry.ClusterID, moves
 	inputs.Notes = []string{fmt.Sprintf("The targets are the commits that were read at %s. What the group read between then and the event, it reads again.", offsets.Stamp(entry.Since))}
 	return fmt.Sprintf("Put back event %d: %s", id, entry.Subject), inputs, nil
 }

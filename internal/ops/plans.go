@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"tidemark/offsets"
@@ -30,7 +32,7 @@ func (d *Desk) Plan(ctx context.Context, id int64) (*offsets.Plan, error) {
 
 // PlanMoves returns a plan with some of its rows, and how many match. The rows belong to that revision.
 func (d *Desk) PlanMoves(ctx context.Context, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
-	plan, moves, total, err := d.planMoves(ctx, id, slice)
+	plan, moves, total, err := d.planMoves(ctx, d.store, id, slice)
 	// Checked afterwards, since a new preview can add rows.
 	if _, refusal := d.Plan(ctx, id); refusal != nil {
 		return nil, nil, 0, refusal
@@ -38,15 +40,15 @@ func (d *Desk) PlanMoves(ctx context.Context, id int64, slice store.Slice) (*off
 	return plan, moves, total, err
 }
 
-func (c *Cluster) planMoves(ctx context.Context, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
-	plan, err := c.store.Plan(ctx, c.Name, id)
+func (c *Cluster) planMoves(ctx context.Context, db *store.Store, id int64, slice store.Slice) (*offsets.Plan, []offsets.Move, int, error) {
+	plan, err := db.Plan(ctx, c.Name, id)
 	for err == nil {
 		seen := plan.Revision
-		moves, total, movesErr := c.store.PlanMoves(ctx, id, slice)
+		moves, total, movesErr := db.PlanMoves(ctx, id, slice)
 		if movesErr != nil {
 			return nil, nil, 0, movesErr
 		}
-		if plan, err = c.store.Plan(ctx, c.Name, id); err == nil && plan.Revision == seen {
+		if plan, err = db.Plan(ctx, c.Name, id); err == nil && plan.Revision == seen {
 			return plan, moves, total, nil
 		}
 	}
@@ -65,9 +67,9 @@ func (d *Desk) Plans(ctx context.Context, filter store.PlanFilter) ([]*offsets.P
 // Submission is a user's go-ahead for a preview.
 type Submission struct {
 	Plan   int64
-	Seen   int // the revision that the user saw; 0 for whichever is the latest
-	Reason string
-	Wait   time.Duration // if above 0, a plan whose groups are running is queued for this long
+	Seen   int                   // the revision that the user saw; 0 for whichever is the latest
+	Reason offsets.Maybe[string] // unknown keeps the plan's
+	Wait   time.Duration         // if above 0, a plan whose groups are running is queued for this long
 }
 
 // Submit applies or queues a previewed plan, or puts it up for approval. Submitting it again changes nothing.
@@ -105,7 +107,7 @@ func (d *Desk) carryOut(ctx context.Context, plan *offsets.Plan, moves []offsets
 	if plan.Wait > 0 && running && plan.Summary.CanWait() {
 		err = d.queue(ctx, plan, moves, plan.Wait)
 	} else {
-		err = d.apply(ctx, plan, moves)
+		err = d.apply(ctx, plan, moves, d.monitor.View().Changes)
 	}
 	if errors.Is(err, store.ErrPlanChanged) { // perhaps by a second click
 		if latest, readErr := d.Plan(ctx, plan.ID); readErr == nil && latest.State != offsets.Previewed && latest.State != offsets.Awaiting {
@@ -121,13 +123,18 @@ func (d *Desk) carryOut(ctx context.Context, plan *offsets.Plan, moves []offsets
 func (c *Cluster) queue(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, wait time.Duration) error {
 	plan.State, plan.QueuedAt, plan.ExpiresAt = offsets.Queued, time.Now(), time.Now().Add(wait)
 	plan.Detail = "Waits up to " + offsets.Roughly(wait) + " for the consumers to stop."
+	offsets.BeginWait(plan, moves)
 	chosen := offsets.Chosen(moves)
 	groups, _ := offsets.Names(chosen)
-	return c.store.SavePlan(ctx, plan, store.PlanChange{Hold: groups, Entry: planEntry(plan, "queued"), EntryMoves: chosen})
+	return c.store.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Hold: groups, Entry: planEntry(plan, "queued"), EntryMoves: chosen})
 }
 
-// Cancel discards a preview, or ends a plan that waits.
-func (d *Desk) Cancel(ctx context.Context, id int64) (*offsets.Plan, error) {
+// Cancel discards a preview, or ends a plan that waits. The remark, if there is one, is shown on the plan and in the audit log.
+func (d *Desk) Cancel(ctx context.Context, id int64, remark string) (*offsets.Plan, error) {
+	remark = strings.TrimSpace(remark)
+	if err := offsets.CheckText("reason", remark, maxReason); err != nil {
+		return nil, offsets.InField("reason", err)
+	}
 	plan, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil || plan.State == offsets.Cancelled {
 		return plan, err
@@ -137,9 +144,12 @@ func (d *Desk) Cancel(ctx context.Context, id int64) (*offsets.Plan, error) {
 	}
 	var change store.PlanChange
 	plan.Detail = "Cancelled by " + d.Actor.Name + ". Nothing was written."
+	if remark != "" {
+		plan.Detail += " Remark: " + remark
+	}
 	if plan.State != offsets.Previewed {
 		change.Entry, change.EntryMoves = planEntry(plan, "cancelled"), offsets.Chosen(moves)
-		change.Entry.Actor = d.Actor.Name
+		change.Entry.Actor, change.Entry.Reason = d.Actor.Name, cmp.Or(remark, plan.Reason)
 	}
 	plan.State, plan.EndedAt = offsets.Cancelled, time.Now()
 	return plan, d.store.SavePlan(ctx, plan, change)

@@ -13,12 +13,15 @@ import (
 	"tidemark/store"
 )
 
-const previewLife = 24 * time.Hour
+const (
+	previewLife = 24 * time.Hour
+	maxReason   = 2000 // characters
+)
 
 // Preview works out what a request would do, and stores that as a new plan. It writes nothing to Kafka.
 func (d *Desk) Preview(ctx context.Context, request *offsets.Request) (*offsets.Plan, error) {
 	plan := &offsets.Plan{Cluster: d.Name, CreatedAt: time.Now()}
-	if err := setReason(plan, request.Reason); err != nil {
+	if err := setReason(plan, offsets.Some(request.Reason)); err != nil {
 		return nil, err
 	}
 	return plan, d.preview(ctx, plan, request)
@@ -29,8 +32,10 @@ type Revision struct {
 	Plan    int64
 	Seen    int // the revision that the user saw; 0 for whichever is the latest
 	Edits   []offsets.Edit
-	Options *offsets.Options // nil keeps them
-	Reason  string
+	Options *offsets.Options      // nil keeps them
+	Only    string                // if not empty, the rows that do not match this filter are left out
+	Reason  offsets.Maybe[string] // unknown keeps it
+	Remark  string                // on a plan that awaits approval, and is cancelled for the change
 }
 
 // Revise previews a plan afresh, keeping the user's earlier choices and adding new ones.
@@ -39,7 +44,7 @@ type Revision struct {
 func (d *Desk) Revise(ctx context.Context, r Revision) (*offsets.Plan, error) {
 	plan, err := d.Plan(ctx, r.Plan)
 	if err == nil && plan.State == offsets.Awaiting {
-		plan, err = d.Cancel(ctx, r.Plan)
+		plan, err = d.Cancel(ctx, r.Plan, r.Remark)
 	}
 	switch {
 	case err != nil:
@@ -58,18 +63,37 @@ func (d *Desk) Revise(ctx context.Context, r Revision) (*offsets.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Edits = append(request.Edits, r.Edits...); r.Options != nil {
+	request.Edits = append(request.Edits, r.Edits...)
+	if r.Only != "" {
+		request.KeepOnly(r.Only)
+	}
+	if r.Options != nil {
 		request.Options = *r.Options
 	}
 	return plan, d.preview(ctx, plan, request)
 }
 
-// setReason keeps the plan's reason unless a new one is given.
-func setReason(plan *offsets.Plan, reason string) error {
-	if reason != "" {
-		plan.Reason = reason
+// SetReason changes a preview's reason, and leaves its targets as they are.
+func (d *Desk) SetReason(ctx context.Context, id int64, seen int, reason string) error {
+	plan, err := d.Plan(ctx, id)
+	if err != nil {
+		return err
 	}
-	return offsets.InField("reason", offsets.CheckText("reason", reason, 2000))
+	if plan.State != offsets.Previewed || plan.Revision != seen {
+		return store.ErrPlanChanged
+	}
+	if err := setReason(plan, offsets.Some(reason)); err != nil {
+		return err
+	}
+	return d.store.SavePlan(ctx, plan, store.PlanChange{})
+}
+
+// setReason keeps the plan's reason unless a new one is given.
+func setReason(plan *offsets.Plan, reason offsets.Maybe[string]) error {
+	if reason.Known {
+		plan.Reason = reason.Value
+	}
+	return offsets.InField("reason", offsets.CheckText("reason", reason.Value, maxReason))
 }
 
 func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets.Request) error {
@@ -80,14 +104,15 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(needOnRows(d.Rights, inputs.Saved.Offsets), needOnRows(d.Rights, inputs.Undone)); err != nil {
+	if err := cmp.Or(needOnRows(d.Rights, inputs.Saved.Offsets), needOnRows(d.Rights, inputs.Earlier)); err != nil {
 		return err
 	}
-	if inputs.Saved.ClusterID != "" && request.As == "" {
-		request.Options.CreateGroup = true // these offsets were read from a group of that very name
-	}
-	now, err := d.present(ctx, queryFor(request, inputs))
+	inputs.Now = time.Now()
+	now, _, err := d.present(ctx, queryFor(request, inputs), d.monitor.View().Changes)
 	if err != nil {
+		return err
+	}
+	if err := d.allowOwnGroups(ctx, request, inputs, now); err != nil {
 		return err
 	}
 	if request.AllGroups {
@@ -114,10 +139,34 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 	}
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
 	plan.State, plan.Detail, plan.Actor, plan.Account = offsets.Previewed, "", d.Actor.Name, d.Actor.AccountID
-	plan.PreviewedAt, plan.ExpiresAt = time.Now(), time.Now().Add(previewLife)
-	plan.Notes = slices.Concat(inputs.Notes, offsets.Notes(moves, now), d.expiryNotes(moves, now))
+	// A move that is found after the read began may be one that the preview does not show.
+	plan.PreviewedAt, plan.ExpiresAt = inputs.Now, inputs.Now.Add(previewLife)
+	plan.Notes = slices.Concat(inputs.Notes, d.logNotes(ctx, request, moves), offsets.Notes(moves, now), d.expiryNotes(moves, now))
+	if request.Strategy == offsets.Undo {
+		plan.UndoOf = request.UndoOf
+	}
 	plan.Describe(moves, now)
 	return d.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
+}
+
+// allowOwnGroups lets a plan create the groups that its offsets were read from, since restoring them is a request for that.
+// A name that only a file vouches for may be mistyped.
+func (d *Desk) allowOwnGroups(ctx context.Context, r *offsets.Request, inputs offsets.Inputs, now offsets.Present) error {
+	if r.Options.CreateGroup || inputs.Saved.ClusterID == "" || r.As != "" {
+		return nil
+	}
+	var missing []string
+	if r.Strategy == offsets.ToOffsets || r.Strategy == offsets.Restore {
+		groups, _ := offsets.Names(inputs.Saved.Offsets)
+		missing = slices.DeleteFunc(groups, func(name string) bool { return !now.Group(name).Missing() })
+	}
+	if len(missing) == 0 {
+		r.Options.CreateGroup = true
+		return nil
+	}
+	seen, err := d.store.SeenGroups(ctx, missing)
+	r.Options.CreateGroup = len(seen) == len(missing)
+	return err
 }
 
 // checkNamed refuses the topics and the source that a request names, before Kafka can tell whether they exist.
@@ -163,8 +212,8 @@ func queryFor(r *offsets.Request, inputs offsets.Inputs) kafka.Query {
 		query.Groups = append(slices.Clone(r.Groups), r.Source)
 	case offsets.ToOffsets, offsets.Restore, offsets.AsOf, offsets.FromCluster:
 		query.Groups, query.Topics = offsets.Names(inputs.Saved.Offsets)
-	case offsets.Undo, offsets.PutBack:
-		query.Groups, query.Topics = offsets.Names(offsets.Chosen(inputs.Undone))
+	case offsets.Undo, offsets.PutBack, offsets.Finish:
+		query.Groups, query.Topics = offsets.Names(offsets.Chosen(inputs.Earlier))
 	}
 	return query
 }

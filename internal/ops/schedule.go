@@ -6,8 +6,8 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/kafka"
 	"tidemark/offsets"
-	"tidemark/store"
 )
 
 // Schedule says when all groups are saved as a snapshot, and for how long those are kept.
@@ -16,7 +16,7 @@ type Schedule struct {
 	Keep  time.Duration
 }
 
-// keepSchedule saves the first view of each period.
+// keepSchedule saves a snapshot after the first timed read of each period.
 func (c *Cluster) keepSchedule(ctx context.Context) {
 	if c.schedule.Every == 0 {
 		return
@@ -24,36 +24,35 @@ func (c *Cluster) keepSchedule(ctx context.Context) {
 	var done time.Time // the last period that is known to have its snapshot
 	c.monitor.Follow(ctx, func(view *monitor.View) {
 		period := view.ReadAt.Truncate(c.schedule.Every)
-		if view.Problem != "" || !period.After(done) {
+		if view.Problem != "" || len(view.Groups) == 0 || period.Equal(done) {
 			return
 		}
-		saved, err := c.saveScheduled(ctx, view, period)
-		if c.report(ctx, "taking a scheduled snapshot", err); saved {
+		saved, err := c.saveScheduled(ctx, offsets.Window{From: period, To: period.Add(c.schedule.Every)})
+		c.report(ctx, "taking a scheduled snapshot", err)
+		if saved {
 			done = period
 		}
 	})
 }
 
-func (c *Cluster) saveScheduled(ctx context.Context, view *monitor.View, period time.Time) (saved bool, err error) {
-	newest, err := c.store.Snapshots(ctx, c.Name, store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 1}})
-	if err != nil || len(newest) > 0 && !newest[0].CreatedAt.Before(period) {
-		return err == nil, err
+// saveScheduled reads the groups afresh, because the timed read may hold old commits.
+func (c *Cluster) saveScheduled(ctx context.Context, period offsets.Window) (saved bool, err error) {
+	if exists, err := c.background.HasScheduledSnapshot(ctx, c.Name, period); exists || err != nil {
+		return exists, err
 	}
-	reading := &offsets.Reading{ClusterID: view.ClusterID, Gaps: view.Gaps}
-	for _, g := range view.Groups {
-		if g.Missed != "" {
-			reading.Groups = append(reading.Groups, offsets.Group{Name: g.Name, Problem: g.Missed})
-		} else {
-			reading.Groups = append(reading.Groups, g.Group)
-		}
+	reading, err := c.reader.Read(ctx, kafka.Query{AllGroups: true, NoSpans: true})
+	if err != nil {
+		return false, err
 	}
 	set := reading.Save()
 	if len(set.Offsets) == 0 {
 		return false, nil
 	}
-	snapshot := &offsets.Snapshot{Cluster: c.Name, Actor: auth.System, Scheduled: true, Name: madeUpName(nil, view.ReadAt), Note: incomplete(reading)}
-	if err := c.store.CreateSnapshot(ctx, snapshot, set, nil, nil); err != nil {
+	snapshot := &offsets.Snapshot{Cluster: c.Name, Actor: auth.System, Scheduled: true, Name: madeUpName(nil, time.Now()), Note: incomplete(reading)}
+	if err := c.background.CreateSnapshot(ctx, snapshot, set, nil, nil); err != nil {
 		return false, err
 	}
-	return true, c.store.ExpireSnapshots(ctx, c.Name, time.Now().Add(-c.schedule.Keep))
+	// As many as fit into the time to keep them are spared whatever their age, so that a wrong clock deletes none early.
+	spared := max(int(c.schedule.Keep/c.schedule.Every), 1)
+	return true, c.background.ExpireSnapshots(ctx, c.Name, time.Now().Add(-c.schedule.Keep), spared)
 }

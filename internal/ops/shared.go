@@ -63,6 +63,7 @@ func inScope(view *monitor.View, scope store.ShareScope) []*monitor.Group {
 // Shared is what a link shows: its scope, as far as its maker may see that now. It never asks Kafka.
 type Shared struct {
 	Title     string
+	Cluster   string
 	Frozen    bool
 	Single    bool      // it is a link to one group
 	At        time.Time // of the figures
@@ -89,7 +90,10 @@ func OpenShare(ctx context.Context, clusters []*Cluster, secret string) (*Shared
 	if i < 0 || !grants.On(share.Cluster).Somewhere(access.Viewer) {
 		return nil, store.ErrNoShare
 	}
-	s := &Shared{Title: ShareTitle(share), Frozen: share.Frozen, Single: share.Scope.Group != "", At: share.CreatedAt, ExpiresAt: share.ExpiresAt, maker: clusters[i].As(auth.Actor{Grants: grants})}
+	s := &Shared{
+		Title: ShareTitle(share), Cluster: share.Cluster, Frozen: share.Frozen, Single: share.Scope.Group != "",
+		At: share.CreatedAt, ExpiresAt: share.ExpiresAt, maker: clusters[i].As(auth.Actor{Grants: grants}),
+	}
 	if s.Single && !s.maker.Rights.OnGroup(access.Viewer, share.Scope.Group) {
 		return nil, store.ErrNoShare
 	}

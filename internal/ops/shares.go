@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -29,28 +28,29 @@ type ShareRequest struct {
 	store.ShareScope
 	Frozen bool
 	Life   time.Duration
+	Secret string // which is stored only as a hash
 }
 
-// Share makes a link, and returns it with its secret. That is stored only as a hash.
-func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, string, error) {
+// Share makes a link.
+func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, error) {
 	switch {
 	case r.Life < time.Second || r.Life > LongestShareLife:
-		return nil, "", offsets.InField("expires", offsets.Invalid.Errorf("A link lasts from a second up to a year."))
+		return nil, offsets.InField("expires", offsets.Invalid.Errorf("A link lasts from a second up to a year."))
 	case r.Group != "" && r.Search+r.Show != "":
-		return nil, "", offsets.InField("group", offsets.Invalid.Errorf("Share a group or a filter, not both."))
+		return nil, offsets.InField("group", offsets.Invalid.Errorf("Share a group or a filter, not both."))
 	case !slices.Contains([]string{"", "attention", "running", "stopped", "lagging"}, r.Show):
-		return nil, "", offsets.InField("show", offsets.Invalid.Errorf("Show attention, running, stopped or lagging."))
+		return nil, offsets.InField("show", offsets.Invalid.Errorf("Show attention, running, stopped or lagging."))
 	}
 	if err := cmp.Or(d.Need(access.Viewer), offsets.CheckGroupName(r.Group), offsets.CheckText("filter", r.Search, 500)); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	frozen, err := d.freeze(ctx, r)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	share := &store.Share{Cluster: d.Name, Account: d.Actor.AccountID, Actor: d.Actor.Name, Scope: r.ShareScope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
-	secret := rand.Text()
-	return share, secret, d.store.CreateShare(ctx, share, auth.Digest(secret), frozen, d.entry("share.created", ShareTitle(share), "It expires at "+offsets.Stamp(share.ExpiresAt)+"."))
+	entry := d.entry("share.created", ShareTitle(share), "It expires at "+offsets.Stamp(share.ExpiresAt)+".")
+	return share, d.store.CreateShare(ctx, share, auth.Digest(r.Secret), frozen, entry)
 }
 
 // freeze checks that there is something to share, and returns it if the link is to be frozen.

@@ -51,10 +51,19 @@ func (d *Desk) snapshot(ctx context.Context, id int64) (*offsets.Snapshot, error
 	if err == nil {
 		err = d.cutDown(ctx, snapshot)
 	}
-	if err == nil && snapshot.Rows == 0 {
-		return nil, offsets.NotFound.Errorf("There is no snapshot %d.", id)
+	if offsets.NotFound.Is(err) || err == nil && snapshot.Rows == 0 {
+		return nil, offsets.NotFound.Errorf("There is no snapshot %d. It may have been deleted or, if it was a scheduled one, have expired.", id)
 	}
 	return snapshot, err
+}
+
+// HasSnapshot reports whether there is a snapshot that the actor may open.
+func (d *Desk) HasSnapshot(ctx context.Context, id int64) (bool, error) {
+	_, err := d.snapshot(ctx, id)
+	if offsets.NotFound.Is(err) || offsets.Forbidden.Is(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // SnapshotOffsets returns a snapshot with some of its commits, and how many match.

@@ -8,14 +8,12 @@ import (
 	"time"
 
 	"tidemark/internal/pace"
-	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/store"
 )
 
 const (
 	tendEvery      = 200 * time.Millisecond // looks in the database for plans to look after
-	watchEvery     = 100 * time.Millisecond // looks at the groups of a queued plan
 	settleEvery    = 2 * time.Second        // reads back an unconfirmed plan, at first
 	settleFor      = time.Hour
 	forgetPreviews = 7 * 24 * time.Hour
@@ -24,7 +22,7 @@ const (
 // lead does the work that only one of several Tidemark processes may do, whenever this is that one.
 func (c *Cluster) lead(ctx context.Context) {
 	for reported := ""; ctx.Err() == nil; pace.Pause(ctx, time.Second) {
-		err := c.store.Lead(ctx, c.Name, min(max(2*c.interval, 2400*time.Millisecond), 8*time.Second), func(ctx context.Context) {
+		err := c.background.Lead(ctx, c.Name, min(max(2*c.interval, 2400*time.Millisecond), 8*time.Second), func(ctx context.Context) {
 			reported = ""
 			c.leading.Store(true)
 			var wg sync.WaitGroup
@@ -47,7 +45,7 @@ func (c *Cluster) lead(ctx context.Context) {
 
 func (c *Cluster) tidy(ctx context.Context) {
 	for ; ctx.Err() == nil; pace.Pause(ctx, time.Minute) {
-		c.report(ctx, "expiring previews", c.store.ExpirePreviews(ctx, c.Name, time.Now().Add(-forgetPreviews)))
+		c.report(ctx, "expiring previews", c.background.ExpirePreviews(ctx, c.Name, time.Now().Add(-forgetPreviews)))
 	}
 }
 
@@ -68,7 +66,7 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for ; ctx.Err() == nil; pace.Pause(ctx, tendEvery) {
-		plans, err := c.store.PlansToTend(ctx, c.Name, time.Now().Add(-settleFor))
+		plans, err := c.background.PlansToTend(ctx, c.Name, time.Now().Add(-settleFor))
 		if c.report(ctx, "listing plans", err); err != nil {
 			continue
 		}
@@ -102,7 +100,7 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 }
 
 func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
-	plan, moves, _, err := c.planMoves(ctx, listed.ID, store.Slice{})
+	plan, moves, _, err := c.planMoves(ctx, c.background, listed.ID, store.Slice{})
 	switch {
 	case err != nil || plan.Revision != listed.Revision:
 		return err
@@ -112,32 +110,6 @@ func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
 		return c.recoverPlan(ctx, plan, moves)
 	}
 	return c.awaitLateCommits(ctx, plan, moves)
-}
-
-// watch applies a queued plan as soon as its groups have stopped.
-func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
-	groups, _ := offsets.Names(offsets.Chosen(moves))
-	wait := offsets.NewWait(plan, moves, time.Now())
-	for rest := time.Duration(0); plan.State == offsets.Queued && pace.Pause(ctx, rest); {
-		started := time.Now()
-		now, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true})
-		if time.Now().After(plan.ExpiresAt) {
-			return c.end(ctx, plan, moves, offsets.Expired, "The consumers did not stop in time. Nothing was written.")
-		}
-		// A plan of thousands of groups must not keep the brokers busy all the time.
-		if rest = min(max(watchEvery, time.Since(started)), time.Second); err != nil {
-			continue
-		}
-		switch stopped, stale := wait.Observe(now, started); {
-		case stale != "":
-			return c.end(ctx, plan, moves, offsets.Stale, stale)
-		case stopped:
-			if err := c.apply(ctx, plan, moves); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // recoverPlan settles a plan whose process died while applying it. It reads back, and never writes again.
@@ -153,7 +125,7 @@ func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []o
 func (c *Cluster) awaitLateCommits(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
 	for pace.Pause(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
 		if c.readBack(ctx, plan, moves) {
-			return c.finish(ctx, plan, moves, "A later read-back settled more of the plan. ")
+			return c.finish(ctx, plan, moves, "Kafka was read back again. ")
 		}
 	}
 	return nil

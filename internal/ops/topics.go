@@ -40,19 +40,24 @@ func (d *Desk) checkSandbox(topic string) error {
 	return offsets.InField("topic", offsets.CheckTopicName(topic))
 }
 
-// change audits a change to a topic and then makes it, so that none goes unrecorded. A failure gets an entry of its own.
-func (d *Desk) change(ctx context.Context, entry offsets.Entry, moves []offsets.Move, work func(context.Context) error) error {
-	entry.Cluster = d.Name
-	if err := d.store.Audit(ctx, new(entry), moves); err != nil {
+// topicChange is a change to a topic, as the audit log words it.
+type topicChange struct {
+	subject, request string
+	action, detail   string         // once it is made
+	commits          []offsets.Move // that go with it
+}
+
+// change audits the request for a change, so that none goes unrecorded, makes the change, and audits how that ended.
+func (d *Desk) change(ctx context.Context, c topicChange, work func(context.Context) error) error {
+	if err := d.store.Audit(ctx, d.entry("topic.requested", c.subject, c.request), c.commits); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
 	defer d.monitor.Nudge()
 	if err := work(ctx); err != nil {
-		entry.Action, entry.Detail = "topic.failed", err.Error()
-		return errors.Join(err, d.store.Audit(ctx, &entry, nil))
+		return errors.Join(err, d.store.Audit(ctx, d.entry("topic.failed", c.subject, err.Error()), nil))
 	}
-	return nil
+	return d.store.Audit(ctx, d.entry(c.action, c.subject, c.detail), c.commits)
 }
 
 // NewTopic describes a topic to create. A count of 0 leaves it to the brokers.
@@ -72,7 +77,7 @@ func (d *Desk) CreateTopic(ctx context.Context, t NewTopic) error {
 	if _, _, err := d.readTopic(ctx, t.Name); err == nil {
 		return offsets.InField("topic", offsets.Conflict.Errorf("There is a topic named %s already.", t.Name))
 	}
-	return d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.created", Subject: t.Name}, nil, func(ctx context.Context) error {
+	return d.change(ctx, topicChange{subject: t.Name, request: "To create it.", action: "topic.created"}, func(ctx context.Context) error {
 		err := d.kafka.CreateTopic(ctx, t.Name, int32(cmp.Or(t.Partitions, -1)), int16(cmp.Or(t.Replicas, -1)))
 		for end := time.Now().Add(glance); err == nil && time.Now().Before(end); pace.Pause(ctx, 50*time.Millisecond) {
 			if topic, _, err := d.readTopic(ctx, t.Name); err == nil && topic.Size().Known {
@@ -104,9 +109,8 @@ func (d *Desk) DeleteTopic(ctx context.Context, name, typed string) error {
 		}
 	}
 	detail := fmt.Sprintf("It held %s and had %s.", offsets.Count(topic.Size().Value, "offset"), offsets.Count(len(commits), "commit"))
-	return d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.deleted", Subject: name, Detail: detail}, commits, func(ctx context.Context) error {
-		return d.kafka.DeleteTopic(ctx, name)
-	})
+	deletion := topicChange{subject: name, request: "To delete it.", action: "topic.deleted", detail: detail, commits: commits}
+	return d.change(ctx, deletion, func(ctx context.Context) error { return d.kafka.DeleteTopic(ctx, name) })
 }
 
 // Produce writes one record to a partition on a sandbox. Acks is "0", "1" or "all". With "0", its offset is unknown.
@@ -127,7 +131,8 @@ func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record kafka.Re
 	}
 	record.Time = time.Now().Truncate(time.Millisecond)
 	detail := fmt.Sprintf("One record of %s, with acks %s.", offsets.Count(len(record.Key)+len(record.Value), "byte"), acks)
-	err = d.change(ctx, offsets.Entry{Actor: d.Actor.Name, Action: "topic.produced", Subject: p.String(), Detail: detail}, nil, func(ctx context.Context) (err error) {
+	production := topicChange{subject: p.String(), request: "To produce a record.", action: "topic.produced", detail: detail}
+	err = d.change(ctx, production, func(ctx context.Context) (err error) {
 		offset, err = d.kafka.Produce(ctx, p, record, required)
 		return err
 	})

@@ -127,6 +127,17 @@ func (b *Browser) Press(label string) {
 	b.run("pressing "+label, true, chromedp.Click(chromedp.JSPath(find)))
 }
 
+// Back goes to the page before, which the browser may have kept as it was left.
+func (b *Browser) Back() {
+	b.t.Helper()
+	left := b.Eval("location.href")
+	b.Eval("history.back()")
+	Eventually(b.t, "the page before", func() bool {
+		at, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? location.href : ""`))
+		return at != "" && at != left
+	})
+}
+
 // Follow clicks an element, and waits for the next page.
 func (b *Browser) Follow(selector string) {
 	b.t.Helper()

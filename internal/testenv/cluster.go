@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -125,6 +126,31 @@ func (c *Cluster) Produce(topic string, partitions int32, from, to int) {
 		}
 	}
 	Check(c.t, c.Client.ProduceSync(c.t.Context(), records...).FirstErr())
+}
+
+// ProduceStamped writes the value "stamped" with any timestamp, in milliseconds, which a time.Time in a kgo.Record cannot carry.
+func (c *Cluster) ProduceStamped(topic string, partition int32, timestamp int64) {
+	c.t.Helper()
+	record := kmsg.Record{Value: []byte("stamped")}
+	record.Length = int32(len(record.AppendTo(nil)) - 1)
+	batch := kmsg.RecordBatch{
+		Magic: 2, FirstTimestamp: timestamp, MaxTimestamp: timestamp, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
+		NumRecords: 1, Records: record.AppendTo(nil),
+	}
+	const afterLength, afterCRC = 12, 21
+	raw := batch.AppendTo(nil)
+	batch.Length, batch.CRC = int32(len(raw)-afterLength), int32(crc32.Checksum(raw[afterCRC:], crc32.MakeTable(crc32.Castagnoli)))
+
+	topics, err := c.Admin.ListTopics(c.t.Context(), topic)
+	Check(c.t, err)
+	request := kmsg.NewPtrProduceRequest()
+	request.Acks, request.TimeoutMillis = -1, 10_000
+	request.Topics = []kmsg.ProduceRequestTopic{{
+		Topic: topic, TopicID: topics[topic].ID, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch.AppendTo(nil)}},
+	}}
+	response, err := request.RequestWith(c.t.Context(), c.Client.Broker(int(topics[topic].Partitions[partition].Leader)))
+	Check(c.t, err)
+	Check(c.t, kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode))
 }
 
 // TimeOf is the timestamp that Produce gives record n.

@@ -24,7 +24,7 @@ func (b *Browser) Shoot(name string) {
 		name, scheme string
 		width        int64
 	}{{"narrow", "light", 390}, {"dark", "dark", 1340}, {"light", "light", 1340}} {
-		b.run("resizing", false, chromedp.EmulateViewport(look.width, 760))
+		b.Resize(look.width)
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
 		})
@@ -43,4 +43,10 @@ func (b *Browser) Shoot(name string) {
 			Check(b.t, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o600))
 		}
 	}
+}
+
+// Resize makes the window as wide as given, in pixels.
+func (b *Browser) Resize(width int64) {
+	b.t.Helper()
+	b.run("resizing", false, chromedp.EmulateViewport(width, 760))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -44,8 +45,19 @@ func NeedPostgres(t testing.TB) *embedded.Server {
 // Database returns the URL of a new, empty database.
 func Database(t testing.TB) string {
 	t.Helper()
+	return databaseLike(t, "template1")
+}
+
+// CopyOfDatabase returns the URL of a copy of a database that nobody is connected to, as restoring a backup would give.
+func CopyOfDatabase(t testing.TB, url string) string {
+	t.Helper()
+	return databaseLike(t, regexp.MustCompile(`test_\d+`).FindString(url))
+}
+
+func databaseLike(t testing.TB, template string) string {
+	t.Helper()
 	server, name := NeedPostgres(t), fmt.Sprintf("test_%d", databases.Add(1))
-	Check(t, SQL(server.URL, "CREATE DATABASE "+name))
+	Check(t, SQL(server.URL, "CREATE DATABASE "+name+" TEMPLATE "+template))
 	t.Cleanup(func() { Check(t, SQL(server.URL, "DROP DATABASE "+name+" WITH (FORCE)")) })
 	return strings.Replace(server.URL, "/postgres?", "/"+name+"?", 1)
 }
@@ -57,6 +69,18 @@ func Store(t testing.TB, url string) *store.Store {
 	Check(t, err)
 	t.Cleanup(s.Close)
 	return s
+}
+
+// Hold runs statements in a transaction, and keeps that open, with its locks, until release is called or the test ends.
+func Hold(t testing.TB, url, statements string) (release func()) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), url)
+	Check(t, err)
+	release = func() { _ = conn.Close(context.Background()) }
+	t.Cleanup(release)
+	_, err = conn.Exec(t.Context(), "BEGIN; "+statements)
+	Check(t, err)
+	return release
 }
 
 // SQL runs statements on a connection of their own.

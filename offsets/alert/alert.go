@@ -78,143 +78,32 @@ func (c *Condition) String() string {
 	}
 }
 
-// judge returns the evidence if the condition holds. It is unknown if the group's figures cannot tell.
-func (c *Condition) judge(g *health.Health, stale bool, now time.Time) (evidence offsets.Maybe[string]) {
-	when := func(holds, known bool, words func() string) offsets.Maybe[string] {
-		if holds && !stale {
-			return offsets.Some(words())
-		}
-		return offsets.Maybe[string]{Known: known && !stale}
+// Evidence says why the condition holds for a group, or is empty. Figures that are stale are evidence only of an unknown status.
+func (c *Condition) Evidence(g *health.Health, stale bool, now time.Time) string {
+	switch {
+	case c.Kind == Status && slices.Contains(c.Statuses, g.Status):
+		return "It is " + string(g.Status) + ". " + g.Reason
+	case stale:
+	case c.Kind == Lag && g.Lag.Value > c.Lag:
+		return "Its lag is " + offsets.Number(g.Lag.Value) + "."
+	case c.Kind == Behind && g.Age.Value > duration(c.Seconds):
+		return "Its oldest unread record is " + offsets.Roughly(g.Age.Value) + " old."
+	case c.Kind == Expiry && !g.Expires.IsZero() && g.Expires.Sub(now) < duration(c.Seconds):
+		return "Its offsets may expire from " + offsets.Stamp(g.Expires) + " on."
 	}
+	return ""
+}
+
+// ended reports whether a group, for which the condition does not hold, is seen to be rid of an alert's problem.
+func (c *Condition) ended(a *Alert, g *health.Health) bool {
 	switch c.Kind {
 	case Status:
-		if slices.Contains(c.Statuses, g.Status) {
-			return offsets.Some("It is " + string(g.Status) + ". " + g.Reason)
-		}
-		return offsets.Maybe[string]{Known: g.Status != health.Unknown || len(g.Positions) == 0 && !stale}
+		return g.Recovered(a.Status, a.Since)
 	case Lag:
-		return when(g.Lag.Value > c.Lag, g.Unknown == 0, func() string { return "Its lag is " + offsets.Number(g.Lag.Value) + "." })
+		return g.Unknown == 0
 	case Behind:
-		return when(g.Age.Value > duration(c.Seconds), g.Age.Known || len(g.Positions) == 0, func() string {
-			return "Its oldest unread record is " + offsets.Roughly(g.Age.Value) + " old."
-		})
+		return g.Unknown == 0 && (g.Age.Known || len(g.Positions) == 0)
 	default:
-		return when(!g.Expires.IsZero() && g.Expires.Sub(now) < duration(c.Seconds), true, func() string {
-			return "Its offsets may expire from " + offsets.Stamp(g.Expires) + " on."
-		})
+		return g.Running() || !g.Expires.IsZero()
 	}
-}
-
-// Rule is a condition with somewhere to send it.
-type Rule struct {
-	ID          int64
-	Name        string
-	Condition   Condition
-	Destination int64
-	Owner       int64     // the account whose rights say which groups it may see
-	Silenced    time.Time // until then
-	LastEntry   int64     // of the audit log, that has been looked at
-}
-
-// Alert is a rule that holds for one group.
-type Alert struct {
-	Rule     int64
-	Group    string
-	Since    time.Time
-	Evidence string
-	Firing   bool      // it has held for the hold time
-	Told     bool      // and that has been sent
-	Silenced time.Time // until then
-}
-
-// Change is what a read does to an alert.
-type Change int
-
-// The changes.
-const (
-	None     Change = iota
-	Saved           // it has changed, with nothing to tell
-	Fired           // it has changed, and is to be told
-	Dropped         // it has ended, untold
-	Resolved        // it has ended, and that is to be told
-)
-
-// Next takes an alert, which is zero if the rule did not hold, through one read. The group is nil if it is gone.
-// While the group's figures cannot tell, the alert stays as it is.
-func (r *Rule) Next(a *Alert, g *health.Health, stale bool, now time.Time) Change {
-	evidence := offsets.Some("")
-	if g != nil {
-		evidence = r.Condition.judge(g, stale, now)
-	}
-	switch {
-	case !evidence.Known, evidence.Value == "" && a.Since.IsZero():
-		return None
-	case evidence.Value == "" && a.Told:
-		return Resolved
-	case evidence.Value == "":
-		return Dropped
-	}
-	was := *a
-	if a.Since.IsZero() {
-		a.Rule, a.Group, a.Since = r.ID, g.Name, now
-	}
-	a.Firing = a.Firing || now.Sub(a.Since) >= duration(r.Condition.Hold)
-	a.Told = a.Told || a.Firing && now.After(r.Silenced) && now.After(a.Silenced)
-	if *a == was {
-		return None
-	}
-	if a.Evidence = evidence.Value; a.Told && !was.Told {
-		return Fired
-	}
-	return Saved
-}
-
-// Notice is one message to a destination, and the body that a generic webhook gets.
-type Notice struct {
-	Cluster string    `json:"cluster"`
-	Rule    string    `json:"rule"`
-	Time    time.Time `json:"time"`
-	Items   []Item    `json:"alerts"`
-	More    int       `json:"more"` // items that were left out
-}
-
-// Item is one thing that a notice tells.
-type Item struct {
-	State string `json:"state"` // "firing", "resolved", "event" or "test"
-	Group string `json:"group"`
-	Text  string `json:"text"`
-	URL   string `json:"url"`
-}
-
-const mostItems = 50
-
-// Add adds an item, or counts it if the notice is full.
-func (n *Notice) Add(item Item) {
-	if len(n.Items) == mostItems {
-		n.More++
-	} else {
-		n.Items = append(n.Items, item)
-	}
-}
-
-// Chat words the notice for Slack and its likes. No name in it can become a link or call anybody.
-func (n *Notice) Chat() string {
-	inert := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(", "\n", " ")
-	lines := []string{inert.Replace(fmt.Sprintf("Tidemark, cluster %s: %s", n.Cluster, n.Rule))}
-	for _, item := range n.Items {
-		lines = append(lines, inert.Replace(strings.Join(strings.Fields(fmt.Sprintf("[%s] %s %s", item.State, item.Group, item.Text)), " "))+" <"+item.URL+"|Open>")
-	}
-	if n.More > 0 {
-		lines = append(lines, "and "+offsets.Number(n.More)+" more")
-	}
-	return strings.Join(lines, "\n")
-}
-
-// Destination is where notices go.
-type Destination struct {
-	ID      int64
-	Name    string
-	Slack   bool
-	URL     string // a secret
-	Problem string // with the last notice, if it failed
 }

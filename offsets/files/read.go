@@ -27,6 +27,7 @@ var ErrTooLarge = offsets.InField("file", offsets.Invalid.Errorf("The file is la
 type File struct {
 	Name, Note string
 	offsets.SavedSet
+	Doubt error // why the file is probably not what it was read as, unless there is a topic with the first row's name
 }
 
 // Read reads any offset file, whole or not at all. Rows that name no group belong to the given one.
@@ -45,7 +46,7 @@ func Read(r io.Reader, group string) (*File, error) {
 	if startsLikeJSON.MatchString(text.String()) {
 		err = readJSON(text.String(), &file, &rows)
 	} else {
-		err = readTable(text.String(), group, &rows)
+		err = readTable(text.String(), group, &file, &rows)
 	}
 	if err == nil {
 		file.Offsets, err = rows.finish()

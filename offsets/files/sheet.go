@@ -100,7 +100,8 @@ type AuditSheet struct{ *Sheet }
 
 // NewAuditSheet starts a table of audit entries.
 func NewAuditSheet(w io.Writer) AuditSheet {
-	return AuditSheet{NewSheet(w, "entry", "time", "actor", "action", "subject", "reason", "detail", "group", "topic", "partition", "before", "after", "result", "cause")}
+	return AuditSheet{NewSheet(w, "entry", "time", "actor", "action", "subject", "reason", "detail",
+		"group", "topic", "partition", "before", "after", "result", "cause", "target")}
 }
 
 // Add writes an entry.
@@ -109,10 +110,10 @@ func (s AuditSheet) Add(e *offsets.Entry, moves []offsets.Move) {
 		return s.Numbers(offsets.Some(e.ID)).Text(e.Time.UTC().Format(time.RFC3339Nano), e.Actor, e.Action, e.Subject, e.Reason, e.Detail)
 	}
 	if len(moves) == 0 {
-		head().Text(offsets.List(e.Groups, e.GroupCount), "", "", "", "", "", "").EndRow()
+		head().Text(offsets.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").EndRow()
 	}
 	for i := range moves {
 		m := &moves[i]
-		head().Row(m.Row).Numbers(offsets.OffsetOf(m.From), offsets.OffsetOf(m.To)).Text(string(m.Result), m.Cause).EndRow()
+		head().Row(m.Row).Numbers(offsets.OffsetOf(m.From), m.After(e.Phase())).Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).EndRow()
 	}
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"tidemark/offsets"
@@ -14,7 +15,7 @@ var (
 )
 
 // readTable reads CSV, with or without a header, and the aligned tables that Kafka's tool prints.
-func readTable(text, group string, rows *rowSet) error {
+func readTable(text, group string, file *File, rows *rowSet) error {
 	var table *layout
 	var doubt error // about a line that is a bad row, unless a header shows that it was a title
 	number := 0
@@ -61,7 +62,22 @@ func readTable(text, group string, rows *rowSet) error {
 			return onLine(number, err)
 		}
 	}
+	if table != nil && !table.named && table.group != absent {
+		file.Doubt = offsets.InField("file", checkNotShifted(rows.rows))
+	}
 	return doubt
+}
+
+// checkNotShifted refuses rows of four values with no header in which every "topic" is a number. Those are rather a topic,
+// a partition and an offset that was split at its thousands separator, or has another figure after it.
+func checkNotShifted(rows []numbered) error {
+	hasName := func(row numbered) bool { return strings.Trim(row.Topic, "0123456789") != "" }
+	if len(rows) == 0 || slices.ContainsFunc(rows, hasName) {
+		return nil
+	}
+	return onLine(rows[0].line, offsets.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
+		"If that is meant, add the header group,topic,partition,offset. If not, write topic,partition,offset, with no comma in the offset.",
+		rows[0].Group, rows[0].Topic))
 }
 
 var errNotARow = offsets.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")

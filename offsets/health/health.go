@@ -3,11 +3,11 @@
 package health
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 )
 
 const (
@@ -25,7 +25,7 @@ type Health struct {
 	Began  time.Time // the read
 	ReadAt time.Time
 
-	Activity   offsets.Activity
+	Committing bool      // without members
 	LastMember time.Time // when it was last seen with members
 	Spark      Spark
 	Rates      offsets.Maybe[Rates]
@@ -44,9 +44,11 @@ type Health struct {
 type Read struct {
 	Began, Ended time.Time
 	Previous     time.Time // when the last read that listed every group began; zero if there was none
+	Topics       map[string]*offsets.Topic
 	Timelines    Timelines
 	Checks       map[Probe]Check
 	Settings     offsets.Settings
+	Changes      *change.Ledger // up to this read, or else the last timed one
 }
 
 // Observe follows a group to its next read. Last is nil for a group that has not been read before.
@@ -54,17 +56,20 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 	if last == nil {
 		last = &Health{Began: read.Previous}
 	}
+	g = last.withAwaited(g, read.Topics)
 	h := Health{Group: *g, Totals: g.Totals(), Tracks: make([]Track, len(g.Positions)), Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember}
 	if g.HasMembers() {
 		h.LastMember = read.Began
 	}
-	if !last.ReadAt.IsZero() {
-		// The commits were read somewhere within each of the two reads.
-		h.Activity = last.Activity.Observe(&last.Group, g, offsets.Window{From: last.Began, To: read.Ended})
-	}
+	account := read.Changes.Account(g.Name)
+	h.Committing = account.Quiet > 0 && !g.HasMembers()
 	progress := h.follow(last, read)
-	// The rates of a group that could not read say nothing of how it does now.
-	afresh := h.Running() && !last.Running() || last.heldUp()
+	moved := account.MovedAt.After(last.ReadAt)
+	if moved {
+		progress.read = 0
+	}
+	// The rates of a group that could not read, or has been moved since, say nothing of how it does now.
+	afresh := h.Running() && (moved || !last.Running()) || last.heldUp()
 	h.flow = last.flow.next(progress, afresh, h.Running(), h.patience(), MillisOf(read.Ended))
 	h.Rates, h.Spark = h.flow.rates(), last.Spark.next(h.Lag, read.Ended)
 	h.measure(read)
@@ -81,7 +86,7 @@ func (h *Health) Remember() {
 
 // Narrow returns the group as it looks with only some of its topics. Its rates and sparkline would tell of the others.
 func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
-	n := Health{Group: h.Group, Began: h.Began, ReadAt: h.ReadAt, Activity: h.Activity, LastMember: h.LastMember}
+	n := Health{Group: h.Group, Began: h.Began, ReadAt: h.ReadAt, Committing: h.Committing, LastMember: h.LastMember}
 	n.Positions = nil
 	for i, p := range h.Positions {
 		if keeps(p.Log.Topic) {
@@ -97,7 +102,7 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 }
 
 // Running reports whether the group has members, or something commits for it.
-func (h *Health) Running() bool { return h.HasMembers() || h.Activity.Quiet(h.ReadAt) > 0 }
+func (h *Health) Running() bool { return h.HasMembers() || h.Committing }
 
 // follow fills in the tracks, and counts the offsets that were read and written since the last read.
 func (h *Health) follow(last *Health, read *Read) (progress counts) {
@@ -105,6 +110,8 @@ func (h *Health) follow(last *Health, read *Read) (progress counts) {
 	var topic string
 	var timelines topicTimelines
 	var abandoned bool
+	// A group that commits nowhere keeps its offsets elsewhere, or needs none.
+	commits := slices.ContainsFunc(h.Positions, func(p offsets.Position) bool { return p.Commit.Known })
 	for pair := range offsets.Pairs(&last.Group, &h.Group) {
 		if pair.Is.Log == nil {
 			continue
@@ -123,9 +130,36 @@ func (h *Health) follow(last *Health, read *Read) (progress counts) {
 		}
 		*track = track.follow(pair, since)
 		track.abandoned = abandoned
+		if commits && running {
+			track.awaitFirstCommit(pair.Is)
+		}
 		track.look(pair.Is, running, timelines.of(pair.Is.Log), read.Checks, now)
 	}
 	return progress
+}
+
+// withAwaited adds to a later read of the group the partitions on which records were waiting for a first commit, and
+// that have lost their owner since. A consumer that crashes on its first record leaves, and comes back to it.
+func (h *Health) withAwaited(g *offsets.Group, topics map[string]*offsets.Topic) *offsets.Group {
+	if !slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.counting && t.Unread }) {
+		return g
+	}
+	wider, read := *g, g.Totals().Topics
+	wider.Positions = nil
+	for pair := range offsets.Pairs(&h.Group, g) {
+		if pair.Is.Log != nil {
+			wider.Positions = append(wider.Positions, *pair.Is)
+			continue
+		}
+		track, was := &h.Tracks[pair.WasIndex], pair.Was.Log
+		log := (&offsets.Reading{Topics: topics}).Log(was.Partition)
+		// A stable group has given an owner to every partition that it reads.
+		awaited := track.counting && track.Unread && g.State != offsets.Stable && slices.Contains(read, was.Topic)
+		if awaited && log.TopicID == was.TopicID {
+			wider.Positions = append(wider.Positions, offsets.Position{Log: log})
+		}
+	}
+	return &wider
 }
 
 // heldUp reports whether an open transaction has kept the group waiting for a while.
@@ -163,7 +197,7 @@ func (h *Health) measure(read *Read) {
 		track, p := &h.Tracks[i], &h.Positions[i]
 		age := track.Age(p, now)
 		if track.abandoned || !age.Known {
-			undated = undated || !track.abandoned && track.Unread
+			undated = undated || !track.abandoned && track.Unread && p.Commit.Known
 			continue
 		}
 		if !h.Age.Known || age.Value > h.Age.Value {
@@ -212,48 +246,4 @@ func (h *Health) CatchUp() offsets.Maybe[time.Duration] {
 		return offsets.Some(seconds(float64(h.Lag.Value) / (rates.Read - rates.Write)))
 	}
 	return offsets.Maybe[time.Duration]{}
-}
-
-// Undated lists the partitions whose unread records are older than their timelines, and have not been looked up.
-func (h *Health) Undated(timelines Timelines) []offsets.Partition {
-	var partitions []offsets.Partition
-	for i := range h.Tracks {
-		if t, log := &h.Tracks[i], h.Positions[i].Log; t.Unread && t.Oldest == 0 && log.Span.Known && !timelines.Of(log).lookedUp {
-			partitions = append(partitions, log.Partition)
-		}
-	}
-	return partitions
-}
-
-// Probes lists what would make every age exact, oldest first.
-func (h *Health) Probes() []Probe {
-	var wanted []int
-	for i := range h.Tracks {
-		if t := &h.Tracks[i]; t.Unread && h.Positions[i].Lag().Known && (!t.Exact || t.held) {
-			wanted = append(wanted, i)
-		}
-	}
-	slices.SortFunc(wanted, func(a, b int) int { return cmp.Compare(h.Tracks[a].Oldest, h.Tracks[b].Oldest) })
-	probes := make([]Probe, len(wanted))
-	for n, i := range wanted {
-		probes[n] = h.Tracks[i].probe(&h.Positions[i])
-	}
-	return probes
-}
-
-// Doubts lists what is worth a probe although nobody is looking. The urgent ones decide whether the group is stalled.
-// The others, up to a number, are small lags that stay, which may be only markers.
-func (h *Health) Doubts(most int) (urgent, others []Probe) {
-	now := MillisOf(h.ReadAt)
-	for i := range h.Tracks {
-		switch t, p := &h.Tracks[i], &h.Positions[i]; {
-		case !t.Unread || !t.still || t.abandoned || !p.Lag().Known || t.Exact && !t.held:
-		case t.waited(now) > t.patience()/2 && !t.unchecked && !t.held:
-			urgent = append(urgent, t.probe(p))
-		case len(others) == most:
-		case t.held || t.Waiting != 0 && t.unchecked || p.Lag().Value <= fewOffsets && !t.unchecked:
-			others = append(others, t.probe(p))
-		}
-	}
-	return urgent, others
 }

@@ -1,152 +1,15 @@
 package health_test
 
 import (
-	"flag"
-	"strings"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	. "tidemark/offsets/health"
 )
-
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
-const interval = 10 * time.Second
-
-// partition is a simulated log with a group's commit on it.
-type partition struct {
-	written       []time.Time // of each offset; zero for a transaction marker
-	start, commit int64
-	openAt        offsets.Maybe[int64] // where an open transaction starts
-}
-
-func (p *partition) end() int64 { return int64(len(p.written)) }
-
-// trace is a simulated group, read as the monitor reads it.
-type trace struct {
-	now        time.Time
-	elapsed    time.Duration
-	state      string
-	protocol   string
-	partitions []*partition
-	denied     bool // the logs cannot be fetched
-
-	read    Read
-	lookups map[offsets.Partition][]Lookup
-	health  *Health
-	seen    map[Status]bool
-}
-
-func newTrace(partitions int) *trace {
-	tr := &trace{now: time.Unix(1_800_000_000, 0), state: offsets.Stable, protocol: "consumer", seen: map[Status]bool{}}
-	tr.read.Settings = offsets.Settings{
-		OffsetsRetention: offsets.Some(7 * 24 * time.Hour),
-		Topics:           map[string]offsets.TopicSettings{"t": {Cleanup: "delete", Retention: offsets.Some(24 * time.Hour)}},
-	}
-	for range partitions {
-		tr.partitions = append(tr.partitions, &partition{})
-	}
-	return tr
-}
-
-// produced fills each log with a past of one record every so often.
-func (tr *trace) produced(past, every time.Duration) *trace {
-	for _, p := range tr.partitions {
-		for ago := past; ago > 0; ago -= every {
-			p.written = append(p.written, tr.now.Add(-ago))
-		}
-	}
-	return tr
-}
-
-func (tr *trace) produce(p *partition, n int) {
-	for i := range n {
-		p.written = append(p.written, tr.now.Add(-interval*time.Duration(n-i)/time.Duration(n)))
-	}
-}
-
-// run reads for a while. Before each read, step changes each partition.
-func (tr *trace) run(length time.Duration, step func(id int, p *partition)) *trace {
-	for end := tr.now.Add(length); tr.now.Before(end); {
-		tr.now, tr.elapsed = tr.now.Add(interval), tr.elapsed+interval
-		for id, p := range tr.partitions {
-			step(id, p)
-		}
-		tr.observe()
-	}
-	return tr
-}
-
-func (tr *trace) observe() {
-	topic := &offsets.Topic{Name: "t", ID: "id", Logs: make([]offsets.Log, len(tr.partitions))}
-	g := &offsets.Group{Name: "g", Type: offsets.Classic, State: tr.state, Protocol: tr.protocol}
-	for id, p := range tr.partitions {
-		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Span: offsets.Some(offsets.Span{Start: p.start, End: p.end()})}
-		g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit))})
-	}
-	tr.read.Previous, tr.read.Began, tr.read.Ended = tr.read.Began, tr.now, tr.now
-	tr.read.Timelines = tr.read.Timelines.Next(map[string]*offsets.Topic{"t": topic}, tr.lookups, tr.now)
-	tr.health = new(Observe(tr.health, g, &tr.read))
-	tr.seen[tr.health.Status] = true
-
-	tr.read.Checks, tr.lookups = map[Probe]Check{}, map[offsets.Partition][]Lookup{}
-	urgent, others := tr.health.Doubts(100)
-	for _, probe := range append(urgent, others...) {
-		check := tr.partitions[probe.ID].first(probe.Offset, time.Time{})
-		if tr.denied {
-			check = Check{Failed: true}
-		}
-		tr.read.Checks[probe] = check
-	}
-	for _, undated := range tr.health.Undated(tr.read.Timelines) {
-		for _, at := range LookupTimes(tr.now) {
-			p := tr.partitions[undated.ID]
-			found := p.first(p.start, at)
-			tr.lookups[undated] = append(tr.lookups[undated], Lookup{at, offsets.TimeOffset{Offset: offsets.Maybe[int64]{Value: found.Offset, Known: found.Found}, Time: found.Time}})
-		}
-	}
-}
-
-func (p *partition) first(from int64, since time.Time) Check {
-	for offset := from; offset < p.end(); offset++ {
-		if at := p.written[offset]; !at.IsZero() && !at.Before(since) {
-			return Check{Found: true, Offset: offset, Time: at, Held: p.openAt == offsets.Some(offset)}
-		}
-	}
-	return Check{Offset: p.end()}
-}
-
-func (tr *trace) expect(t *testing.T, status Status, evidence string) {
-	t.Helper()
-	if tr.health.Status != status || !strings.Contains(tr.health.Reason, evidence) {
-		t.Fatalf("got %s: %s\nwant %s: %s", tr.health.Status, tr.health.Reason, status, evidence)
-	}
-}
-
-func (tr *trace) expectNoAlarm(t *testing.T) {
-	t.Helper()
-	for status := range tr.seen {
-		if status.NeedsAttention() {
-			t.Fatalf("the group was %s at some point", status)
-		}
-	}
-}
-
-// flowing writes and reads so many records between two reads.
-func (tr *trace) flowing(writes, reads int) func(int, *partition) {
-	return func(_ int, p *partition) {
-		tr.produce(p, writes)
-		p.commit = min(p.commit+int64(reads), p.end())
-	}
-}
 
 func TestCaughtUpOnAnIdleTopic(t *testing.T) {
 	tr := newTrace(3)
@@ -339,4 +202,74 @@ func TestEstimateForASteadyProducerIsWithinATenthOrAnInterval(t *testing.T) {
 			t.Fatalf("the age is %v, want %s", got, want)
 		}
 	})
+}
+
+func TestOurOwnMovesLeaveAGroupStopped(t *testing.T) {
+	for _, apart := range []time.Duration{interval, 2 * time.Minute} {
+		tr := newTrace(1).produced(time.Hour, time.Second)
+		tr.state, tr.protocol = offsets.Empty, ""
+		tr.run(time.Minute, tr.flowing(1, 0))
+		for range 5 {
+			p, log := tr.partitions[0], tr.health.Positions[0].Log
+			move := change.MoveOf("g", log, offsets.Some(offsets.At(p.commit)), offsets.Some(offsets.At(p.commit+100)))
+			move.Result, p.commit = offsets.Verified, p.commit+100
+			plan := &offsets.Plan{WrittenAt: tr.now.Add(time.Second), EndedAt: tr.now.Add(2 * time.Second)}
+			tr.writes = append(tr.writes, change.Write{Plan: plan, Moves: []offsets.Move{move}})
+			tr.run(apart, tr.flowing(1, 0))
+		}
+		tr.run(10*time.Minute, tr.flowing(1, 0))
+		if len(tr.seen) != 1 || !tr.seen[Stopped] {
+			t.Errorf("with moves %s apart, it has been %v", apart, tr.seen)
+		}
+	}
+}
+
+func TestStuckBeforeAFirstCommit(t *testing.T) {
+	tr := newTrace(2).produced(time.Hour, time.Second)
+	tr.partitions[1].uncommitted = true
+	tr.run(time.Minute, tr.flowing(5, 5000)).expect(t, Unknown, "no commit on t/1")
+	tr.run(3*time.Minute, tr.flowing(5, 5)).expect(t, Stalled, "no first commit on t/1 for 3 min, while 115 offsets arrived")
+
+	found := tr.now
+	tr.state = offsets.Empty
+	tr.run(time.Minute, tr.flowing(0, 0)).expect(t, Stopped, "no commit on 1 partition")
+	if tr.health.Recovered(Stalled, found) {
+		t.Fatal("it has recovered by stopping")
+	}
+	tr.state = offsets.Stable
+	tr.run(time.Minute, tr.flowing(5, 5)).expect(t, Stalled, "t/1")
+	tr.partitions[1].uncommitted = false
+	tr.run(interval, tr.flowing(5, 5)).expect(t, CaughtUp, "")
+}
+
+func TestPartitionsWithNoCommitThatRaiseNoAlarm(t *testing.T) {
+	never := newTrace(1)
+	never.partitions[0].uncommitted = true
+	never.run(time.Hour, never.flowing(5, 0)).expectNoAlarm(t)
+
+	old := newTrace(2).produced(time.Hour, time.Second) // whose records a consumer that starts at the latest passes over
+	old.partitions[1].uncommitted = true
+	old.run(time.Hour, old.flowing(0, 5000)).expectNoAlarm(t)
+
+	empty := newTrace(2)
+	empty.partitions[1].uncommitted = true
+	empty.run(time.Hour, empty.flowing(0, 0)).expect(t, CaughtUp, "")
+	if empty.health.Unknown != 0 {
+		t.Fatal("a partition with no commit and no record makes the lag incomplete")
+	}
+}
+
+func TestAStallEndsOnlyWhenItsCommitMoves(t *testing.T) {
+	tr := newTrace(1)
+	tr.run(time.Minute, tr.flowing(5, 5)).run(4*time.Minute, tr.flowing(5, 0)).expect(t, Stalled, "")
+	found := tr.now
+	for _, state := range []string{offsets.Empty, offsets.Stable, offsets.Empty, offsets.Stable} {
+		tr.state = state
+		if tr.run(interval, tr.flowing(5, 0)).health.Recovered(Stalled, found) {
+			t.Fatalf("it has recovered, being %s", tr.health.Status)
+		}
+	}
+	if !tr.run(interval, tr.flowing(5, 1000)).health.Recovered(Stalled, found) {
+		t.Fatalf("it has not recovered, being %s", tr.health.Status)
+	}
 }

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"tidemark/offsets"
 )
@@ -32,6 +33,26 @@ func (s Status) Rank() int { return slices.Index(Statuses(), s) }
 
 // NeedsAttention reports whether somebody should look.
 func (s Status) NeedsAttention() bool { return s == LosingData || s == Stalled || s == FallingBehind }
+
+// Recovered reports whether a problem is seen to have ended, given the status that it had and when it was found.
+// It has not if the group has merely stopped, become unreadable, or got worse.
+func (h *Health) Recovered(from Status, found time.Time) bool {
+	switch {
+	case len(h.Positions) == 0:
+		return true
+	case from == Stopped:
+		return h.Running()
+	case h.Status == Unknown:
+		return false
+	case !from.NeedsAttention():
+		return true
+	case h.Status.Rank() <= from.Rank(), !h.Running() && (h.unread() || h.Unknown > 0):
+		return false
+	}
+	// A consumer that has just restarted has not waited long enough to count as stalled again.
+	stuck := func(t Track) bool { return t.Unread && !t.abandoned && t.Moved < MillisOf(found) }
+	return from != Stalled || !slices.ContainsFunc(h.Tracks, stuck)
+}
 
 // judge gives the status of the first rule that holds. A rule returns its evidence, or nothing.
 func (h *Health) judge() (Status, string) {
@@ -101,9 +122,12 @@ func stalled(h *Health) string {
 	if count == 0 {
 		return ""
 	}
-	track := &h.Tracks[index]
-	evidence := fmt.Sprintf("The commit on %s has not moved for %s, with %s unread.",
-		h.where(index, count), offsets.Roughly(track.waited(now)), offsets.Count(h.Positions[index].Lag().Value, "offset"))
+	track, p := &h.Tracks[index], &h.Positions[index]
+	format := "The commit on %s has not moved for %s, with %s unread."
+	if !p.Commit.Known {
+		format = "The group has made no first commit on %s for %s, while %s arrived."
+	}
+	evidence := fmt.Sprintf(format, h.where(index, count), offsets.Roughly(track.waited(now)), offsets.Count(track.unreadOffsets(p), "offset"))
 	if track.held {
 		evidence += " A transaction has been open there for all that time."
 	}
@@ -155,9 +179,8 @@ func unreadable(h *Health) string {
 	case h.Unknown == 0:
 		return ""
 	}
-	// Some consumers make no commit on a partition until it has a record.
 	index, count := h.worst(func(i int) int64 {
-		if p := h.Positions[i]; p.Lag().Known || p.Log.Span.Known && p.Log.Start() == p.Log.End() {
+		if p := h.Positions[i]; p.Lag().Known || p.Untouched() || p.Log.Span.Known && !h.Running() {
 			return 0
 		}
 		return 1
@@ -184,6 +207,9 @@ func stopped(h *Health) string {
 		evidence = "Its offsets have not been seen to move of late"
 	} else if !h.LastMember.IsZero() {
 		evidence = "Its last member left " + offsets.Roughly(h.ReadAt.Sub(h.LastMember)) + " ago"
+	}
+	if h.Unknown > 0 {
+		return evidence + ", with " + offsets.Count(h.Lag.Value, "offset") + " unread, and no commit on " + offsets.Count(h.Unknown, "partition") + "."
 	}
 	if !h.unread() {
 		return evidence + ", and no record is unread."

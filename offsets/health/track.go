@@ -23,6 +23,7 @@ type Track struct {
 	abandoned bool   // the group runs, but no longer reads the topic
 	held      bool   // an open transaction holds the oldest unread record back
 	unchecked bool   // the log could not be read
+	counting  bool   // the position has no commit, and Clear started at the log end
 	paused    Millis // how long it had waited when the group stopped
 	checkedAt int64  // the offset that the flags of a check hold for
 }
@@ -86,15 +87,36 @@ func (t *Track) probe(p *offsets.Position) Probe {
 	return Probe{p.Log.Partition, p.Log.TopicID, p.Log.Span.Value.Clamp(max(p.Commit.Value.Offset, t.Clear))}
 }
 
+// follows reports whether the track knows from where the position's records are unread.
+func (t *Track) follows(p *offsets.Position) bool {
+	return p.Log.Span.Known && (p.Commit.Known || t.counting)
+}
+
+// unreadOffsets is the lag or, before the first commit, what has arrived since the track began to count.
+func (t *Track) unreadOffsets(p *offsets.Position) int64 {
+	if p.Commit.Known {
+		return p.Lag().Value
+	}
+	return p.Log.Span.Value.End - t.probe(p).Offset
+}
+
+// awaitFirstCommit starts counting the records of a position that has no commit. Those that arrive from now on are unread
+// whatever the consumer's reset policy is.
+func (t *Track) awaitFirstCommit(p *offsets.Position) {
+	if !p.Commit.Known && p.Log.Span.Known && !t.counting {
+		t.counting, t.Clear = true, p.Log.Span.Value.End
+	}
+}
+
 // look brings a track up to date with its log, and with a check if there is one for it.
 func (t *Track) look(p *offsets.Position, running bool, timeline Timeline, checks map[Probe]Check, now Millis) {
-	if !p.Lag().Known {
+	if !t.follows(p) {
 		return
 	}
 	span, probe := p.Log.Span.Value, t.probe(p)
 	overtaken := span.Start > max(p.Commit.Value.Offset, t.Clear)
 	// A running group may have committed after its commits were read, and then purged the log, as Streams does.
-	t.Losing = overtaken && !t.abandoned && (t.still || !running)
+	t.Losing = overtaken && p.Commit.Known && !t.abandoned && (t.still || !running)
 	if t.checkedAt != probe.Offset {
 		t.Exact, t.held, t.unchecked = false, false, false
 	}
@@ -107,11 +129,13 @@ func (t *Track) look(p *offsets.Position, running bool, timeline Timeline, check
 			probe = t.probe(p)
 		}
 		t.checkedAt, t.held, t.unchecked = probe.Offset, check.Held, check.Failed
-		if t.Exact = check.Found; t.Exact {
+		t.Exact = check.Found
+		if t.Exact {
 			t.Oldest = MillisOf(check.Time)
 		}
 	}
-	switch t.Unread = probe.Offset < span.End; {
+	t.Unread = probe.Offset < span.End
+	switch {
 	case !t.Unread:
 		t.Oldest = 0
 	case t.Exact:
@@ -138,5 +162,5 @@ func (t *Track) Stalled(p *offsets.Position, now Millis) bool {
 	case t.held:
 		return waited > longestTransaction
 	}
-	return t.Exact || t.unchecked && p.Lag().Value > fewOffsets
+	return t.Exact || t.unchecked && t.unreadOffsets(p) > fewOffsets
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/health"
 )
 
@@ -17,17 +18,15 @@ type Read struct {
 	Topics    map[string]*offsets.Topic
 	Groups    []*health.Health // one that the read missed is from an earlier read, or has a Problem
 	Partial   bool             // groups may be missing
+	Changes   *change.Ledger   // up to this read
 }
-
-// late reports whether reads are missing between an earlier time and this one.
-func (r *Read) late(since time.Time) bool { return r.From.Sub(since) > 3*r.Interval+time.Second }
 
 // Page is what one read adds to the history.
 type Page struct {
 	Rows   []Row
-	Kept   []Row    // on either side of each move
-	Ended  []Series // among those of Rows
-	Events []Event
+	Kept   []Row          // on either side of each move
+	Ended  []Series       // among those of Rows
+	Events []change.Event // of topics and logs
 }
 
 // Diary compares each read with the last, and writes down what has changed.
@@ -44,10 +43,8 @@ type Diary struct {
 type subject struct {
 	*health.Health
 	missed     bool            // and that has been written down
-	resumed    bool            // by an earlier run of Tidemark
 	memberless bool            // it is known to commit without members
 	unwritten  map[string]bool // topics for which its last read made no sample
-	watch
 }
 
 // NewDiary goes on from a moment, which may be empty. GoneTopics names the topics that were deleted before it.
@@ -57,28 +54,13 @@ func NewDiary(m *Moment, goneTopics []string) *Diary {
 		d.goneTopics[name] = true
 	}
 	for _, g := range m.Groups {
-		d.groups[g.Name] = &subject{Health: g, missed: g.ReadAt.Before(m.At), resumed: true, memberless: m.Memberless[g.Name]}
+		d.groups[g.Name] = &subject{Health: g, missed: g.ReadAt.Before(m.At), memberless: m.Memberless[g.Name]}
 	}
 	return d
 }
 
 // At returns the time of the last read that was written down.
 func (d *Diary) At() time.Time { return d.at }
-
-// Since returns the time from which Write needs to be told of plans.
-func (d *Diary) Since(read *Read) time.Time {
-	since := d.at
-	if since.IsZero() {
-		return read.From
-	}
-	current := index(read)
-	for name, s := range d.groups {
-		if s.missed && s.ReadAt.Before(since) && seen(name, current, read) != nil {
-			since = s.ReadAt
-		}
-	}
-	return since
-}
 
 func index(read *Read) map[string]*health.Health {
 	groups := make(map[string]*health.Health, len(read.Groups))
@@ -100,23 +82,22 @@ func seen(name string, groups map[string]*health.Health, read *Read) *health.Hea
 	}
 }
 
-// Write takes the next read, and the plans that have been writing since Since. With everything set, it makes
-// a sample of each series, changed or not.
-func (d *Diary) Write(read *Read, plans []Written, everything bool) *Page {
+// Write takes the next read. With everything set, it makes a sample of each series, changed or not.
+func (d *Diary) Write(read *Read, everything bool) *Page {
 	page := &Page{}
 	if d.clusterID != read.ClusterID && !d.at.IsZero() {
 		d.changeCluster(page, read)
 	}
 	d.clusterID = read.ClusterID
 	tick := Sample{At: health.MillisOf(read.To)}
-	if !d.at.IsZero() && read.late(d.at) {
+	if !d.at.IsZero() && change.Late(d.at, read.From, read.Interval) {
 		tick.Gap = read.To.Sub(d.at)
 	}
 	page.Rows = append(page.Rows, rowOf(Series{Kind: Reads, ClusterID: d.clusterID}, &tick))
 	page.Events = append(page.Events, d.topicEvents(read)...)
 	d.writeTopics(page, read, everything)
 
-	current, writes := index(read), byGroup(plans)
+	current := index(read)
 	for name, g := range current {
 		if d.groups[name] == nil && len(g.Positions) > 0 && offsets.CheckGroupName(name) == nil {
 			d.groups[name] = &subject{Health: &health.Health{Group: offsets.Group{Name: name, State: offsets.Dead}}}
@@ -124,12 +105,11 @@ func (d *Diary) Write(read *Read, plans []Written, everything bool) *Page {
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.groups)) {
 		s, g := d.groups[name], seen(name, current, read)
-		// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
-		if g == nil || slices.ContainsFunc(writes[name], func(w Written) bool { return w.overlaps(read.Window) }) || s.behindPlan(g, read, writes[name]) {
+		if g == nil || !read.Changes.Account(name).SettledBy(read.To) {
 			d.writeMissed(page, s, read.To, everything)
 			continue
 		}
-		d.writeGroup(page, s, g, read, writes[name], everything)
+		d.writeGroup(page, s, g, read, everything)
 		if g.Missing() {
 			delete(d.groups, name)
 		}
@@ -149,7 +129,7 @@ func (d *Diary) changeCluster(page *Page, read *Read) {
 	for _, topic := range d.topics {
 		page.end(d.seriesOf(topic), read.To)
 	}
-	page.Events = append(page.Events, Event{Kind: OtherCluster, Window: offsets.Window{From: d.at, To: read.To}})
+	page.Events = append(page.Events, change.Event{Kind: change.OtherCluster, Window: offsets.Window{From: d.at, To: read.To}})
 	d.topics, d.goneTopics, d.groups = nil, map[string]bool{}, map[string]*subject{}
 }
 

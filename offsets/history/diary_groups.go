@@ -68,10 +68,13 @@ func (d *Diary) writeMissed(page *Page, s *subject, at time.Time, everything boo
 	}
 }
 
-func (d *Diary) writeGroup(page *Page, s *subject, g *health.Health, read *Read, plans []Written, everything bool) {
-	wasMemberless := s.memberless
-	events, moved := s.compare(g, read, plans)
-	page.Events = append(page.Events, events...)
+func (d *Diary) writeGroup(page *Page, s *subject, g *health.Health, read *Read, everything bool) {
+	account, wasMemberless := read.Changes.Account(g.Name), s.memberless
+	moved := account.MovedAt.After(s.ReadAt) && len(s.Positions) > 0
+	s.memberless = account.Memberless
+	if lost := lostEvent(s.Health, g); lost != nil {
+		page.Events = append(page.Events, *lost)
+	}
 	before, after := d.runs(s.Health), d.runs(g)
 	for series, r := range before {
 		_, goesOn := after[series]
@@ -101,5 +104,5 @@ func (d *Diary) writeGroup(page *Page, s *subject, g *health.Health, read *Read,
 		}
 		page.Rows = append(page.Rows, rowOf(series, sample))
 	}
-	s.Health, s.missed, s.resumed, s.unwritten = g, false, false, unwritten
+	s.Health, s.missed, s.unwritten = g, false, unwritten
 }

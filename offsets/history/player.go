@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/health"
 )
 
@@ -132,4 +133,13 @@ func (m *Moment) Reading() *offsets.Reading {
 		reading.Groups[i] = g.Group
 	}
 	return reading
+}
+
+// Checkpoint returns the moment, and the jumps that were held back then, for the classifier to go on from.
+func (m *Moment) Checkpoint(held []change.Event) *change.Checkpoint {
+	checkpoint := &change.Checkpoint{ClusterID: m.ClusterID, At: m.At, Held: held, Groups: make([]change.Recorded, len(m.Groups))}
+	for i, g := range m.Groups {
+		checkpoint.Groups[i] = change.Recorded{Group: &g.Group, At: g.ReadAt, Memberless: m.Memberless[g.Name]}
+	}
+	return checkpoint
 }

@@ -1,5 +1,5 @@
-// Package history holds the rules for remembering offsets: what is recorded, how it is thinned and played back,
-// and which changes are events. Like package offsets, it uses no network, database or clock.
+// Package history holds the rules for remembering offsets: what is recorded, and how it is thinned and played back.
+// Like package offsets, it uses no network, database or clock.
 package history
 
 import (

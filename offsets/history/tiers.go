@@ -27,10 +27,13 @@ func (t Tier) life(retention time.Duration) time.Duration {
 	return min(retention, [...]time.Duration{retention, 3 * time.Hour, day, 7 * day, retention, retention}[t+1])
 }
 
-// ChunkStart returns the start of the tier's chunk for a time. Whenever a tier starts a chunk, so do the finer ones.
-func (t Tier) ChunkStart(at time.Time) time.Time {
-	return at.Truncate([...]time.Duration{4 * day, 30 * time.Minute, 3 * time.Hour, day, 4 * day, 16 * day}[t+1])
+// chunkLength is the time that one of the tier's chunks holds. Whenever a tier starts a chunk, so do the finer ones.
+func (t Tier) chunkLength() time.Duration {
+	return [...]time.Duration{4 * day, 30 * time.Minute, 3 * time.Hour, day, 4 * day, 16 * day}[t+1]
 }
+
+// ChunkStart returns the start of the tier's chunk for a time.
+func (t Tier) ChunkStart(at time.Time) time.Time { return at.Truncate(t.chunkLength()) }
 
 // Chunk is a stretch of one tier, which is stored and dropped as a whole. Except in Kept, it starts with a sample
 // of every series, so it can be played back alone, and an idle group's offsets outlive older chunks.
@@ -143,6 +146,13 @@ func (c Chunks) TierFor(from, to time.Time, interval time.Duration) Tier {
 	return Coarsest
 }
 
+// Ahead lists the chunks that a sample at a time would go into, and that hold later ones, from before the clock was set back.
+func (c Chunks) Ahead(at time.Time) Chunks {
+	return slices.DeleteFunc(slices.Clone(c), func(chunk Chunk) bool {
+		return !chunk.Last.After(at) || chunk.Tier.ChunkStart(chunk.First).After(at)
+	})
+}
+
 // Limits says how much history to keep.
 type Limits struct {
 	Retention time.Duration
@@ -155,8 +165,9 @@ func (c Chunks) Surplus(limits Limits, now time.Time) []Chunk {
 	var surplus, closed []Chunk
 	var size int64
 	for _, chunk := range c {
-		open := chunk.Tier != Kept && c.Newest(chunk.Tier, now).ID == chunk.ID
-		if !open && now.Sub(chunk.Last) > chunk.Tier.life(limits.Retention) {
+		newest := c.Newest(chunk.Tier, now)
+		open := chunk.Tier != Kept && newest != nil && newest.ID == chunk.ID
+		if !open && c.expired(chunk, limits.Retention, now) {
 			surplus = append(surplus, chunk)
 			continue
 		}
@@ -172,4 +183,23 @@ func (c Chunks) Surplus(limits Limits, now time.Time) []Chunk {
 		return c
 	}
 	return surplus
+}
+
+// expired reports whether a chunk is past its time. The clock alone does not decide that, since one start with a wrong one
+// would erase everything: later chunks must have been recorded, enough to fill that time.
+func (c Chunks) expired(chunk Chunk, retention time.Duration, now time.Time) bool {
+	life, tier := chunk.Tier.life(retention), chunk.Tier
+	if now.Sub(chunk.Last) <= life {
+		return false
+	}
+	if tier == Kept { // which has a chunk only where there was a move
+		tier = Coarsest - 1
+	}
+	later := 0
+	for _, other := range c {
+		if other.Tier == tier && other.First.After(chunk.Last) {
+			later++
+		}
+	}
+	return later >= int(life/tier.chunkLength())
 }

@@ -51,9 +51,17 @@ func (o owner) take(dir string) error {
 	if o.Credential == nil {
 		return nil
 	}
-	return filepath.WalkDir(dir, func(path string, _ os.DirEntry, err error) error {
+	return filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
 		if err != nil {
 			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		// A needless chown would change the file's status time, by which a copy of the database is told from the original.
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid == o.Uid && stat.Gid == o.Gid {
+			return nil
 		}
 		return os.Lchown(path, int(o.Uid), int(o.Gid))
 	})

@@ -1,0 +1,124 @@
+package handlers
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"tidemark/internal/ops"
+	"tidemark/offsets"
+	"tidemark/store"
+	"tidemark/web"
+)
+
+// actOnPreview applies a preview only if the form holds exactly what was previewed. Every other button, also those that
+// turn the page, filter and download, first saves what the form holds.
+func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDetail) error {
+	if number(form.Get("revision")) != int64(seen.Revision) {
+		return store.ErrPlanChanged
+	}
+	edits, err := editsOf(form, seen.Moves)
+	if err != nil {
+		return err
+	}
+	do := form.Get("do")
+	submitting := do == "apply" || do == "queue"
+	if submitting && len(edits) == 0 {
+		return submit(c, form, seen)
+	}
+	next := nextPlace(c, form)
+	saved, err := savePreview(c, form, seen, edits)
+	if err != nil {
+		return err
+	}
+	then := ""
+	switch {
+	case submitting:
+		then = "check"
+	case do == "only":
+		next = place{}
+	case do == "download" && !saved:
+		return redirect(c, web.PlanLink(seen.ID)+"/export")
+	case do == "download":
+		then = "download" // from the page of the new revision, which further edits need
+	}
+	return redirect(c, web.Link(web.PlanLink(seen.ID), "q", next.search, "page", next.page, "wait", form.Get("wait"), "then", then))
+}
+
+func reasonOf(form url.Values) offsets.Maybe[string] {
+	return offsets.Maybe[string]{Value: strings.TrimSpace(form.Get("reason")), Known: form.Has("reason")}
+}
+
+func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
+	if seen.HiddenRows() > 0 {
+		return offsets.Invalid.Errorf("The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.")
+	}
+	submission := ops.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
+	if form.Get("do") == "queue" {
+		if submission.Wait, err = offsets.ParseDuration(form.Get("wait")); err != nil {
+			return err
+		}
+	}
+	_, err = deskOf(c).Submit(c.Request().Context(), submission)
+	return err
+}
+
+// savePreview stores what a form has changed, and reports whether there was anything. Merely looking around changes no target.
+func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []offsets.Edit) (saved bool, err error) {
+	ctx, do, reason := c.Request().Context(), form.Get("do"), reasonOf(form)
+	lookingAround := do == "download" || changesPlace(c, form)
+	switch {
+	case lookingAround && len(edits) == 0 && (!reason.Known || reason.Value == seen.Reason):
+		return false, nil
+	case lookingAround && len(edits) == 0:
+		return true, deskOf(c).SetReason(ctx, seen.ID, seen.Revision, reason.Value)
+	}
+	revision := ops.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: new(seen.Options), Reason: reason}
+	setOption(revision.Options, form.Get("allow"), true)
+	setOption(revision.Options, form.Get("disallow"), false)
+	if do == "only" {
+		revision.Only = strings.TrimSpace(c.QueryParam("q"))
+	}
+	_, err = deskOf(c).Revise(ctx, revision)
+	return true, err
+}
+
+// editsOf finds the rows that the form has changed. A row whose offset was emptied is left alone.
+func editsOf(form url.Values, moves []offsets.Move) ([]offsets.Edit, error) {
+	var edits []offsets.Edit
+	for i := range moves {
+		m := &moves[i]
+		offset, err := offsetField(form, web.OffsetField(i))
+		if err != nil {
+			return nil, err
+		}
+		edit := offsets.Edit{Row: m.Row, Chosen: form.Has(web.ChosenField(i)) && (offset.Known || !m.To.Known)}
+		if offset.Known && offset != offsets.OffsetOf(m.To) {
+			edit.Offset = &offset.Value
+		}
+		if edit.Chosen != m.Chosen || edit.Offset != nil {
+			edits = append(edits, edit)
+		}
+	}
+	return edits, nil
+}
+
+func setOption(options *offsets.Options, name string, on bool) {
+	switch name {
+	case "create-group":
+		options.CreateGroup = on
+	case "clamp":
+		options.AllowClamp = on
+	case "same-offsets":
+		options.SameOffsets = on
+	case "by-time":
+		options.ByTime = on
+	case "assume-stopped":
+		options.AssumeStopped = on
+	case "skip-unmovable":
+		options.SkipUnmovable, options.WhenStopped = on, on
+	case "skip-running":
+		options.SkipUnmovable, options.WhenStopped = on, false
+	}
+}

@@ -1,0 +1,133 @@
+package change
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/offsets"
+)
+
+// Kind is a kind of change that Tidemark did not cause. In the audit log it follows "outside.".
+type Kind string
+
+// The kinds of event.
+const (
+	Rewind         Kind = "rewind"
+	Jump           Kind = "jump"
+	Deleted        Kind = "deleted"
+	Expired        Kind = "expired"
+	Overwritten    Kind = "overwritten"
+	Lost           Kind = "lost"
+	TopicDeleted   Kind = "topic-deleted"
+	TopicRecreated Kind = "topic-recreated"
+	OtherCluster   Kind = "other-cluster"
+	ClockSetBack   Kind = "clock-set-back"
+)
+
+// Event is a change that Tidemark did not cause.
+type Event struct {
+	Kind   Kind
+	Window offsets.Window // in which it happened
+	Moves  []offsets.Move // from before to after; for Lost, to the log start
+	Topic  string
+	Plan   int64     // that was overwritten
+	Ahead  time.Time // for ClockSetBack: the time that history had reached
+}
+
+// Group names the group of an event that concerns just one.
+func (e *Event) Group() string { return e.Moves[0].Group }
+
+// MoveOf returns a row of an event.
+func MoveOf(group string, log *offsets.Log, from, to offsets.Maybe[offsets.Commit]) offsets.Move {
+	return offsets.Move{
+		Row: offsets.Row{Group: group, Partition: log.Partition}, TopicID: log.TopicID, Span: log.Span,
+		From: from, To: to, Delete: !to.Known, Chosen: true,
+	}
+}
+
+// tally counts an event's rows by the way that they went, and the offsets by which they did.
+type tally struct {
+	back, forward, first, gone int
+	rewound, skipped           int64
+}
+
+func (e *Event) tally() (t tally) {
+	for _, m := range e.Moves {
+		switch distance := m.To.Value.Offset - m.From.Value.Offset; {
+		case !m.To.Known:
+			t.gone++
+		case !m.From.Known:
+			t.first++
+		case distance < 0:
+			t.back, t.rewound = t.back+1, t.rewound-distance
+		default:
+			t.forward, t.skipped = t.forward+1, t.skipped+distance
+		}
+	}
+	return t
+}
+
+// mixed describes rows that did not all go the same way, and is empty if they did.
+func (t tally) mixed() string {
+	var parts []string
+	for _, way := range []struct {
+		count  int
+		format string
+	}{{t.back, "went back on %s"}, {t.forward, "went forward on %s"}, {t.first, "appeared on %s"}, {t.gone, "vanished from %s"}} {
+		if way.count > 0 {
+			parts = append(parts, fmt.Sprintf(way.format, offsets.Count(way.count, "partition")))
+		}
+	}
+	last := len(parts) - 1
+	if last < 1 {
+		return ""
+	}
+	return "Commits " + strings.Join(parts[:last], ", ") + " and " + parts[last] + "."
+}
+
+// Entry words the event for the audit log.
+func (e *Event) Entry(cluster, clusterID string) *offsets.Entry {
+	entry := &offsets.Entry{
+		Time: e.Window.To, Since: e.Window.From, Cluster: cluster, ClusterID: clusterID,
+		Actor: offsets.Outsider, Action: offsets.Outside + string(e.Kind), Plan: e.Plan,
+	}
+	t := e.tally()
+	entry.Subject, entry.Detail = e.words(t)
+	if mixed := t.mixed(); mixed != "" {
+		entry.Detail = mixed
+	}
+	return entry
+}
+
+func (e *Event) words(t tally) (subject, detail string) {
+	const otherRecords = "Offsets from before count other records."
+	partitions := offsets.Count(len(e.Moves), "partition")
+	switch e.Kind {
+	case Rewind:
+		subject = "Rewound by " + offsets.Count(t.rewound, "offset")
+		if t.skipped > 0 {
+			subject += ", and jumped ahead by " + offsets.Number(t.skipped)
+		}
+		return subject, "The commits of " + partitions + " went back."
+	case Jump:
+		return "Jumped ahead by " + offsets.Count(t.skipped, "offset"), "The commits of " + partitions + " went forward while no member was seen."
+	case Deleted:
+		return "Offsets deleted", "The commits of " + partitions + " are gone. Somebody deleted them, or they expired."
+	case Expired:
+		return "Offsets expired", "The commits of " + partitions + " are gone, now that the time for which Kafka keeps them is up."
+	case Overwritten:
+		return fmt.Sprintf("Plan %d was overwritten", e.Plan), "On " + partitions + ", something else committed over the plan's targets."
+	case Lost:
+		return "Lost " + offsets.Count(t.skipped, "unread offset"), "On " + partitions + ", the log now starts after the commit."
+	case TopicDeleted:
+		return "Topic " + e.Topic + " was deleted", "It had " + offsets.Count(len(e.Moves), "commit") + "."
+	case TopicRecreated:
+		return "Topic " + e.Topic + " was re-created", otherRecords
+	case ClockSetBack:
+		return "The clock went back by " + offsets.Roughly(e.Ahead.Sub(e.Window.To)),
+			"History had reached " + offsets.Stamp(e.Ahead) + ". It goes on from the present time, and replaces the samples that are dated later as it gets to them."
+	default:
+		return "The brokers belong to another cluster", otherRecords
+	}
+}

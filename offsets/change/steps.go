@@ -1,0 +1,156 @@
+package change
+
+import (
+	"maps"
+	"slices"
+
+	"tidemark/offsets"
+)
+
+// step is a change to one commit that no plan made.
+type step struct {
+	kind     Kind // Jump for any step forward, and for a first commit, whoever made it
+	plan     int64
+	stretch  int // how many of the group's plans came before it, since the last read
+	log      *offsets.Log
+	from, to offsets.Maybe[offsets.Commit]
+}
+
+// beyondConsumers reports whether the step is one that a consumer which reads on does not make.
+func (s step) beyondConsumers() bool {
+	return s.kind == Rewind || s.kind == Deleted || s.kind == Overwritten
+}
+
+func (s step) forward() bool {
+	return s.from.Known && s.to.Known && s.to.Value.Offset > s.from.Value.Offset
+}
+
+func (s step) lacksEpoch() bool { return s.to.Known && s.to.Value.Epoch == offsets.NoEpoch }
+
+// eventOf makes an event of some steps, named after the gravest. It is nil if there are none.
+func eventOf(g *offsets.Group, window offsets.Window, steps []step, belongs func(*step) bool) *Event {
+	gravity := []Kind{Jump, Expired, Deleted, Rewind, Overwritten}
+	e := &Event{Window: window}
+	for i := range steps {
+		s := &steps[i]
+		if !belongs(s) {
+			continue
+		}
+		e.Moves = append(e.Moves, MoveOf(g.Name, s.log, s.from, s.to))
+		if slices.Index(gravity, s.kind) > slices.Index(gravity, e.Kind) {
+			e.Kind, e.Plan = s.kind, s.plan
+		}
+	}
+	if len(e.Moves) == 0 {
+		return nil
+	}
+	return e
+}
+
+// comparison follows each commit of one group from its account to a read, by way of the plans in between.
+type comparison struct {
+	*classifier
+	account  *Account
+	plans    []Write
+	topic    *offsets.Topic // that was last looked up
+	ownsOurs bool           // account.ours has been copied
+}
+
+// compare notes the plans' writes in the account, and returns the steps that are left. They are valid until the next call.
+func (c *classifier) compare(a *Account, g *offsets.Group) []step {
+	if c.read.To.After(a.oursUntil) {
+		a.ours = nil
+	}
+	plans := slices.DeleteFunc(slices.Clone(c.writes[g.Name]), func(w Write) bool {
+		return !w.EndedAt.After(a.Settled.To) || w.WrittenAt.After(c.read.To)
+	})
+	c.steps = c.steps[:0]
+	if len(a.positions) == 0 && len(plans) == 0 && !a.noMemberPossible() { // as for every group at the first read
+		return nil
+	}
+	group := comparison{classifier: c, account: a, plans: plans}
+	for pair := range offsets.Pairs(&offsets.Group{Positions: a.positions}, g) {
+		if len(plans) > 0 || offsets.OffsetOf(pair.Was.Commit) != offsets.OffsetOf(pair.Is.Commit) {
+			group.follow(pair)
+		}
+	}
+	return c.steps
+}
+
+func (c *comparison) follow(pair offsets.Pair) {
+	partition := pair.Partition()
+	if c.topic == nil || c.topic.Name != partition.Topic {
+		c.topic = c.read.Topics[partition.Topic]
+	}
+	if c.topic == nil || c.topic.Problem != "" || pair.Was.Log != nil && pair.Was.Log.TopicID != c.topic.ID {
+		return // the commit went with its topic, or is hidden with it
+	}
+	log, at := pair.Is.Log, pair.Was.Commit
+	if log == nil {
+		log = c.read.Log(partition)
+	}
+	for i, plan := range c.plans {
+		m := offsets.FindMove(plan.Moves, offsets.Row{Group: c.account.Group, Partition: partition})
+		if m == nil || !m.Result.MayHaveWritten() || offsets.OffsetOf(m.From) == offsets.OffsetOf(m.To) {
+			continue
+		}
+		write := ourWrite{plan: plan.ID, from: offsets.OffsetOf(m.From), to: offsets.OffsetOf(m.To)}
+		if m.Landed() {
+			c.note(step{stretch: i, log: log, from: at, to: m.From})
+			at = m.To
+		}
+		c.ours()[partition] = write
+		c.account.MovedAt, c.account.oursUntil = c.read.To, c.read.To.Add(planShadow)
+	}
+	c.note(step{stretch: len(c.plans), log: log, from: at, to: pair.Is.Commit})
+}
+
+// ours returns the account's writes, to be changed.
+func (c *comparison) ours() map[offsets.Partition]ourWrite {
+	if !c.ownsOurs {
+		own := make(map[offsets.Partition]ourWrite, len(c.account.ours))
+		maps.Copy(own, c.account.ours)
+		c.account.ours, c.ownsOurs = own, true
+	}
+	return c.account.ours
+}
+
+// note names a change, and adds it to the steps unless it is a write of ours that has landed late.
+func (c *comparison) note(s step) {
+	was, is := offsets.OffsetOf(s.from), offsets.OffsetOf(s.to)
+	if was == is {
+		return
+	}
+	write, written := c.account.ours[s.log.Partition]
+	if written && is == write.to {
+		c.account.MovedAt = c.read.To
+		return
+	}
+	if written {
+		delete(c.ours(), s.log.Partition)
+	}
+	backward := was.Known && is.Value < was.Value
+	// A consumer without membership that takes no notice of a rewind goes on from where it was.
+	ignored := c.account.noMemberPossible() && write.from.Known && write.from.Value > was.Value && is.Value >= write.from.Value
+	switch {
+	case !is.Known && c.expired():
+		s.kind = Expired
+	case !is.Known:
+		s.kind = Deleted
+	case written && was == write.to && (backward || ignored):
+		s.kind, s.plan = Overwritten, write.plan
+	case backward:
+		s.kind = Rewind
+	default:
+		s.kind = Jump
+	}
+	c.steps = append(c.steps, s)
+}
+
+func (c *comparison) expired() bool {
+	if c.read.Expires == nil {
+		return false
+	}
+	due := c.read.Expires(c.account.Group)
+	return !due.IsZero() && c.read.To.After(due)
+}

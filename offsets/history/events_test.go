@@ -1,0 +1,116 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/change"
+	"tidemark/offsets/health"
+)
+
+// script records one group on one partition, and gathers the events that concern its log.
+type script struct {
+	ledger *change.Ledger
+	diary  *Diary
+	player *Player
+	now    time.Time
+	last   *health.Health
+	events []string
+	kept   int
+	group  offsets.Group
+	log    offsets.Log
+}
+
+const (
+	interval = 10 * time.Second
+	none     = -1
+)
+
+func newScript() *script {
+	return &script{
+		ledger: &change.Ledger{}, diary: NewDiary(&Moment{}, nil), player: NewPlayer(), now: start,
+		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: "consumer"},
+		log:   offsets.Log{Partition: offsets.Partition{Topic: "t"}, TopicID: "id", Span: offsets.Some(offsets.Span{End: 5000})},
+	}
+}
+
+// reads makes a read for each commit.
+func (s *script) reads(commits ...int64) *script {
+	for _, offset := range commits {
+		s.now = s.now.Add(interval)
+		window := offsets.Window{From: s.now.Add(-time.Second), To: s.now}
+		reading := &offsets.Reading{ClusterID: "c", Topics: map[string]*offsets.Topic{}}
+		if s.log.TopicID != "" {
+			reading.Topics["t"] = &offsets.Topic{Name: "t", ID: s.log.TopicID, Logs: []offsets.Log{s.log}}
+		}
+		if offset != none {
+			reading.Groups = []offsets.Group{s.group}
+			reading.Groups[0].Positions = []offsets.Position{{Log: new(s.log), Commit: offsets.Some(offsets.At(offset))}}
+		}
+		var found change.Findings
+		s.ledger, found = s.ledger.Next(&change.Read{Window: window, Reading: reading, AllGroups: true, Interval: interval})
+		read := &Read{Window: window, ClusterID: "c", Interval: interval, Topics: reading.Topics, Changes: s.ledger}
+		if offset != none {
+			s.last = new(health.Observe(s.last, &reading.Groups[0], &health.Read{Began: read.From, Ended: read.To, Changes: s.ledger}))
+			read.Groups = append(read.Groups, s.last)
+		}
+		s.take(s.diary.Write(read, false), found.Events)
+	}
+	return s
+}
+
+func (s *script) take(page *Page, moves []change.Event) {
+	for _, row := range page.Rows {
+		_, _ = s.player.Play(row)
+	}
+	s.kept += len(page.Kept)
+	for _, e := range append(moves, page.Events...) {
+		text := string(e.Kind)
+		for _, m := range e.Moves {
+			text += fmt.Sprintf(" %s>%s", offsets.Shown(offsets.OffsetOf(m.From)), offsets.Shown(offsets.OffsetOf(m.To)))
+		}
+		s.events = append(s.events, text)
+	}
+}
+
+func (s *script) restart() *script {
+	moment := s.player.Moment()
+	s.now = s.now.Add(time.Second)
+	s.diary, s.ledger = NewDiary(moment, nil), new(change.Ledger).Resume(moment.Checkpoint(nil), s.now, s.now)
+	return s
+}
+
+func (s *script) with(change func(*script)) *script {
+	change(s)
+	return s
+}
+
+func TestEvents(t *testing.T) {
+	topic := func(id string) func(*script) { return func(s *script) { s.log.TopicID = id } }
+	trim := func(start int64) func(*script) { return func(s *script) { s.log.Span.Value.Start = start } }
+	for name, c := range map[string]struct {
+		script *script
+		want   string
+	}{
+		"a deleted topic":             {newScript().reads(900).with(topic("")).reads(none), "topic-deleted 900>none"},
+		"a re-created topic":          {newScript().reads(900).with(topic("new")).reads(3), "topic-recreated 900>none"},
+		"one after the other":         {newScript().reads(900).with(topic("")).reads(none).with(topic("new")).reads(3), "topic-deleted 900>none, topic-recreated"},
+		"lost records, told once":     {newScript().reads(10).with(trim(50)).reads(10).with(trim(70)).reads(10).restart().reads(10), "lost 10>50"},
+		"a rewind while we were down": {newScript().reads(900).restart().reads(3).restart().reads(3), "rewind 900>3"},
+	} {
+		if got := strings.Join(c.script.events, ", "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyMovesAreKept(t *testing.T) {
+	state := func(state string) func(*script) { return func(s *script) { s.group.State = state } }
+	s := newScript().with(state(offsets.Stable)).reads(1, 5, 9).with(state(offsets.Empty)).reads(9)
+	if s.kept != 0 || s.reads(2, 2).kept != 2 || s.reads(0, 0).kept != 4 {
+		t.Fatalf("%d samples were kept", s.kept)
+	}
+}
