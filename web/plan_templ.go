@@ -663,7 +663,7 @@ func planFacts(p *offsets.Plan) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = fact("Lag afterwards", offsets.Number(s.LagAfter), "", "on the chosen partitions").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Lag afterwards", offsets.Number(s.LagAfter), "", pick(p.State == offsets.Partial, "on the partitions that were moved", "on the chosen partitions")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
