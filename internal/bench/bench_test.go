@@ -198,16 +198,17 @@ func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
 		line += " --topic " + topicName(n)
 	}
 	s.run(b, "reset --create-group --to-latest "+line)
-	// Each run really moves every partition.
+	// Each run really moves every partition. They go back, since repeated moves forward by Kafka's tool look like a consumer's commits.
 	move := func(run func(b *testing.B, line string)) func(*testing.B) {
 		return func(b *testing.B) {
 			turn++
-			run(b, fmt.Sprint(line, " --to-offset ", turn%records))
+			to := records - 1 - turn%records
+			run(b, fmt.Sprint(line, " --to-offset ", to))
 			var sum int64
 			for _, commit := range c.Fetched("wide").Sorted() {
 				sum += commit.At
 			}
-			Equal(b, "the commits", sum, int64(wide*(turn%records)))
+			Equal(b, "the commits", sum, int64(wide*to))
 		}
 	}
 	ours := func(b *testing.B, line string) { s.run(b, "reset "+line) }
