@@ -49,6 +49,20 @@ CREATE INDEX plans_undo_of ON plans (undo_of) WHERE undo_of IS NOT NULL;
 
 CREATE INDEX audit_events ON audit (cluster, time) WHERE starts_with(action, 'outside.');
 
+-- The groups that the audit log names, so that a search for part of a name need not read every entry.
+-- A name may stand twice: a unique key would have transactions wait for each other.
+CREATE TABLE audit_group_names AS SELECT DISTINCT unnest(groups) AS name FROM audit;
+CREATE INDEX audit_group_names_name ON audit_group_names (name);
+-- +goose StatementBegin
+CREATE FUNCTION note_group_names() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO audit_group_names SELECT given FROM (SELECT DISTINCT unnest(groups) AS given FROM added) names
+    WHERE NOT EXISTS (SELECT FROM audit_group_names WHERE name = given OFFSET 0);
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER note_group_names AFTER INSERT ON audit REFERENCING NEW TABLE AS added EXECUTE FUNCTION note_group_names();
+
 -- A silence outlasts the alert that it was made for.
 CREATE TABLE alert_silences (
     rule_id    bigint NOT NULL REFERENCES alert_rules ON DELETE CASCADE,

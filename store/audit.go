@@ -74,6 +74,10 @@ type Sight struct {
 
 // Entries lists the audit log of a cluster, newest first.
 func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*offsets.Entry, error) {
+	named, err := s.fewAuditedGroups(ctx, f.Search)
+	if err != nil {
+		return nil, err
+	}
 	// Planned anew each time, since which index serves depends on which fields are set.
 	const own = `($16 <> '' AND lower(split_part(actor, ' (', 1)) = lower($16))`
 	rows, _ := s.pool.Query(ctx, selectEntries+`
@@ -82,6 +86,7 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 			WHERE owner = id AND $3 IN ('', group_name) AND strpos(lower(group_name), lower($15)) > 0 AND `+within("$10")+`))
 		AND ($11 OR `+own+` OR split_part(action, '.', 1) NOT IN ('records', 'share'))
 		AND ($15 = '' OR EXISTS (SELECT FROM unnest(groups) name WHERE strpos(lower(name), lower($15)) > 0))
+		AND ($17::text[] IS NULL OR groups && $17)
 		AND ($3 = '' OR groups @> ARRAY[$3])
 		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND (strpos($4, ' (') = 0 OR starts_with(lower(actor), lower($4))))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
@@ -89,9 +94,20 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
-		f.Within, f.Readings, f.Accounts, f.After, f.ID, f.Search, f.Own)
+		f.Within, f.Readings, f.Accounts, f.After, f.ID, f.Search, f.Own, named)
 	entries, err := pgx.CollectRows(rows, scanEntry)
 	return entries, failure("reading the audit log", err)
+}
+
+// fewAuditedGroups lists the groups in the audit log whose names hold a text, so that an index can find their entries.
+// It returns nil if there are many: their entries are then found sooner by reading the log from its end.
+func (s *Store) fewAuditedGroups(ctx context.Context, text string) (names []string, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	err = s.pool.QueryRow(ctx, `SELECT CASE WHEN count(*) <= 200 THEN coalesce(array_agg(name), '{}') END
+		FROM audit_group_names WHERE strpos(lower(name), lower($1)) > 0`, text).Scan(&names)
+	return names, failure("searching the audit log", err)
 }
 
 // EntryParts sums up what rows some entries have within a scope.

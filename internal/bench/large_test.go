@@ -38,7 +38,8 @@ func BenchmarkLarge(b *testing.B) {
 		"/topics", "/topic?name=wide", "/topic?name=topic-0007", "/log?topic=topic-0007", "/log?topic=wide",
 		"/plans", "/plans?group=group-00007", "/plans/1?page=5000", "/plans/1?q=group-00007", "/plans/2", "/plans/2/records?revision=1", "/plans/1/export",
 		"/snapshots", "/snapshots/1?page=5000", "/snapshots/1/edit", "/snapshots/1/restore", "/snapshots/1/compare", "/snapshots/1/compare?with=2",
-		"/audit", "/audit?group=group-00007", "/audit?actor=person-7", "/audit?actor=nobody", "/audit?until=" + month, "/audit.csv?group=group-00007", "/alerts",
+		"/audit", "/audit?group=group-00007&exact=1", "/audit?group=00007", "/audit?group=group-1", "/audit?group=group", "/audit?group=nothing",
+		"/audit?actor=person-7", "/audit?actor=nobody", "/audit?until=" + month, "/audit.csv?group=group-00007", "/alerts",
 		"/api/v1/groups", "/api/v1/group?name=wide", "/api/v1/topics", "/api/v1/plans/1", "/api/v1/snapshots/1", "/api/v1/audit", "/metrics",
 	} {
 		each(b, "get "+strings.ReplaceAll(path, "/", "."), func(b *testing.B) { s.get(b, path) })

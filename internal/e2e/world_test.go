@@ -42,7 +42,12 @@ func newWorld(t *testing.T, cluster *Cluster) *world {
 // idleWorld answers requests, but does no work of its own until it is started.
 func idleWorld(t *testing.T, cluster *Cluster) *world {
 	t.Helper()
-	w := &world{Cluster: cluster, t: t, database: Database(t)}
+	return idleWorldOn(t, cluster, Database(t))
+}
+
+func idleWorldOn(t *testing.T, cluster *Cluster, database string) *world {
+	t.Helper()
+	w := &world{Cluster: cluster, t: t, database: database}
 	w.store = Store(t, w.database)
 	w.config = ops.Config{Name: "default", Interval: 300 * time.Millisecond}
 	if w.Fake != nil {

@@ -134,11 +134,11 @@ func (d *Desk) ExportAudit(ctx context.Context, filter store.AuditFilter) (Downl
 		sheet := files.NewAuditSheet(w)
 		for len(entries) > 0 {
 			for _, entry := range entries {
-				moves, _, err := d.EntryMoves(ctx, entry, store.Slice{Group: filter.Group})
+				moves, _, err := d.EntryMoves(ctx, entry, store.Slice{Group: filter.Group, Search: filter.Search})
 				if err != nil {
 					return err
 				}
-				sheet.Add(entry, slices.DeleteFunc(moves, func(m offsets.Move) bool {
+				sheet.Add(entry, slices.DeleteFunc(moves, func(m offsets.Move) bool { // a slice's search also matches topics
 					return !strings.Contains(strings.ToLower(m.Group), strings.ToLower(filter.Search))
 				}))
 				filter.Before = entry.ID
