@@ -26,7 +26,9 @@ type AuditFilter struct {
 }
 
 func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err error) {
-	filter = store.AuditFilter{Group: f.Group, Search: strings.TrimSpace(f.Search), Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor}
+	filter = store.AuditFilter{
+		Group: f.Group, Search: strings.TrimSpace(f.Search), Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor,
+	}
 	if filter.Since, err = utcTime("since", f.Since); err == nil {
 		filter.Until, err = untilIn(time.UTC, "until", f.Until)
 	}

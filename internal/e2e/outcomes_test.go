@@ -104,7 +104,11 @@ func TestImportDropsAndCreatesNothingUnasked(t *testing.T) {
 func TestRecordsWithOddTimestampsAreShownAndNamed(t *testing.T) {
 	w := apacheWorld(t)
 	topic, micros := Name("topic"), time.Now().UnixMicro()
-	w.CreateTopic(topic, 2, 1, map[string]*string{"message.timestamp.after.max.ms": new("9223372036854775807")})
+	anyTime := map[string]*string{"message.timestamp.after.max.ms": new("9223372036854775807")}
+	if KafkaBefore("4.0") { // where that is the default
+		anyTime = nil
+	}
+	w.CreateTopic(topic, 2, 1, anyTime)
 	w.Produce(topic, 2, 0, 1)
 	w.ProduceStamped(topic, 0, micros)
 	w.ProduceStamped(topic, 1, -1)

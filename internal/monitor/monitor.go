@@ -30,7 +30,10 @@ type Monitor struct {
 
 // New returns a monitor whose view is empty until it has run.
 func New(reader sources.Reader, archive *Archive) *Monitor {
-	m := &Monitor{reader: reader, archive: archive, started: now(), interval: archive.Interval, nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka)}
+	m := &Monitor{
+		reader: reader, archive: archive, started: now(), interval: archive.Interval,
+		nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka),
+	}
 	view := emptyView(m.interval)
 	view.cold = true
 	m.view.Store(view)

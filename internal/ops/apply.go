@@ -2,10 +2,8 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"tidemark/internal/pace"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
@@ -88,73 +86,6 @@ func (c *Cluster) lostRight(ctx context.Context, plan *offsets.Plan, moves []off
 	return "", nil
 }
 
-var errLeaseLapsed = errors.New("PostgreSQL stopped answering while the plan was applied")
-
-// keepLease tells other processes that the plan is being worked on. The context that it returns ends
-// shortly before that can no longer be said, so that nothing is written to Kafka without PostgreSQL.
-func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, context.CancelFunc) {
-	const usable = store.Lease - time.Second
-	leased, release := context.WithCancelCause(ctx)
-	go func() {
-		defer release(errLeaseLapsed)
-		for until := time.Now().Add(usable); pace.Pause(leased, min(store.Lease/6, time.Until(until))); {
-			asked := time.Now()
-			renewing, cancel := context.WithDeadline(ctx, until)
-			err := c.background.RenewLease(renewing, id)
-			cancel()
-			switch {
-			case err == nil:
-				until = asked.Add(usable)
-			case errors.Is(err, store.ErrPlanChanged) || !time.Now().Before(until):
-				return
-			}
-		}
-	}()
-	return leased, func() { release(nil) }
-}
-
-// overtaken returns the cause if another plan, or something outside, has moved any of a waiting plan's rows since its preview,
-// or if that can no longer be told. Kafka alone cannot tell: a move forward looks like progress.
-func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []offsets.Move, groups []string, changes *change.Ledger) (string, error) {
-	if !plan.Bound() {
-		return "", nil
-	}
-	restored, err := c.background.RestoredSince(ctx, plan.ID)
-	if err != nil {
-		return "", err
-	}
-	if restored {
-		return "The database was restored, copied or failed over while this plan waited, so it may have been applied or cancelled already.", nil
-	}
-	writes, err := c.recorded.Writes(ctx, groups, plan.PreviewedAt)
-	if err != nil {
-		return "", err
-	}
-	since := offsets.Window{From: plan.PreviewedAt, To: time.Now().Add(offsets.ClockSkew)}
-	outside, err := c.background.OutsideMoves(ctx, c.Name, groups, since)
-	if err != nil {
-		return "", err
-	}
-	for _, group := range groups {
-		outside = append(outside, changes.Account(group).Recent()...)
-	}
-	return change.Overtaken(plan, moves, writes, outside), nil
-}
-
-// writtenLater returns the rows of the groups that another plan has written since a plan ended.
-func (c *Cluster) writtenLater(ctx context.Context, plan *offsets.Plan, groups []string) (map[offsets.Row]bool, error) {
-	writes, err := c.recorded.Writes(ctx, groups, plan.EndedAt)
-	written := map[offsets.Row]bool{}
-	for _, other := range writes {
-		for i := range other.Moves {
-			if other.ID != plan.ID && other.Moves[i].Result.MayHaveWritten() {
-				written[other.Moves[i].Row] = true
-			}
-		}
-	}
-	return written, err
-}
-
 // readBack settles what rows it can by what Kafka holds now, and reports whether it settled any.
 // It leaves alone the rows that a later plan has written, since Kafka would show that plan's work.
 func (c *Cluster) readBack(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) (settled bool) {
@@ -184,7 +115,7 @@ func (c *Cluster) refuse(ctx context.Context, plan *offsets.Plan, moves []offset
 	plan.State = plan.Waiting()
 	if plan.State == offsets.Previewed {
 		plan.Detail, plan.Approver, plan.Override = cause, "", false
-		return c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Entry: planEntry(plan, "refused"), EntryMoves: offsets.Chosen(moves)})
+		return c.background.SavePlan(ctx, plan, audited(plan, "refused", moves))
 	}
 	if plan.Summary.CanWait() {
 		return c.background.SavePlan(ctx, plan, store.PlanChange{})
@@ -204,5 +135,5 @@ func (c *Cluster) end(ctx context.Context, plan *offsets.Plan, moves []offsets.M
 	if plan.EndedAt.IsZero() {
 		plan.EndedAt = time.Now()
 	}
-	return c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Entry: planEntry(plan, string(state)), EntryMoves: offsets.Chosen(moves)})
+	return c.background.SavePlan(ctx, plan, audited(plan, string(state), moves))
 }

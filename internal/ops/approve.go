@@ -19,8 +19,7 @@ func (d *Desk) askApproval(ctx context.Context, plan *offsets.Plan, moves []offs
 	}
 	plan.State, plan.Detail = offsets.Awaiting, "Waits for another operator to approve it."
 	offsets.BeginWait(plan, moves)
-	change := store.PlanChange{Moves: moves, Entry: planEntry(plan, "awaiting-approval"), EntryMoves: offsets.Chosen(moves)}
-	return d.store.SavePlan(ctx, plan, change)
+	return d.store.SavePlan(ctx, plan, audited(plan, "awaiting-approval", moves))
 }
 
 // Approval is a second person's go-ahead. A plan that awaits one cannot change, so its id says exactly what is approved.

@@ -37,7 +37,8 @@ func (c *Cluster) timestampNotes(ctx context.Context, moves []offsets.Move) []st
 		}
 		partitions[m.Partition] = true
 		if to := m.Span.Value.Clamp(m.To.Value.Offset); to > m.Span.Value.Start && len(before) < maxTimestampPeeks {
-			before = append(before, &records.Query{Partition: m.Partition, Range: offsets.Span{Start: to - 1, End: to}, Limit: 1, WithAborted: true})
+			last := offsets.Span{Start: to - 1, End: to}
+			before = append(before, &records.Query{Partition: m.Partition, Range: last, Limit: 1, WithAborted: true})
 		}
 	}
 	ahead := c.kafka.OffsetsAt(ctx, slices.Collect(maps.Keys(partitions)), time.Now().Add(24*time.Hour))

@@ -124,9 +124,9 @@ func (c *Cluster) queue(ctx context.Context, plan *offsets.Plan, moves []offsets
 	plan.State, plan.QueuedAt, plan.ExpiresAt = offsets.Queued, time.Now(), time.Now().Add(wait)
 	plan.Detail = "Waits up to " + offsets.Roughly(wait) + " for the consumers to stop."
 	offsets.BeginWait(plan, moves)
-	chosen := offsets.Chosen(moves)
-	groups, _ := offsets.Names(chosen)
-	return c.store.SavePlan(ctx, plan, store.PlanChange{Moves: moves, Hold: groups, Entry: planEntry(plan, "queued"), EntryMoves: chosen})
+	change := audited(plan, "queued", moves)
+	change.Hold, _ = offsets.Names(change.EntryMoves)
+	return c.store.SavePlan(ctx, plan, change)
 }
 
 // Cancel discards a preview, or ends a plan that waits. The remark, if there is one, is shown on the plan and in the audit log.
@@ -153,6 +153,11 @@ func (d *Desk) Cancel(ctx context.Context, id int64, remark string) (*offsets.Pl
 	}
 	plan.State, plan.EndedAt = offsets.Cancelled, time.Now()
 	return plan, d.store.SavePlan(ctx, plan, change)
+}
+
+// audited saves a plan's rows together with an audit entry that holds the chosen ones.
+func audited(plan *offsets.Plan, what string, moves []offsets.Move) store.PlanChange {
+	return store.PlanChange{Moves: moves, Entry: planEntry(plan, what), EntryMoves: offsets.Chosen(moves)}
 }
 
 func planEntry(plan *offsets.Plan, what string) *offsets.Entry {

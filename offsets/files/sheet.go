@@ -114,6 +114,7 @@ func (s AuditSheet) Add(e *offsets.Entry, moves []offsets.Move) {
 	}
 	for i := range moves {
 		m := &moves[i]
-		head().Row(m.Row).Numbers(offsets.OffsetOf(m.From), m.After(e.Phase())).Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).EndRow()
+		head().Row(m.Row).Numbers(offsets.OffsetOf(m.From), m.After(e.Phase()))
+		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).EndRow()
 	}
 }

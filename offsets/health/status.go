@@ -209,7 +209,8 @@ func stopped(h *Health) string {
 		evidence = "Its last member left " + offsets.Roughly(h.ReadAt.Sub(h.LastMember)) + " ago"
 	}
 	if h.Unknown > 0 {
-		return evidence + ", with " + offsets.Count(h.Lag.Value, "offset") + " unread, and no commit on " + offsets.Count(h.Unknown, "partition") + "."
+		return fmt.Sprintf("%s, with %s unread, and no commit on %s.",
+			evidence, offsets.Count(h.Lag.Value, "offset"), offsets.Count(h.Unknown, "partition"))
 	}
 	if !h.unread() {
 		return evidence + ", and no record is unread."
