@@ -108,7 +108,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	})
 	Check(t, os.WriteFile(home+"/client.properties", []byte(examples(t, "docs/jobs.md", "properties")[0]), 0o600))
 
-	blanks := strings.NewReplacer("2027-01-31 09:30", then, "ENTRY", fmt.Sprint(events[0].ID), "SNAPSHOT", "1", "TIDEMARK_TOKEN=...", "TIDEMARK_TOKEN="+adminToken)
+	blanks := strings.NewReplacer("2026-12-31 09:30", then, "ENTRY", fmt.Sprint(events[0].ID), "SNAPSHOT", "1", "TIDEMARK_TOKEN=...", "TIDEMARK_TOKEN="+adminToken)
 	path := strings.Join(append([]string{filepath.Dir(serve.Path), os.Getenv("PATH")}, embedded.Installed()...), ":")
 	for _, page := range append([]string{"docs/api.md"}, manual(t)...) { // whose plan is the first
 		for _, script := range examples(t, page, "sh") {
