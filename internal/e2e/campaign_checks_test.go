@@ -161,7 +161,7 @@ func (c *campaign) undoAll(s *subject) {
 func (c *campaign) countPlan(plan *api.Plan) {
 	c.counts["plans"]++
 	kind := "plans: " + string(plan.State)
-	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") || strings.Contains(preamble, "later read-back") {
+	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") || strings.Contains(preamble, "read back again") {
 		kind += " (" + preamble + ")"
 	}
 	c.counts[kind]++
