@@ -121,14 +121,18 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 	// Only read_committed tells which transactions were aborted, but it stops at the first open one.
 	chunk := &Chunk{from: offset, Next: offset}
 	block, err := fetch(sarama.ReadCommitted)
-	if err == nil && block.LastStableOffset <= offset && offset < block.HighWaterMarkOffset {
-		chunk.undecided = true
-		block, err = fetch(sarama.ReadUncommitted)
-	}
 	if err != nil {
 		return nil, err
 	}
-	chunk.Span, chunk.Stable = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}, block.LastStableOffset
+	// This answer's last stable offset holds for the chunk. If the transaction ends before the next one, that does not say how.
+	chunk.Stable = block.LastStableOffset
+	if chunk.Stable <= offset && offset < block.HighWaterMarkOffset {
+		chunk.undecided = true
+		if block, err = fetch(sarama.ReadUncommitted); err != nil {
+			return nil, err
+		}
+	}
+	chunk.Span = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}
 	chunk.aborted = slices.SortedFunc(slices.Values(block.AbortedTransactions), func(a, b *sarama.AbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})

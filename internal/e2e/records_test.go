@@ -14,6 +14,7 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
+	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
@@ -129,4 +130,25 @@ func TestThrottledAnswerSkipsNoRecord(t *testing.T) {
 		return response, nil, true
 	})
 	Equal(t, "the matches", strings.Count(m.run("records", topic, "--search", "record"), "\n"), 3)
+}
+
+// A probe would otherwise take the record for a committed one, and the group that never reads it for stalled.
+func TestATransactionThatEndsDuringAFetchStillCountsAsOpen(t *testing.T) {
+	t.Parallel()
+	c := Fake(t)
+	topic, producer := c.Topic(1, 2), c.NewClient(kgo.TransactionalID(Name("producer")))
+	Check(t, producer.BeginTransaction())
+	Check(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr())
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		if fetch, ok := r.(*kmsg.FetchRequest); ok && fetch.IsolationLevel == 0 { // read_uncommitted, after read_committed found nothing
+			c.Fake.SleepControl(func() { _ = producer.EndTransaction(t.Context(), kgo.TryAbort) })
+		}
+		return nil, nil, false
+	})
+	client := kafka.NewClient(kafka.Config{Brokers: c.Brokers})
+	defer client.Close()
+	chunk, err := client.Fetch(t.Context(), offsets.Partition{Topic: topic}, 2, 1<<20)
+	Check(t, err)
+	Equal(t, "the log end, with the marker", chunk.Span.End, 4)
+	Equal(t, "the last stable offset", chunk.Stable, 2)
 }
