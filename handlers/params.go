@@ -34,7 +34,7 @@ func pagingAt(page string, size int) web.Paging {
 
 // sliceOf reads which rows of a plan, snapshot or audit entry a page asks for.
 func sliceOf(c echo.Context) (store.Slice, web.Paging) {
-	return place{search: strings.TrimSpace(c.QueryParam("q")), page: c.QueryParam("page")}.slice()
+	return shownPlace(c).slice()
 }
 
 // cursorOf asks for one item more than a page holds, which tells whether there is an older page.

@@ -14,6 +14,11 @@ import (
 // place is a filter and a page of rows.
 type place struct{ search, page string }
 
+// shownPlace is the place that the request's URL names.
+func shownPlace(c echo.Context) place {
+	return place{search: strings.TrimSpace(c.QueryParam("q")), page: c.QueryParam("page")}
+}
+
 func (p place) slice() (store.Slice, web.Paging) {
 	paging := pagingAt(p.page, rowsSize)
 	return store.Slice{Search: p.search, Skip: paging.Skip(), Limit: paging.Size}, paging
@@ -21,11 +26,11 @@ func (p place) slice() (store.Slice, web.Paging) {
 
 // nextPlace reads where a form leads whose rows are filtered and paged by its own buttons, so that nothing typed is left behind.
 func nextPlace(c echo.Context, form url.Values) place {
-	shown := strings.TrimSpace(c.QueryParam("q"))
-	if typed := strings.TrimSpace(form.Get("filter")); form.Has("filter") && typed != shown {
+	shown := shownPlace(c)
+	if typed := strings.TrimSpace(form.Get("filter")); form.Has("filter") && typed != shown.search {
 		return place{search: typed}
 	}
-	return place{search: shown, page: cmp.Or(form.Get("go"), c.QueryParam("page"))}
+	return place{search: shown.search, page: cmp.Or(form.Get("go"), shown.page)}
 }
 
 // showAt has the page that answers a form take its place from p, and not from the request's URL.
@@ -37,6 +42,6 @@ func (p place) showAt(c echo.Context) {
 
 // changesPlace reports whether such a form was sent only to turn the page or to filter.
 func changesPlace(c echo.Context, form url.Values) bool {
-	newFilter := nextPlace(c, form).search != strings.TrimSpace(c.QueryParam("q"))
+	newFilter := nextPlace(c, form).search != shownPlace(c).search
 	return form.Has("go") || form.Get("do") == "filter" || form.Get("do") == "enter" && newFilter
 }

@@ -78,7 +78,7 @@ func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []o
 	setOption(revision.Options, form.Get("allow"), true)
 	setOption(revision.Options, form.Get("disallow"), false)
 	if do == "only" {
-		revision.Only = strings.TrimSpace(c.QueryParam("q"))
+		revision.Only = shownPlace(c).search
 	}
 	_, err = deskOf(c).Revise(ctx, revision)
 	return true, err

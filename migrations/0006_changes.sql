@@ -46,6 +46,8 @@ UPDATE plans SET submitted_in = database_identity() WHERE state IN ('awaiting-ap
 UPDATE plans SET overridden = true WHERE approver <> '' AND id IN (SELECT plan_id FROM audit WHERE action = 'plan.overridden');
 UPDATE plans SET undo_of = (request ->> 'undo_of')::bigint WHERE strategy = 'undo';
 CREATE INDEX plans_undo_of ON plans (undo_of) WHERE undo_of IS NOT NULL;
+-- Every read asks which plans have been writing, and a queued plan reads ten times a second.
+CREATE INDEX plans_written ON plans (cluster, ended_at) WHERE written_at IS NOT NULL;
 
 CREATE INDEX audit_events ON audit (cluster, time) WHERE starts_with(action, 'outside.');
 

@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
+
+// FarAhead is how far past now a record's timestamp must lie to be taken for a mistake, as one in microseconds is.
+const FarAhead = 24 * time.Hour
 
 // Skipping returns, for each partition on which a chosen row skips ahead or makes a first commit, the furthest target.
 func Skipping(moves []Move) map[Partition]int64 {

@@ -88,7 +88,7 @@ func (c *checker) fetch(ctx context.Context, probe health.Probe) health.Check {
 	first := page.Records[0]
 	check := health.Check{Found: true, Offset: first.Offset, Held: first.Offset == page.Stable}
 	// A timestamp far ahead, as one in microseconds is, says nothing of when the record was written.
-	if first.Time.UnixMilli() > 0 && first.Time.Before(time.Now().Add(24*time.Hour)) {
+	if first.Time.UnixMilli() > 0 && first.Time.Before(time.Now().Add(offsets.FarAhead)) {
 		check.Time = first.Time
 	}
 	return check

@@ -47,8 +47,8 @@ func (d *Desk) Approve(ctx context.Context, a Approval) (*offsets.Plan, error) {
 	case !a.Override && plan.Account == d.Actor.AccountID:
 		return nil, offsets.Forbidden.Errorf("You asked for this plan, so another operator must approve it.")
 	}
-	if err := offsets.CheckText("reason", a.Reason, maxReason); err != nil {
-		return nil, offsets.InField("reason", err)
+	if err := checkReason(a.Reason); err != nil {
+		return nil, err
 	}
 	change := store.PlanChange{Entry: d.entry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: offsets.Chosen(moves)}
 	change.Entry.Plan, change.Entry.Reason = plan.ID, a.Reason

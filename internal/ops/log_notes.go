@@ -41,7 +41,7 @@ func (c *Cluster) timestampNotes(ctx context.Context, moves []offsets.Move) []st
 			before = append(before, &records.Query{Partition: m.Partition, Range: last, Limit: 1, WithAborted: true})
 		}
 	}
-	ahead := c.kafka.OffsetsAt(ctx, slices.Collect(maps.Keys(partitions)), time.Now().Add(24*time.Hour))
+	ahead := c.kafka.OffsetsAt(ctx, slices.Collect(maps.Keys(partitions)), time.Now().Add(offsets.FarAhead))
 	var unstamped []offsets.Partition
 	for i, record := range c.peek(ctx, before) {
 		if record.Exists && record.Time.IsZero() {

@@ -38,7 +38,7 @@ func (c *Cluster) overtaken(ctx context.Context, plan *offsets.Plan, moves []off
 
 // writtenLater returns the rows of the groups that another plan has written since a plan ended.
 func (c *Cluster) writtenLater(ctx context.Context, plan *offsets.Plan, groups []string) (map[offsets.Row]bool, error) {
-	writes, err := c.recorded.Writes(ctx, groups, plan.EndedAt)
+	writes, err := c.recorded.Writes(ctx, groups, plan.EndedAt.Add(time.Microsecond)) // which spares loading its own rows
 	written := map[offsets.Row]bool{}
 	for _, other := range writes {
 		for i := range other.Moves {

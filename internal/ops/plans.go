@@ -132,8 +132,8 @@ func (c *Cluster) queue(ctx context.Context, plan *offsets.Plan, moves []offsets
 // Cancel discards a preview, or ends a plan that waits. The remark, if there is one, is shown on the plan and in the audit log.
 func (d *Desk) Cancel(ctx context.Context, id int64, remark string) (*offsets.Plan, error) {
 	remark = strings.TrimSpace(remark)
-	if err := offsets.CheckText("reason", remark, maxReason); err != nil {
-		return nil, offsets.InField("reason", err)
+	if err := checkReason(remark); err != nil {
+		return nil, err
 	}
 	plan, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
 	if err != nil || plan.State == offsets.Cancelled {

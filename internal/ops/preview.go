@@ -93,7 +93,12 @@ func setReason(plan *offsets.Plan, reason offsets.Maybe[string]) error {
 	if reason.Known {
 		plan.Reason = reason.Value
 	}
-	return offsets.InField("reason", offsets.CheckText("reason", reason.Value, maxReason))
+	return checkReason(reason.Value)
+}
+
+// checkReason refuses a reason or a remark that cannot be stored.
+func checkReason(text string) error {
+	return offsets.InField("reason", offsets.CheckText("reason", text, maxReason))
 }
 
 func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets.Request) error {
