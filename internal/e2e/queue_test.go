@@ -13,6 +13,7 @@ import (
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/store"
 )
 
 func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
@@ -150,6 +151,29 @@ func TestQueuedReplayCoversThePartitionsThatWereQuiet(t *testing.T) {
 	member.Close()
 	w.expectRows(w.await(plan, offsets.Applied), "60>0 verified, 45>0 verified, 55>0 verified")
 	w.expectCommits(group, topic, "0:0 1:0 2:0")
+}
+
+func TestMemberThatOnlyAPreviewSawMakesNoOutsideMove(t *testing.T) {
+	t.Parallel()
+	w := idleWorld(t, Fake(t))
+	topic := w.Topic(1, 100)
+	group, other := w.Group(topic, 10), w.Group(topic, 10)
+	w.config.Interval = time.Hour // so the cluster is read only at the start, and after a plan
+	w.start()
+	Eventually(t, "history to begin", func() bool { _, err := w.ops.GroupAt(t.Context(), group, time.Now()); return err == nil })
+
+	member := w.Member(group, topic)
+	w.preview(request(offsets.ToEarliest, group))
+	w.Progress(member, topic, 0, 45)
+	member.Close()
+	w.move(request(offsets.ToLatest, other))
+	Eventually(t, "history to have the progress", func() bool {
+		past, err := w.ops.GroupAt(t.Context(), group, time.Now())
+		return err == nil && past.Lag.Value == 55
+	})
+	events, err := w.ops.Audit(t.Context(), store.AuditFilter{Only: store.Events, Cursor: store.Cursor{Limit: 1}})
+	Check(t, err)
+	Equal(t, "the events", len(events), 0)
 }
 
 func TestQueuedPlanNamesTheMembersThatItWaitsForNow(t *testing.T) {

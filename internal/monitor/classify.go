@@ -33,7 +33,7 @@ func (m *Monitor) classify(ctx context.Context, last *View, ledger *change.Ledge
 		Expires:  last.expiryOf,
 	}
 	run := func() []change.Doubt {
-		read.Window = offsets.Window{From: began, To: now()}
+		read.Window, read.MembersSeen = offsets.Window{From: began, To: now()}, m.members.recent()
 		if result.blind == nil {
 			asking, cancel := context.WithTimeout(ctx, databaseTimeout)
 			defer cancel()
@@ -95,7 +95,9 @@ func (m *Monitor) confirm(ctx context.Context, reading *offsets.Reading, doubts 
 
 // Classify classifies a strict read of some groups, which began at a time and has just ended. It leaves the view as it is.
 func (m *Monitor) Classify(ctx context.Context, ledger *change.Ledger, reading *offsets.Reading, began time.Time) (*change.Ledger, error) {
-	read := &change.Read{Window: offsets.Window{From: began, To: now()}, Reading: reading, Interval: m.interval}
+	window := offsets.Window{From: began, To: now()}
+	m.members.add(reading, window.To)
+	read := &change.Read{Window: window, Reading: reading, Interval: m.interval, MembersSeen: m.members.recent()}
 	groups := make([]string, 0, len(reading.Groups))
 	for i := range reading.Groups {
 		if name := reading.Groups[i].Name; offsets.CheckGroupName(name) == nil {

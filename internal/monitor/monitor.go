@@ -25,6 +25,7 @@ type Monitor struct {
 	nudge     chan struct{}
 	inquiries inquiries
 	checker   *checker
+	members   memberLog
 	recalled  *View // what the next read follows on, in place of the last view
 }
 
@@ -153,6 +154,7 @@ func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration)
 	if err != nil {
 		return nil, err
 	}
+	m.members.add(reading, now())
 	g := reading.Group(name)
 	if err := g.CheckReadable(); err != nil && g.Type != offsets.Share {
 		return nil, err

@@ -29,15 +29,16 @@ func (cases eventCases) check(t *testing.T) {
 
 func TestConsumersMakeNoEvent(t *testing.T) {
 	eventCases{
-		"progress":                {joined().runs().reads(1, 5, 5, 90), ""},
-		"a member's last commit":  {joined().runs().reads(1).stops().reads(9, 9), ""},
-		"a first commit":          {joined().reads(none, 7), ""},
-		"commits without members": {simple().reads(1, 2, 3, 4).stays(4, 200).reads(5).stays(5, 20), ""},
-		"those, once a minute":    {simple().stays(1, 6).stays(2, 6).stays(3, 6).stays(4, 6).stays(5, 30), ""},
-		"those, after a restart":  {simple().reads(1, 2, 3, 4).restart(time.Hour).reads(5).stays(6, 20), ""},
-		"those, across a restart": {simple().reads(1, 2, 3).restart(0).reads(3, 4).stays(4, 20), ""},
-		"while we were down":      {joined().reads(10).restart(0).reads(800), ""},
-		"while Kafka was down":    {joined().reads(10).with(func(s *script) { s.now = s.now.Add(time.Hour) }).reads(800), ""},
+		"progress":                 {joined().runs().reads(1, 5, 5, 90), ""},
+		"a member's last commit":   {joined().runs().reads(1).stops().reads(9, 9), ""},
+		"a first commit":           {joined().reads(none, 7), ""},
+		"a member that a plan saw": {joined().reads(1).memberSeen().reads(9, 9), ""},
+		"commits without members":  {simple().reads(1, 2, 3, 4).stays(4, 200).reads(5).stays(5, 20), ""},
+		"those, once a minute":     {simple().stays(1, 6).stays(2, 6).stays(3, 6).stays(4, 6).stays(5, 30), ""},
+		"those, after a restart":   {simple().reads(1, 2, 3, 4).restart(time.Hour).reads(5).stays(6, 20), ""},
+		"those, across a restart":  {simple().reads(1, 2, 3).restart(0).reads(3, 4).stays(4, 20), ""},
+		"while we were down":       {joined().reads(10).restart(0).reads(800), ""},
+		"while Kafka was down":     {joined().reads(10).with(func(s *script) { s.now = s.now.Add(time.Hour) }).reads(800), ""},
 	}.check(t)
 }
 
@@ -49,6 +50,7 @@ func TestOutsideMovesMakeOneEventEach(t *testing.T) {
 		"a rewind while running":         {joined().runs().reads(900, 20), "rewind 900>20"},
 		"a rewind while we were down":    {joined().reads(900).restart(time.Hour).reads(3), "rewind 900>3"},
 		"a jump":                         {joined().reads(10, 800), "jump 10>800"},
+		"a jump after a member left":     {joined().reads(10).memberSeen().reads(20, 800), "jump 20>800"},
 		"a jump, never with members":     {simple().reads(10).stays(800, 10), "jump 10>800"},
 		"a jump held over a restart":     {simple().reads(10, 800).restart(0).stays(800, 10), "jump 10>800"},
 		"a jump held, and then a rewind": {simple().reads(10, 800, 5), "jump 10>800, rewind 800>5"},

@@ -32,7 +32,7 @@ func (c *classifier) classify(last Account, g *offsets.Group) Account {
 		return last
 	}
 	read, a := c.read, last
-	a.hadMembers = a.hadMembers || g.HasMembers()
+	a.hadMembers = a.hadMembers || g.HasMembers() || read.MembersSeen[g.Name].After(a.Settled.From)
 	a.unwatched = a.unwatched || Late(a.readAt, read.From, read.Interval)
 	a.readAt, a.Quiet = read.To, a.rhythm.quiet(read.To)
 	// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.

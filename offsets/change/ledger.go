@@ -19,6 +19,8 @@ type Read struct {
 	Interval  time.Duration // between timed reads
 	Writes    []Write       // every plan that has been writing since Ledger.Since, oldest first
 
+	// MembersSeen holds when reads that this ledger does not follow, such as a preview's, last found a group with members.
+	MembersSeen map[string]time.Time
 	// MayBeOld reports whether the answer for a group came without require_stable. Nil means that none did.
 	MayBeOld func(group string) bool
 	// Expires returns when Kafka was due to delete a group's commits, or the zero time. It may be nil.

@@ -34,6 +34,7 @@ type script struct {
 	gaps    []string
 	lenient bool // the reads may be old
 	writes  []Write
+	seen    map[string]time.Time
 
 	last   *offsets.Group
 	events []Event
@@ -77,7 +78,8 @@ func (s *script) read(commits ...int64) *script {
 		reading.Groups, s.last = []offsets.Group{g}, &g
 	}
 	next, found := s.ledger.Next(&Read{
-		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, Reading: reading, AllGroups: true, Interval: interval, Writes: s.writes,
+		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, Reading: reading, AllGroups: true, Interval: interval,
+		Writes: s.writes, MembersSeen: s.seen,
 		MayBeOld: func(string) bool { return s.lenient }, Expires: func(string) time.Time { return s.expires },
 	})
 	s.ledger, s.events, s.doubts = next, append(s.events, found.Events...), s.doubts+len(found.Doubts)
@@ -101,6 +103,12 @@ func (s *script) stays(offset int64, reads int) *script {
 
 func (s *script) runs() *script  { return s.with(func(s *script) { s.group.State = offsets.Stable }) }
 func (s *script) stops() *script { return s.with(func(s *script) { s.group.State = offsets.Empty }) }
+
+// memberSeen has another read than the timed ones find a member, just after the last of those.
+func (s *script) memberSeen() *script {
+	s.seen = map[string]time.Time{"g": s.now.Add(time.Second)}
+	return s
+}
 
 func (s *script) with(change func(*script)) *script {
 	change(s)
