@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/auth"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/web"
 )
 
@@ -25,7 +25,7 @@ func (s *server) signInForm(c echo.Context) error {
 func (s *server) signIn(c echo.Context) error {
 	secret, err := s.Auth.SignIn(c.Request().Context(), c.FormValue("name"), c.FormValue("password"))
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false, s.Auth.OIDC != nil) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false, s.Auth.OIDC != nil) })
 	}
 	setCookie(c, signInCookie, secret, auth.SignInLife)
 	return goBack(c)
@@ -98,7 +98,7 @@ func (s *server) changeTokens(c echo.Context) error {
 	form := sentFormOf(c)
 	err := unlessRepeated(s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"), auth.TokenPrefix+form.secret(c)))
 	if err != nil {
-		return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return mend(c, err, page) })
+		return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return renderFormError(c, err, page) })
 	}
 	return form.showOn(c, "./account")
 }
@@ -114,11 +114,11 @@ func (s *server) changePassword(c echo.Context) error {
 // setPassword handles a form that takes a new password twice, and signs the user in with it.
 func setPassword(c echo.Context, then string, page func(web.Form) templ.Component, set func(string) (secret string, err error)) error {
 	if c.FormValue("password") != c.FormValue("again") {
-		return mend(c, offsets.Invalid.Errorf("The two passwords differ."), page)
+		return renderFormError(c, usererr.Invalid.Errorf("The two passwords differ."), page)
 	}
 	secret, err := set(c.FormValue("password"))
 	if err != nil {
-		return mend(c, err, page)
+		return renderFormError(c, err, page)
 	}
 	setCookie(c, signInCookie, secret, auth.SignInLife)
 	return redirect(c, then)

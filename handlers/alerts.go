@@ -9,7 +9,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
 	"tidemark/offsets/health"
@@ -25,7 +26,7 @@ func alertsPage(c echo.Context, refusal error) error {
 	case refusal == nil:
 		return render(c, web.AlertsPage(alerting, web.Form{}))
 	}
-	return mend(c, refusal, func(form web.Form) templ.Component { return web.AlertsPage(alerting, form) })
+	return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.AlertsPage(alerting, form) })
 }
 
 func (s *server) alerts(c echo.Context) error { return alertsPage(c, nil) }
@@ -50,7 +51,7 @@ func (s *server) changeAlerts(c echo.Context) error {
 		err = deskOf(c).Silence(ctx, id, form.Get("group"), 0)
 	case "silence":
 		var length time.Duration
-		if length, err = offsets.ParseDuration(form.Get("for")); err == nil {
+		if length, err = parse.Duration(form.Get("for")); err == nil {
 			err = deskOf(c).Silence(ctx, id, form.Get("group"), length)
 		}
 	default:
@@ -65,15 +66,15 @@ func (s *server) changeAlerts(c echo.Context) error {
 func conditionOf(form url.Values) (c alert.Condition, err error) {
 	c = alert.Condition{Kind: alert.Kind(form.Get("kind")), Groups: access.ParsePatterns(form.Get("groups"))}
 	seconds := func(field, otherwise string) (int64, error) {
-		length, err := offsets.ParseDuration(cmp.Or(strings.TrimSpace(form.Get(field)), otherwise))
-		return int64(length / time.Second), offsets.InField(field, err)
+		length, err := parse.Duration(cmp.Or(strings.TrimSpace(form.Get(field)), otherwise))
+		return int64(length / time.Second), usererr.InField(field, err)
 	}
 	switch c.Kind {
 	case alert.Status:
 		c.Statuses = each(form["statuses"], func(status string) health.Status { return health.Status(status) })
 	case alert.Lag:
-		c.Lag, err = offsets.ParseOffset(form.Get("lag"))
-		err = offsets.InField("lag", err)
+		c.Lag, err = parse.Offset(form.Get("lag"))
+		err = usererr.InField("lag", err)
 	case alert.Behind, alert.Expiry:
 		c.Seconds, err = seconds(string(c.Kind), "")
 	default:

@@ -17,7 +17,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/files"
 )
 
@@ -40,7 +40,7 @@ var useOurErrors = sync.OnceFunc(func() {
 	}
 })
 
-func apiError(status int, cause *offsets.Error) *api.Error {
+func apiError(status int, cause *usererr.Error) *api.Error {
 	return &api.Error{Status: status, Message: cause.Message, Field: nonZero(cause.Field)}
 }
 
@@ -123,7 +123,7 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 	huma.Register(a, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, callerOf(ctx).desk, in)
 		if err != nil {
-			return nil, apiError(describe(ctx, path, err))
+			return nil, apiError(classifyError(ctx, path, err))
 		}
 		return out, nil
 	})
@@ -132,6 +132,6 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 // reply is an answer in JSON.
 type reply[T any] struct{ Body T }
 
-func stream(download ops.Download, err error) (*huma.StreamResponse, error) {
+func fileResponse(download ops.Download, err error) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { _ = sendFile(humaecho.Unwrap(ctx), download, nil) }}, err
 }

@@ -8,6 +8,8 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/ops"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/alert"
 )
@@ -58,9 +60,9 @@ func (s *server) apiSilence(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	Body api.Silence
 }) (*struct{}, error) {
-	length, err := offsets.ParseDuration(in.Body.For)
+	length, err := parse.Duration(in.Body.For)
 	if err != nil {
-		return nil, offsets.InField("for", err)
+		return nil, usererr.InField("for", err)
 	}
 	return &struct{}{}, d.Silence(ctx, in.ID, in.Body.Group, length)
 }

@@ -10,7 +10,8 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -27,7 +28,7 @@ type AuditFilter struct {
 
 func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err error) {
 	filter = store.AuditFilter{
-		Group: f.Group, Search: strings.TrimSpace(f.Search), Actor: f.Actor, Plan: f.Plan, Only: store.Only(f.Only), Cursor: cursor,
+		Group: f.Group, Search: strings.TrimSpace(f.Search), Actor: f.Actor, Plan: f.Plan, Only: store.EntryKind(f.Only), Cursor: cursor,
 	}
 	if filter.Since, err = utcTime("since", f.Since); err == nil {
 		filter.Until, err = untilIn(time.UTC, "until", f.Until)
@@ -35,10 +36,10 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 	return filter, err
 }
 
-func wireEntry(e *offsets.Entry, moves []offsets.Move, total int) api.Entry {
+func wireEntry(e *audit.Entry, moves []reset.Move, total int) api.Entry {
 	return api.Entry{
 		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor, Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
-		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: wireMoves(moves, e.Phase()), Total: total,
+		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...), Moves: wireMoves(moves, reset.PhaseOf(e)), Total: total,
 	}
 }
 
@@ -51,8 +52,8 @@ func (s *server) apiAudit(ctx context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	entries, err := d.Audit(ctx, filter)
-	list := listOf(entries, in.Newest, entryID, func(e *offsets.Entry) api.Entry {
-		moves, total, movesErr := d.EntryMoves(ctx, e, store.Slice{Group: in.Group, Limit: rowsSize})
+	list := listOf(entries, in.Newest, entryID, func(e *audit.Entry) api.Entry {
+		moves, total, movesErr := d.EntryMoves(ctx, e, store.RowFilter{Group: in.Group, Limit: rowsSize})
 		err = cmp.Or(err, movesErr)
 		return wireEntry(e, moves, total)
 	})
@@ -64,9 +65,9 @@ func (s *server) apiEntry(ctx context.Context, d *ops.Desk, in *struct {
 	RowWindow
 	Group string `query:"group" doc:"Only the rows of this group."`
 }) (*reply[api.Entry], error) {
-	slice := in.slice()
-	slice.Group = in.Group
-	entry, moves, total, err := d.AuditEntry(ctx, in.ID, slice)
+	filter := in.slice()
+	filter.Group = in.Group
+	entry, moves, total, err := d.AuditEntry(ctx, in.ID, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -78,5 +79,5 @@ func (s *server) apiAuditSheet(ctx context.Context, d *ops.Desk, in *AuditFilter
 	if err != nil {
 		return nil, err
 	}
-	return stream(d.ExportAudit(ctx, filter))
+	return fileResponse(d.ExportAudit(ctx, filter))
 }

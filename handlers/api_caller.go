@@ -13,7 +13,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/files"
 )
 
@@ -55,7 +55,7 @@ func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 		// Huma would drop a pair that it cannot read, and a dropped group would widen a plan.
 		query, err := url.ParseQuery(r.URL.RawQuery)
 		if err != nil {
-			return offsets.Invalid.Errorf("The query cannot be read: %v.", err)
+			return usererr.Invalid.Errorf("The query cannot be read: %v.", err)
 		}
 		name := cmp.Or(query.Get("cluster"), frameOf(c).Cluster)
 		desk, err := s.deskFor(actor, name)
@@ -63,7 +63,7 @@ func (s *server) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		if desks := s.desksOf(actor); name == "" && desk.Name != "default" && len(desks) > 1 && !clusterless.MatchString(c.Path()) {
-			return offsets.InField("cluster", offsets.Invalid.Errorf("Name the cluster: %s.", strings.Join(each(desks, deskName), ", ")))
+			return usererr.InField("cluster", usererr.Invalid.Errorf("Name the cluster: %s.", strings.Join(each(desks, deskName), ", ")))
 		}
 		query.Del("cluster")
 		r.URL.RawQuery = query.Encode()

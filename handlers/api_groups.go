@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
@@ -54,13 +55,13 @@ func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
 	if at.IsZero() {
 		g, err := d.Group(ctx, in.Name)
 		if err != nil {
-			return nil, offsets.InField("name", err)
+			return nil, usererr.InField("name", err)
 		}
 		return &reply[api.Group]{wireGroup(g, true)}, nil
 	}
 	past, err := d.GroupAt(ctx, in.Name, at)
 	if err != nil {
-		return nil, offsets.InField("at", err)
+		return nil, usererr.InField("at", err)
 	}
 	group := wireGroup(&monitor.Group{Health: *past}, true)
 	group.Members = nil
@@ -71,7 +72,7 @@ func (s *server) apiLagSheet(ctx context.Context, d *ops.Desk, in *struct {
 	GroupFilter
 	Group string `query:"group" doc:"Just this group, read afresh."`
 }) (*huma.StreamResponse, error) {
-	return stream(d.ExportLag(ctx, named(in.Group), in.filter(Window{})))
+	return fileResponse(d.ExportLag(ctx, named(in.Group), in.filter(Window{})))
 }
 
 // named is a name that may have been left out.
@@ -100,7 +101,7 @@ func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 			group.Partitions[i] = api.Position{
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
-				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Tracks[i].Estimated()}, Stalled: g.StalledAt(i),
+				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
 				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: p.Log.Problem,
 			}
 		}

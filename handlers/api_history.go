@@ -8,7 +8,9 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
@@ -34,10 +36,10 @@ func (f ChartFilter) query() (q monitor.ChartQuery, err error) {
 	if q.To, err = endIn(time.UTC, "to", f.To, q.From); err != nil {
 		return q, err
 	}
-	length, err := offsets.ParseDuration(cmp.Or(f.Range, "1h"))
+	length, err := parse.Duration(cmp.Or(f.Range, "1h"))
 	q.To = cmp.Or(q.To, time.Now())
 	q.From = cmp.Or(q.From, q.To.Add(-length))
-	return q, offsets.InField("range", err)
+	return q, usererr.InField("range", err)
 }
 
 func (s *server) apiHistory(ctx context.Context, d *ops.Desk, in *ChartFilter) (*reply[api.History], error) {
@@ -52,10 +54,10 @@ func (s *server) apiHistory(ctx context.Context, d *ops.Desk, in *ChartFilter) (
 func wireHistory(q monitor.ChartQuery, chart ops.Chart) api.History {
 	return api.History{
 		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
-		Points: each(chart.Plots, func(p history.Plot) api.Point {
+		Points: each(chart.Plots, func(p history.ChartPoint) api.Point {
 			return api.Point{Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age), Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer()}
 		}),
-		Marks: each(chart.Marks, func(e *offsets.Entry) api.Mark {
+		Marks: each(chart.Marks, func(e *audit.Entry) api.Mark {
 			return api.Mark{Entry: e.ID, Time: e.Time.UTC(), Action: e.Action, Subject: e.Subject}
 		}),
 	}

@@ -25,8 +25,8 @@ type RowWindow struct {
 	Search string `query:"q" doc:"Only rows whose group or topic holds this text."`
 }
 
-func (w RowWindow) slice() store.Slice {
-	return store.Slice{Search: w.Search, Skip: w.Skip, Limit: w.Limit}
+func (w RowWindow) slice() store.RowFilter {
+	return store.RowFilter{Search: w.Search, Skip: w.Skip, Limit: w.Limit}
 }
 
 // Newest asks for a page of a list that is ordered newest first.

@@ -10,11 +10,15 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/ops"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
-func wirePlan(p *offsets.Plan) api.Plan {
+func wirePlan(p *reset.Plan) api.Plan {
 	return api.Plan{
 		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
 		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
@@ -23,10 +27,10 @@ func wirePlan(p *offsets.Plan) api.Plan {
 	}
 }
 
-func wireMoves(moves []offsets.Move, phase offsets.Phase) []api.Move {
-	return each(moves, func(m offsets.Move) api.Move {
+func wireMoves(moves []reset.Move, phase reset.Phase) []api.Move {
+	return each(moves, func(m reset.Move) api.Move {
 		return api.Move{
-			Row: m.Row, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
+			GroupPartition: m.GroupPartition, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
 			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(),
 			Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
 		}
@@ -40,8 +44,8 @@ type PlanWindow struct {
 }
 
 // planReply answers with a plan that an operation has just made or changed.
-func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*offsets.Plan, error) (*reply[api.Plan], error) {
-	return func(changed *offsets.Plan, err error) (*reply[api.Plan], error) {
+func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*reset.Plan, error) (*reply[api.Plan], error) {
+	return func(changed *reset.Plan, err error) (*reply[api.Plan], error) {
 		if err != nil {
 			return nil, err
 		}
@@ -74,30 +78,32 @@ func (s *server) apiPlan(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	PlanWindow
 }) (*reply[api.Plan], error) {
-	return planReply(ctx, d, in.PlanWindow)(&offsets.Plan{ID: in.ID}, nil)
+	return planReply(ctx, d, in.PlanWindow)(&reset.Plan{ID: in.ID}, nil)
 }
 
-func requestOf(in api.PlanRequest) (r *offsets.Request, err error) {
-	r = &offsets.Request{
-		Strategy: in.Strategy, Scope: offsets.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
+func requestOf(in api.PlanRequest) (r *reset.Request, err error) {
+	r = &reset.Request{
+		Strategy: in.Strategy, Scope: reset.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
 		Source: in.Source, Cluster: in.From, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, RestOf: in.RestOf, Event: in.Event,
 		Options: in.Options, Reason: in.Reason,
 	}
 	switch in.Strategy {
-	case offsets.ToOffset, offsets.SkipRecord, offsets.ShiftBy:
+	case reset.ToOffset, reset.SkipRecord, reset.ShiftBy:
 		if in.Offset == nil {
-			return nil, offsets.InField("offset", offsets.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
+			return nil, usererr.InField("offset", usererr.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
 		}
 		r.Offset = *in.Offset
-	case offsets.ToTime, offsets.AsOf:
-		r.Time, err = offsets.ParseTime(in.Time, time.UTC)
-		return r, offsets.InField("time", err)
+	case reset.ToTime, reset.AsOf:
+		r.Time, err = parse.Time(in.Time, time.UTC)
+		return r, usererr.InField("time", err)
 	case "duration":
 		err = goBackBy(r, in.Duration, time.UTC)
 	default:
-		r.Given.Offsets = each(in.Offsets, func(o api.Offset) offsets.Saved { return offsets.Saved{Row: o.Row, Commit: offsets.At(o.Offset)} })
+		r.Given.Offsets = each(in.Offsets, func(o api.Offset) snapshot.Saved {
+			return snapshot.Saved{GroupPartition: o.GroupPartition, Commit: offsets.At(o.Offset)}
+		})
 	}
-	return r, offsets.InField(string(in.Strategy), err)
+	return r, usererr.InField(string(in.Strategy), err)
 }
 
 func (s *server) apiPreview(ctx context.Context, d *ops.Desk, in *struct {
@@ -125,12 +131,12 @@ func (s *server) apiPreviewFile(ctx context.Context, d *ops.Desk, in *struct {
 	ByTime        bool     `query:"by_time"`
 	RawBody       []byte
 }) (_ *reply[api.Plan], err error) {
-	request := &offsets.Request{Scope: offsets.Scope{Groups: in.Groups}, Reason: in.Reason, Options: offsets.Options{
+	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable,
 		WhenStopped: in.WhenStopped, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
 	}}
-	if request.Topics, err = offsets.ParseTopicChoices(in.Topics); err != nil {
-		return nil, offsets.InField("topic", err)
+	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {
+		return nil, usererr.InField("topic", err)
 	}
 	return planReply(ctx, d, in.PlanWindow)(d.PreviewFile(ctx, bytes.NewReader(in.RawBody), request))
 }
@@ -153,8 +159,8 @@ func (s *server) apiSubmit(ctx context.Context, d *ops.Desk, in *struct {
 	submission := ops.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
 	if body.WhenStopped {
 		if submission.Wait = ops.DefaultWait; body.Expires != "" {
-			if submission.Wait, err = offsets.ParseDuration(body.Expires); err != nil {
-				return nil, offsets.InField("expires", err)
+			if submission.Wait, err = parse.Duration(body.Expires); err != nil {
+				return nil, usererr.InField("expires", err)
 			}
 		}
 	}
@@ -182,5 +188,5 @@ func (s *server) apiExportPlan(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	WithGroup bool `query:"with_group" doc:"Write four columns even for one group."`
 }) (*huma.StreamResponse, error) {
-	return stream(d.ExportPlan(ctx, in.ID, in.WithGroup))
+	return fileResponse(d.ExportPlan(ctx, in.ID, in.WithGroup))
 }

@@ -112,7 +112,7 @@ const jsonLines = "application/jsonl"
 
 func (s *server) streamLines(c echo.Context, search *ops.Search) {
 	c.Response().Header().Set(echo.HeaderContentType, jsonLines)
-	out := s.stream(c)
+	out := s.openStream(c)
 	defer out.end()
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)

@@ -8,18 +8,18 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
-func wireSnapshot(s *offsets.Snapshot) api.Snapshot {
+func wireSnapshot(s *snapshot.Snapshot) api.Snapshot {
 	return api.Snapshot{
 		ID: s.ID, Name: s.Name, Note: s.Note, ClusterID: s.ClusterID, Scheduled: s.Scheduled, Parent: s.Parent, Actor: s.Actor,
 		CreatedAt: s.CreatedAt.UTC(), Groups: s.Groups, Total: s.Rows,
 	}
 }
 
-func snapshotReply(snapshot *offsets.Snapshot, err error) (*reply[api.Snapshot], error) {
+func snapshotReply(snapshot *snapshot.Snapshot, err error) (*reply[api.Snapshot], error) {
 	if err != nil {
 		return nil, err
 	}
@@ -59,10 +59,10 @@ func (s *server) apiSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	ByID
 	RowWindow
 }) (*reply[api.Snapshot], error) {
-	snapshot, saved, total, err := d.SnapshotOffsets(ctx, in.ID, in.slice())
-	answer, err := snapshotReply(snapshot, err)
+	snap, saved, total, err := d.SnapshotOffsets(ctx, in.ID, in.slice())
+	answer, err := snapshotReply(snap, err)
 	if err == nil {
-		answer.Body.Offsets, answer.Body.Total = append([]offsets.Saved{}, saved...), total
+		answer.Body.Offsets, answer.Body.Total = append([]snapshot.Saved{}, saved...), total
 	}
 	return answer, err
 }
@@ -88,8 +88,8 @@ func (s *server) apiCompare(ctx context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	all := comparison.Differences
-	items := each(all[min(in.Skip, len(all)):min(in.Skip+in.Limit, len(all))], func(d offsets.Difference) api.Difference {
-		return api.Difference{Row: d.Row, Snapshot: d.Left.Pointer(), Other: d.Right.Pointer(), OtherLog: d.OtherLog}
+	items := each(all[min(in.Skip, len(all)):min(in.Skip+in.Limit, len(all))], func(d snapshot.Difference) api.Difference {
+		return api.Difference{GroupPartition: d.GroupPartition, Snapshot: d.Left.Pointer(), Other: d.Right.Pointer(), OtherLog: d.OtherLog}
 	})
 	return &reply[api.Comparison]{api.Comparison{Items: items, Total: len(all), Same: comparison.Same}}, nil
 }
@@ -98,5 +98,5 @@ func (s *server) apiExportSnapshot(ctx context.Context, d *ops.Desk, in *struct 
 	ByID
 	Format string `query:"format" default:"json" enum:"json,csv"`
 }) (*huma.StreamResponse, error) {
-	return stream(d.ExportSnapshot(ctx, in.ID, in.Format))
+	return fileResponse(d.ExportSnapshot(ctx, in.ID, in.Format))
 }

@@ -14,7 +14,7 @@ func wireTopic(t *monitor.Topic) api.Topic {
 		Cleanup: nonZero(t.Settings.Cleanup), RetentionSeconds: seconds(t.Settings.Retention), RetentionBytes: t.Settings.RetentionBytes.Pointer(),
 		Groups: each(t.Readers, func(g *monitor.Group) string { return g.Name }), Problem: t.Problem,
 	}
-	topic.Offline, topic.Shrunk = t.Trouble()
+	topic.Offline, topic.Shrunk = t.CountUnhealthy()
 	return topic
 }
 
@@ -44,7 +44,7 @@ func (s *server) apiTopic(ctx context.Context, d *ops.Desk, in *ByName) (*reply[
 	topic := wireTopic(t)
 	for i, p := range t.Placements {
 		topic.Partitions = append(topic.Partitions, api.TopicPartition{
-			Partition: int32(i), Leader: p.Leader.Pointer(), Replicas: p.Replicas, InSync: append([]int32{}, p.InSync...), Offline: append([]int32{}, p.Offline...),
+			Partition: int32(i), Leader: p.Leader.Pointer(), Replicas: p.Replicas, InSync: append([]int32{}, p.ISR...), Offline: append([]int32{}, p.Offline...),
 			LogStart: t.Logs[i].Start().Pointer(), LogEnd: t.Logs[i].End().Pointer(), WriteRate: t.Rates[i].Pointer(),
 		})
 	}

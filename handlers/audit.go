@@ -6,7 +6,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/offsets"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -14,7 +15,7 @@ import (
 func auditFilterOf(c echo.Context) (filter store.AuditFilter, err error) {
 	filter = store.AuditFilter{
 		Actor: strings.TrimSpace(c.QueryParam("actor")), Plan: number(c.QueryParam("plan")),
-		Only: store.Only(c.QueryParam("only")), Cursor: cursorOf(c),
+		Only: store.EntryKind(c.QueryParam("only")), Cursor: cursorOf(c),
 	}
 	if c.QueryParams().Has("exact") {
 		filter.Group = c.QueryParam("group")
@@ -33,21 +34,21 @@ func auditFilterOf(c echo.Context) (filter store.AuditFilter, err error) {
 }
 
 func (s *server) audit(c echo.Context) error {
-	var entries []*offsets.Entry
+	var entries []*audit.Entry
 	filter, err := auditFilterOf(c)
 	if err == nil {
 		entries, err = deskOf(c).Audit(c.Request().Context(), filter)
 	}
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
 	}
 	entries, older := trim(entries, listSize, entryID)
 	return render(c, web.AuditPage(entries, older, web.Form{Values: c.QueryParams()}))
 }
 
 func (s *server) auditEntry(c echo.Context) error {
-	slice, paging := sliceOf(c)
-	entry, moves, total, err := deskOf(c).AuditEntry(c.Request().Context(), idOf(c), slice)
+	filter, paging := sliceOf(c)
+	entry, moves, total, err := deskOf(c).AuditEntry(c.Request().Context(), idOf(c), filter)
 	if err != nil {
 		return err
 	}
@@ -62,5 +63,5 @@ func (s *server) auditEntry(c echo.Context) error {
 }
 
 func (s *server) putBack(c echo.Context) error {
-	return s.showPreview(c, &offsets.Request{Strategy: offsets.PutBack, Event: idOf(c)})
+	return s.showPreview(c, &reset.Request{Strategy: reset.PutBack, Event: idOf(c)})
 }

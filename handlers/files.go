@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/files"
 	"tidemark/web"
@@ -22,7 +23,7 @@ func sendFile(c echo.Context, download ops.Download, err error) error {
 	c.Response().Header().Set(echo.HeaderContentType, types[path.Ext(download.Name)])
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+download.Name+`"`)
 	if err := download.Write(c.Response()); err != nil {
-		_, _ = describe(c.Request().Context(), c.Path(), err)
+		_, _ = classifyError(c.Request().Context(), c.Path(), err)
 		panic(http.ErrAbortHandler) // so that part of a file is not taken for the whole
 	}
 	return nil
@@ -64,13 +65,13 @@ func (s *server) importSnapshot(c echo.Context) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return files.ErrTooLarge
 	} else if err != nil {
-		return mend(c, offsets.Invalid.Errorf("Choose a file."), web.ImportPage)
+		return renderFormError(c, usererr.Invalid.Errorf("Choose a file."), web.ImportPage)
 	}
 	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
 	upload := ops.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
 	snapshot, err := deskOf(c).ImportSnapshot(r.Context(), upload, c.FormValue("name"))
 	if err != nil {
-		return mend(c, err, web.ImportPage)
+		return renderFormError(c, err, web.ImportPage)
 	}
 	return redirect(c, web.SnapshotLink(snapshot.ID))
 }

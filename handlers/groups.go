@@ -7,7 +7,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/monitor"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/store"
 	"tidemark/web"
@@ -22,7 +24,7 @@ func (s *server) groups(c echo.Context) error {
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
 	list := web.GroupList{View: view, Filter: filter, Paging: paging}
 	if list.Rows, list.Paging.Total = view.List(filter); len(list.Rows) == 0 && filter.Search != "" {
-		list.Gone, _, _ = deskOf(c).GoneGroups(c.Request().Context(), store.Slice{Search: filter.Search, Limit: 5}) // the list does without
+		list.Gone, _, _ = deskOf(c).GoneGroups(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5}) // the list does without
 	}
 	return render(c, web.GroupsPage(list))
 }
@@ -30,7 +32,7 @@ func (s *server) groups(c echo.Context) error {
 func (s *server) group(c echo.Context) error {
 	ctx, name := c.Request().Context(), c.QueryParam("name")
 	g, err := deskOf(c).Group(ctx, name)
-	if offsets.NotFound.Is(err) {
+	if usererr.NotFound.Is(err) {
 		return s.goneGroup(c, name)
 	} else if err != nil {
 		return err
@@ -39,7 +41,7 @@ func (s *server) group(c echo.Context) error {
 	if offsets.CheckGroupName(name) != nil { // a name that PostgreSQL cannot hold has no plans and no history
 		return render(c, web.GroupPage(detail))
 	}
-	if detail.Plans, err = deskOf(c).Plans(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil && !offsets.Forbidden.Is(err) {
+	if detail.Plans, err = deskOf(c).Plans(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil && !usererr.Forbidden.Is(err) {
 		return err
 	}
 	if detail.Events, err = s.latestEvents(c, name); err != nil {
@@ -48,7 +50,7 @@ func (s *server) group(c echo.Context) error {
 	return render(c, web.GroupPage(detail))
 }
 
-func (s *server) latestEvents(c echo.Context, group string) ([]*offsets.Entry, error) {
+func (s *server) latestEvents(c echo.Context, group string) ([]*audit.Entry, error) {
 	return deskOf(c).Audit(c.Request().Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5}})
 }
 

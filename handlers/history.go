@@ -11,7 +11,9 @@ import (
 
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/reset"
 	"tidemark/web"
 )
 
@@ -28,13 +30,13 @@ func sendChart(c echo.Context, draw func(context.Context, *monitor.ChartQuery) (
 		chart, err = draw(c.Request().Context(), &q)
 	}
 	if err != nil {
-		status, cause := describe(c.Request().Context(), c.Path(), err)
+		status, cause := classifyError(c.Request().Context(), c.Path(), err)
 		return c.JSON(status, apiError(status, cause))
 	}
 	return c.JSON(http.StatusOK, wireHistory(q, chart))
 }
 
-func (s *server) momentDetail(c echo.Context) (d web.MomentDetail, err error) {
+func (s *server) groupAtDetail(c echo.Context) (d web.MomentDetail, err error) {
 	d.Name = c.QueryParam("name")
 	if d.Asked, err = timeField(c, "time"); err != nil || d.Asked.IsZero() {
 		return d, err
@@ -45,29 +47,29 @@ func (s *server) momentDetail(c echo.Context) (d web.MomentDetail, err error) {
 	return d, err
 }
 
-func (s *server) moment(c echo.Context) error {
-	d, err := s.momentDetail(c)
+func (s *server) groupAt(c echo.Context) error {
+	d, err := s.groupAtDetail(c)
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.MomentPage(d, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.MomentPage(d, form) })
 	}
 	form := web.Form{Values: maps.Clone(c.QueryParams())}
 	if zone, err := zoneOf(c); err == nil && !d.Asked.IsZero() { // a link gives the moment in UTC
-		form.Set("time", offsets.Typed(d.Asked.In(zone)))
+		form.Set("time", parse.FormatTime(d.Asked.In(zone)))
 	}
 	return render(c, web.MomentPage(d, form))
 }
 
-// actOnMoment saves a group's past offsets, or previews going back to them.
-func (s *server) actOnMoment(c echo.Context) error {
+// actOnGroupAt saves a group's past offsets, or previews going back to them.
+func (s *server) actOnGroupAt(c echo.Context) error {
 	at, err := timeField(c, "time")
 	groups := []string{c.QueryParam("name")}
 	switch {
 	case err != nil:
 		return err
 	case at.IsZero():
-		return offsets.Invalid.Errorf("Give a date and time.")
+		return usererr.Invalid.Errorf("Give a date and time.")
 	case c.FormValue("do") != "snapshot":
-		return s.showPreview(c, &offsets.Request{Strategy: offsets.AsOf, Scope: offsets.Scope{Groups: groups}, Time: at})
+		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf, Scope: reset.Scope{Groups: groups}, Time: at})
 	}
 	snapshot, err := deskOf(c).TakeSnapshot(c.Request().Context(), ops.SnapshotRequest{Groups: groups, At: at})
 	if err != nil {
@@ -77,8 +79,8 @@ func (s *server) actOnMoment(c echo.Context) error {
 }
 
 func (s *server) goneGroups(c echo.Context) error {
-	slice, paging := sliceOf(c)
-	groups, total, err := deskOf(c).GoneGroups(c.Request().Context(), slice)
+	filter, paging := sliceOf(c)
+	groups, total, err := deskOf(c).GoneGroups(c.Request().Context(), filter)
 	if paging.Total = total; err != nil {
 		return err
 	}
@@ -91,7 +93,7 @@ func (s *server) goneGroup(c echo.Context, name string) error {
 		return err
 	}
 	gone, err := deskOf(c).GoneGroup(c.Request().Context(), name)
-	if err != nil && (len(events) == 0 || !offsets.NotFound.Is(err)) { // its events outlive its history
+	if err != nil && (len(events) == 0 || !usererr.NotFound.Is(err)) { // its events outlive its history
 		return err
 	}
 	return render(c, web.GoneGroupPage(name, gone, events))

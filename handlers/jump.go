@@ -9,7 +9,7 @@ import (
 	"tidemark/web"
 )
 
-const mostJumps = 8
+const maxJumps = 8
 
 // jump finds groups and topics by name. While the user types, it lists them. On Enter, it goes to the only one that can be meant.
 func (s *server) jump(c echo.Context) error {
@@ -22,10 +22,10 @@ func (s *server) jump(c echo.Context) error {
 			others = append(others, web.Jump{Name: name, Kind: kind, Link: link})
 		}
 	}
-	for _, name := range view.GroupsNamed(text, mostJumps) {
+	for _, name := range view.GroupsNamed(text, maxJumps) {
 		add(name, "group", web.GroupLink(name))
 	}
-	for _, name := range view.TopicsNamed(text, mostJumps) {
+	for _, name := range view.TopicsNamed(text, maxJumps) {
 		add(name, "topic", web.TopicLink(name))
 	}
 	switch found := slices.Concat(exact, others); {

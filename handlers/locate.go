@@ -11,7 +11,8 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/web"
 )
@@ -48,7 +49,7 @@ func (s *server) locate(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		u.RawPath = ""
 		if cookie, err := c.Cookie(zoneCookie); err == nil {
-			if zone, err := offsets.ParseZone(cookie.Value); err == nil {
+			if zone, err := parse.Zone(cookie.Value); err == nil {
 				frame.Zone = zone
 			}
 		}
@@ -78,7 +79,7 @@ func (s *server) deskFor(actor auth.Actor, name string) (*ops.Desk, error) {
 	case i >= 0:
 		return desks[i], nil
 	case name != "":
-		return nil, offsets.InField("cluster", offsets.NotFound.Errorf("There is no cluster named %s. You may see: %s.", name, cmp.Or(strings.Join(each(desks, deskName), ", "), "none")))
+		return nil, usererr.InField("cluster", usererr.NotFound.Errorf("There is no cluster named %s. You may see: %s.", name, cmp.Or(strings.Join(each(desks, deskName), ", "), "none")))
 	case len(desks) > 0:
 		return desks[0], nil
 	}

@@ -13,13 +13,15 @@ import (
 
 	"tidemark/internal/ops"
 	"tidemark/internal/records"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 	"tidemark/web"
 )
 
 const (
-	logSize     = 50  // records on a page
-	mostMatches = 200 // on a page
+	logSize    = 50  // records on a page
+	maxMatches = 200 // on a page
 )
 
 func searchQueryOf(c echo.Context) (q ops.SearchQuery, err error) {
@@ -46,7 +48,7 @@ func (s *server) log(c echo.Context) error {
 	} else if err == nil {
 		err = s.showLog(c, q.LogQuery)
 	}
-	return mend(c, err, func(form web.Form) templ.Component { return web.LogPage(form, nil) })
+	return renderFormError(c, err, func(form web.Form) templ.Component { return web.LogPage(form, nil) })
 }
 
 func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
@@ -63,13 +65,13 @@ func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
 
 // showSearch sends its page as the matches come. The search ends when the browser stops loading.
 func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
-	q.Limit = mostMatches
+	q.Limit = maxMatches
 	search, err := deskOf(c).Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
-	out := s.stream(c)
+	out := s.openStream(c)
 	defer out.end()
 	results := func(yield func(web.Finding) bool) {
 		wanted := true
@@ -84,7 +86,7 @@ func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
 			yield(web.Finding{Problem: cause.Message})
 		}
 	}
-	_ = web.SearchPage(web.Form{Values: c.QueryParams()}, results).Render(web.WithFrame(c.Request().Context(), frameOf(c)), patient{c.Response()}) // fails only if the browser has gone
+	_ = web.SearchPage(web.Form{Values: c.QueryParams()}, results).Render(web.WithFrame(c.Request().Context(), frameOf(c)), deadlineWriter{c.Response()}) // fails only if the browser has gone
 	return nil
 }
 
@@ -101,7 +103,7 @@ func (s *server) downloadMatches(c echo.Context) error {
 	}
 	// A topic's name has no character that needs escaping here.
 	return sendFile(c, ops.Download{Name: q.Topic + ".jsonl", Write: func(io.Writer) error {
-		out := s.stream(c)
+		out := s.openStream(c)
 		defer out.end()
 		lines := json.NewEncoder(out)
 		lines.SetEscapeHTML(false)
@@ -114,18 +116,18 @@ func (s *server) downloadMatches(c echo.Context) error {
 	}}, nil)
 }
 
-// placeOf reads which record a URL names.
-func placeOf(c echo.Context) (offsets.Partition, int64, error) {
+// recordAddress reads which record a URL names.
+func recordAddress(c echo.Context) (offsets.Partition, int64, error) {
 	partition, partitionErr := partitionField(c.QueryParam("partition"))
 	offset, err := offsetField(c.QueryParams(), "offset")
 	if err = cmp.Or(partitionErr, err); err == nil && (!partition.Known || !offset.Known) {
-		err = offsets.Invalid.Errorf("Give the record's partition and offset.")
+		err = usererr.Invalid.Errorf("Give the record's partition and offset.")
 	}
 	return offsets.Partition{Topic: c.QueryParam("topic"), ID: partition.Value}, offset.Value, err
 }
 
 func withRecord(c echo.Context, read func(context.Context, offsets.Partition, int64) (*records.Entry, error), use func(offsets.Partition, *records.Entry) error) error {
-	p, offset, err := placeOf(c)
+	p, offset, err := recordAddress(c)
 	if err != nil {
 		return err
 	}
@@ -144,18 +146,18 @@ func (s *server) record(c echo.Context) error {
 
 // moveToRecord previews a move of a group to a record, or past it.
 func (s *server) moveToRecord(c echo.Context) error {
-	p, offset, err := placeOf(c)
+	p, offset, err := recordAddress(c)
 	if err != nil {
 		return err
 	}
-	request := &offsets.Request{Strategy: offsets.ToOffset, Offset: offset}
-	request.Groups, request.Topics = []string{c.FormValue("group")}, []offsets.TopicChoice{{Topic: p.Topic, Partitions: []int32{p.ID}}}
+	request := &reset.Request{Strategy: reset.ToOffset, Offset: offset}
+	request.Groups, request.Topics = []string{c.FormValue("group")}, []reset.TopicChoice{{Topic: p.Topic, Partitions: []int32{p.ID}}}
 	if c.FormValue("do") == "skip" {
-		request.Strategy = offsets.SkipRecord
+		request.Strategy = reset.SkipRecord
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
 		return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *records.Entry) error {
-			return mend(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
+			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
 		})
 	}
 	return nil
@@ -184,7 +186,7 @@ func (s *server) batches(c echo.Context) error {
 		page, err = deskOf(c).Batches(c.Request().Context(), q.LogQuery, rowsSize)
 	}
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })
 	}
 	return render(c, web.BatchesPage(web.Form{Values: c.QueryParams()}, page))
 }

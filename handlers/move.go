@@ -10,24 +10,28 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/web"
 )
 
-// mostExactFields is the most partitions for which the form has a field each. Larger groups are adjusted in the preview.
-const mostExactFields = 1000
+// maxExactFields is the most partitions for which the form has a field each. Larger groups are adjusted in the preview.
+const maxExactFields = 1000
 
 func (s *server) moveChoices(c echo.Context) web.MoveChoices {
 	view := deskOf(c).View()
 	choices := web.MoveChoices{Groups: c.QueryParams()["group"], AllTopics: s.topicSuggestions(c)}
-	for _, g := range view.Groups[:min(len(view.Groups), mostSuggestions)] {
+	for _, g := range view.Groups[:min(len(view.Groups), maxSuggestions)] {
 		choices.AllGroups = append(choices.AllGroups, g.Name)
 	}
 	for _, name := range choices.Groups {
 		g := view.Group(name)
 		if len(choices.Groups) == 1 {
 			g, _ = deskOf(c).Group(c.Request().Context(), name) // the preview names any trouble
-			if g != nil && len(g.Positions) <= mostExactFields {
+			if g != nil && len(g.Positions) <= maxExactFields {
 				choices.Positions = g.Positions
 			}
 		}
@@ -55,14 +59,14 @@ func (s *server) move(c echo.Context) error {
 	if err == nil {
 		err = s.showPreview(c, request)
 	}
-	return mend(c, err, func(form web.Form) templ.Component { return web.MovePage(s.moveChoices(c), form) })
+	return renderFormError(c, err, func(form web.Form) templ.Component { return web.MovePage(s.moveChoices(c), form) })
 }
 
-func (s *server) showPreview(c echo.Context, request *offsets.Request) error {
+func (s *server) showPreview(c echo.Context, request *reset.Request) error {
 	return s.showPreviewOn(c, deskOf(c), request)
 }
 
-func (s *server) showPreviewOn(c echo.Context, desk *ops.Desk, request *offsets.Request) error {
+func (s *server) showPreviewOn(c echo.Context, desk *ops.Desk, request *reset.Request) error {
 	plan, err := desk.Preview(c.Request().Context(), request)
 	if err != nil {
 		return err
@@ -73,12 +77,12 @@ func (s *server) showPreviewOn(c echo.Context, desk *ops.Desk, request *offsets.
 	return redirect(c, web.PlanLink(plan.ID))
 }
 
-func moveRequest(c echo.Context) (*offsets.Request, error) {
+func moveRequest(c echo.Context) (*reset.Request, error) {
 	form, err := formOf(c)
 	if err != nil {
 		return nil, err
 	}
-	r := &offsets.Request{Strategy: offsets.Strategy(form.Get("strategy"))}
+	r := &reset.Request{Strategy: reset.Strategy(form.Get("strategy"))}
 	r.Groups, r.Options.CreateGroup = c.QueryParams()["group"], form.Has("create")
 	if !blank(form.Get("name")) {
 		r.Groups = []string{strings.TrimSpace(form.Get("name"))}
@@ -88,14 +92,14 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 	}
 	switch field := string(r.Strategy); field {
 	case "offset":
-		r.Offset, err = offsets.ParseOffset(form.Get(field))
+		r.Offset, err = parse.Offset(form.Get(field))
 	case "shift":
-		r.Offset, err = offsets.ParseShift(form.Get(field))
+		r.Offset, err = parse.Shift(form.Get(field))
 	case "duration":
 		err = goBackBy(r, form.Get(field), frameOf(c).Zone)
 	case "time", "as-of":
 		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
-			err = offsets.Invalid.Errorf("Give a date and time.")
+			err = usererr.Invalid.Errorf("Give a date and time.")
 		}
 	case "copy":
 		r.Source = strings.TrimSpace(form.Get("source"))
@@ -104,26 +108,26 @@ func moveRequest(c echo.Context) (*offsets.Request, error) {
 	case "offsets":
 		return r, readExactOffsets(form, r)
 	}
-	return r, offsets.InField(form.Get("strategy"), err)
+	return r, usererr.InField(form.Get("strategy"), err)
 }
 
 // goBackBy aims a request at a while ago. The time is fixed now, so previewing again does not move it.
-func goBackBy(r *offsets.Request, duration string, zone *time.Location) error {
-	ago, err := offsets.ParseDuration(duration)
-	r.Strategy, r.Time = offsets.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(zone)
+func goBackBy(r *reset.Request, duration string, zone *time.Location) error {
+	ago, err := parse.Duration(duration)
+	r.Strategy, r.Time = reset.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(zone)
 	return err
 }
 
-func readScope(form url.Values, r *offsets.Request) error {
+func readScope(form url.Values, r *reset.Request) error {
 	narrowed := len(form["topic"]) < len(form["offered"])
 	add := func(topic, field string) error {
 		var ids []int32
 		var err error
 		if list := strings.TrimSpace(form.Get(field)); !strings.EqualFold(list, "all") {
-			ids, err = offsets.ParsePartitions(list)
+			ids, err = parse.Partitions(list)
 		}
-		r.Topics, narrowed = append(r.Topics, offsets.TopicChoice{Topic: topic, Partitions: ids}), narrowed || len(ids) > 0
-		return offsets.InField(field, err)
+		r.Topics, narrowed = append(r.Topics, reset.TopicChoice{Topic: topic, Partitions: ids}), narrowed || len(ids) > 0
+		return usererr.InField(field, err)
 	}
 	for _, topic := range form["topic"] {
 		if err := add(topic, "partitions:"+topic); err != nil {
@@ -136,7 +140,7 @@ func readScope(form url.Values, r *offsets.Request) error {
 			return err
 		}
 	}
-	if (r.Strategy == offsets.CopyGroup || r.Strategy == offsets.FromCluster) && !narrowed {
+	if (r.Strategy == reset.CopyGroup || r.Strategy == reset.FromCluster) && !narrowed {
 		r.Topics, r.Committed = nil, true // all that the source has, not only the topics that the target reads so far
 	}
 	r.Committed = r.Committed || len(r.Groups) > 1 && len(r.Topics) > 0
@@ -144,9 +148,9 @@ func readScope(form url.Values, r *offsets.Request) error {
 }
 
 // readExactOffsets takes the partitions whose field is filled in. Those alone are the plan's scope.
-func readExactOffsets(form url.Values, r *offsets.Request) error {
+func readExactOffsets(form url.Values, r *reset.Request) error {
 	if len(r.Groups) != 1 {
-		return offsets.Invalid.Errorf("An offset each can be given for one group at a time.")
+		return usererr.Invalid.Errorf("An offset each can be given for one group at a time.")
 	}
 	for field := range form {
 		p, isExact := web.ExactPartition(field)
@@ -158,9 +162,9 @@ func readExactOffsets(form url.Values, r *offsets.Request) error {
 			return err
 		}
 		if offset.Known {
-			r.Given.Offsets = append(r.Given.Offsets, offsets.Saved{Row: offsets.Row{Group: r.Groups[0], Partition: p}, Commit: offsets.At(offset.Value)})
+			r.Given.Offsets = append(r.Given.Offsets, snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: r.Groups[0], Partition: p}, Commit: offsets.At(offset.Value)})
 		}
 	}
-	r.Scope = offsets.Scope{}
+	r.Scope = reset.Scope{}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/auth"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 )
 
 const flowCookie = "tidemark_flow"
@@ -28,7 +28,7 @@ func (s *server) finishOIDC(c echo.Context) error {
 	kept, _ := url.ParseQuery(cookieOf(c, flowCookie)) // what cannot be read matches no state
 	setCookie(c, flowCookie, "", -time.Second)
 	if refusal := c.QueryParam("error"); refusal != "" && c.QueryParam("state") == kept.Get("state") {
-		return offsets.Forbidden.Errorf("The identity provider refused: %.100s.", refusal)
+		return usererr.Forbidden.Errorf("The identity provider refused: %.100s.", refusal)
 	}
 	flow := auth.Flow{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
 	secret, err := s.Auth.FinishOIDC(c.Request().Context(), flow, c.QueryParam("state"), c.QueryParam("code"))

@@ -8,7 +8,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -33,8 +38,8 @@ func pagingAt(page string, size int) web.Paging {
 }
 
 // sliceOf reads which rows of a plan, snapshot or audit entry a page asks for.
-func sliceOf(c echo.Context) (store.Slice, web.Paging) {
-	return shownPlace(c).slice()
+func sliceOf(c echo.Context) (store.RowFilter, web.Paging) {
+	return shownQuery(c).slice()
 }
 
 // cursorOf asks for one item more than a page holds, which tells whether there is an older page.
@@ -42,9 +47,9 @@ func cursorOf(c echo.Context) store.Cursor {
 	return store.Cursor{Before: number(c.QueryParam("before")), Limit: listSize + 1}
 }
 
-func planID(p *offsets.Plan) int64         { return p.ID }
-func snapshotID(s *offsets.Snapshot) int64 { return s.ID }
-func entryID(e *offsets.Entry) int64       { return e.ID }
+func planID(p *reset.Plan) int64            { return p.ID }
+func snapshotID(s *snapshot.Snapshot) int64 { return s.ID }
+func entryID(e *audit.Entry) int64          { return e.ID }
 
 // trim cuts a list to its page, and returns the id that the next page starts before, or 0.
 func trim[T any](items []T, size int, id func(T) int64) ([]T, int64) {
@@ -58,7 +63,7 @@ func trim[T any](items []T, size int, id func(T) int64) ([]T, int64) {
 func formOf(c echo.Context) (url.Values, error) {
 	form, err := c.FormParams()
 	if err != nil {
-		return nil, offsets.Invalid.Errorf("The form cannot be read: %v.", err)
+		return nil, usererr.Invalid.Errorf("The form cannot be read: %v.", err)
 	}
 	return form, nil
 }
@@ -68,7 +73,7 @@ func blank(text string) bool { return strings.TrimSpace(text) == "" }
 // zoneOf returns the zone that was shown beside a form's times.
 func zoneOf(c echo.Context) (*time.Location, error) {
 	if chosen := c.FormValue("zone"); chosen != "" {
-		return offsets.ParseZone(chosen)
+		return parse.Zone(chosen)
 	}
 	return frameOf(c).Zone, nil
 }
@@ -86,8 +91,8 @@ func timeIn(zone *time.Location, field, text string) (time.Time, error) {
 	if blank(text) {
 		return time.Time{}, nil
 	}
-	t, err := offsets.ParseTime(text, zone)
-	return t, offsets.InField(field, err)
+	t, err := parse.Time(text, zone)
+	return t, usererr.InField(field, err)
 }
 
 // untilIn reads the end of a range. A date alone takes in that day.
@@ -95,8 +100,8 @@ func untilIn(zone *time.Location, field, text string) (time.Time, error) {
 	if blank(text) {
 		return time.Time{}, nil
 	}
-	t, err := offsets.ParseUntil(text, zone)
-	return t, offsets.InField(field, err)
+	t, err := parse.Until(text, zone)
+	return t, usererr.InField(field, err)
 }
 
 // endIn reads the end of a range of records or of history. A date alone is its midnight, unless the range would then be empty.
@@ -116,15 +121,15 @@ func offsetIn(field, text string) (offsets.Maybe[int64], error) {
 	if blank(text) {
 		return offsets.Maybe[int64]{}, nil
 	}
-	offset, err := offsets.ParseOffset(text)
-	return offsets.Some(offset), offsets.InField(field, err)
+	offset, err := parse.Offset(text)
+	return offsets.Some(offset), usererr.InField(field, err)
 }
 
 // partitionField reads one partition's number. A blank field gives none, never 0.
 func partitionField(text string) (offsets.Maybe[int32], error) {
-	ids, err := offsets.ParsePartitions(text)
+	ids, err := parse.Partitions(text)
 	if err != nil || len(ids) > 1 {
-		return offsets.Maybe[int32]{}, offsets.InField("partition", offsets.Invalid.Errorf("Give one partition, as a number."))
+		return offsets.Maybe[int32]{}, usererr.InField("partition", usererr.Invalid.Errorf("Give one partition, as a number."))
 	}
 	if len(ids) == 0 {
 		return offsets.Maybe[int32]{}, nil

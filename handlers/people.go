@@ -46,7 +46,7 @@ func (s *server) people(c echo.Context) error {
 	sent := sentFormOf(c)
 	account, err := s.Auth.Invite(c.Request().Context(), actorOf(c), c.FormValue("name"), grants, sent.secret(c))
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.PeoplePage(accounts, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.PeoplePage(accounts, form) })
 	}
 	return sent.showOn(c, web.PersonLink(account.ID))
 }
@@ -57,7 +57,7 @@ func (s *server) person(c echo.Context) error {
 		return err
 	}
 	if c.Request().Method == http.MethodPost {
-		return mend(c, s.changePerson(c), func(form web.Form) templ.Component { return web.PersonPage(account, "", form) })
+		return renderFormError(c, s.changePerson(c), func(form web.Form) templ.Component { return web.PersonPage(account, "", form) })
 	}
 	secret, err := s.newSecret(c, "")
 	if err != nil {

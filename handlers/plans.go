@@ -10,6 +10,7 @@ import (
 
 	"tidemark/internal/ops"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -27,9 +28,9 @@ func (s *server) plans(c echo.Context) error {
 }
 
 func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {
-	var slice store.Slice
-	slice, d.Paging = sliceOf(c)
-	d.Plan, d.Moves, d.Paging.Total, err = deskOf(c).PlanMoves(c.Request().Context(), idOf(c), slice)
+	var filter store.RowFilter
+	filter, d.Paging = sliceOf(c)
+	d.Plan, d.Moves, d.Paging.Total, err = deskOf(c).PlanMoves(c.Request().Context(), idOf(c), filter)
 	return d, err
 }
 
@@ -67,22 +68,22 @@ func (s *server) actOnPlan(c echo.Context) error {
 	case "cancel":
 		plan, err = deskOf(c).Cancel(ctx, seen.ID, remarkOf(form, seen.Plan))
 	case "undo":
-		plan, err = deskOf(c).Preview(ctx, &offsets.Request{Strategy: offsets.Undo, UndoOf: seen.ID})
+		plan, err = deskOf(c).Preview(ctx, &reset.Request{Strategy: reset.Undo, UndoOf: seen.ID})
 	case "finish":
-		plan, err = deskOf(c).Preview(ctx, &offsets.Request{Strategy: offsets.Finish, RestOf: seen.ID, Reason: seen.Reason})
+		plan, err = deskOf(c).Preview(ctx, &reset.Request{Strategy: reset.Finish, RestOf: seen.ID, Reason: seen.Reason})
 	case "approve", "override":
 		plan, err = deskOf(c).Approve(ctx, ops.Approval{Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason")})
 	case "again":
 		plan, err = deskOf(c).Revise(ctx, ops.Revision{Plan: seen.ID, Remark: remarkOf(form, seen.Plan)})
 	default:
-		if seen.State == offsets.Previewed { // or else this is a second click
+		if seen.State == reset.Previewed { // or else this is a second click
 			err = s.actOnPreview(c, form, seen)
 		}
 	}
 	if err == nil && !c.Response().Committed {
 		return redirect(c, web.PlanLink(plan.ID))
 	}
-	return mend(c, err, func(form web.Form) templ.Component {
+	return renderFormError(c, err, func(form web.Form) templ.Component {
 		if latest, readErr := s.planDetail(c); readErr == nil {
 			seen = latest
 		}
@@ -92,8 +93,8 @@ func (s *server) actOnPlan(c echo.Context) error {
 }
 
 // remarkOf returns what an approver has typed. On a preview, the same field holds the plan's reason.
-func remarkOf(form url.Values, plan *offsets.Plan) string {
-	if plan.State != offsets.Awaiting {
+func remarkOf(form url.Values, plan *reset.Plan) string {
+	if plan.State != reset.Awaiting {
 		return ""
 	}
 	return form.Get("reason")

@@ -7,7 +7,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -27,7 +30,7 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 	if submitting && len(edits) == 0 {
 		return submit(c, form, seen)
 	}
-	next := nextPlace(c, form)
+	next := nextQuery(c, form)
 	saved, err := savePreview(c, form, seen, edits)
 	if err != nil {
 		return err
@@ -37,7 +40,7 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 	case submitting:
 		then = "check"
 	case do == "only":
-		next = place{}
+		next = tableQuery{}
 	case do == "download" && !saved:
 		return redirect(c, web.PlanLink(seen.ID)+"/export")
 	case do == "download":
@@ -52,11 +55,11 @@ func reasonOf(form url.Values) offsets.Maybe[string] {
 
 func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 	if seen.HiddenRows() > 0 {
-		return offsets.Invalid.Errorf("The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.")
+		return usererr.Invalid.Errorf("The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.")
 	}
 	submission := ops.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
 	if form.Get("do") == "queue" {
-		if submission.Wait, err = offsets.ParseDuration(form.Get("wait")); err != nil {
+		if submission.Wait, err = parse.Duration(form.Get("wait")); err != nil {
 			return err
 		}
 	}
@@ -65,9 +68,9 @@ func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 }
 
 // savePreview stores what a form has changed, and reports whether there was anything. Merely looking around changes no target.
-func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []offsets.Edit) (saved bool, err error) {
+func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []reset.Edit) (saved bool, err error) {
 	ctx, do, reason := c.Request().Context(), form.Get("do"), reasonOf(form)
-	lookingAround := do == "download" || changesPlace(c, form)
+	lookingAround := do == "download" || changesQuery(c, form)
 	switch {
 	case lookingAround && len(edits) == 0 && (!reason.Known || reason.Value == seen.Reason):
 		return false, nil
@@ -78,22 +81,22 @@ func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []o
 	setOption(revision.Options, form.Get("allow"), true)
 	setOption(revision.Options, form.Get("disallow"), false)
 	if do == "only" {
-		revision.Only = shownPlace(c).search
+		revision.Only = shownQuery(c).search
 	}
 	_, err = deskOf(c).Revise(ctx, revision)
 	return true, err
 }
 
 // editsOf finds the rows that the form has changed. A row whose offset was emptied is left alone.
-func editsOf(form url.Values, moves []offsets.Move) ([]offsets.Edit, error) {
-	var edits []offsets.Edit
+func editsOf(form url.Values, moves []reset.Move) ([]reset.Edit, error) {
+	var edits []reset.Edit
 	for i := range moves {
 		m := &moves[i]
 		offset, err := offsetField(form, web.OffsetField(i))
 		if err != nil {
 			return nil, err
 		}
-		edit := offsets.Edit{Row: m.Row, Chosen: form.Has(web.ChosenField(i)) && (offset.Known || !m.To.Known)}
+		edit := reset.Edit{GroupPartition: m.GroupPartition, Chosen: form.Has(web.ChosenField(i)) && (offset.Known || !m.To.Known)}
 		if offset.Known && offset != offsets.OffsetOf(m.To) {
 			edit.Offset = &offset.Value
 		}
@@ -104,7 +107,7 @@ func editsOf(form url.Values, moves []offsets.Move) ([]offsets.Edit, error) {
 	return edits, nil
 }
 
-func setOption(options *offsets.Options, name string, on bool) {
+func setOption(options *reset.Options, name string, on bool) {
 	switch name {
 	case "create-group":
 		options.CreateGroup = on

@@ -15,7 +15,8 @@ import (
 	templruntime "github.com/a-h/templ/runtime"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -23,7 +24,7 @@ import (
 const zoneCookie = "tidemark_zone"
 
 func setZone(c echo.Context) error {
-	zone, err := offsets.ParseZone(c.FormValue("zone"))
+	zone, err := parse.Zone(c.FormValue("zone"))
 	if err != nil {
 		return err
 	}
@@ -56,9 +57,9 @@ func renderAs(c echo.Context, status int, page templ.Component) error {
 	return page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), c.Response())
 }
 
-// mend shows a form again, with what the user typed and what was wrong. Any other error passes through.
-func mend(c echo.Context, err error, page func(web.Form) templ.Component) error {
-	cause, forUser := errors.AsType[*offsets.Error](err)
+// renderFormError shows a form again, with what the user typed and what was wrong. Any other error passes through.
+func renderFormError(c echo.Context, err error, page func(web.Form) templ.Component) error {
+	cause, forUser := errors.AsType[*usererr.Error](err)
 	if !forUser {
 		return err
 	}
@@ -82,37 +83,37 @@ func goBackTo(c echo.Context, page string) error {
 	return redirect(c, "."+back.RequestURI())
 }
 
-func statusOf(kind offsets.ErrorKind) int {
+func statusOf(kind usererr.Kind) int {
 	switch kind {
-	case offsets.Invalid:
+	case usererr.Invalid:
 		return http.StatusUnprocessableEntity
-	case offsets.NotFound:
+	case usererr.NotFound:
 		return http.StatusNotFound
-	case offsets.Conflict:
+	case usererr.Conflict:
 		return http.StatusConflict
-	case offsets.Busy:
+	case usererr.Busy:
 		return http.StatusTooManyRequests
-	case offsets.Forbidden:
+	case usererr.Forbidden:
 		return http.StatusForbidden
-	case offsets.SignedOut:
+	case usererr.SignedOut:
 		return http.StatusUnauthorized
 	default:
 		return http.StatusServiceUnavailable
 	}
 }
 
-// describe turns any error into a status and words for the user. It logs those that are our fault.
-func describe(ctx context.Context, route string, err error) (status int, cause *offsets.Error) {
-	if cause, ok := errors.AsType[*offsets.Error](err); ok {
+// classifyError turns any error into a status and words for the user. It logs those that are our fault.
+func classifyError(ctx context.Context, route string, err error) (status int, cause *usererr.Error) {
+	if cause, ok := errors.AsType[*usererr.Error](err); ok {
 		return statusOf(cause.Kind), cause
 	}
 	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return refusal.Code, &offsets.Error{Message: fmt.Sprint(refusal.Message)}
+		return refusal.Code, &usererr.Error{Message: fmt.Sprint(refusal.Message)}
 	}
 	if ctx.Err() == nil {
 		slog.ErrorContext(ctx, "a request failed", "route", route, "error", err)
 	}
-	return http.StatusInternalServerError, &offsets.Error{Message: "Something went wrong inside Tidemark. The server's log has the cause."}
+	return http.StatusInternalServerError, &usererr.Error{Message: "Something went wrong inside Tidemark. The server's log has the cause."}
 }
 
 // headingOf heads an error's page in plain words.
@@ -137,7 +138,7 @@ func withStack(_ echo.Context, err error, stack []byte) error {
 }
 
 func (s *server) renderError(err error, c echo.Context) {
-	status, cause := describe(c.Request().Context(), c.Path(), err)
+	status, cause := classifyError(c.Request().Context(), c.Path(), err)
 	switch {
 	case c.Response().Committed:
 	case strings.HasPrefix(c.Request().URL.Path, "/api/") || c.Path() == "/metrics":

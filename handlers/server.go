@@ -51,7 +51,7 @@ func New(config Config) http.Handler {
 	e.GET("/metrics", s.metrics)
 	e.GET("/s/:secret", s.shared)
 	e.GET("/s/:secret/chart", s.sharedChart)
-	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), keepForGood)
+	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), cacheForever)
 
 	s.routeAPI(e)
 	e.POST("/snapshots/import", s.importSnapshot, s.signedIn, needs(access.Operator)) // takes more than the other forms
@@ -95,8 +95,8 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/", s.groups)
 	g.GET("/group", s.group)
 	g.GET("/group/chart", s.chart)
-	g.GET("/group/at", s.moment)
-	g.POST("/group/at", s.actOnMoment)
+	g.GET("/group/at", s.groupAt)
+	g.POST("/group/at", s.actOnGroupAt)
 	g.GET("/gone", s.goneGroups)
 	g.GET("/lag.csv", s.lagSheet)
 

@@ -8,7 +8,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -24,8 +25,8 @@ func shareLink(origin, secret string) string {
 func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires string) (_ *store.Share, err error) {
 	request.Life = ops.DefaultShareLife
 	if !blank(expires) {
-		if request.Life, err = offsets.ParseDuration(expires); err != nil {
-			return nil, offsets.InField("expires", err)
+		if request.Life, err = parse.Duration(expires); err != nil {
+			return nil, usererr.InField("expires", err)
 		}
 	}
 	return d.Share(ctx, request)
@@ -43,7 +44,7 @@ func (s *server) createShare(c echo.Context) error {
 	sent := sentFormOf(c)
 	request := ops.ShareRequest{ShareScope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
 	if _, err := share(c.Request().Context(), deskOf(c), request, c.FormValue("expires")); unlessRepeated(err) != nil {
-		return mend(c, err, func(form web.Form) templ.Component {
+		return renderFormError(c, err, func(form web.Form) templ.Component {
 			return web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), form)
 		})
 	}

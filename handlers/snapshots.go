@@ -11,7 +11,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -36,15 +38,15 @@ func (s *server) takeSnapshot(c echo.Context) error {
 		Name: c.FormValue("name"), Groups: groups, AllGroups: len(groups) == 0, Incomplete: c.FormValue("incomplete") != "",
 	})
 	if err != nil {
-		return mend(c, err, func(form web.Form) templ.Component { return web.NewSnapshotPage(groups, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.NewSnapshotPage(groups, form) })
 	}
 	return redirect(c, web.SnapshotLink(snapshot.ID))
 }
 
 // withSnapshot loads the snapshot that the URL names, with the page of its commits that the URL asks for.
 func (s *server) withSnapshot(c echo.Context, use func(web.SnapshotDetail) error) error {
-	slice, paging := sliceOf(c)
-	snapshot, saved, total, err := deskOf(c).SnapshotOffsets(c.Request().Context(), idOf(c), slice)
+	filter, paging := sliceOf(c)
+	snapshot, saved, total, err := deskOf(c).SnapshotOffsets(c.Request().Context(), idOf(c), filter)
 	if err != nil {
 		return err
 	}
@@ -70,38 +72,38 @@ func (s *server) editSnapshot(c echo.Context) error {
 		d.Edits, err = snapshotEdits(form, d.Offsets)
 		switch {
 		case err != nil:
-		case changesPlace(c, form):
+		case changesQuery(c, form):
 			err = editElsewhere(c, form, d)
 		default:
 			err = saveEdits(c, form, d)
 		}
-		return mend(c, err, func(form web.Form) templ.Component { return web.EditSnapshotPage(d, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.EditSnapshotPage(d, form) })
 	})
 }
 
 // snapshotEdits reads the edits that a form carries from other pages, and adds those of the rows that it shows.
-func snapshotEdits(form url.Values, shown []offsets.Saved) (edits []offsets.Edit, err error) {
+func snapshotEdits(form url.Values, shown []snapshot.Saved) (edits []reset.Edit, err error) {
 	if err := json.Unmarshal([]byte(cmp.Or(form.Get("edits"), "[]")), &edits); err != nil {
-		return nil, offsets.Invalid.Errorf("The edits from other pages cannot be read: %v.", err)
+		return nil, usererr.Invalid.Errorf("The edits from other pages cannot be read: %v.", err)
 	}
 	for i, saved := range shown {
 		offset, err := offsetField(form, web.OffsetField(i))
 		if err != nil {
 			return edits, err
 		}
-		edits = slices.DeleteFunc(edits, func(e offsets.Edit) bool { return e.Row == saved.Row })
+		edits = slices.DeleteFunc(edits, func(e reset.Edit) bool { return e.GroupPartition == saved.GroupPartition })
 		if kept := form.Has(web.ChosenField(i)); !kept || offset.Known {
-			edits = append(edits, offsets.Edit{Row: saved.Row, Chosen: kept, Offset: offset.Pointer()})
+			edits = append(edits, reset.Edit{GroupPartition: saved.GroupPartition, Chosen: kept, Offset: offset.Pointer()})
 		}
 	}
 	return edits, nil
 }
 
 func editElsewhere(c echo.Context, form url.Values, d web.SnapshotDetail) (err error) {
-	next := nextPlace(c, form)
-	var slice store.Slice
-	slice, d.Paging = next.slice()
-	if _, d.Offsets, d.Paging.Total, err = deskOf(c).SnapshotOffsets(c.Request().Context(), d.ID, slice); err != nil {
+	next := nextQuery(c, form)
+	var filter store.RowFilter
+	filter, d.Paging = next.slice()
+	if _, d.Offsets, d.Paging.Total, err = deskOf(c).SnapshotOffsets(c.Request().Context(), d.ID, filter); err != nil {
 		return err
 	}
 	next.showAt(c)
@@ -126,7 +128,7 @@ func (s *server) compareSnapshot(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if right := comparison.Right; right != nil && !slices.ContainsFunc(others, func(o *offsets.Snapshot) bool { return o.ID == right.ID }) {
+	if right := comparison.Right; right != nil && !slices.ContainsFunc(others, func(o *snapshot.Snapshot) bool { return o.ID == right.ID }) {
 		others = append(others, right)
 	}
 	paging := pagingOf(c, rowsSize)
@@ -153,14 +155,14 @@ func (s *server) restore(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if changesPlace(c, form) {
-		nextPlace(c, form).showAt(c)
+	if changesQuery(c, form) {
+		nextQuery(c, form).showAt(c)
 		return s.restoreForm(c)
 	}
-	request := &offsets.Request{Strategy: offsets.Restore, Snapshot: idOf(c), As: strings.TrimSpace(form.Get("as"))}
+	request := &reset.Request{Strategy: reset.Restore, Snapshot: idOf(c), As: strings.TrimSpace(form.Get("as"))}
 	request.Groups, request.Options.CreateGroup = form["group"], form.Has("create")
 	for _, topic := range form["topic"] {
-		request.Topics = append(request.Topics, offsets.TopicChoice{Topic: topic})
+		request.Topics = append(request.Topics, reset.TopicChoice{Topic: topic})
 	}
 	desk, err := s.deskFor(actorOf(c), cmp.Or(form.Get("cluster"), deskOf(c).Name))
 	if err != nil {
@@ -175,7 +177,7 @@ func (s *server) restore(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return mend(c, refusal, page)
+	return renderFormError(c, refusal, page)
 }
 
 func (s *server) deleteSnapshotForm(c echo.Context) error {

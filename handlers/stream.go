@@ -8,21 +8,21 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 )
 
-// slowestReader is how long a client may leave part of a stream unread. It holds a search's slot meanwhile.
-const slowestReader = time.Minute
+// writeTimeout is how long a client may leave part of a stream unread. It holds a search's slot meanwhile.
+const writeTimeout = time.Minute
 
-// trickle is an answer that is sent bit by bit, until the client leaves or the server shuts down.
-type trickle struct {
+// stream is an answer that is sent bit by bit, until the client leaves or the server shuts down.
+type stream struct {
 	*bufio.Writer
 	ctx     context.Context //nolint:containedctx // It lives for one request.
 	cancel  context.CancelFunc
 	request echo.Context
 }
 
-func (s *server) stream(c echo.Context) *trickle {
+func (s *server) openStream(c echo.Context) *stream {
 	c.Response().Header().Set("X-Accel-Buffering", "no")
 	ctx, cancel := context.WithCancel(c.Request().Context())
 	go func() {
@@ -32,15 +32,15 @@ func (s *server) stream(c echo.Context) *trickle {
 		case <-ctx.Done():
 		}
 	}()
-	return &trickle{Writer: bufio.NewWriterSize(patient{c.Response()}, 32<<10), ctx: ctx, cancel: cancel, request: c}
+	return &stream{Writer: bufio.NewWriterSize(deadlineWriter{c.Response()}, 32<<10), ctx: ctx, cancel: cancel, request: c}
 }
 
-// patient sends each write at once, and waits only so long for it to be taken.
-type patient struct{ http.ResponseWriter }
+// deadlineWriter sends each write at once, and waits only so long for it to be taken.
+type deadlineWriter struct{ http.ResponseWriter }
 
-func (p patient) Write(data []byte) (int, error) {
+func (p deadlineWriter) Write(data []byte) (int, error) {
 	control := http.NewResponseController(p.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(slowestReader))
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	n, err := p.ResponseWriter.Write(data)
 	if err == nil {
@@ -50,14 +50,14 @@ func (p patient) Write(data []byte) (int, error) {
 }
 
 // describe words what ended the stream.
-func (t *trickle) describe(err error) (int, *offsets.Error) {
+func (t *stream) describe(err error) (int, *usererr.Error) {
 	if t.ctx.Err() != nil || t.Flush() != nil {
-		err = offsets.Unavailable.Errorf("The server is shutting down.")
+		err = usererr.Unavailable.Errorf("The server is shutting down.")
 	}
-	return describe(t.ctx, t.request.Path(), err)
+	return classifyError(t.ctx, t.request.Path(), err)
 }
 
-func (t *trickle) end() {
+func (t *stream) end() {
 	_ = t.Flush()
 	t.cancel()
 }

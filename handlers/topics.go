@@ -10,16 +10,17 @@ import (
 
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/web"
 )
 
-// mostSuggestions is how many names a field offers to complete. Any name can still be typed.
-const mostSuggestions = 2000
+// maxSuggestions is how many names a field offers to complete. Any name can still be typed.
+const maxSuggestions = 2000
 
 func (s *server) topicSuggestions(c echo.Context) []string {
-	topics, _ := deskOf(c).View().ListTopics(monitor.TopicFilter{Limit: mostSuggestions})
+	topics, _ := deskOf(c).View().ListTopics(monitor.TopicFilter{Limit: maxSuggestions})
 	return slices.Sorted(slices.Values(each(topics, func(t *monitor.Topic) string { return t.Name })))
 }
 
@@ -52,14 +53,14 @@ func (s *server) createTopic(c echo.Context) error {
 		err = deskOf(c).CreateTopic(c.Request().Context(), ops.NewTopic{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
 	}
 	if err != nil {
-		return mend(c, err, web.NewTopicPage)
+		return renderFormError(c, err, web.NewTopicPage)
 	}
 	return redirect(c, web.TopicLink(name))
 }
 
 func (s *server) deleteTopic(c echo.Context) error {
 	if err := deskOf(c).DeleteTopic(c.Request().Context(), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
-		return mend(c, err, web.DeleteTopicPage)
+		return renderFormError(c, err, web.DeleteTopicPage)
 	}
 	return redirect(c, "./topics")
 }
@@ -79,7 +80,7 @@ func recordOf(c echo.Context) (record kafka.Record, err error) {
 		if key, value, found := strings.Cut(line, "="); found {
 			record.Headers = append(record.Headers, &kafka.Header{Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...)})
 		} else if !blank(line) {
-			return record, offsets.InField("headers", offsets.Invalid.Errorf("Write each header as name=value, on a line of its own."))
+			return record, usererr.InField("headers", usererr.Invalid.Errorf("Write each header as name=value, on a line of its own."))
 		}
 	}
 	return record, nil
@@ -93,7 +94,7 @@ func (s *server) produce(c echo.Context) error {
 		offset, err = deskOf(c).Produce(c.Request().Context(), p, record, c.FormValue("acks"))
 	}
 	if err != nil {
-		return mend(c, err, web.ProducePage)
+		return renderFormError(c, err, web.ProducePage)
 	}
 	return redirect(c, web.ProducedLink(p, offset))
 }

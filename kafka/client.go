@@ -33,7 +33,7 @@ type Client struct {
 
 var configureSarama = sync.OnceFunc(func() {
 	metrics.UseNilMetrics = true
-	sarama.MaxDecompressedBatchSize = mostUnpacked
+	sarama.MaxDecompressedBatchSize = maxDecompressed
 })
 
 // NewClient returns a client for a cluster.
@@ -51,9 +51,9 @@ func NewClient(config Config) *Client {
 // Close closes the client's connections.
 func (c *Client) Close() { c.pool.close() }
 
-// persist repeats try for a moment while it reports trouble that usually passes, such as an election.
-func persist(ctx context.Context, try func() (again bool)) {
-	for wait := 100 * time.Millisecond; try() && wait < time.Second && pace.Pause(ctx, wait); {
+// retry repeats try for a moment while it reports trouble that usually passes, such as an election.
+func retry(ctx context.Context, try func() (again bool)) {
+	for wait := 100 * time.Millisecond; try() && wait < time.Second && pace.Sleep(ctx, wait); {
 		wait *= 3
 	}
 }

@@ -14,15 +14,15 @@ import (
 const offsetFetchKey = 9
 
 // fetchCommits reads every commit of some groups.
-func fetchCommits(b *conn, groups batch, strict bool) (failures, error) {
-	failed, err := offsetFetch(b, groups, strict)
-	if err != nil || !strict {
+func fetchCommits(b *conn, groups groupSet, requireStable bool) (failures, error) {
+	failed, err := offsetFetch(b, groups, requireStable)
+	if err != nil || !requireStable {
 		return failed, err
 	}
 	// With require_stable, Kafka hides a commit that an open transaction is about to replace. It is asked for again without.
-	pending := batch{}
+	pending := groupSet{}
 	for name, g := range groups {
-		if failed[name] == nil && g.Pending {
+		if failed[name] == nil && g.PendingTxnCommit {
 			pending[name] = g
 		}
 	}
@@ -35,7 +35,7 @@ func fetchCommits(b *conn, groups batch, strict bool) (failures, error) {
 }
 
 // offsetFetch sends one request if the broker is 3.0 or later, and otherwise one for each group.
-func offsetFetch(b *conn, groups batch, requireStable bool) (failures, error) {
+func offsetFetch(b *conn, groups groupSet, requireStable bool) (failures, error) {
 	var answers []sarama.OffsetFetchResponseGroup
 	if version := b.versions[offsetFetchKey]; version >= 8 {
 		request := &sarama.OffsetFetchRequest{Version: 8, RequireStable: requireStable}
@@ -59,7 +59,7 @@ func offsetFetch(b *conn, groups batch, requireStable bool) (failures, error) {
 
 	failed := make(failures, len(groups))
 	for name := range groups {
-		failed[name] = errLeftOut
+		failed[name] = errNotInResponse
 	}
 	for _, answer := range answers {
 		g := groups[answer.GroupId]
@@ -68,7 +68,7 @@ func offsetFetch(b *conn, groups batch, requireStable bool) (failures, error) {
 		}
 		g.commits, failed[g.Name] = answer.Blocks, codeError(answer.Err)
 		if requireStable && unstable(answer) {
-			g.Pending, failed[g.Name] = true, nil
+			g.PendingTxnCommit, failed[g.Name] = true, nil
 		}
 		if answer.Err == sarama.ErrGroupIDNotFound {
 			failed[g.Name] = nil
@@ -90,7 +90,7 @@ func unstable(answer sarama.OffsetFetchResponseGroup) bool {
 }
 
 // assemble joins the group's commits and owners with the reading's logs.
-func (g *fetchedGroup) assemble(reading *offsets.Reading) offsets.Group {
+func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 	slices.SortFunc(g.Members, func(a, b offsets.Member) int {
 		return cmp.Or(strings.Compare(a.ClientID, b.ClientID), strings.Compare(a.ID, b.ID))
 	})
@@ -101,20 +101,20 @@ func (g *fetchedGroup) assemble(reading *offsets.Reading) offsets.Group {
 	g.Positions = make([]offsets.Position, 0, count)
 	for _, name := range slices.Sorted(maps.Keys(g.commits)) {
 		blocks, next := g.commits[name], 0
-		if topic := reading.Topics[name]; topic != nil { // most groups have every partition, and need no sorting
+		if topic := state.Topics[name]; topic != nil { // most groups have every partition, and need no sorting
 			for ; next < min(len(topic.Logs), len(blocks)) && blocks[int32(next)] != nil; next++ {
 				g.place(&topic.Logs[next], blocks[int32(next)], owners)
 			}
 		}
 		if next < len(blocks) {
 			for _, id := range slices.Sorted(maps.Keys(blocks))[next:] {
-				g.place(reading.Log(offsets.Partition{Topic: name, ID: id}), blocks[id], owners)
+				g.place(state.Log(offsets.Partition{Topic: name, ID: id}), blocks[id], owners)
 			}
 		}
 	}
 	if len(owners) > 0 {
 		for p, owner := range owners {
-			g.Positions = append(g.Positions, offsets.Position{Log: reading.Log(p), Owner: owner})
+			g.Positions = append(g.Positions, offsets.Position{Log: state.Log(p), Owner: owner})
 		}
 		slices.SortFunc(g.Positions, func(a, b offsets.Position) int { return a.Log.Compare(b.Log.Partition) })
 	}

@@ -14,34 +14,34 @@ import (
 )
 
 // fetchEverything asks the brokers of the last read for their groups while it asks for the layout, and again if that has other brokers.
-func (c *Client) fetchEverything(ctx context.Context, strict bool) (cluster *layout, groups []*fetchedGroup, gaps []error, err error) {
+func (c *Client) fetchEverything(ctx context.Context, requireStable bool) (cluster *metadata, groups []*fetchedGroup, gaps []error, err error) {
 	c.routes.mu.RLock()
 	known := slices.Sorted(slices.Values(c.routes.brokers))
 	c.routes.mu.RUnlock()
 	early, abandon := context.WithCancel(ctx)
 	defer abandon()
 	var wg sync.WaitGroup
-	wg.Go(func() { groups, gaps = c.fetchAllGroups(early, known, strict) })
-	cluster, err = c.layout(ctx, nil)
+	wg.Go(func() { groups, gaps = c.fetchAllGroups(early, known, requireStable) })
+	cluster, err = c.fetchMetadata(ctx, nil)
 	same := err == nil && slices.Equal(known, slices.Sorted(slices.Values(cluster.brokers)))
 	if !same {
 		abandon()
 	}
 	if wg.Wait(); err == nil && !same {
-		groups, gaps = c.fetchAllGroups(ctx, cluster.brokers, strict)
+		groups, gaps = c.fetchAllGroups(ctx, cluster.brokers, requireStable)
 	}
 	return cluster, groups, gaps, err
 }
 
 // fetchAllGroups asks every broker for the groups that it coordinates.
-func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, strict bool) (groups []*fetchedGroup, gaps []error) {
+func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireStable bool) (groups []*fetchedGroup, gaps []error) {
 	var mu sync.Mutex
 	var wg sync.WaitGroup
 	for _, addr := range brokers {
 		wg.Go(func() {
 			listed, err := c.listGroups(ctx, addr)
 			found := slices.Collect(maps.Values(listed))
-			c.fetchDetails(ctx, addr, found, strict)
+			c.fetchDetails(ctx, addr, found, requireStable)
 			mu.Lock()
 			defer mu.Unlock()
 			if groups = append(groups, found...); err != nil {
@@ -73,7 +73,7 @@ func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, strict bo
 
 // fetchNamedGroups asks the coordinators of some groups. It too goes by their lists of groups,
 // because DescribeGroups calls a live group Dead unless it is a classic one.
-func (c *Client) fetchNamedGroups(ctx context.Context, names []string, strict bool) []*fetchedGroup {
+func (c *Client) fetchNamedGroups(ctx context.Context, names []string, requireStable bool) []*fetchedGroup {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	groups := make([]*fetchedGroup, len(names))
 	var lookups errgroup.Group
@@ -106,7 +106,7 @@ func (c *Client) fetchNamedGroups(ctx context.Context, names []string, strict bo
 					g.fail(err)
 				}
 			}
-			c.fetchDetails(ctx, addr, wanted, strict)
+			c.fetchDetails(ctx, addr, wanted, requireStable)
 			for _, g := range wanted {
 				if g.err != nil {
 					c.routes.setCoordinator(g.Name, "")

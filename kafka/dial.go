@@ -26,7 +26,7 @@ func (e stepError) Error() string {
 		cause = op.Err.Error()
 	}
 	if timedOut(e.err) {
-		cause = errShunned.Error()
+		cause = errTimedOut.Error()
 	}
 	return e.step + ": " + cause
 }
@@ -59,7 +59,7 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 			_, err = c.Connected()
 		}
 		if err == nil {
-			err = c.greet()
+			err = c.fetchAPIVersions()
 		}
 		step = p.stepOf(err)
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/IBM/sarama"
 )
 
-var errShunned = errors.New("it did not answer in time")
+var errTimedOut = errors.New("it did not answer in time")
 
 // brokerError is a request that got no answer from a broker.
 type brokerError struct {
@@ -23,7 +23,7 @@ func (e brokerError) Unwrap() error { return e.err }
 func (e brokerError) Error() string {
 	cause := e.err
 	if _, connecting := errors.AsType[stepError](cause); timedOut(cause) && !connecting {
-		cause = errShunned
+		cause = errTimedOut
 	} else if errors.Is(cause, io.EOF) && !connecting {
 		cause = errors.New("it closed the connection")
 	}
@@ -43,12 +43,12 @@ func codeError(code sarama.KError) error {
 	return code
 }
 
-// passing reports whether asking again, after looking up the route, may well succeed.
-func passing(err error) bool {
+// retriable reports whether asking again, after looking up the route, may well succeed.
+func retriable(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
 		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
-		return err != nil && !undecodable && !errors.Is(err, sarama.ErrDecompressedBatchTooLarge) && !timedOut(err) && !errors.Is(err, errShunned) && !errors.Is(err, errNoLeader)
+		return err != nil && !undecodable && !errors.Is(err, sarama.ErrDecompressedBatchTooLarge) && !timedOut(err) && !errors.Is(err, errTimedOut) && !errors.Is(err, errNoLeader)
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.
 	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,
@@ -62,7 +62,7 @@ func passing(err error) bool {
 // explain words an error for the user.
 func explain(err error) string {
 	if errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
-		return fmt.Sprintf("a batch there unpacks to more than %d MiB, which is the limit", mostUnpacked>>20)
+		return fmt.Sprintf("a batch there unpacks to more than %d MiB, which is the limit", maxDecompressed>>20)
 	}
 	code, isCode := errors.AsType[sarama.KError](err)
 	if _, connecting := errors.AsType[stepError](err); !isCode || connecting {

@@ -14,6 +14,8 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
@@ -51,9 +53,9 @@ func (r Record) Clone() Record {
 
 // Chunk is the part of a log that one request brought.
 type Chunk struct {
-	Span   offsets.Span
-	Stable int64 // where the oldest open transaction starts, or else the log end
-	Next   int64 // where to go on
+	Watermarks       offsets.Range
+	LastStableOffset int64 // where the oldest open transaction starts, or else the log end
+	Next             int64 // where to go on
 
 	from      int64
 	batches   []*sarama.RecordBatch
@@ -70,9 +72,9 @@ func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, m
 	var chunk *Chunk
 	var err error
 	leader := c.routes.leader(p)
-	persist(ctx, func() (again bool) {
+	retry(ctx, func() (again bool) {
 		if leader == "" {
-			if _, err = c.layout(ctx, []string{p.Topic}); err != nil {
+			if _, err = c.fetchMetadata(ctx, []string{p.Topic}); err != nil {
 				return false
 			}
 			if leader = c.routes.leader(p); leader == "" {
@@ -80,24 +82,24 @@ func (c *Client) Fetch(ctx context.Context, p offsets.Partition, offset int64, m
 				return false
 			}
 		}
-		chunk, err = c.fetchFrom(ctx, leader, p, offset, min(maxBytes, MostFetched))
+		chunk, err = c.fetchFrom(ctx, leader, p, offset, min(maxBytes, MaxFetchBytes))
 		if dense, ok := errors.AsType[tooDense](err); ok {
 			chunk, err = c.fetchFrom(ctx, leader, p, offset, dense.fits)
 		}
-		if leader = ""; timedOut(err) || errors.Is(err, errShunned) {
-			_, _ = c.layout(ctx, []string{p.Topic}) // so that the next call finds whoever takes over
+		if leader = ""; timedOut(err) || errors.Is(err, errTimedOut) {
+			_, _ = c.fetchMetadata(ctx, []string{p.Topic}) // so that the next call finds whoever takes over
 		}
-		return passing(err)
+		return retriable(err)
 	})
 	switch {
 	case errors.Is(err, sarama.ErrOffsetOutOfRange):
 		return nil, ErrOutOfRange
 	case err == nil:
 		return chunk, nil
-	case offsets.Unavailable.Is(err), passing(err), timedOut(err), errors.Is(err, errShunned), errors.Is(err, errNoLeader):
-		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", p, strings.TrimSuffix(explain(err), "."))
+	case usererr.Unavailable.Is(err), retriable(err), timedOut(err), errors.Is(err, errTimedOut), errors.Is(err, errNoLeader):
+		return nil, usererr.Unavailable.Errorf("%s cannot be read: %s.", p, strings.TrimSuffix(explain(err), "."))
 	}
-	return nil, offsets.Conflict.Errorf("%s cannot be read at offset %s: %s.", p, offsets.Number(offset), explain(err))
+	return nil, usererr.Conflict.Errorf("%s cannot be read at offset %s: %s.", p, human.Number(offset), explain(err))
 }
 
 func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
@@ -114,7 +116,7 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 		}
 		block := response.GetBlock(p.Topic, p.ID)
 		if block == nil {
-			return nil, cmp.Or(codeError(sarama.KError(response.ErrorCode)), errLeftOut)
+			return nil, cmp.Or(codeError(sarama.KError(response.ErrorCode)), errNotInResponse)
 		}
 		return block, codeError(block.Err)
 	}
@@ -125,14 +127,14 @@ func (c *Client) fetchFrom(ctx context.Context, leader string, p offsets.Partiti
 		return nil, err
 	}
 	// This answer's last stable offset holds for the chunk. If the transaction ends before the next one, that does not say how.
-	chunk.Stable = block.LastStableOffset
-	if chunk.Stable <= offset && offset < block.HighWaterMarkOffset {
+	chunk.LastStableOffset = block.LastStableOffset
+	if chunk.LastStableOffset <= offset && offset < block.HighWaterMarkOffset {
 		chunk.undecided = true
 		if block, err = fetch(sarama.ReadUncommitted); err != nil {
 			return nil, err
 		}
 	}
-	chunk.Span = offsets.Span{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}
+	chunk.Watermarks = offsets.Range{Start: block.LogStartOffset, End: block.HighWaterMarkOffset}
 	chunk.aborted = slices.SortedFunc(slices.Values(block.AbortedTransactions), func(a, b *sarama.AbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})

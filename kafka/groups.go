@@ -47,8 +47,8 @@ func (c *Client) listGroups(ctx context.Context, addr string) (map[string]*fetch
 }
 
 // fetchDetails reads the members and the commits of groups that share a coordinator.
-func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetchedGroup, strict bool) {
-	classic, consumer, committing := batch{}, batch{}, batch{}
+func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetchedGroup, requireStable bool) {
+	classic, consumer, committing := groupSet{}, groupSet{}, groupSet{}
 	for _, g := range groups {
 		if g.err != nil || g.Type == offsets.Share {
 			continue
@@ -63,14 +63,14 @@ func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetche
 	}
 	// The steps fill in different fields. Their errors are kept apart until all are done.
 	steps := []struct {
-		groups batch
-		run    func(*conn, batch) (failures, error)
+		groups groupSet
+		run    func(*conn, groupSet) (failures, error)
 		failed failures
 		err    error
 	}{
 		{groups: classic, run: describeClassic},
 		{groups: consumer, run: describeConsumer},
-		{groups: committing, run: func(b *conn, groups batch) (failures, error) { return fetchCommits(b, groups, strict) }},
+		{groups: committing, run: func(b *conn, groups groupSet) (failures, error) { return fetchCommits(b, groups, requireStable) }},
 	}
 	var wg sync.WaitGroup
 	for i := range steps {
@@ -87,22 +87,22 @@ func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetche
 		}
 	}
 	// A broker that is fenced loses all its groups at once, so one of them tells.
-	if i := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.err == nil }); strict && i >= 0 && c.replaced(ctx, addr, groups[i].Name) {
+	if i := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.err == nil }); requireStable && i >= 0 && c.coordinatorChanged(ctx, addr, groups[i].Name) {
 		for _, g := range groups {
 			g.fail(sarama.ErrNotCoordinatorForConsumer)
 		}
 	}
 }
 
-// batch is groups that go into one request, and failures is what went wrong for some of them.
+// groupSet is groups that go into one request, and failures is what went wrong for some of them.
 type (
-	batch    map[string]*fetchedGroup
+	groupSet map[string]*fetchedGroup
 	failures map[string]error
 )
 
-func (b batch) names() []string { return slices.AppendSeq(make([]string, 0, len(b)), maps.Keys(b)) }
+func (b groupSet) names() []string { return slices.AppendSeq(make([]string, 0, len(b)), maps.Keys(b)) }
 
-func describeClassic(b *conn, groups batch) (failures, error) {
+func describeClassic(b *conn, groups groupSet) (failures, error) {
 	response, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 5, Groups: groups.names()})
 	if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func decodeClassic(m *sarama.GroupMemberDescription, member *offsets.Member) {
 	}
 }
 
-func describeConsumer(b *conn, groups batch) (failures, error) {
+func describeConsumer(b *conn, groups groupSet) (failures, error) {
 	response, err := b.ConsumerGroupDescribe(&sarama.ConsumerGroupDescribeRequest{Version: 1, GroupIDs: groups.names()})
 	if err != nil {
 		return nil, err

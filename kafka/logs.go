@@ -12,18 +12,18 @@ import (
 	"tidemark/offsets"
 )
 
-var errLeftOut = errors.New("the broker left it out of its answer")
+var errNotInResponse = errors.New("the broker left it out of its answer")
 
-// lookup is the answer to ListOffsets for one partition.
-type lookup struct {
+// listedOffset is the answer to ListOffsets for one partition.
+type listedOffset struct {
 	offset, timestamp int64
 	err               error
 }
 
 // listOffsets asks each leader one question about its partitions, which must be distinct.
 // The answers are in the order of the partitions.
-func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64) []lookup {
-	answers := make([]lookup, len(partitions))
+func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64) []listedOffset {
+	answers := make([]listedOffset, len(partitions))
 	byLeader := map[string][]int{}
 	for i, p := range partitions {
 		if leader := c.routes.leader(p); leader != "" {
@@ -47,9 +47,9 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition
 				if err != nil {
 					answers[i].err = err
 				} else if block := response.GetBlock(partitions[i].Topic, partitions[i].ID); block != nil {
-					answers[i] = lookup{block.Offset, block.Timestamp, codeError(block.Err)}
+					answers[i] = listedOffset{block.Offset, block.Timestamp, codeError(block.Err)}
 				} else {
-					answers[i].err = errLeftOut
+					answers[i].err = errNotInResponse
 				}
 			}
 		})
@@ -58,15 +58,15 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition
 	return answers
 }
 
-// readSpans fills in where each log starts and ends. It reports whether a failure looked passing.
-func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic) (again bool) {
+// readWatermarks fills in where each log starts and ends. It reports whether a failure looked passing.
+func (c *Client) readWatermarks(ctx context.Context, topics map[string]*offsets.Topic) (again bool) {
 	var partitions []offsets.Partition
 	for _, topic := range topics {
 		for i := range topic.Logs {
 			partitions = append(partitions, topic.Logs[i].Partition)
 		}
 	}
-	var starts []lookup
+	var starts []listedOffset
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		starts = c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(offsets.Partition) int64 { return sarama.OffsetOldest })
@@ -80,10 +80,10 @@ func (c *Client) readSpans(ctx context.Context, topics map[string]*offsets.Topic
 		}
 		if end.err != nil {
 			// A leader may not know yet of a topic that was just created.
-			log.Problem, again = explain(end.err), again || passing(end.err) || errors.Is(end.err, sarama.ErrUnknownTopicOrPartition)
+			log.Problem, again = explain(end.err), again || retriable(end.err) || errors.Is(end.err, sarama.ErrUnknownTopicOrPartition)
 			continue
 		}
-		log.Span, log.Problem = offsets.Some(offsets.Span{Start: start.offset, End: max(start.offset, end.offset)}), ""
+		log.Watermarks, log.Problem = offsets.Some(offsets.Range{Start: start.offset, End: max(start.offset, end.offset)}), ""
 	}
 	return again
 }
@@ -98,23 +98,23 @@ func (c *Client) LastStableOffsets(ctx context.Context, partitions []offsets.Par
 	return stable
 }
 
-// OffsetsAt finds, on each of some distinct partitions, the first record that is not older than at.
+// OffsetsForTime finds, on each of some distinct partitions, the first record that is not older than at.
 // It asks the leaders that the latest read of their topics found.
-func (c *Client) OffsetsAt(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
-	return c.OffsetsAtEach(ctx, partitions, func(offsets.Partition) time.Time { return at })
+func (c *Client) OffsetsForTime(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
+	return c.OffsetsForTimes(ctx, partitions, func(offsets.Partition) time.Time { return at })
 }
 
-// OffsetsAtEach is OffsetsAt with a time for each partition.
-func (c *Client) OffsetsAtEach(ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time) map[offsets.Partition]offsets.TimeOffset {
+// OffsetsForTimes is OffsetsAt with a time for each partition.
+func (c *Client) OffsetsForTimes(ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time) map[offsets.Partition]offsets.TimeOffset {
 	found := make(map[offsets.Partition]offsets.TimeOffset, len(partitions))
-	persist(ctx, func() (again bool) {
+	retry(ctx, func() (again bool) {
 		var topics []string
 		// Negative timestamps mean other things to Kafka.
 		for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(p offsets.Partition) int64 { return max(at(p).UnixMilli(), 0) }) {
 			switch p := partitions[i]; {
 			case answer.err != nil:
 				found[p] = offsets.TimeOffset{Problem: explain(answer.err)}
-				if passing(answer.err) && !slices.Contains(topics, p.Topic) {
+				if retriable(answer.err) && !slices.Contains(topics, p.Topic) {
 					topics = append(topics, p.Topic)
 				}
 			case answer.offset < 0:
@@ -126,7 +126,7 @@ func (c *Client) OffsetsAtEach(ctx context.Context, partitions []offsets.Partiti
 		if len(topics) == 0 {
 			return false
 		}
-		_, err := c.layout(ctx, topics)
+		_, err := c.fetchMetadata(ctx, topics)
 		return err == nil
 	})
 	return found

@@ -7,26 +7,27 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
-// layout is the cluster's brokers and topics. The logs have no spans yet.
-type layout struct {
+// metadata is the cluster's brokers and topics. The logs have no spans yet.
+type metadata struct {
 	clusterID  string
 	brokers    []string
 	controller string
 	topics     map[string]*offsets.Topic
 }
 
-// layout reads the named topics, or all of them if there are no names. It never creates one.
-func (c *Client) layout(ctx context.Context, names []string) (*layout, error) {
-	response, answered, err := askAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.MetadataResponse, error) {
+// fetchMetadata reads the named topics, or all of them if there are no names. It never creates one.
+func (c *Client) fetchMetadata(ctx context.Context, names []string) (*metadata, error) {
+	response, answered, err := callAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.MetadataResponse, error) {
 		return b.GetMetadata(sarama.NewMetadataRequest(sarama.MaxVersion, names))
 	})
 	if err != nil {
-		return nil, offsets.Unavailable.Errorf("Kafka cannot be reached: %s.", explain(err))
+		return nil, usererr.Unavailable.Errorf("Kafka cannot be reached: %s.", explain(err))
 	}
-	l := &layout{topics: make(map[string]*offsets.Topic, len(response.Topics))}
+	l := &metadata{topics: make(map[string]*offsets.Topic, len(response.Topics))}
 	if response.ClusterID != nil {
 		l.clusterID = *response.ClusterID
 	}
@@ -71,7 +72,7 @@ func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.To
 		if int(p.ID) < len(leaders) {
 			leaders[p.ID] = addrs[p.Leader]
 			topic.Placements[p.ID] = offsets.Placement{
-				Leader: offsets.Maybe[int32]{Value: p.Leader, Known: leaders[p.ID] != ""}, Replicas: p.Replicas, InSync: p.Isr, Offline: p.OfflineReplicas,
+				Leader: offsets.Maybe[int32]{Value: p.Leader, Known: leaders[p.ID] != ""}, Replicas: p.Replicas, ISR: p.Isr, Offline: p.OfflineReplicas,
 			}
 		}
 	}

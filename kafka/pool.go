@@ -13,11 +13,11 @@ import (
 const (
 	// A connection idle for longer is tested before use: a commit sent into one that the broker has
 	// closed would end without an answer.
-	trustIdle = time.Second
-	keepIdle  = time.Minute
+	maxIdleUnchecked = time.Second
+	maxIdle          = time.Minute
 	// After a time-out, calls to that broker fail at once for this long, so that a frozen broker
 	// costs one time-out instead of one per request.
-	shunFor = 2 * time.Second
+	timeoutBackoff = 2 * time.Second
 )
 
 // pool lends out connections. A sarama.Broker serves one request at a time and is useless after a
@@ -26,10 +26,10 @@ type pool struct {
 	config *sarama.Config
 	tls    *tls.Config
 
-	mu      sync.Mutex
-	idle    map[string][]*conn // by address, least recently used first
-	shunned map[string]time.Time
-	closed  bool
+	mu           sync.Mutex
+	idle         map[string][]*conn // by address, least recently used first
+	backoffUntil map[string]time.Time
+	closed       bool
 }
 
 type conn struct {
@@ -41,7 +41,7 @@ type conn struct {
 }
 
 func newPool(config *sarama.Config, tls *tls.Config) *pool {
-	return &pool{config: config, tls: tls, idle: map[string][]*conn{}, shunned: map[string]time.Time{}}
+	return &pool{config: config, tls: tls, idle: map[string][]*conn{}, backoffUntil: map[string]time.Time{}}
 }
 
 // unsentError is a failure that came before the request left.
@@ -52,16 +52,16 @@ func (e unsentError) Unwrap() error { return e.error }
 // call runs one request on a connection to the broker at addr.
 func call[T any](ctx context.Context, p *pool, addr string, request func(*conn) (T, error)) (T, error) {
 	var response T
-	c, err := p.borrow(ctx, addr)
+	c, err := p.acquire(ctx, addr)
 	if err != nil {
 		err = unsentError{err}
 	} else if err = c.run(ctx, func() (err error) { response, err = request(c); return err }); err == nil {
-		p.giveBack(addr, c)
+		p.release(addr, c)
 		return response, nil
 	}
 	if timedOut(err) && ctx.Err() == nil {
 		p.mu.Lock()
-		p.shunned[addr] = time.Now().Add(shunFor)
+		p.backoffUntil[addr] = time.Now().Add(timeoutBackoff)
 		p.mu.Unlock()
 	}
 	return response, brokerError{addr, err}
@@ -87,8 +87,8 @@ func (c *conn) close() {
 	c.versions = nil
 }
 
-// greet learns which requests the broker knows.
-func (c *conn) greet() error {
+// fetchAPIVersions learns which requests the broker knows.
+func (c *conn) fetchAPIVersions() error {
 	response, err := c.ApiVersions(&sarama.ApiVersionsRequest{})
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (c *conn) greet() error {
 	return nil
 }
 
-func (p *pool) borrow(ctx context.Context, addr string) (*conn, error) {
+func (p *pool) acquire(ctx context.Context, addr string) (*conn, error) {
 	for ctx.Err() == nil {
 		c, err := p.takeIdle(addr)
 		switch {
@@ -108,10 +108,10 @@ func (p *pool) borrow(ctx context.Context, addr string) (*conn, error) {
 			return nil, err
 		case c == nil:
 			return p.dial(ctx, addr)
-		case time.Since(c.used) < trustIdle:
+		case time.Since(c.used) < maxIdleUnchecked:
 			return c, nil
 		}
-		if err := c.run(ctx, c.greet); err == nil || timedOut(err) {
+		if err := c.run(ctx, c.fetchAPIVersions); err == nil || timedOut(err) {
 			return c, err
 		}
 	}
@@ -121,8 +121,8 @@ func (p *pool) borrow(ctx context.Context, addr string) (*conn, error) {
 func (p *pool) takeIdle(addr string) (*conn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Now().Before(p.shunned[addr]) {
-		return nil, errShunned
+	if time.Now().Before(p.backoffUntil[addr]) {
+		return nil, errTimedOut
 	}
 	idle := p.idle[addr]
 	if len(idle) == 0 {
@@ -132,7 +132,7 @@ func (p *pool) takeIdle(addr string) (*conn, error) {
 	return idle[len(idle)-1], nil
 }
 
-func (p *pool) giveBack(addr string, c *conn) {
+func (p *pool) release(addr string, c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || c.versions == nil {
@@ -142,7 +142,7 @@ func (p *pool) giveBack(addr string, c *conn) {
 	c.used = time.Now()
 	idle := p.idle[addr]
 	idle = append(idle, c)
-	for ; time.Since(idle[0].used) > keepIdle; idle = idle[1:] {
+	for ; time.Since(idle[0].used) > maxIdle; idle = idle[1:] {
 		idle[0].close()
 	}
 	p.idle[addr] = idle

@@ -67,9 +67,9 @@ func (r *routes) setCoordinator(group, addr string) {
 	r.coordinators[group] = addr
 }
 
-// askAny sends a request to some brokers in turn until one answers. It does not wait long for a slow
+// callAny sends a request to some brokers in turn until one answers. It does not wait long for a slow
 // broker before it also asks the next.
-func askAny[T any](ctx context.Context, c *Client, addrs []string, request func(*conn) (T, error)) (T, string, error) {
+func callAny[T any](ctx context.Context, c *Client, addrs []string, request func(*conn) (T, error)) (T, string, error) {
 	const patience = 500 * time.Millisecond
 	type answer struct {
 		response T
@@ -116,9 +116,9 @@ func (c *Client) coordinator(ctx context.Context, group string) (string, error) 
 	return addr, nil
 }
 
-// replaced reports whether another broker knows of a different coordinator than addr for a group.
+// coordinatorChanged reports whether another broker knows of a different coordinator than addr for a group.
 // A broker that was frozen or cut off goes on answering from memory until it learns that it has lost its groups.
-func (c *Client) replaced(ctx context.Context, addr, group string) bool {
+func (c *Client) coordinatorChanged(ctx context.Context, addr, group string) bool {
 	others := slices.DeleteFunc(c.routes.candidates(), func(other string) bool { return other == addr })
 	if len(others) == 0 {
 		return false
@@ -128,7 +128,7 @@ func (c *Client) replaced(ctx context.Context, addr, group string) bool {
 }
 
 func (c *Client) findCoordinator(ctx context.Context, among []string, group string) (string, error) {
-	response, _, err := askAny(ctx, c, among, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
+	response, _, err := callAny(ctx, c, among, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
 		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
 	})
 	if err == nil {

@@ -7,14 +7,15 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
 const adminTimeout = 5 * time.Second
 
-// askController sends a request that changes topics.
-func (c *Client) askController(ctx context.Context, request func(*conn) (sarama.KError, *string, error)) error {
-	cluster, err := c.layout(ctx, []string{"__consumer_offsets"})
+// callController sends a request that changes topics.
+func (c *Client) callController(ctx context.Context, request func(*conn) (sarama.KError, *string, error)) error {
+	cluster, err := c.fetchMetadata(ctx, []string{"__consumer_offsets"})
 	if err != nil {
 		return err
 	}
@@ -25,19 +26,19 @@ func (c *Client) askController(ctx context.Context, request func(*conn) (sarama.
 	})
 	switch {
 	case err != nil:
-		return offsets.Unavailable.Errorf("Kafka did not answer, and may or may not have done it: %s.", explain(err))
+		return usererr.Unavailable.Errorf("Kafka did not answer, and may or may not have done it: %s.", explain(err))
 	case code == sarama.ErrNoError:
 		return nil
 	case message != nil && *message != "":
-		return offsets.Conflict.Errorf("Kafka refused: %s", *message)
+		return usererr.Conflict.Errorf("Kafka refused: %s", *message)
 	}
-	return offsets.Conflict.Errorf("Kafka refused: %s.", explain(code))
+	return usererr.Conflict.Errorf("Kafka refused: %s.", explain(code))
 }
 
 // CreateTopic creates a topic. A count of -1 leaves it to the brokers' default.
 func (c *Client) CreateTopic(ctx context.Context, name string, partitions int32, replicas int16) error {
 	topics := map[string]*sarama.TopicDetail{name: {NumPartitions: partitions, ReplicationFactor: replicas}}
-	return c.askController(ctx, func(b *conn) (sarama.KError, *string, error) {
+	return c.callController(ctx, func(b *conn) (sarama.KError, *string, error) {
 		response, err := b.CreateTopics(&sarama.CreateTopicsRequest{Version: 4, TopicDetails: topics, Timeout: adminTimeout})
 		if err != nil || response.TopicErrors[name] == nil {
 			return sarama.ErrUnknown, nil, err
@@ -48,7 +49,7 @@ func (c *Client) CreateTopic(ctx context.Context, name string, partitions int32,
 
 // DeleteTopic deletes a topic.
 func (c *Client) DeleteTopic(ctx context.Context, name string) error {
-	return c.askController(ctx, func(b *conn) (sarama.KError, *string, error) {
+	return c.callController(ctx, func(b *conn) (sarama.KError, *string, error) {
 		response, err := b.DeleteTopics(&sarama.DeleteTopicsRequest{Version: 3, Topics: []string{name}, Timeout: adminTimeout})
 		if err != nil {
 			return sarama.ErrUnknown, nil, err
@@ -73,13 +74,13 @@ func (c *Client) Produce(ctx context.Context, p offsets.Partition, r Record, ack
 	}
 	if err == nil {
 		if block := response.GetBlock(p.Topic, p.ID); block == nil {
-			err = errLeftOut
+			err = errNotInResponse
 		} else if err = codeError(block.Err); err == nil {
 			return offsets.Some(block.Offset), nil
 		}
 	}
-	if refusal(err) && !errors.Is(err, sarama.ErrNotEnoughReplicasAfterAppend) {
-		return offsets.Maybe[int64]{}, offsets.Conflict.Errorf("Kafka refused the record: %s.", explain(err))
+	if rejected(err) && !errors.Is(err, sarama.ErrNotEnoughReplicasAfterAppend) {
+		return offsets.Maybe[int64]{}, usererr.Conflict.Errorf("Kafka refused the record: %s.", explain(err))
 	}
-	return offsets.Maybe[int64]{}, offsets.Unavailable.Errorf("The record may or may not have been written: %s.", explain(err))
+	return offsets.Maybe[int64]{}, usererr.Unavailable.Errorf("The record may or may not have been written: %s.", explain(err))
 }

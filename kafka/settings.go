@@ -8,13 +8,14 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
 // Settings reads how long the cluster keeps commits, and what some topics keep, in one request.
 // It leaves out what Tidemark has no permission to see.
 func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Settings, error) {
-	response, _, err := askAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.DescribeConfigsResponse, error) {
+	response, _, err := callAny(ctx, c, c.routes.candidates(), func(b *conn) (*sarama.DescribeConfigsResponse, error) {
 		request := &sarama.DescribeConfigsRequest{Version: 2}
 		if id, known := c.routes.brokerID(b.Addr()); known { // a broker tells only its own settings
 			request.Resources = append(request.Resources, &sarama.ConfigResource{
@@ -29,7 +30,7 @@ func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Setting
 		return b.DescribeConfigs(request)
 	})
 	if err != nil {
-		return offsets.Settings{}, offsets.Unavailable.Errorf("Kafka's settings cannot be read: %s.", explain(err))
+		return offsets.Settings{}, usererr.Unavailable.Errorf("Kafka's settings cannot be read: %s.", explain(err))
 	}
 	settings := offsets.Settings{Topics: make(map[string]offsets.TopicSettings, len(topics))}
 	for _, resource := range response.Resources {
@@ -41,9 +42,9 @@ func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Setting
 				topic.Cleanup = config.Value
 			case !limited:
 			case config.Name == "offsets.retention.minutes":
-				settings.OffsetsRetention = lasting(n, time.Minute)
+				settings.OffsetsRetention = finiteDuration(n, time.Minute)
 			case config.Name == "retention.ms":
-				topic.Retention = lasting(n, time.Millisecond)
+				topic.Retention = finiteDuration(n, time.Millisecond)
 			case config.Name == "retention.bytes":
 				topic.RetentionBytes = offsets.Some(n)
 			case config.Name == "min.insync.replicas":
@@ -57,8 +58,8 @@ func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Setting
 	return settings, nil
 }
 
-// lasting is absent for the centuries by which people mean "for ever".
-func lasting(n int64, unit time.Duration) offsets.Maybe[time.Duration] {
+// finiteDuration is absent for the centuries by which people mean "for ever".
+func finiteDuration(n int64, unit time.Duration) offsets.Maybe[time.Duration] {
 	if n > math.MaxInt64/int64(unit)/2 {
 		return offsets.Maybe[time.Duration]{}
 	}

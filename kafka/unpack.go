@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// mostUnpacked is the most that one answer may unpack to.
-	mostUnpacked = 128 << 20
-	// MostFetched is the most to ask for. With lz4 and snappy, which pack at most 255 to 1, it stays within mostUnpacked.
-	MostFetched = mostUnpacked / 256
+	// maxDecompressed is the most that one answer may unpack to.
+	maxDecompressed = 128 << 20
+	// MaxFetchBytes is the most to ask for. With lz4 and snappy, which pack at most 255 to 1, it stays within mostUnpacked.
+	MaxFetchBytes = maxDecompressed / 256
 )
 
 // tooDense is an answer that could unpack to too much, and how many of its bytes would not.
@@ -44,7 +44,7 @@ func (v *vetter) Read(p []byte) (int, error) {
 		return v.Conn.Read(p)
 	}
 	n, err := v.rest.Read(p)
-	if v.rest.Len() == 0 && cap(v.frame) > 2*MostFetched {
+	if v.rest.Len() == 0 && cap(v.frame) > 2*MaxFetchBytes {
 		v.frame = nil
 		v.rest.Reset(nil)
 	}
@@ -84,7 +84,7 @@ func fitting(batches []byte) (fits int) {
 		if batch.ReadFrom(batches[fits:]) != nil || batch.Length <= 0 { // the last may be cut short, and is not unpacked
 			return len(batches)
 		}
-		if unpacked += unpackedSize(sarama.CompressionCodec(batch.Attributes&7), batch.Records); unpacked > mostUnpacked && fits > 0 {
+		if unpacked += unpackedSize(sarama.CompressionCodec(batch.Attributes&7), batch.Records); unpacked > maxDecompressed && fits > 0 {
 			return fits
 		}
 		if fits += 12 + int(batch.Length); fits >= len(batches) {
@@ -103,7 +103,7 @@ func unpackedSize(codec sarama.CompressionCodec, packed []byte) (size int64) {
 		return 0
 	}
 	if frame.HasFCS {
-		return int64(min(frame.FrameContentSize, 2*mostUnpacked))
+		return int64(min(frame.FrameContentSize, 2*maxDecompressed))
 	}
 	const runLength, mostInBlock = 1, 128 << 10
 	for rest, last := packed[frame.HeaderSize:], false; !last && len(rest) >= 3; size += mostInBlock {

@@ -13,6 +13,7 @@ import (
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // Write commits or deletes a plan's due rows, and notes the answer on each: Acknowledged, Refused or NoAnswer.
 // It repeats a request only after an answer that says to try again, and never after silence.
-func (c *Client) Write(ctx context.Context, moves []offsets.Move) {
+func (c *Client) Write(ctx context.Context, moves []reset.Move) {
 	w := writer{client: c, slots: make(chan struct{}, writers), retryFor: retryWrites}
 	w.write(ctx, moves)
 }
@@ -36,9 +37,9 @@ type writer struct {
 	retryFor time.Duration
 }
 
-func (w *writer) write(ctx context.Context, moves []offsets.Move) {
+func (w *writer) write(ctx context.Context, moves []reset.Move) {
 	var groups sync.WaitGroup
-	for rows := range offsets.ByGroup(moves) {
+	for rows := range reset.ByGroup(moves) {
 		w.slots <- struct{}{}
 		groups.Go(func() {
 			defer func() { <-w.slots }()
@@ -48,12 +49,12 @@ func (w *writer) write(ctx context.Context, moves []offsets.Move) {
 	groups.Wait()
 }
 
-func (w *writer) writeGroup(ctx context.Context, rows []offsets.Move) {
-	var commits, deletions []*offsets.Move
+func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
+	var commits, deletions []*reset.Move
 	size := 0
 	for i := range rows {
 		switch m := &rows[i]; {
-		case !m.Due():
+		case !m.ShouldWrite():
 		case m.Delete:
 			deletions = append(deletions, m)
 		default:
@@ -75,7 +76,7 @@ func (w *writer) writeGroup(ctx context.Context, rows []offsets.Move) {
 func (w *writer) pause(ctx context.Context, wait time.Duration) bool {
 	<-w.slots
 	defer func() { w.slots <- struct{}{} }()
-	return pace.Pause(ctx, wait)
+	return pace.Sleep(ctx, wait)
 }
 
 // codes holds the answer to a write: one code for the whole request, or one for each partition.
@@ -91,10 +92,10 @@ func (c codes) of(p offsets.Partition) error {
 	if code, found := c.partitions[p.Topic][p.ID]; found {
 		return codeError(code)
 	}
-	return errLeftOut
+	return errNotInResponse
 }
 
-func commit(b *conn, rows []*offsets.Move) (codes, error) {
+func commit(b *conn, rows []*reset.Move) (codes, error) {
 	request := &sarama.OffsetCommitRequest{
 		Version: 8, ConsumerGroup: rows[0].Group, ConsumerGroupGeneration: sarama.GroupGenerationUndefined, RetentionTime: -1,
 	}
@@ -108,7 +109,7 @@ func commit(b *conn, rows []*offsets.Move) (codes, error) {
 	return codes{partitions: response.Errors}, nil
 }
 
-func deleteCommits(b *conn, rows []*offsets.Move) (codes, error) {
+func deleteCommits(b *conn, rows []*reset.Move) (codes, error) {
 	request := &sarama.DeleteOffsetsRequest{Group: rows[0].Group}
 	for _, m := range rows {
 		request.AddPartition(m.Topic, m.ID)
@@ -121,7 +122,7 @@ func deleteCommits(b *conn, rows []*offsets.Move) (codes, error) {
 }
 
 // writeRows sends one request for rows of one group, and again for those that may be retried.
-func (w *writer) writeRows(ctx context.Context, rows []*offsets.Move, send func(*conn, []*offsets.Move) (codes, error)) {
+func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*conn, []*reset.Move) (codes, error)) {
 	c := w.client
 	var giveUp time.Time
 	mayHaveLanded, movedAway := false, false
@@ -135,7 +136,7 @@ func (w *writer) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 		if sendErr != nil && ctx.Err() != nil {
 			sendErr = interrupted(ctx, sendErr)
 		}
-		var retry []*offsets.Move
+		var retry []*reset.Move
 		for _, m := range rows {
 			err := sendErr
 			if err == nil {
@@ -147,13 +148,13 @@ func (w *writer) writeRows(ctx context.Context, rows []*offsets.Move, send func(
 			}
 			switch {
 			case err == nil:
-				m.Result, m.Cause = offsets.Acknowledged, ""
-			case refusal(err) && !mayHaveLanded && (!movedAway || !passing(err)):
-				m.Result, m.Cause = offsets.Refused, explain(err)
+				m.Result, m.Cause = reset.Acknowledged, ""
+			case rejected(err) && !mayHaveLanded && (!movedAway || !retriable(err)):
+				m.Result, m.Cause = reset.Refused, explain(err)
 			default:
-				m.Result, m.Cause = offsets.NoAnswer, explain(err)
+				m.Result, m.Cause = reset.NoAnswer, explain(err)
 			}
-			if refusal(err) && passing(err) {
+			if rejected(err) && retriable(err) {
 				retry = append(retry, m)
 			}
 		}
@@ -175,8 +176,8 @@ func interrupted(ctx context.Context, err error) error {
 	return context.Cause(ctx)
 }
 
-// refusal reports whether an error is a definite no: the request never left, or the broker declined it.
-func refusal(err error) bool {
+// rejected reports whether an error is a definite no: the request never left, or the broker declined it.
+func rejected(err error) bool {
 	if _, unsent := errors.AsType[unsentError](err); unsent {
 		return true
 	}

@@ -13,10 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // planOnFake returns a cluster with one topic, a client for it, and a plan's rows: one for each of some groups.
-func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []offsets.Move) {
+func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []reset.Move) {
 	t.Helper()
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"))
 	if err != nil {
@@ -25,10 +26,10 @@ func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []offsets.Mo
 	t.Cleanup(fake.Close)
 	client := NewClient(Config{Brokers: fake.ListenAddrs()})
 	t.Cleanup(client.Close)
-	moves := make([]offsets.Move, groups)
+	moves := make([]reset.Move, groups)
 	for i := range moves {
-		row := offsets.Row{Group: fmt.Sprintf("group-%03d", i), Partition: offsets.Partition{Topic: "orders"}}
-		moves[i] = offsets.Move{Row: row, To: offsets.Some(offsets.At(0)), Chosen: true}
+		row := offsets.GroupPartition{Group: fmt.Sprintf("group-%03d", i), Partition: offsets.Partition{Topic: "orders"}}
+		moves[i] = reset.Move{GroupPartition: row, To: offsets.Some(offsets.At(0)), Chosen: true}
 	}
 	return fake, client, moves
 }
@@ -52,7 +53,7 @@ func TestGroupsLateInALongPlanAreRetriedToo(t *testing.T) {
 	w := writer{client: client, slots: make(chan struct{}, 2), retryFor: 50 * time.Millisecond}
 	w.write(t.Context(), moves)
 	for _, m := range moves {
-		if m.Result != offsets.Acknowledged {
+		if m.Result != reset.Acknowledged {
 			t.Errorf("%s is %s: %s", m.Group, m.Result, m.Cause)
 		}
 	}
@@ -63,7 +64,7 @@ func TestRowThatWasNeverSentSaysWhy(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("the database is gone"))
 	client.Write(ctx, moves)
-	if m := moves[0]; m.Result != offsets.Refused || m.Cause != "not sent: the database is gone" {
+	if m := moves[0]; m.Result != reset.Refused || m.Cause != "not sent: the database is gone" {
 		t.Fatalf("the row is %s: %s", m.Result, m.Cause)
 	}
 }

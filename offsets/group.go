@@ -28,14 +28,14 @@ const (
 
 // Group is one reading of a consumer group.
 type Group struct {
-	Name      string
-	Type      GroupType
-	State     string // empty when unknown
-	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
-	Members   []Member
-	Positions []Position // in partition order: those that Kafka lists a commit for, or that have an owner
-	Pending   bool       // an open transaction holds a commit; a read that may be old does not see this
-	Problem   string     // why this reading of the group failed
+	Name             string
+	Type             GroupType
+	State            string // empty when unknown
+	Protocol         string // "consumer", "connect" and so on; empty if no member ever joined
+	Members          []Member
+	Positions        []Position // in partition order: those that Kafka lists a commit for, or that have an owner
+	PendingTxnCommit bool       // an open transaction holds a commit; a read that may be old does not see this
+	Problem          string     // why this reading of the group failed
 }
 
 // Member is one consumer of a group.
@@ -58,8 +58,8 @@ func (g *Group) MembersHidden() bool {
 	return (g.Type == Streams || g.Type == Share) && g.HasMembers() || Source(g.Name) != ""
 }
 
-// Abandoned reports whether the group is running, but none of its members reads the topic.
-func (g *Group) Abandoned(topic string) bool {
+// Unsubscribed reports whether the group is running, but none of its members reads the topic.
+func (g *Group) Unsubscribed(topic string) bool {
 	if g.State != Stable || len(g.Members) == 0 || g.Type == Classic && g.Protocol != "consumer" {
 		return false
 	}
@@ -99,9 +99,9 @@ type Position struct {
 // Listed reports whether Kafka lists the partition among the group's commits, as it does a negative one.
 func (p Position) Listed() bool { return p.Commit.Known || p.Negative }
 
-// Untouched reports whether the partition has neither a commit nor a record. Some consumers make no commit until it has one.
-func (p Position) Untouched() bool {
-	return !p.Commit.Known && p.Log.Span.Known && p.Log.Span.Value.Start == p.Log.Span.Value.End
+// NeverWritten reports whether the partition has neither a commit nor a record. Some consumers make no commit until it has one.
+func (p Position) NeverWritten() bool {
+	return !p.Commit.Known && p.Log.Watermarks.Known && p.Log.Watermarks.Value.Start == p.Log.Watermarks.Value.End
 }
 
 // OwnerName returns the client id of the partition's owner, if it has one.
@@ -114,11 +114,11 @@ func (p Position) OwnerName() string {
 
 // Lag counts the offsets that the group has yet to read and that the log still holds.
 func (p Position) Lag() Maybe[int64] {
-	if !p.Commit.Known || !p.Log.Span.Known {
+	if !p.Commit.Known || !p.Log.Watermarks.Known {
 		return Maybe[int64]{}
 	}
-	span := p.Log.Span.Value
-	return Some(span.End - span.Clamp(p.Commit.Value.Offset))
+	watermarks := p.Log.Watermarks.Value
+	return Some(watermarks.End - watermarks.Clamp(p.Commit.Value.Offset))
 }
 
 // Lost counts the offsets that retention deleted before the group read them.
@@ -126,12 +126,12 @@ func (p Position) Lost() Maybe[int64] {
 	if !p.Lag().Known {
 		return Maybe[int64]{}
 	}
-	return Some(max(p.Log.Span.Value.Start-p.Commit.Value.Offset, 0))
+	return Some(max(p.Log.Watermarks.Value.Start-p.Commit.Value.Offset, 0))
 }
 
 // PastEnd reports whether the commit lies beyond the end of the log.
 func (p Position) PastEnd() bool {
-	return p.Lag().Known && p.Commit.Value.Offset > p.Log.Span.Value.End
+	return p.Lag().Known && p.Commit.Value.Offset > p.Log.Watermarks.Value.End
 }
 
 // Totals sums up a group's positions.
@@ -151,7 +151,7 @@ func (g *Group) Totals() Totals {
 			t.Topics = append(t.Topics, p.Log.Topic)
 		}
 		lag := p.Lag()
-		if !lag.Known && !p.Untouched() {
+		if !lag.Known && !p.NeverWritten() {
 			t.Unknown++
 			continue
 		}
@@ -163,3 +163,5 @@ func (g *Group) Totals() Totals {
 	}
 	return t
 }
+
+func (g *Group) Savable() bool { return len(g.Positions) > 0 && CheckGroupName(g.Name) == nil }

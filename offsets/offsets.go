@@ -1,4 +1,4 @@
-// Package offsets holds Tidemark's rules about positions, lag, plans and snapshots.
+// Package offsets holds the state of a cluster, as one read finds it, and the rules for lag.
 // It uses no network, database or clock: callers hand in what they have read.
 package offsets
 
@@ -6,6 +6,9 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"time"
+
+	"tidemark/internal/human"
 )
 
 // Maybe is a value that may be absent or unknown. Tidemark never uses 0 or -1 for that.
@@ -38,14 +41,14 @@ func (p Partition) Compare(other Partition) int {
 	return cmp.Or(strings.Compare(p.Topic, other.Topic), cmp.Compare(p.ID, other.ID))
 }
 
-// Row names the place of one commit: a group and a partition.
-type Row struct {
+// GroupPartition names the place of one commit: a group and a partition.
+type GroupPartition struct {
 	Group string `json:"group"`
 	Partition
 }
 
 // Compare orders rows by group, then by partition.
-func (r Row) Compare(other Row) int {
+func (r GroupPartition) Compare(other GroupPartition) int {
 	if c := strings.Compare(r.Group, other.Group); c != 0 {
 		return c
 	}
@@ -74,22 +77,46 @@ func OffsetOf(commit Maybe[Commit]) Maybe[int64] {
 	return Some(commit.Value.Offset)
 }
 
-// Span is the range of a log: its first offset, and the one after its last record.
-type Span struct{ Start, End int64 }
+// Range is the range of a log: its first offset, and the one after its last record.
+type Range struct{ Start, End int64 }
 
 // Clamp returns the offset within the span that is nearest to the given one.
-func (s Span) Clamp(offset int64) int64 { return min(max(offset, s.Start), s.End) }
+func (s Range) Clamp(offset int64) int64 { return min(max(offset, s.Start), s.End) }
 
 // Log is what is known of one partition's log.
 type Log struct {
 	Partition
-	TopicID string // empty on brokers older than 2.8
-	Span    Maybe[Span]
-	Problem string // why the span is unknown
+	TopicID    string // empty on brokers older than 2.8
+	Watermarks Maybe[Range]
+	Problem    string // why the span is unknown
 }
 
 // Start returns the log's first offset.
-func (l *Log) Start() Maybe[int64] { return Maybe[int64]{l.Span.Value.Start, l.Span.Known} }
+func (l *Log) Start() Maybe[int64] { return Maybe[int64]{l.Watermarks.Value.Start, l.Watermarks.Known} }
 
 // End returns the offset after the log's last record.
-func (l *Log) End() Maybe[int64] { return Maybe[int64]{l.Span.Value.End, l.Span.Known} }
+func (l *Log) End() Maybe[int64] { return Maybe[int64]{l.Watermarks.Value.End, l.Watermarks.Known} }
+
+// FarAhead is how far past now a record's timestamp must lie to be taken for a mistake, as one in microseconds is.
+const FarAhead = 24 * time.Hour
+
+// Window is the time between two reads.
+type Window struct{ From, To time.Time }
+
+// OrNone prints an offset that may be absent.
+func OrNone(offset Maybe[int64]) string {
+	if !offset.Known {
+		return "none"
+	}
+	return human.Number(offset.Value)
+}
+
+// ClockSkew is how far the clocks of several machines may differ. A time that is further ahead lies in the future.
+const ClockSkew = time.Minute
+
+// TimeOffset is the first offset whose record is not older than some time.
+type TimeOffset struct {
+	Offset  Maybe[int64] // unknown when every record is older
+	Time    time.Time    // of that record
+	Problem string
+}

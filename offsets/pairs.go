@@ -3,7 +3,6 @@ package offsets
 import (
 	"cmp"
 	"iter"
-	"time"
 )
 
 // Pair is one partition in two readings of a group. A side that lacks it has no log and no commit.
@@ -36,6 +35,3 @@ func Pairs(before, after *Group) iter.Seq[Pair] {
 		}
 	}
 }
-
-// Window is the time between two reads.
-type Window struct{ From, To time.Time }

@@ -1,9 +1,6 @@
 package offsets
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // sourceMark joins the name of a group whose offsets live outside Kafka with the name of that place.
 // The whole name goes into history, snapshots and grants, so nothing there can take it for a Kafka group.
@@ -24,10 +21,4 @@ func SourceOf(name string) (group, source string) {
 func Source(name string) string {
 	_, source := SourceOf(name)
 	return source
-}
-
-// InKafka leaves out the commits of sources. It reuses the set's memory.
-func (s SavedSet) InKafka() SavedSet {
-	s.Offsets = slices.DeleteFunc(s.Offsets, func(saved Saved) bool { return Source(saved.Group) != "" })
-	return s
 }

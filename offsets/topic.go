@@ -17,19 +17,19 @@ func IsInternal(topic string) bool { return strings.HasPrefix(topic, "__") || to
 
 // Placement is which brokers hold a partition.
 type Placement struct {
-	Leader                    Maybe[int32]
-	Replicas, InSync, Offline []int32
+	Leader                 Maybe[int32]
+	Replicas, ISR, Offline []int32
 }
 
-// Shrunk reports whether some replica is out of sync.
-func (p Placement) Shrunk() bool { return len(p.InSync) < len(p.Replicas) }
+// UnderReplicated reports whether some replica is out of sync.
+func (p Placement) UnderReplicated() bool { return len(p.ISR) < len(p.Replicas) }
 
-// Trouble counts the partitions with no leader, and the others whose in-sync replicas have shrunk.
-func (t *Topic) Trouble() (offline, shrunk int) {
+// CountUnhealthy counts the partitions with no leader, and the others whose in-sync replicas have shrunk.
+func (t *Topic) CountUnhealthy() (offline, shrunk int) {
 	for _, p := range t.Placements {
 		if !p.Leader.Known {
 			offline++
-		} else if p.Shrunk() {
+		} else if p.UnderReplicated() {
 			shrunk++
 		}
 	}
@@ -37,21 +37,21 @@ func (t *Topic) Trouble() (offline, shrunk int) {
 }
 
 // Replicas returns how many replicas the topic's partitions have, at most.
-func (t *Topic) Replicas() (most int) {
+func (t *Topic) Replicas() (replicas int) {
 	for _, p := range t.Placements {
-		most = max(most, len(p.Replicas))
+		replicas = max(replicas, len(p.Replicas))
 	}
-	return most
+	return replicas
 }
 
 // Size counts the offsets that the topic's logs hold. It is unknown if one of them is.
 func (t *Topic) Size() Maybe[int64] {
 	var size int64
 	for i := range t.Logs {
-		if !t.Logs[i].Span.Known {
+		if !t.Logs[i].Watermarks.Known {
 			return Maybe[int64]{}
 		}
-		size += t.Logs[i].Span.Value.End - t.Logs[i].Span.Value.Start
+		size += t.Logs[i].Watermarks.Value.End - t.Logs[i].Watermarks.Value.Start
 	}
 	return Maybe[int64]{size, t.Problem == ""}
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 )
 
 // Account is someone who can sign in.
@@ -27,9 +28,9 @@ const accountColumns = `a.id, a.name, a.password_hash, a.grants, a.disabled, coa
 func oneAccount(rows pgx.Rows, _ error) (*Account, error) {
 	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Account])
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, offsets.SignedOut.Errorf("Sign in first.")
+		return nil, usererr.SignedOut.Errorf("Sign in first.")
 	}
-	return account, failure("reading an account", err)
+	return account, wrap("reading an account", err)
 }
 
 // AccountNamed finds an account by its name, in any letter case.
@@ -48,7 +49,7 @@ func (s *Store) Account(ctx context.Context, id int64) (*Account, error) {
 func (s *Store) Accounts(ctx context.Context) ([]*Account, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a ORDER BY disabled, lower(name)`)
 	accounts, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Account])
-	return accounts, failure("listing accounts", err)
+	return accounts, wrap("listing accounts", err)
 }
 
 // GrantsOf returns what an account may do now, which is nothing if it is disabled. Account 0 is the admin token.
@@ -57,13 +58,13 @@ func (s *Store) GrantsOf(ctx context.Context, id int64) (grants access.Grants, e
 		return access.Everything(), nil
 	}
 	err = s.pool.QueryRow(ctx, `SELECT (SELECT grants FROM live_accounts WHERE id = $1)`, id).Scan(&grants)
-	return grants, failure("reading an account", err)
+	return grants, wrap("reading an account", err)
 }
 
 // HasAccounts reports whether the first admin has been created.
 func (s *Store) HasAccounts(ctx context.Context) (exists bool, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM accounts)`).Scan(&exists)
-	return exists, failure("looking for accounts", err)
+	return exists, wrap("looking for accounts", err)
 }
 
 // Link is a one-time link that sets a password.
@@ -75,24 +76,24 @@ type Link struct {
 // AddSetupLink stores a link that may create the first account.
 func (s *Store) AddSetupLink(ctx context.Context, link Link) error {
 	_, err := s.pool.Exec(ctx, `INSERT INTO setup_links VALUES ($1, now() + $2)`, link.SecretHash, link.Life)
-	return failure("saving a setup link", err)
+	return wrap("saving a setup link", err)
 }
 
 // ErrBadLink is for a link that sets no password.
-var ErrBadLink = offsets.Invalid.Errorf("This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.")
+var ErrBadLink = usererr.Invalid.Errorf("This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.")
 
 // LinkedAccount finds the account whose password a link sets.
 func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*Account, error) {
 	account, err := oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM live_accounts a JOIN setup_links ON account_id = id
 		WHERE secret_hash = $1 AND expires_at > now()`, linkHash))
-	if offsets.SignedOut.Is(err) {
+	if usererr.SignedOut.Is(err) {
 		return nil, ErrBadLink
 	}
 	return account, err
 }
 
 // CreateFirstAccount uses up every setup link to create an account, and fills in its id.
-func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account *Account, entry *offsets.Entry) error {
+func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account *Account, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `LOCK accounts IN EXCLUSIVE MODE`); err != nil {
 			return err
@@ -111,7 +112,7 @@ func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account
 
 // SaveAccount creates an account, or changes its grants and whether it is disabled. Disabling it ends its sign-ins,
 // tokens and links for good. A new link, if one is given, replaces its others.
-func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, entry *offsets.Entry) error {
+func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) (err error) {
 		if link != nil {
 			if err := claimSecret(ctx, tx, link.SecretHash); err != nil {
@@ -125,7 +126,7 @@ func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, e
 			_, err = tx.Exec(ctx, `UPDATE accounts SET grants = $2, disabled = $3 WHERE id = $1`, account.ID, grants, account.Disabled)
 		}
 		if err != nil {
-			return orTaken(err, "name", "There is an account named %s already.", account.Name)
+			return orConflict(err, "name", "There is an account named %s already.", account.Name)
 		}
 		_, err = tx.Exec(ctx, `WITH
 			sign_ins AS (DELETE FROM sign_ins WHERE account_id = $1 AND $2),
@@ -139,9 +140,9 @@ func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, e
 	})
 }
 
-// SaveOutsideAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in
+// SaveOIDCAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in
 // the rest of it. Without grants, it creates none. The entry is appended if the account is new or its grants have changed.
-func (s *Store) SaveOutsideAccount(ctx context.Context, account *Account, until time.Time, entry *offsets.Entry) error {
+func (s *Store) SaveOIDCAccount(ctx context.Context, account *Account, until time.Time, entry *audit.Entry) error {
 	return s.write(ctx, "saving an account", func(tx pgx.Tx) error {
 		var changed bool
 		err := tx.QueryRow(ctx, `WITH old AS (SELECT grants FROM accounts WHERE subject = $1)
@@ -153,7 +154,7 @@ func (s *Store) SaveOutsideAccount(ctx context.Context, account *Account, until 
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		} else if err != nil || !changed {
-			return orTaken(err, "name", "Another account is named %s, so yours cannot be. Ask an admin.", account.Name)
+			return orConflict(err, "name", "Another account is named %s, so yours cannot be. Ask an admin.", account.Name)
 		}
 		entry.Subject = account.Name
 		return appendEntry(ctx, tx, entry, nil)
@@ -161,7 +162,7 @@ func (s *Store) SaveOutsideAccount(ctx context.Context, account *Account, until 
 }
 
 // SetPassword changes an account's password, and ends all its sign-ins and the links that would set it.
-func (s *Store) SetPassword(ctx context.Context, account *Account, entry *offsets.Entry) error {
+func (s *Store) SetPassword(ctx context.Context, account *Account, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1), used AS (DELETE FROM setup_links WHERE account_id = $1)
 			UPDATE accounts SET password_hash = $2 WHERE id = $1`, account.ID, account.PasswordHash)

@@ -9,9 +9,11 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 )
 
-func appendEntry(ctx context.Context, tx pgx.Tx, e *offsets.Entry, moves []offsets.Move) error {
+func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.Move) error {
 	if e.Rows = len(moves); e.Groups == nil {
 		e.Groups, _ = offsets.Names(moves)
 	}
@@ -28,26 +30,26 @@ func appendEntry(ctx context.Context, tx pgx.Tx, e *offsets.Entry, moves []offse
 }
 
 // Audit appends an entry that goes with no other change to the database.
-func (s *Store) Audit(ctx context.Context, entry *offsets.Entry, moves []offsets.Move) error {
+func (s *Store) Audit(ctx context.Context, entry *audit.Entry, moves []reset.Move) error {
 	return s.write(ctx, "writing the audit log", func(tx pgx.Tx) error { return appendEntry(ctx, tx, entry, moves) })
 }
 
 const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
 	groups[:5], coalesce(cardinality(groups), 0), row_count, since, cluster_id FROM audit `
 
-func scanEntry(row pgx.CollectableRow) (*offsets.Entry, error) {
-	var e offsets.Entry
+func scanEntry(row pgx.CollectableRow) (*audit.Entry, error) {
+	var e audit.Entry
 	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
 		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount, &e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID)
 }
 
-// Only names a kind of audit entry.
-type Only string
+// EntryKind names a kind of audit entry.
+type EntryKind string
 
 // The kinds.
 const (
-	Events  Only = "events"  // what Tidemark did not cause
-	Changes Only = "changes" // those, and the plans that wrote something
+	Events  EntryKind = "events"  // what Tidemark did not cause
+	Changes EntryKind = "changes" // those, and the plans that wrote something
 )
 
 // AuditFilter narrows the audit log. An empty field lets everything through.
@@ -57,23 +59,23 @@ type AuditFilter struct {
 	Actor        string
 	Since, Until time.Time
 	Plan         int64
-	Only         Only
+	Only         EntryKind
 	ID           int64
 	After        int64 // an id
 	Cursor
-	Sight
+	Visibility
 }
 
-// Sight is which entries somebody may see. The zero value sees all that concern the cluster's offsets and topics.
-type Sight struct {
-	Within   access.Scope // if set, only entries that have rows within it
-	Readings bool         // who read which records, and who shared what
-	Accounts bool         // what concerns no cluster
-	Own      string       // the account whose entries are seen whatever the rest says
+// Visibility is which entries somebody may see. The zero value sees all that concern the cluster's offsets and topics.
+type Visibility struct {
+	Within      access.Scope // if set, only entries that have rows within it
+	RecordReads bool         // who read which records, and who shared what
+	Accounts    bool         // what concerns no cluster
+	Own         string       // the account whose entries are seen whatever the rest says
 }
 
 // Entries lists the audit log of a cluster, newest first.
-func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*offsets.Entry, error) {
+func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*audit.Entry, error) {
 	named, err := s.fewAuditedGroups(ctx, f.Search)
 	if err != nil {
 		return nil, err
@@ -94,9 +96,9 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
-		f.Within, f.Readings, f.Accounts, f.After, f.ID, f.Search, f.Own, named)
+		f.Within, f.RecordReads, f.Accounts, f.After, f.ID, f.Search, f.Own, named)
 	entries, err := pgx.CollectRows(rows, scanEntry)
-	return entries, failure("reading the audit log", err)
+	return entries, wrap("reading the audit log", err)
 }
 
 // fewAuditedGroups lists the groups in the audit log whose names hold a text, so that an index can find their entries.
@@ -107,17 +109,17 @@ func (s *Store) fewAuditedGroups(ctx context.Context, text string) (names []stri
 	}
 	err = s.pool.QueryRow(ctx, `SELECT CASE WHEN count(*) <= 200 THEN coalesce(array_agg(name), '{}') END
 		FROM audit_group_names WHERE strpos(lower(name), lower($1)) > 0`, text).Scan(&names)
-	return names, failure("searching the audit log", err)
+	return names, wrap("searching the audit log", err)
 }
 
-// EntryParts sums up what rows some entries have within a scope.
-func (s *Store) EntryParts(ctx context.Context, ids []int64, scope access.Scope) (map[int64]Part, error) {
+// ScopedEntryRows sums up what rows some entries have within a scope.
+func (s *Store) ScopedEntryRows(ctx context.Context, ids []int64, scope access.Scope) (map[int64]ScopedRows, error) {
 	return movesIn("audit_moves").parts(ctx, s, ids, scope)
 }
 
 // EntryMoves returns some of an entry's rows, and how many match.
-func (s *Store) EntryMoves(ctx context.Context, id int64, slice Slice) ([]offsets.Move, int, error) {
-	return movesIn("audit_moves").load(ctx, s, id, slice)
+func (s *Store) EntryMoves(ctx context.Context, id int64, filter RowFilter) ([]reset.Move, int, error) {
+	return movesIn("audit_moves").load(ctx, s, id, filter)
 }
 
 // TopicsChanged lists the topics that were created or deleted through Tidemark since a time, or are about to be.
@@ -126,5 +128,5 @@ func (s *Store) TopicsChanged(ctx context.Context, cluster string, since time.Ti
 		HAVING bool_or(action IN ('topic.created', 'topic.deleted'))
 		OR count(*) FILTER (WHERE action = 'topic.requested') > count(*) FILTER (WHERE action = 'topic.failed')`, cluster, since)
 	topics, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	return topics, failure("reading the audit log", err)
+	return topics, wrap("reading the audit log", err)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/change"
 )
 
@@ -35,7 +36,7 @@ func (s *Store) OutsideMoves(ctx context.Context, cluster string, groups []strin
 	}
 	audited, err := s.events(ctx, "audit_moves", `SELECT id, split_part(action, '.', 2), since, time FROM audit
 		WHERE cluster = $1 AND groups && $2 AND time BETWEEN $3 AND $4 AND starts_with(action, 'outside.') AND action = ANY($5)`,
-		cluster, groups, found.From, found.To, offsets.OutsideMoves())
+		cluster, groups, found.From, found.To, audit.OutsideMoves())
 	return append(held, audited...), err
 }
 
@@ -50,10 +51,10 @@ func (s *Store) events(ctx context.Context, table, sql string, args ...any) ([]c
 		return e, err
 	})
 	if err != nil {
-		return nil, failure("listing outside moves", err)
+		return nil, wrap("listing outside moves", err)
 	}
 	for i, id := range ids {
-		if events[i].Moves, _, err = movesIn(table).load(ctx, s, id, Slice{}); err != nil {
+		if events[i].Moves, _, err = movesIn(table).load(ctx, s, id, RowFilter{}); err != nil {
 			return nil, err
 		}
 	}

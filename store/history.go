@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/history"
 )
 
@@ -43,7 +43,7 @@ func (s *Store) Catalog(ctx context.Context, cluster string, groups []string) (C
 		catalog[id] = e
 		return nil
 	})
-	return catalog, failure("listing the history's series", err)
+	return catalog, wrap("listing the history's series", err)
 }
 
 func (c Catalog) ids() []int32 {
@@ -67,29 +67,29 @@ func (s *Store) SizedChunks(ctx context.Context, cluster string) (history.Chunks
 func (s *Store) chunks(ctx context.Context, cluster, size string) (history.Chunks, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT id, tier, first_at, last_at, `+size+` FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster)
 	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[history.Chunk])
-	return chunks, failure("listing the history's chunks", err)
+	return chunks, wrap("listing the history's chunks", err)
 }
 
 // Play hands over the rows of some series within some stretches, oldest first. A row's data is valid only during the call.
-func (s *Store) Play(ctx context.Context, catalog Catalog, stretches []history.Stretch, play func(history.Row) error) error {
-	return s.samples(ctx, catalog, stretches, "at", play)
+func (s *Store) Play(ctx context.Context, catalog Catalog, ranges []history.ChunkRange, play func(history.Row) error) error {
+	return s.samples(ctx, catalog, ranges, "at", play)
 }
 
 // PlayEach is Play, but for one series after another.
-func (s *Store) PlayEach(ctx context.Context, catalog Catalog, stretch history.Stretch, play func(history.Row) error) error {
-	return s.samples(ctx, catalog, []history.Stretch{stretch}, "series, at", play)
+func (s *Store) PlayEach(ctx context.Context, catalog Catalog, chunks history.ChunkRange, play func(history.Row) error) error {
+	return s.samples(ctx, catalog, []history.ChunkRange{chunks}, "series, at", play)
 }
 
 // samples names the chunks' own tables, which spares the planner the partitions that play no part.
-func (s *Store) samples(ctx context.Context, catalog Catalog, stretches []history.Stretch, order string, play func(history.Row) error) error {
+func (s *Store) samples(ctx context.Context, catalog Catalog, ranges []history.ChunkRange, order string, play func(history.Row) error) error {
 	var parts []string
 	var froms, tos []time.Time
-	for _, stretch := range stretches {
-		froms, tos = append(froms, stretch.From), append(tos, stretch.To)
+	for _, chunks := range ranges {
+		froms, tos = append(froms, chunks.From), append(tos, chunks.To)
 		from, to := fmt.Sprintf("($2::timestamptz[])[%d]", len(froms)), fmt.Sprintf("($3::timestamptz[])[%d]", len(tos))
-		for i, chunk := range stretch.Chunks {
+		for i, chunk := range chunks.Chunks {
 			own := `SELECT at, series, data FROM ` + chunkTable(chunk) + ` WHERE series = id AND at `
-			if i == 0 && stretch.Opens {
+			if i == 0 && chunks.Opens {
 				parts = append(parts, `(`+own+`<= `+from+` ORDER BY at DESC LIMIT 1)`)
 			}
 			parts = append(parts, own+`> `+from+` AND at <= `+to)
@@ -108,9 +108,9 @@ func (s *Store) samples(ctx context.Context, catalog Catalog, stretches []histor
 		return play(row)
 	})
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42P01" { // undefined_table
-		return offsets.Conflict.Errorf("Old history was dropped while it was being read. Try again.")
+		return usererr.Conflict.Errorf("Old history was dropped while it was being read. Try again.")
 	}
-	return failure("reading the history", err)
+	return wrap("reading the history", err)
 }
 
 func chunkTable(id int32) string { return fmt.Sprintf("history_%d", id) }
@@ -120,7 +120,7 @@ func (s *Store) LastRead(ctx context.Context, cluster string, chunk int32, at ti
 	err = s.pool.QueryRow(ctx, `
 		SELECT max((SELECT max(at) FROM `+chunkTable(chunk)+` WHERE series = id AND at <= $2))
 		FROM history_series WHERE cluster = $1 AND kind = 'reads'`, cluster, at).Scan((*zeronull.Timestamptz)(&read))
-	return read, failure("reading the history", err)
+	return read, wrap("reading the history", err)
 }
 
 // GoneGroup is a group that history remembers, and that has no commits now.
@@ -131,7 +131,7 @@ type GoneGroup struct {
 }
 
 // GoneGroups lists the groups that have lost all their commits, the latest first. Slice.Search looks in their names and topics.
-func (s *Store) GoneGroups(ctx context.Context, cluster string, slice Slice) (groups []GoneGroup, total int, err error) {
+func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter) (groups []GoneGroup, total int, err error) {
 	// It starts from the few series that have ended, since the list of groups asks whenever a search finds nothing.
 	commits := ` FROM history_series WHERE cluster = $1 AND kind = 'commits' AND ` + within("$6")
 	rows, _ := s.pool.Query(ctx, `
@@ -141,9 +141,9 @@ func (s *Store) GoneGroups(ctx context.Context, cluster string, slice Slice) (gr
 		) found, LATERAL (
 			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
 		) whole
-		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, slice.Group, slice.Search, slice.Skip, slice.Limit, slice.Within)
+		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group, filter.Search, filter.Skip, filter.Limit, filter.Within)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)
 	})
-	return groups, total, failure("listing vanished groups", err)
+	return groups, total, wrap("listing vanished groups", err)
 }

@@ -33,7 +33,7 @@ func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *Histor
 	w = &HistoryWriter{store: s, cluster: cluster, ids: map[history.Series]int32{}, held: map[heldKey]bool{}}
 	err = s.pool.QueryRow(ctx, `SELECT (SELECT read_at FROM history_heads WHERE cluster = $1)`, cluster).Scan((*zeronull.Timestamptz)(&w.Head))
 	if err != nil {
-		return nil, failure("reading the history", err)
+		return nil, wrap("reading the history", err)
 	}
 	if w.Held, err = s.HeldJumps(ctx, cluster); err != nil {
 		return nil, err
@@ -62,8 +62,8 @@ func (w *HistoryWriter) ChunkFor(tier history.Tier, at time.Time) *history.Chunk
 	return &w.Chunks[i]
 }
 
-// WritePage stores a read's samples together with its events and the jumps that are held back, so that none is stored without the others.
-func (w *HistoryWriter) WritePage(ctx context.Context, read *history.Read, page *history.Page, held []change.Event) error {
+// WriteBatch stores a read's samples together with its events and the jumps that are held back, so that none is stored without the others.
+func (w *HistoryWriter) WriteBatch(ctx context.Context, read *history.Read, samples *history.WriteBatch, held []change.Event) error {
 	return w.write(ctx, func(tx pgx.Tx) error {
 		if err := w.moveHead(ctx, tx, read.To); err != nil {
 			return err
@@ -71,16 +71,16 @@ func (w *HistoryWriter) WritePage(ctx context.Context, read *history.Read, page 
 		if err := w.saveHeld(ctx, tx, held); err != nil {
 			return err
 		}
-		if err := w.catalogue(ctx, tx, page); err != nil {
+		if err := w.catalogue(ctx, tx, samples); err != nil {
 			return err
 		}
-		if err := w.insert(ctx, tx, history.EveryRead, page.Rows); err != nil {
+		if err := w.insert(ctx, tx, history.EveryRead, samples.Rows); err != nil {
 			return err
 		}
-		if err := w.insert(ctx, tx, history.Kept, page.Kept); err != nil {
+		if err := w.insert(ctx, tx, history.Kept, samples.Kept); err != nil {
 			return err
 		}
-		for _, event := range page.Events {
+		for _, event := range samples.Events {
 			if err := appendEntry(ctx, tx, event.Entry(w.cluster, read.ClusterID), event.Moves); err != nil {
 				return err
 			}
@@ -100,25 +100,25 @@ func (w *HistoryWriter) moveHead(ctx context.Context, tx pgx.Tx, to time.Time) e
 	return err
 }
 
-// WriteThinned stores one step of a thinned tier.
-func (w *HistoryWriter) WriteThinned(ctx context.Context, tier history.Tier, rows []history.Row) error {
+// WriteDownsampled stores one step of a thinned tier.
+func (w *HistoryWriter) WriteDownsampled(ctx context.Context, tier history.Tier, rows []history.Row) error {
 	return w.write(ctx, func(tx pgx.Tx) error { return w.insert(ctx, tx, tier, rows) })
 }
 
 // write does not wait for the disk. What a crash of PostgreSQL loses is a gap, and its events are found again.
 func (w *HistoryWriter) write(ctx context.Context, work func(pgx.Tx) error) error {
 	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`
-	return failure("writing the history", pgx.BeginTxFunc(ctx, w.store.pool, pgx.TxOptions{BeginQuery: begin}, work))
+	return wrap("writing the history", pgx.BeginTxFunc(ctx, w.store.pool, pgx.TxOptions{BeginQuery: begin}, work))
 }
 
 // catalogue adds the page's new series, and notes those that end or begin again.
-func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, page *history.Page) error {
-	ends := make(map[history.Series]bool, len(page.Ended))
-	for _, series := range page.Ended {
+func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, samples *history.WriteBatch) error {
+	ends := make(map[history.Series]bool, len(samples.Ended))
+	for _, series := range samples.Ended {
 		ends[series] = true
 	}
 	var batch pgx.Batch
-	for _, row := range page.Rows {
+	for _, row := range samples.Rows {
 		entry := CatalogEntry{Series: row.Series}
 		if ends[row.Series] {
 			entry.Ended = row.At
@@ -212,9 +212,9 @@ func (w *HistoryWriter) Drop(ctx context.Context, chunks []history.Chunk) error 
 	return nil
 }
 
-// MakeRoom deletes the samples after a time from the chunks that a sample at that time would go into. Later chunks stay
+// TruncateAfter deletes the samples after a time from the chunks that a sample at that time would go into. Later chunks stay
 // until their turn comes, so that a clock which is slow for a moment costs little of the true history.
-func (w *HistoryWriter) MakeRoom(ctx context.Context, at time.Time) (err error) {
+func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (err error) {
 	ahead := w.Chunks.Ahead(at)
 	if len(ahead) == 0 {
 		return nil

@@ -11,21 +11,21 @@ import (
 // Lead waits until this process is the cluster's only leader, and then calls lead. That call's context
 // ends when the lock may have been lost. Lead returns once lead has, with the cause.
 // A leader that is cut off from the database loses the lock after the given time.
-func (s *Store) Lead(ctx context.Context, cluster string, patience time.Duration, lead func(context.Context)) error {
-	beat := patience / 8
+func (s *Store) Lead(ctx context.Context, cluster string, timeout time.Duration, lead func(context.Context)) error {
+	beat := timeout / 8
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
-		return failure("connecting for the leader's lock", err)
+		return wrap("connecting for the leader's lock", err)
 	}
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
 	// If this process is cut off, the server drops the lock, later than the pings below give up.
-	if _, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_session_timeout = %d`, patience.Milliseconds())); err != nil {
-		return failure("setting up the leader's lock", err)
+	if _, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_session_timeout = %d`, timeout.Milliseconds())); err != nil {
+		return wrap("setting up the leader's lock", err)
 	}
 	// Polled, since a statement that waits for the lock would hold back vacuum for as long as it waits.
 	for held := false; !held; {
 		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtextextended('tidemark leader ' || $1, 0))`, cluster).Scan(&held); err != nil {
-			return failure("taking the leader's lock", err)
+			return wrap("taking the leader's lock", err)
 		}
 		if !held {
 			select {
@@ -55,7 +55,7 @@ func (s *Store) Lead(ctx context.Context, cluster string, patience time.Duration
 		err := conn.Ping(ping)
 		cancel()
 		if err != nil {
-			return failure("keeping the leader's lock", err)
+			return wrap("keeping the leader's lock", err)
 		}
 	}
 }

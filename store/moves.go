@@ -4,27 +4,32 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // movesIn describes plan_moves or audit_moves.
-func movesIn(table string) runTable[offsets.Move] {
-	return runTable[offsets.Move]{
+func movesIn(table string) runTable[reset.Move] {
+	return runTable[reset.Move]{
 		name: table,
 		columns: []string{
 			"log_starts", "log_ends", "from_offsets", "from_epochs", "from_metadata", "to_offsets", "to_epochs", "to_metadata",
 			"deletes", "chosen", "clamped", "notes", "obstacles", "results", "causes",
 		},
-		place:   func(m *offsets.Move) (offsets.Row, string) { return m.Row, m.TopicID },
+		place:   func(m *reset.Move) (offsets.GroupPartition, string) { return m.GroupPartition, m.TopicID },
 		encode:  encodeMoves,
 		decoder: moveDecoder,
 	}
 }
 
-func encodeMoves(run []offsets.Move) []array {
-	type move = offsets.Move
+func encodeMoves(run []reset.Move) []array {
+	type move = reset.Move
 	arrays := []array{
-		column(run, func(m *move) pgtype.Int8 { return pgtype.Int8{Int64: m.Span.Value.Start, Valid: m.Span.Known} }),
-		column(run, func(m *move) pgtype.Int8 { return pgtype.Int8{Int64: m.Span.Value.End, Valid: m.Span.Known} }),
+		column(run, func(m *move) pgtype.Int8 {
+			return pgtype.Int8{Int64: m.Watermarks.Value.Start, Valid: m.Watermarks.Known}
+		}),
+		column(run, func(m *move) pgtype.Int8 {
+			return pgtype.Int8{Int64: m.Watermarks.Value.End, Valid: m.Watermarks.Known}
+		}),
 	}
 	arrays = append(arrays, encodeCommits(run, func(m *move) offsets.Maybe[offsets.Commit] { return m.From })...)
 	arrays = append(arrays, encodeCommits(run, func(m *move) offsets.Maybe[offsets.Commit] { return m.To })...)
@@ -39,7 +44,7 @@ func encodeMoves(run []offsets.Move) []array {
 	)
 }
 
-func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) offsets.Move) {
+func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) reset.Move) {
 	var (
 		starts, ends                      pgtype.FlatArray[pgtype.Int8]
 		from, to                          commitArrays
@@ -50,13 +55,13 @@ func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) offsets.Move) {
 		&starts, &ends, &from.offsets, &from.epochs, &from.metadata, &to.offsets, &to.epochs, &to.metadata,
 		&deletes, &chosen, &clamped, &notes, &obstacles, &results, &causes,
 	}
-	return targets, func(head *runHead, i int) offsets.Move {
-		span := offsets.Span{Start: cell(starts, i).Int64, End: cell(ends, i).Int64}
-		return offsets.Move{
-			Row: head.row(i), TopicID: head.topicID, Span: offsets.Maybe[offsets.Span]{Value: span, Known: cell(ends, i).Valid},
+	return targets, func(head *runHead, i int) reset.Move {
+		watermarks := offsets.Range{Start: cell(starts, i).Int64, End: cell(ends, i).Int64}
+		return reset.Move{
+			GroupPartition: head.row(i), TopicID: head.topicID, Watermarks: offsets.Maybe[offsets.Range]{Value: watermarks, Known: cell(ends, i).Valid},
 			From: from.at(i), To: to.at(i), Delete: cell(deletes, i), Chosen: cell(chosen, i),
 			Clamped: cell(clamped, i), Note: cell(notes, i),
-			Obstacle: offsets.Obstacle(cell(obstacles, i)), Result: offsets.Result(cell(results, i)), Cause: cell(causes, i),
+			Obstacle: reset.Obstacle(cell(obstacles, i)), Result: reset.Result(cell(results, i)), Cause: cell(causes, i),
 		}
 	}
 }

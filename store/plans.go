@@ -9,6 +9,7 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
@@ -20,29 +21,29 @@ const selectUndoneBy = `SELECT max(undo.id) FROM plans undo WHERE undo.undo_of =
 	AND (undo.summary ->> 'chosen')::int >= (
 		SELECT sum(value::int) FROM jsonb_each_text(plans.summary -> 'results') WHERE key NOT IN ('refused', 'left-alone'))`
 
-func scanPlan(row pgx.CollectableRow) (*offsets.Plan, error) {
-	var p offsets.Plan
+func scanPlan(row pgx.CollectableRow) (*reset.Plan, error) {
+	var p reset.Plan
 	return &p, row.Scan(&p.ID, &p.Revision, &p.Cluster, &p.ClusterID, &p.Title, &p.Strategy, &p.Options, &p.State,
 		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
-		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.Quiet,
+		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.QuietPeriod,
 		&p.Account, &p.Approver, &p.Wait, &p.Override, (*zeronull.Int8)(&p.UndoOf), (*zeronull.Int8)(&p.UndoneBy))
 }
 
-func collectPlans(rows pgx.Rows, _ error) ([]*offsets.Plan, error) {
+func collectPlans(rows pgx.Rows, _ error) ([]*reset.Plan, error) {
 	plans, err := pgx.CollectRows(rows, scanPlan)
-	return plans, failure("listing plans", err)
+	return plans, wrap("listing plans", err)
 }
 
 // Plan returns one of a cluster's plans.
-func (s *Store) Plan(ctx context.Context, cluster string, id int64) (*offsets.Plan, error) {
+func (s *Store) Plan(ctx context.Context, cluster string, id int64) (*reset.Plan, error) {
 	rows, _ := s.pool.Query(ctx, selectPlans+`WHERE cluster = $1 AND id = $2`, cluster, id)
 	plan, err := pgx.CollectOneRow(rows, scanPlan)
 	return plan, orNotFound(err, "plan", id)
 }
 
 // PlanRequest returns what was asked of a plan.
-func (s *Store) PlanRequest(ctx context.Context, id int64) (*offsets.Request, error) {
-	var request offsets.Request
+func (s *Store) PlanRequest(ctx context.Context, id int64) (*reset.Request, error) {
+	var request reset.Request
 	err := s.pool.QueryRow(ctx, `SELECT request FROM plans WHERE id = $1`, id).Scan(&request)
 	return &request, orNotFound(err, "plan", id)
 }
@@ -54,8 +55,8 @@ func (s *Store) RestoredSince(ctx context.Context, id int64) (restored bool, err
 }
 
 // PlanMoves returns some of a plan's rows, and how many match.
-func (s *Store) PlanMoves(ctx context.Context, id int64, slice Slice) ([]offsets.Move, int, error) {
-	return movesIn("plan_moves").load(ctx, s, id, slice)
+func (s *Store) PlanMoves(ctx context.Context, id int64, filter RowFilter) ([]reset.Move, int, error) {
+	return movesIn("plan_moves").load(ctx, s, id, filter)
 }
 
 // PlanFilter narrows a list of plans.
@@ -68,7 +69,7 @@ type PlanFilter struct {
 }
 
 // Plans lists a cluster's plans, newest first.
-func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*offsets.Plan, error) {
+func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*reset.Plan, error) {
 	return collectPlans(s.pool.Query(ctx, selectPlans+`
 		WHERE cluster = $1 AND ($2::bigint = 0 OR id < $2)
 		AND (NOT $3 OR id IN (SELECT owner FROM plan_moves WHERE group_name = $4))
@@ -78,14 +79,14 @@ func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*off
 }
 
 // PlansWritten lists the plans that were writing at or after a time. The timed read waits for it.
-func (s *Store) PlansWritten(ctx context.Context, cluster string, since time.Time) ([]*offsets.Plan, error) {
-	return collectPlans(s.prompt.Query(ctx, selectPlans+`
+func (s *Store) PlansWritten(ctx context.Context, cluster string, since time.Time) ([]*reset.Plan, error) {
+	return collectPlans(s.urgent.Query(ctx, selectPlans+`
 		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $2) ORDER BY written_at`, cluster, since))
 }
 
-// PlansToTend lists the plans that need looking after: queued ones, those whose process has stopped
+// PlansToReconcile lists the plans that need looking after: queued ones, those whose process has stopped
 // renewing its lease, and those that ended unconfirmed after a time.
-func (s *Store) PlansToTend(ctx context.Context, cluster string, unconfirmedSince time.Time) ([]*offsets.Plan, error) {
+func (s *Store) PlansToReconcile(ctx context.Context, cluster string, unconfirmedSince time.Time) ([]*reset.Plan, error) {
 	return collectPlans(s.pool.Query(ctx, selectPlans+`
 		WHERE cluster = $1 AND (state = 'queued' OR state = 'unconfirmed' AND ended_at > $2
 			OR state = 'applying' AND id IN (SELECT plan_id FROM plan_leases WHERE until < now()))`,
@@ -101,5 +102,5 @@ func (s *Store) ExpirePreviews(ctx context.Context, cluster string, forgetBefore
 			WHERE cluster = $1 AND state IN ('preview', 'awaiting-approval') AND expires_at < now())
 		DELETE FROM plans WHERE cluster = $1 AND state IN ('expired', 'cancelled') AND ended_at < $2
 		AND NOT EXISTS (SELECT FROM audit WHERE plan_id = plans.id)`, cluster, forgetBefore)
-	return failure("expiring previews", err)
+	return wrap("expiring previews", err)
 }

@@ -8,30 +8,32 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 )
 
 // Lease is how long a plan may stay in the state "applying" without a sign of life from its process.
 const Lease = 6 * time.Second
 
 // ErrPlanChanged means that the plan was saved by someone else since it was read.
-var ErrPlanChanged = offsets.Conflict.Errorf("The plan has changed since you last saw it. Look at it again.")
+var ErrPlanChanged = usererr.Conflict.Errorf("The plan has changed since you last saw it. Look at it again.")
 
 // PlanChange is what is saved together with a plan. A nil part is left as it is.
 type PlanChange struct {
-	Request *offsets.Request
-	Moves   []offsets.Move
+	Request *reset.Request
+	Moves   []reset.Move
 	Hold    []string // groups to hold for the plan's new state, queued or applying
 
-	Entry      *offsets.Entry
-	EntryMoves []offsets.Move
+	Entry      *audit.Entry
+	EntryMoves []reset.Move
 	Notice     *alert.Notice // for every destination
 }
 
 // SavePlan stores a new plan, or the next revision of one, in one durable transaction.
 // It lets go of the groups that the plan's new state no longer holds.
-func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanChange) error {
+func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChange) error {
 	id := plan.ID
 	err := s.write(ctx, "saving a plan", func(tx pgx.Tx) (err error) {
 		if id, err = savePlanRow(ctx, tx, plan, change.Request); err != nil {
@@ -58,7 +60,7 @@ func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanCha
 				return err
 			}
 		}
-		if plan.State == offsets.Applying {
+		if plan.State == reset.Applying {
 			_, err = tx.Exec(ctx, `INSERT INTO plan_leases VALUES ($1, clock_timestamp() + $2)
 				ON CONFLICT (plan_id) DO UPDATE SET until = excluded.until`, id, Lease)
 		} else {
@@ -72,14 +74,14 @@ func (s *Store) SavePlan(ctx context.Context, plan *offsets.Plan, change PlanCha
 	return err
 }
 
-func savePlanRow(ctx context.Context, tx pgx.Tx, p *offsets.Plan, request *offsets.Request) (id int64, err error) {
+func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.Request) (id int64, err error) {
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
 		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of`
 	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24`
 	args := []any{
 		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
-		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.Quiet,
+		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.QuietPeriod,
 		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), request,
 	}
 	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $25) RETURNING id`
@@ -96,9 +98,9 @@ func savePlanRow(ctx context.Context, tx pgx.Tx, p *offsets.Plan, request *offse
 	return id, err
 }
 
-func holdGroups(ctx context.Context, tx pgx.Tx, plan *offsets.Plan, groups []string) error {
+func holdGroups(ctx context.Context, tx pgx.Tx, plan *reset.Plan, groups []string) error {
 	// A queued plan keeps its place in the queue while it is applied, in case it has to go back.
-	if plan.State != offsets.Applying && plan.ID != 0 {
+	if plan.State != reset.Applying && plan.ID != 0 {
 		if _, err := tx.Exec(ctx, `DELETE FROM group_holds WHERE plan_id = $1 AND kind <> $2`, plan.ID, plan.State); err != nil {
 			return err
 		}
@@ -118,26 +120,26 @@ func holdGroups(ctx context.Context, tx pgx.Tx, plan *offsets.Plan, groups []str
 		plan.Cluster, groups, plan.State, plan.ID).Scan(&group, &holder)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return offsets.Conflict.Errorf("Another plan was busy with these groups. Try again.")
+		return usererr.Conflict.Errorf("Another plan was busy with these groups. Try again.")
 	case err != nil:
 		return err
-	case plan.State == offsets.Queued:
-		return offsets.Conflict.Errorf("Plan %d is queued for %s already. Cancel it first.", holder, group)
+	case plan.State == reset.Queued:
+		return usererr.Conflict.Errorf("Plan %d is queued for %s already. Cancel it first.", holder, group)
 	}
-	return offsets.Conflict.Errorf("Plan %d is being applied to %s. Wait for it to end.", holder, group)
+	return usererr.Conflict.Errorf("Plan %d is being applied to %s. Wait for it to end.", holder, group)
 }
 
 // SaveBlockers stores what a queued plan is waiting for now. Its revision stays, so that nobody who acts on the plan is turned away.
-func (s *Store) SaveBlockers(ctx context.Context, plan *offsets.Plan) error {
+func (s *Store) SaveBlockers(ctx context.Context, plan *reset.Plan) error {
 	_, err := s.pool.Exec(ctx, `UPDATE plans SET summary = $3 WHERE id = $1 AND revision = $2`, plan.ID, plan.Revision, plan.Summary)
-	return failure("saving what a plan waits for", err)
+	return wrap("saving what a plan waits for", err)
 }
 
 // RenewLease shows that a plan's process is alive. It fails once the plan is no longer being applied.
 func (s *Store) RenewLease(ctx context.Context, id int64) error {
-	renewed, err := s.prompt.Exec(ctx, `UPDATE plan_leases SET until = now() + $2 WHERE plan_id = $1`, id, Lease)
+	renewed, err := s.urgent.Exec(ctx, `UPDATE plan_leases SET until = now() + $2 WHERE plan_id = $1`, id, Lease)
 	if err == nil && renewed.RowsAffected() == 0 {
 		return ErrPlanChanged
 	}
-	return failure("renewing a lease", err)
+	return wrap("renewing a lease", err)
 }

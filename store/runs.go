@@ -13,8 +13,8 @@ import (
 	"tidemark/offsets/access"
 )
 
-// Slice asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
-type Slice struct {
+// RowFilter asks for part of the rows of a plan, snapshot or audit entry. The zero value asks for all.
+type RowFilter struct {
 	Search string   // in the names of groups and topics, in any letter case
 	Group  string   // exactly this one, if not empty
 	Groups []string // exactly these, if not nil
@@ -29,15 +29,15 @@ type runHead struct {
 	partitions            []int32
 }
 
-func (h *runHead) row(i int) offsets.Row {
-	return offsets.Row{Group: h.group, Partition: offsets.Partition{Topic: h.topic, ID: h.partitions[i]}}
+func (h *runHead) row(i int) offsets.GroupPartition {
+	return offsets.GroupPartition{Group: h.group, Partition: offsets.Partition{Topic: h.topic, ID: h.partitions[i]}}
 }
 
 // runTable stores rows of type T in runs, one for each group and topic.
 type runTable[T any] struct {
 	name    string
 	columns []string // those after the head
-	place   func(*T) (row offsets.Row, topicID string)
+	place   func(*T) (row offsets.GroupPartition, topicID string)
 	encode  func(run []T) []array
 	// decoder returns where to scan the columns, and how to make a row from what was scanned.
 	decoder func() (targets []pgtype.ArraySetter, row func(head *runHead, i int) T)
@@ -86,30 +86,30 @@ func matchingRuns() string {
 	return `owner = $1 AND ($2 = '' OR strpos(lower(group_name), lower($2)) > 0 OR strpos(lower(topic), lower($2)) > 0) AND ` + within("$3")
 }
 
-// Part sums up the rows of a snapshot or audit entry that lie within a scope.
-type Part struct {
+// ScopedRows sums up the rows of a snapshot or audit entry that lie within a scope.
+type ScopedRows struct {
 	Rows, Groups int
 	SomeGroups   []string
 }
 
-func (t runTable[T]) parts(ctx context.Context, s *Store, owners []int64, scope access.Scope) (map[int64]Part, error) {
+func (t runTable[T]) parts(ctx context.Context, s *Store, owners []int64, scope access.Scope) (map[int64]ScopedRows, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT owner, sum(size), count(DISTINCT group_name), (array_agg(DISTINCT group_name))[:5] FROM `+t.name+`
 		WHERE owner = ANY($1) AND `+within("$2")+` GROUP BY owner`, owners, scope)
-	parts := map[int64]Part{}
+	parts := map[int64]ScopedRows{}
 	var owner int64
-	var part Part
+	var part ScopedRows
 	_, err := pgx.ForEachRow(rows, []any{&owner, &part.Rows, &part.Groups, &part.SomeGroups}, func() error {
 		parts[owner] = part
 		return nil
 	})
-	return parts, failure("reading "+t.name, err)
+	return parts, wrap("reading "+t.name, err)
 }
 
 // load returns a slice of an owner's rows, and how many rows match the search.
-func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slice) (items []T, total int, err error) {
+func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, filter RowFilter) (items []T, total int, err error) {
 	end := math.MaxInt32
-	if slice.Limit > 0 {
-		end = slice.Skip + slice.Limit
+	if filter.Limit > 0 {
+		end = filter.Skip + filter.Limit
 	}
 	// OFFSET 0 keeps the lookup by key. The planner takes an owner newer than its statistics for one run,
 	// and in a plain join may compare every run with every other.
@@ -126,17 +126,17 @@ func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, slice Slic
 	for _, column := range columns {
 		targets = append(targets, column)
 	}
-	rows, _ := s.pool.Query(ctx, sql, owner, slice.Search, slice.Within, end, slice.Group, slice.Skip, slice.Groups)
+	rows, _ := s.pool.Query(ctx, sql, owner, filter.Search, filter.Within, end, filter.Group, filter.Skip, filter.Groups)
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if items == nil {
-			items = make([]T, 0, max(min(total, end)-slice.Skip, 0))
+			items = make([]T, 0, max(min(total, end)-filter.Skip, 0))
 		}
-		for i := max(slice.Skip-first, 0); i < len(head.partitions) && first+i < end; i++ {
+		for i := max(filter.Skip-first, 0); i < len(head.partitions) && first+i < end; i++ {
 			items = append(items, row(&head, i))
 		}
 		return nil
 	})
-	return items, total, failure("reading "+t.name, err)
+	return items, total, wrap("reading "+t.name, err)
 }
 
 // column gathers one field of a run into an array, or NULL if the field is zero throughout.

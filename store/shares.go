@@ -8,7 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 )
 
 // Share is a link to a view of lag, without its secret.
@@ -33,7 +35,7 @@ type ShareScope struct {
 const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NOT NULL, created_at, expires_at FROM shares WHERE expires_at > now() `
 
 // CreateShare stores a link, with what it shows if that is frozen, and fills in its id and time. It clears out expired ones.
-func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte, frozen json.RawMessage, entry *offsets.Entry) error {
+func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte, frozen json.RawMessage, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if err := claimSecret(ctx, tx, secretHash); err != nil {
 			return err
@@ -45,7 +47,7 @@ func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte
 }
 
 // ErrNoShare is for a link that shows nothing.
-var ErrNoShare = offsets.NotFound.Errorf("This link is wrong, has expired or was revoked. Ask for a new one.")
+var ErrNoShare = usererr.NotFound.Errorf("This link is wrong, has expired or was revoked. Ask for a new one.")
 
 // ShareBySecret finds a link that has not expired.
 func (s *Store) ShareBySecret(ctx context.Context, secretHash []byte) (*Share, error) {
@@ -54,7 +56,7 @@ func (s *Store) ShareBySecret(ctx context.Context, secretHash []byte) (*Share, e
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoShare
 	}
-	return share, failure("reading a link", err)
+	return share, wrap("reading a link", err)
 }
 
 // FrozenShare returns what a frozen link shows.
@@ -67,11 +69,11 @@ func (s *Store) FrozenShare(ctx context.Context, id int64) (frozen json.RawMessa
 func (s *Store) Shares(ctx context.Context, cluster string, account offsets.Maybe[int64]) ([]*Share, error) {
 	rows, _ := s.pool.Query(ctx, selectShares+`AND cluster = $1 AND ($2::bigint IS NULL OR account_id = $2) ORDER BY id DESC`, cluster, account.Pointer())
 	shares, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Share])
-	return shares, failure("listing links", err)
+	return shares, wrap("listing links", err)
 }
 
 // DeleteShare deletes a link.
-func (s *Store) DeleteShare(ctx context.Context, id int64, entry *offsets.Entry) error {
+func (s *Store) DeleteShare(ctx context.Context, id int64, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `DELETE FROM shares WHERE id = $1`, id)
 		return err

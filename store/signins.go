@@ -15,11 +15,11 @@ func (s *Store) AccountSignedIn(ctx context.Context, secretHash []byte) (*Accoun
 func (s *Store) AddSignIn(ctx context.Context, secretHash []byte, accountID int64, life time.Duration) error {
 	_, err := s.pool.Exec(ctx, `WITH expired AS (DELETE FROM sign_ins WHERE expires_at < now())
 		INSERT INTO sign_ins VALUES ($1, $2, now() + $3)`, secretHash, accountID, life)
-	return failure("saving a sign-in", err)
+	return wrap("saving a sign-in", err)
 }
 
 // EndSignIn deletes a sign-in.
 func (s *Store) EndSignIn(ctx context.Context, secretHash []byte) error {
 	_, err := s.pool.Exec(ctx, `DELETE FROM sign_ins WHERE secret_hash = $1`, secretHash)
-	return failure("ending a sign-in", err)
+	return wrap("ending a sign-in", err)
 }

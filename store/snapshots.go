@@ -10,15 +10,18 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 )
 
-func snapshotOffsets() runTable[offsets.Saved] {
-	return runTable[offsets.Saved]{
+func snapshotOffsets() runTable[snapshot.Saved] {
+	return runTable[snapshot.Saved]{
 		name:    "snapshot_offsets",
 		columns: []string{"offsets", "epochs", "metadata", "resume_bases", "resume_timestamps", "resume_disorders", "resume_partitions"},
-		place:   func(s *offsets.Saved) (offsets.Row, string) { return s.Row, s.TopicID },
-		encode: func(run []offsets.Saved) []array {
-			type saved = offsets.Saved
+		place:   func(s *snapshot.Saved) (offsets.GroupPartition, string) { return s.GroupPartition, s.TopicID },
+		encode: func(run []snapshot.Saved) []array {
+			type saved = snapshot.Saved
 			return append(encodeCommits(run, func(s *saved) offsets.Maybe[offsets.Commit] { return offsets.Some(s.Commit) }),
 				column(run, func(s *saved) string { return string(s.Resume.By) }),
 				column(run, func(s *saved) int64 { return s.Resume.Timestamp }),
@@ -26,7 +29,7 @@ func snapshotOffsets() runTable[offsets.Saved] {
 				column(run, func(s *saved) int32 { return s.Resume.Partitions }),
 			)
 		},
-		decoder: func() ([]pgtype.ArraySetter, func(*runHead, int) offsets.Saved) {
+		decoder: func() ([]pgtype.ArraySetter, func(*runHead, int) snapshot.Saved) {
 			var (
 				commits               commitArrays
 				bases                 pgtype.FlatArray[string]
@@ -34,16 +37,16 @@ func snapshotOffsets() runTable[offsets.Saved] {
 				partitions            pgtype.FlatArray[int32]
 			)
 			targets := []pgtype.ArraySetter{&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions}
-			return targets, func(head *runHead, i int) offsets.Saved {
-				resume := offsets.Resume{By: offsets.Basis(cell(bases, i)), Timestamp: cell(timestamps, i), Disorder: cell(disorders, i), Partitions: cell(partitions, i)}
-				return offsets.Saved{Row: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume}
+			return targets, func(head *runHead, i int) snapshot.Saved {
+				resume := snapshot.Resume{By: snapshot.Basis(cell(bases, i)), Timestamp: cell(timestamps, i), Disorder: cell(disorders, i), Partitions: cell(partitions, i)}
+				return snapshot.Saved{GroupPartition: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume}
 			}
 		},
 	}
 }
 
 // CreateSnapshot stores a snapshot with its audit entry, if it has one, and fills in its id, time and counts.
-func (s *Store) CreateSnapshot(ctx context.Context, snap *offsets.Snapshot, set offsets.SavedSet, entry *offsets.Entry, changes []offsets.Move) error {
+func (s *Store) CreateSnapshot(ctx context.Context, snap *snapshot.Snapshot, set snapshot.Set, entry *audit.Entry, changes []reset.Move) error {
 	groups, _ := offsets.Names(set.Offsets)
 	snap.ClusterID, snap.Rows, snap.Groups, snap.SomeGroups = set.ClusterID, len(set.Offsets), len(groups), groups[:min(len(groups), 5)]
 	return s.write(ctx, "saving a snapshot", func(tx pgx.Tx) error {
@@ -69,14 +72,14 @@ const selectSnapshots = `SELECT id, cluster, cluster_id, name, note, parent_id, 
 	row_count, group_count, some_groups, scheduled,
 	parent_id IS NOT NULL AND NOT EXISTS (SELECT FROM snapshots parent WHERE parent.id = snapshots.parent_id) FROM snapshots `
 
-func scanSnapshot(row pgx.CollectableRow) (*offsets.Snapshot, error) {
-	var s offsets.Snapshot
+func scanSnapshot(row pgx.CollectableRow) (*snapshot.Snapshot, error) {
+	var s snapshot.Snapshot
 	return &s, row.Scan(&s.ID, &s.Cluster, &s.ClusterID, &s.Name, &s.Note, (*zeronull.Int8)(&s.Parent), &s.ParentName,
 		&s.Actor, &s.CreatedAt, &s.Rows, &s.Groups, &s.SomeGroups, &s.Scheduled, &s.ParentGone)
 }
 
 // Snapshot returns one of a cluster's snapshots.
-func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*offsets.Snapshot, error) {
+func (s *Store) Snapshot(ctx context.Context, cluster string, id int64) (*snapshot.Snapshot, error) {
 	rows, _ := s.pool.Query(ctx, selectSnapshots+`WHERE cluster = $1 AND id = $2`, cluster, id)
 	snap, err := pgx.CollectOneRow(rows, scanSnapshot)
 	return snap, orNotFound(err, "snapshot", id)
@@ -97,30 +100,30 @@ type SnapshotFilter struct {
 }
 
 // Snapshots lists a cluster's snapshots, newest first.
-func (s *Store) Snapshots(ctx context.Context, cluster string, f SnapshotFilter) ([]*offsets.Snapshot, error) {
+func (s *Store) Snapshots(ctx context.Context, cluster string, f SnapshotFilter) ([]*snapshot.Snapshot, error) {
 	rows, _ := s.pool.Query(ctx, selectSnapshots+`
 		WHERE cluster = $1 AND scheduled = $5 AND ($2::bigint = 0 OR id < $2)
 		AND ($3 = '' OR id IN (SELECT owner FROM snapshot_offsets WHERE group_name = $3 AND `+within("$6")+`))
 		AND ($6 = '' OR EXISTS (SELECT FROM snapshot_offsets WHERE owner = id AND `+within("$6")+`))
 		ORDER BY id DESC LIMIT $4`, cluster, f.Before, f.Group, f.Limit, f.Scheduled, f.Within)
 	snaps, err := pgx.CollectRows(rows, scanSnapshot)
-	return snaps, failure("listing snapshots", err)
+	return snaps, wrap("listing snapshots", err)
 }
 
 // SnapshotOffsets returns some of a snapshot's commits, and how many match.
-func (s *Store) SnapshotOffsets(ctx context.Context, id int64, slice Slice) ([]offsets.Saved, int, error) {
-	return snapshotOffsets().load(ctx, s, id, slice)
+func (s *Store) SnapshotOffsets(ctx context.Context, id int64, filter RowFilter) ([]snapshot.Saved, int, error) {
+	return snapshotOffsets().load(ctx, s, id, filter)
 }
 
 // SnapshotNames lists the groups and topics of a snapshot's commits that match a search.
 func (s *Store) SnapshotNames(ctx context.Context, id int64, search string, scope access.Scope) (groups, topics []string, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+matchingRuns(),
 		id, search, scope).Scan(&groups, &topics)
-	return groups, topics, failure("reading a snapshot", err)
+	return groups, topics, wrap("reading a snapshot", err)
 }
 
 // DeleteSnapshot deletes a snapshot, and appends the audit entry with the groups that it held.
-func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *offsets.Entry) error {
+func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *audit.Entry) error {
 	return s.write(ctx, "deleting a snapshot", func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `DELETE FROM snapshots WHERE id = $1
 			RETURNING ARRAY(SELECT DISTINCT group_name FROM snapshot_offsets WHERE owner = $1 ORDER BY 1)`, id).Scan(&entry.Groups)
@@ -135,14 +138,14 @@ func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *offsets.Ent
 func (s *Store) HasScheduledSnapshot(ctx context.Context, cluster string, within offsets.Window) (exists bool, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM snapshots WHERE cluster = $1 AND scheduled AND created_at >= $2 AND created_at < $3)`,
 		cluster, within.From, within.To).Scan(&exists)
-	return exists, failure("looking for a scheduled snapshot", err)
+	return exists, wrap("looking for a scheduled snapshot", err)
 }
 
 // ExpireSnapshots deletes the scheduled snapshots from before a time, except for a number of those that were taken last.
 func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time.Time, spared int) error {
 	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE created_at < $2
 		AND id IN (SELECT id FROM snapshots WHERE cluster = $1 AND scheduled ORDER BY id DESC OFFSET $3)`, cluster, before, spared)
-	return failure("expiring snapshots", err)
+	return wrap("expiring snapshots", err)
 }
 
 // SeenGroups returns those of some groups that Tidemark has read from Kafka itself, on any cluster, and not just from a file.
@@ -152,10 +155,10 @@ func (s *Store) SeenGroups(ctx context.Context, groups []string) ([]string, erro
 		WHERE EXISTS (SELECT FROM snapshot_offsets JOIN snapshots ON id = owner WHERE group_name = wanted AND scheduled)
 		UNION SELECT taken FROM audit, unnest(groups) taken WHERE action = 'snapshot.taken' AND groups && $1 AND taken = ANY($1)`, groups)
 	seen, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	return seen, failure("looking up groups", err)
+	return seen, wrap("looking up groups", err)
 }
 
-// SnapshotParts sums up what some snapshots hold within a scope.
-func (s *Store) SnapshotParts(ctx context.Context, ids []int64, scope access.Scope) (map[int64]Part, error) {
+// ScopedSnapshotRows sums up what some snapshots hold within a scope.
+func (s *Store) ScopedSnapshotRows(ctx context.Context, ids []int64, scope access.Scope) (map[int64]ScopedRows, error) {
 	return snapshotOffsets().parts(ctx, s, ids, scope)
 }

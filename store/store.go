@@ -18,20 +18,21 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
+	"tidemark/internal/usererr"
 	"tidemark/migrations"
-	"tidemark/offsets"
+	"tidemark/offsets/audit"
 )
 
 // Store is a migrated database. Its connections are in three pools, so that slow work of one kind starves no other.
 type Store struct {
-	pool     *pgxpool.Pool // that this Store uses: the one for users' requests, unless it comes from Background
-	reserved *pgxpool.Pool // for applying plans, and for the leader's jobs
-	prompt   *pgxpool.Pool // for the few quick statements that cannot wait, such as renewing a lease
+	pool       *pgxpool.Pool // that this Store uses: the one for users' requests, unless it comes from Background
+	background *pgxpool.Pool // for applying plans, and for the leader's jobs
+	urgent     *pgxpool.Pool // for the few quick statements that cannot wait, such as renewing a lease
 }
 
 // Background returns the same database, over the connections that users' requests do not take.
 func (s *Store) Background() *Store {
-	return &Store{pool: s.reserved, reserved: s.reserved, prompt: s.prompt}
+	return &Store{pool: s.background, background: s.background, urgent: s.urgent}
 }
 
 // Open connects to PostgreSQL and brings its schema up to date.
@@ -70,7 +71,7 @@ func connect(ctx context.Context, config *pgxpool.Config) (*Store, error) {
 		return pool
 	}
 	all := config.MaxConns
-	s := &Store{pool: newPool(all - all/3 - all/8), reserved: newPool(all / 3), prompt: newPool(all / 8)}
+	s := &Store{pool: newPool(all - all/3 - all/8), background: newPool(all / 3), urgent: newPool(all / 8)}
 	return s, errors.Join(errs...)
 }
 
@@ -98,12 +99,12 @@ func (s *Store) migrate(ctx context.Context) error {
 // Close closes the connections.
 func (s *Store) Close() {
 	s.pool.Close()
-	s.reserved.Close()
-	s.prompt.Close()
+	s.background.Close()
+	s.urgent.Close()
 }
 
 // Ping checks that the database answers.
-func (s *Store) Ping(ctx context.Context) error { return failure("pinging", s.pool.Ping(ctx)) }
+func (s *Store) Ping(ctx context.Context) error { return wrap("pinging", s.pool.Ping(ctx)) }
 
 // write runs a transaction that is on disk when it returns, whatever the server's default.
 // If this process is cut off meanwhile, the server ends it, so that its locks do not hold up the next leader.
@@ -112,11 +113,11 @@ func (s *Store) write(ctx context.Context, doing string, work func(pgx.Tx) error
 		SET LOCAL idle_in_transaction_session_timeout = '20s';
 		SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 2; SET LOCAL tcp_keepalives_count = 5;
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
-	return failure(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
+	return wrap(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
 }
 
 // audited makes a change together with its audit entry, which the work may still fill in.
-func (s *Store) audited(ctx context.Context, entry *offsets.Entry, work func(pgx.Tx) error) error {
+func (s *Store) audited(ctx context.Context, entry *audit.Entry, work func(pgx.Tx) error) error {
 	return s.write(ctx, entry.Action, func(tx pgx.Tx) error {
 		if err := work(tx); err != nil {
 			return err
@@ -125,17 +126,17 @@ func (s *Store) audited(ctx context.Context, entry *offsets.Entry, work func(pgx
 	})
 }
 
-// orTaken turns the breach of a unique key or a reference into an error for the user.
-func orTaken(err error, field, format string, name string) error {
+// orConflict turns the breach of a unique key or a reference into an error for the user.
+func orConflict(err error, field, format string, name string) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"23505", "23503", "23001"}, pgErr.Code) {
-		return offsets.InField(field, offsets.Conflict.Errorf(format, name))
+		return usererr.InField(field, usererr.Conflict.Errorf(format, name))
 	}
 	return err
 }
 
-// failure says what was being done, and tells the user when the database is out of reach.
-func failure(doing string, err error) error {
-	if _, forUser := errors.AsType[*offsets.Error](err); err == nil || forUser {
+// wrap says what was being done, and tells the user when the database is out of reach.
+func wrap(doing string, err error) error {
+	if _, forUser := errors.AsType[*usererr.Error](err); err == nil || forUser {
 		return err
 	}
 	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
@@ -143,9 +144,9 @@ func failure(doing string, err error) error {
 	_, network := errors.AsType[*net.OpError](err)
 	switch {
 	case fromServer && pgErr.Code == "22021": // character_not_in_repertoire
-		return offsets.Invalid.Errorf("The text holds a NUL character or is not UTF-8.")
+		return usererr.Invalid.Errorf("The text holds a NUL character or is not UTF-8.")
 	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), fromServer && strings.HasPrefix(pgErr.Code, "57P"):
-		return errors.Join(offsets.Unavailable.Errorf("PostgreSQL cannot be reached. Tidemark moves no offsets until it is back."), err)
+		return errors.Join(usererr.Unavailable.Errorf("PostgreSQL cannot be reached. Tidemark moves no offsets until it is back."), err)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
 }
@@ -153,9 +154,9 @@ func failure(doing string, err error) error {
 // orNotFound turns "no rows" into an error for the user.
 func orNotFound(err error, what string, id int64) error {
 	if errors.Is(err, pgx.ErrNoRows) {
-		return offsets.NotFound.Errorf("There is no %s %d.", what, id)
+		return usererr.NotFound.Errorf("There is no %s %d.", what, id)
 	}
-	return failure("reading a "+what, err)
+	return wrap("reading a "+what, err)
 }
 
 // Cursor asks for one page of a list that is ordered newest first.

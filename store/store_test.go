@@ -14,6 +14,8 @@ import (
 
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -28,16 +30,16 @@ func maybe[T comparable](values *rapid.Generator[T]) *rapid.Generator[offsets.Ma
 	return rapid.OneOf(rapid.Just(offsets.Maybe[T]{}), rapid.Map(values, offsets.Some[T]))
 }
 
-func anyMove(t *rapid.T) offsets.Move {
+func anyMove(t *rapid.T) reset.Move {
 	text := rapid.SampledFrom([]string{"", "a", "B", "NULL", `{"\,é`})
 	commit := maybe(rapid.Custom(func(t *rapid.T) offsets.Commit {
 		return offsets.Commit{Offset: rapid.Int64Min(0).Draw(t, ""), Epoch: rapid.Int32Range(-1, 2).Draw(t, ""), Metadata: string(rapid.SliceOfN(rapid.Byte(), 0, 2).Draw(t, ""))}
 	}))
-	return offsets.Move{
-		Row:     offsets.Row{Group: text.Draw(t, ""), Partition: offsets.Partition{Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, "")}},
-		TopicID: rapid.SampledFrom([]string{"", "id"}).Draw(t, ""), Span: maybe(rapid.Make[offsets.Span]()).Draw(t, ""),
+	return reset.Move{
+		GroupPartition: offsets.GroupPartition{Group: text.Draw(t, ""), Partition: offsets.Partition{Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, "")}},
+		TopicID:        rapid.SampledFrom([]string{"", "id"}).Draw(t, ""), Watermarks: maybe(rapid.Make[offsets.Range]()).Draw(t, ""),
 		From: commit.Draw(t, ""), To: commit.Draw(t, ""), Delete: rapid.Bool().Draw(t, ""), Chosen: rapid.Bool().Draw(t, ""), Clamped: rapid.Bool().Draw(t, ""),
-		Note: text.Draw(t, ""), Obstacle: offsets.Obstacle(text.Draw(t, "")), Result: offsets.Result(text.Draw(t, "")), Cause: text.Draw(t, ""),
+		Note: text.Draw(t, ""), Obstacle: reset.Obstacle(text.Draw(t, "")), Result: reset.Result(text.Draw(t, "")), Cause: text.Draw(t, ""),
 	}
 }
 
@@ -45,15 +47,15 @@ func TestRowsComeBackAsTheyWereStored(t *testing.T) {
 	s := Store(t, Database(t))
 	rapid.Check(t, func(t *rapid.T) {
 		moves := rapid.SliceOfN(rapid.Custom(anyMove), 1, 40).Draw(t, "moves")
-		slices.SortFunc(moves, func(a, b offsets.Move) int { return a.Compare(b.Row) })
-		plan := &offsets.Plan{State: offsets.Previewed}
-		if err := s.SavePlan(t.Context(), plan, store.PlanChange{Request: &offsets.Request{}, Moves: moves}); err != nil {
+		slices.SortFunc(moves, func(a, b reset.Move) int { return a.Compare(b.GroupPartition) })
+		plan := &reset.Plan{State: reset.Previewed}
+		if err := s.SavePlan(t.Context(), plan, store.PlanChange{Request: &reset.Request{}, Moves: moves}); err != nil {
 			t.Fatal(err)
 		}
-		slice := store.Slice{Search: rapid.SampledFrom([]string{"", "b"}).Draw(t, "search"), Skip: rapid.IntRange(0, 12).Draw(t, "skip"), Limit: rapid.IntRange(1, 40).Draw(t, "limit")}
-		want := slices.DeleteFunc(moves, func(m offsets.Move) bool { return !strings.Contains(strings.ToLower(m.Group), slice.Search) })
-		got, total, err := s.PlanMoves(t.Context(), plan.ID, slice)
-		if err != nil || total != len(want) || !slices.Equal(got, want[min(slice.Skip, total):min(slice.Skip+slice.Limit, total)]) {
+		filter := store.RowFilter{Search: rapid.SampledFrom([]string{"", "b"}).Draw(t, "search"), Skip: rapid.IntRange(0, 12).Draw(t, "skip"), Limit: rapid.IntRange(1, 40).Draw(t, "limit")}
+		want := slices.DeleteFunc(moves, func(m reset.Move) bool { return !strings.Contains(strings.ToLower(m.Group), filter.Search) })
+		got, total, err := s.PlanMoves(t.Context(), plan.ID, filter)
+		if err != nil || total != len(want) || !slices.Equal(got, want[min(filter.Skip, total):min(filter.Skip+filter.Limit, total)]) {
 			t.Fatalf("got %d: %+v, %v\nwant a slice of %d: %+v", total, got, err, len(want), want)
 		}
 	})
@@ -108,9 +110,9 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 }
 
 func TestAFastClockDoesNotExpireTheLatestScheduledSnapshots(t *testing.T) {
-	s, set := Store(t, Database(t)), offsets.SavedSet{Offsets: []offsets.Saved{{}}}
+	s, set := Store(t, Database(t)), snapshot.Set{Offsets: []snapshot.Saved{{}}}
 	for range 5 {
-		Check(t, s.CreateSnapshot(t.Context(), &offsets.Snapshot{Scheduled: true}, set, nil, nil))
+		Check(t, s.CreateSnapshot(t.Context(), &snapshot.Snapshot{Scheduled: true}, set, nil, nil))
 	}
 	Check(t, s.ExpireSnapshots(t.Context(), "", time.Now().AddDate(0, 0, 100), 3))
 	left, err := s.Snapshots(t.Context(), "", store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 10}})

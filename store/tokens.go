@@ -7,7 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/audit"
 )
 
 // Token is an API token, without its secret.
@@ -19,13 +20,13 @@ type Token struct {
 }
 
 // CreateToken stores an account's new token with its audit entry.
-func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, secretHash []byte, entry *offsets.Entry) error {
+func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, secretHash []byte, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if err := claimSecret(ctx, tx, secretHash); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, `INSERT INTO tokens (account_id, name, secret_hash) VALUES ($1, $2, $3)`, accountID, name, secretHash)
-		return orTaken(err, "token", "You have a token named %s already.", name)
+		return orConflict(err, "token", "You have a token named %s already.", name)
 	})
 }
 
@@ -33,11 +34,11 @@ func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, s
 func (s *Store) Tokens(ctx context.Context, accountID int64) ([]Token, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT id, name, created_at, used_at FROM tokens WHERE account_id = $1 ORDER BY id`, accountID)
 	tokens, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Token])
-	return tokens, failure("listing tokens", err)
+	return tokens, wrap("listing tokens", err)
 }
 
 // RevokeToken deletes one of an account's tokens, and names it in the audit entry.
-func (s *Store) RevokeToken(ctx context.Context, accountID, id int64, entry *offsets.Entry) error {
+func (s *Store) RevokeToken(ctx context.Context, accountID, id int64, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		return orNotFound(tx.QueryRow(ctx, `DELETE FROM tokens WHERE account_id = $1 AND id = $2 RETURNING name`, accountID, id).Scan(&entry.Subject), "token", id)
 	})
@@ -50,7 +51,7 @@ func (s *Store) UseToken(ctx context.Context, secretHash []byte) (account Accoun
 		SELECT a.id, a.name, a.grants, tokens.name FROM tokens JOIN live_accounts a ON a.id = account_id WHERE secret_hash = $1`,
 		secretHash).Scan(&account.ID, &account.Name, &account.Grants, &name)
 	if errors.Is(err, pgx.ErrNoRows) {
-		err = offsets.SignedOut.Errorf("The API token is missing, wrong or revoked. Create one on your account's page.")
+		err = usererr.SignedOut.Errorf("The API token is missing, wrong or revoked. Create one on your account's page.")
 	}
-	return account, name, failure("checking a token", err)
+	return account, name, wrap("checking a token", err)
 }

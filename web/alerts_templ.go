@@ -15,13 +15,13 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
 	"tidemark/offsets/alert"
 	"tidemark/offsets/health"
 )
 
-const mostAlerts = 200
+const maxAlerts = 200
 
 // AlertsPage shows what fires, with the rules and destinations behind it.
 func AlertsPage(a ops.Alerting, form Form) templ.Component {
@@ -206,9 +206,9 @@ func silencer(rule int64, group string, until time.Time) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(offsets.Roughly(time.Until(until)))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(human.Duration(time.Until(until)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 49, Col: 98}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 49, Col: 97}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -289,7 +289,7 @@ func alertTable(a ops.Alerting) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, held := range a.Alerts[:min(len(a.Alerts), mostAlerts)] {
+			for _, held := range a.Alerts[:min(len(a.Alerts), maxAlerts)] {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<tr id=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -350,9 +350,9 @@ func alertTable(a ops.Alerting) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var14 string
-				templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(offsets.Roughly(time.Since(held.Since)))
+				templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(human.Duration(time.Since(held.Since)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 79, Col: 63}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 79, Col: 62}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 				if templ_7745c5c3_Err != nil {
@@ -381,15 +381,15 @@ func alertTable(a ops.Alerting) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if len(a.Alerts) > mostAlerts {
+		if len(a.Alerts) > maxAlerts {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p class=\"pager dim\">and ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var15 string
-			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(offsets.Number(len(a.Alerts) - mostAlerts))
+			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(human.Number(len(a.Alerts) - maxAlerts))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 88, Col: 71}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `alerts.templ`, Line: 88, Col: 68}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 			if templ_7745c5c3_Err != nil {

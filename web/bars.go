@@ -1,6 +1,9 @@
 package web
 
-import "tidemark/offsets"
+import (
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
 
 const barWidth = 220
 
@@ -12,13 +15,13 @@ type piece struct {
 }
 
 // scale draws offsets on a bar that spans a log.
-type scale offsets.Span
+type scale offsets.Range
 
 func (s scale) x(offset int64) int {
 	if s.End == s.Start {
 		return barWidth
 	}
-	return int(float64(offsets.Span(s).Clamp(offset)-s.Start) / float64(s.End-s.Start) * barWidth)
+	return int(float64(offsets.Range(s).Clamp(offset)-s.Start) / float64(s.End-s.Start) * barWidth)
 }
 
 func (s scale) stretch(class string, from, to int64) piece {
@@ -39,17 +42,17 @@ func positionBar(p offsets.Position) []piece {
 	if !p.Lag().Known {
 		return nil
 	}
-	span, at := p.Log.Span.Value, p.Commit.Value.Offset
-	s := scale{Start: min(span.Start, at), End: span.End}
-	return append(s.track(at), s.stretch("lost", at, max(at, span.Start)), s.mark("now", at))
+	watermarks, at := p.Log.Watermarks.Value, p.Commit.Value.Offset
+	s := scale{Start: min(watermarks.Start, at), End: watermarks.End}
+	return append(s.track(at), s.stretch("lost", at, max(at, watermarks.Start)), s.mark("now", at))
 }
 
 // moveBar shows where a move starts and ends, and the records between.
-func moveBar(m *offsets.Move) []piece {
-	if !m.Span.Known || !m.From.Known && !m.To.Known {
+func moveBar(m *reset.Move) []piece {
+	if !m.Watermarks.Known || !m.From.Known && !m.To.Known {
 		return nil
 	}
-	s, from, to := scale(m.Span.Value), m.From.Value.Offset, m.To.Value.Offset
+	s, from, to := scale(m.Watermarks.Value), m.From.Value.Offset, m.To.Value.Offset
 	switch {
 	case !m.To.Known:
 		return append(s.track(from), s.mark("now", from))

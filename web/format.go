@@ -11,16 +11,18 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/internal/parse"
+	"tidemark/offsets/reset"
 )
 
 func plain[T int | int32 | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
 
 func signed(n int64) string {
 	if n > 0 {
-		return "+" + offsets.Number(n)
+		return "+" + human.Number(n)
 	}
-	return strings.Replace(offsets.Number(n), "-", "−", 1)
+	return strings.Replace(human.Number(n), "-", "−", 1)
 }
 
 func clock(ctx context.Context, t time.Time) string {
@@ -36,7 +38,7 @@ func exactClock(ctx context.Context, t time.Time) string {
 	switch {
 	case t.UnixMilli() < 0:
 		return "no timestamp"
-	case t.UTC().Year() > offsets.LastYear:
+	case t.UTC().Year() > parse.LastYear:
 		return plain(t.UnixMilli()) + " (no date)"
 	}
 	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05.000")
@@ -57,7 +59,7 @@ func onCluster(ctx context.Context) string {
 	return pick(frame.Root != frame.Site, " on "+frame.Cluster, "")
 }
 
-func ago(t time.Time) string { return offsets.Roughly(time.Since(t)) + " ago" }
+func ago(t time.Time) string { return human.Duration(time.Since(t)) + " ago" }
 
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
@@ -91,26 +93,26 @@ func zones(chosen string) []string {
 	return all
 }
 
-func stateTone(state offsets.State) string {
+func stateTone(state reset.State) string {
 	switch state {
-	case offsets.Applied:
+	case reset.Applied:
 		return "ok"
-	case offsets.Awaiting, offsets.Queued, offsets.Applying:
+	case reset.Awaiting, reset.Queued, reset.Applying:
 		return "move"
-	case offsets.Partial, offsets.Unconfirmed, offsets.Stale:
+	case reset.Partial, reset.Unconfirmed, reset.Stale:
 		return "warn"
-	case offsets.Failed:
+	case reset.Failed:
 		return "bad"
 	default:
 		return "dim"
 	}
 }
 
-func resultTone(result offsets.Result) string {
+func resultTone(result reset.Result) string {
 	switch result {
-	case offsets.Verified, offsets.MovedOn:
+	case reset.Verified, reset.MovedOn:
 		return "ok"
-	case offsets.Refused:
+	case reset.Refused:
 		return "bad"
 	default:
 		return "warn"

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 )
@@ -90,12 +92,12 @@ func param(ctx context.Context, name string) string { return frameOf(ctx).URL.Qu
 func GroupLink(name string) string { return "./group?name=" + url.QueryEscape(name) }
 
 // PlanLink is the page of a plan.
-func PlanLink(id int64) string { return "./plans/" + offsets.ID(id) }
+func PlanLink(id int64) string { return "./plans/" + human.ID(id) }
 
 // SnapshotLink is the page of a snapshot.
-func SnapshotLink(id int64) string { return "./snapshots/" + offsets.ID(id) }
+func SnapshotLink(id int64) string { return "./snapshots/" + human.ID(id) }
 
-func entryLink(id int64) string { return "./audit/" + offsets.ID(id) }
+func entryLink(id int64) string { return "./audit/" + human.ID(id) }
 
 func logLink(path string, p offsets.Partition, offset int64) string {
 	return Link(path, "topic", p.Topic, "partition", plain(p.ID), "offset", plain(offset))
@@ -115,7 +117,7 @@ func ProducedLink(p offsets.Partition, offset offsets.Maybe[int64]) string {
 // Form is a form's values as the user sent them, with what was wrong.
 type Form struct {
 	url.Values
-	Err *offsets.Error
+	Err *usererr.Error
 }
 
 // Paging is a page's place in a list whose length is known.

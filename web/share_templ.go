@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
 	"tidemark/store"
 )
 
@@ -271,9 +271,9 @@ func SharesPage(shares []*store.Share, newLink string) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						var templ_7745c5c3_Var12 string
-						templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(offsets.Roughly(time.Until(share.ExpiresAt) + time.Second))
+						templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(human.Duration(time.Until(share.ExpiresAt) + time.Second))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `share.templ`, Line: 49, Col: 72}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `share.templ`, Line: 49, Col: 71}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 						if templ_7745c5c3_Err != nil {

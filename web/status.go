@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 )
@@ -33,7 +34,7 @@ func ageText(age offsets.Maybe[time.Duration], estimated bool) string {
 	if !age.Known {
 		return "unknown"
 	}
-	text := offsets.Roughly(age.Value)
+	text := human.Duration(age.Value)
 	if age.Value > 0 && age.Value < 10*time.Second {
 		text = fmt.Sprintf("%.1f s", age.Value.Seconds())
 	}

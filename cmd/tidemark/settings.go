@@ -13,7 +13,7 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/internal/config"
 	"tidemark/internal/ops"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
 	"tidemark/offsets/history"
 )
 
@@ -95,7 +95,7 @@ func (d *duration) UnmarshalText(text []byte) error {
 	if *d = 0; string(text) == "0" {
 		return nil
 	}
-	parsed, err := offsets.ParseDuration(string(text))
+	parsed, err := parse.Duration(string(text))
 	*d = duration(parsed)
 	return err
 }

@@ -4,15 +4,16 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  offsets.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,finish,as-of,put-back,cluster"`
-	Groups    []string              `json:"groups,omitempty"`
-	AllGroups bool                  `json:"all_groups,omitempty"`
-	Topics    []offsets.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
-	AllTopics bool                  `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
+	Strategy  reset.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,finish,as-of,put-back,cluster"`
+	Groups    []string            `json:"groups,omitempty"`
+	AllGroups bool                `json:"all_groups,omitempty"`
+	Topics    []reset.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`
+	AllTopics bool                `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
 
 	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift. For skip, the record."`
 	Time     string   `json:"time,omitempty" doc:"For time and as-of. UTC unless it names a zone."`
@@ -26,21 +27,21 @@ type PlanRequest struct {
 	RestOf   int64    `json:"rest_of,omitempty" doc:"For finish: the partial plan."`
 	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
-	Options offsets.Options `json:"options,omitzero" required:"false"`
-	Reason  string          `json:"reason,omitempty"`
+	Options reset.Options `json:"options,omitzero" required:"false"`
+	Reason  string        `json:"reason,omitempty"`
 }
 
 // Offset is one group's offset on one partition.
 type Offset struct {
-	offsets.Row
+	offsets.GroupPartition
 	Offset int64 `json:"offset" minimum:"0"`
 }
 
 // PlanChange previews a plan afresh, with changes.
 type PlanChange struct {
-	Revision int              `json:"revision,omitempty" doc:"If given, the change is refused unless this is the plan's revision."`
-	Edits    []offsets.Edit   `json:"edits,omitempty"`
-	Options  *offsets.Options `json:"options,omitempty" doc:"Replaces all options."`
+	Revision int            `json:"revision,omitempty" doc:"If given, the change is refused unless this is the plan's revision."`
+	Edits    []reset.Edit   `json:"edits,omitempty"`
+	Options  *reset.Options `json:"options,omitempty" doc:"Replaces all options."`
 }
 
 // Submission is the go-ahead for a preview.
@@ -58,43 +59,43 @@ type Cancellation struct {
 
 // Plan is a change to offsets, with a page of its rows.
 type Plan struct {
-	ID         int64           `json:"id"`
-	Cluster    string          `json:"cluster"`
-	Revision   int             `json:"revision"`
-	State      offsets.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
-	Strategy   string          `json:"strategy"`
-	Title      string          `json:"title"`
-	Detail     string          `json:"detail" doc:"Why the plan is in this state."`
-	Notes      []string        `json:"notes" doc:"What the move cannot do."`
-	Options    offsets.Options `json:"options"`
-	Summary    offsets.Summary `json:"summary"`
-	Actor      string          `json:"actor"`
-	Approver   string          `json:"approver,omitempty"`
-	Overridden bool            `json:"overridden,omitempty" doc:"The approver did not approve it, but overrode the need for that."`
-	UndoneBy   int64           `json:"undone_by,omitempty" doc:"The plan that has undone all of this one."`
-	Reason     string          `json:"reason"`
-	CreatedAt  time.Time       `json:"created_at"`
-	ExpiresAt  time.Time       `json:"expires_at"`
-	EndedAt    *time.Time      `json:"ended_at"`
-	Moves      []Move          `json:"moves,omitzero" doc:"Left out of lists."`
-	Total      int             `json:"total" doc:"The rows that match, on all pages."`
+	ID         int64         `json:"id"`
+	Cluster    string        `json:"cluster"`
+	Revision   int           `json:"revision"`
+	State      reset.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
+	Strategy   string        `json:"strategy"`
+	Title      string        `json:"title"`
+	Detail     string        `json:"detail" doc:"Why the plan is in this state."`
+	Notes      []string      `json:"notes" doc:"What the move cannot do."`
+	Options    reset.Options `json:"options"`
+	Summary    reset.Summary `json:"summary"`
+	Actor      string        `json:"actor"`
+	Approver   string        `json:"approver,omitempty"`
+	Overridden bool          `json:"overridden,omitempty" doc:"The approver did not approve it, but overrode the need for that."`
+	UndoneBy   int64         `json:"undone_by,omitempty" doc:"The plan that has undone all of this one."`
+	Reason     string        `json:"reason"`
+	CreatedAt  time.Time     `json:"created_at"`
+	ExpiresAt  time.Time     `json:"expires_at"`
+	EndedAt    *time.Time    `json:"ended_at"`
+	Moves      []Move        `json:"moves,omitzero" doc:"Left out of lists."`
+	Total      int           `json:"total" doc:"The rows that match, on all pages."`
 }
 
 // Move is one row of a plan or an audit entry.
 type Move struct {
-	offsets.Row
-	From        *int64           `json:"from"`
-	To          *int64           `json:"to" doc:"The target."`
-	After       *int64           `json:"after" doc:"The target, once the row is known to have been written."`
-	Change      *int64           `json:"change" doc:"Offsets skipped (above 0) or read again (below 0). Null for a row that ended unwritten."`
-	Delete      bool             `json:"delete,omitempty"`
-	Chosen      bool             `json:"chosen"`
-	Clamped     bool             `json:"clamped,omitempty"`
-	Note        string           `json:"note,omitempty"`
-	Obstacle    offsets.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,external,unmovable"`
-	Result      offsets.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone"`
-	Cause       string           `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
-	FirstRecord *FirstRecord     `json:"first_record,omitempty"`
+	offsets.GroupPartition
+	From        *int64         `json:"from"`
+	To          *int64         `json:"to" doc:"The target."`
+	After       *int64         `json:"after" doc:"The target, once the row is known to have been written."`
+	Change      *int64         `json:"change" doc:"Offsets skipped (above 0) or read again (below 0). Null for a row that ended unwritten."`
+	Delete      bool           `json:"delete,omitempty"`
+	Chosen      bool           `json:"chosen"`
+	Clamped     bool           `json:"clamped,omitempty"`
+	Note        string         `json:"note,omitempty"`
+	Obstacle    reset.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,external,unmovable"`
+	Result      reset.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone"`
+	Cause       string         `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
+	FirstRecord *FirstRecord   `json:"first_record,omitempty"`
 }
 
 // FirstRecord is the start of the record that a group reads first after a move.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"tidemark/offsets"
+	"tidemark/internal/parse"
 )
 
 // Records is a page of a topic, oldest first.
@@ -43,7 +43,7 @@ func StampOf(t time.Time) Stamp {
 	switch {
 	case t.IsZero():
 		return Stamp{}
-	case t.UTC().Year() > offsets.LastYear:
+	case t.UTC().Year() > parse.LastYear:
 		return Stamp{Millis: new(t.UnixMilli())}
 	}
 	return Stamp{Timestamp: new(t.UTC()), Millis: new(t.UnixMilli())}

@@ -10,8 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 	"tidemark/store"
 )
 
@@ -25,7 +26,7 @@ var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
 
 func checkName(name string) error {
 	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, System) {
-		return offsets.InField("name", offsets.Invalid.Errorf(
+		return usererr.InField("name", usererr.Invalid.Errorf(
 			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
 	}
 	return nil
@@ -52,7 +53,7 @@ func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) 
 	if account.PasswordHash, err = hashPassword(password); err != nil {
 		return "", err
 	}
-	entry := &offsets.Entry{Actor: account.Name, Action: "account.created", Subject: account.Name, Detail: "The first admin."}
+	entry := &audit.Entry{Actor: account.Name, Action: "account.created", Subject: account.Name, Detail: "The first admin."}
 	if err := s.store.CreateFirstAccount(ctx, Digest(linkSecret), account, entry); err != nil {
 		return "", err
 	}
@@ -80,7 +81,7 @@ func (s *Service) Accept(ctx context.Context, linkSecret, password string) (stri
 // NeedAdmin refuses anyone but an admin without limits.
 func (a Actor) NeedAdmin() error {
 	if !a.Grants.IsAdmin() {
-		return offsets.Forbidden.Errorf("This needs the admin role, on all clusters.")
+		return usererr.Forbidden.Errorf("This needs the admin role, on all clusters.")
 	}
 	return nil
 }
@@ -103,11 +104,11 @@ func (s *Service) Account(ctx context.Context, actor Actor, id int64) (*store.Ac
 
 func checkGrants(grants access.Grants) error {
 	if len(grants) > 50 {
-		return offsets.InField("grants", offsets.Invalid.Errorf("An account has up to 50 grants."))
+		return usererr.InField("grants", usererr.Invalid.Errorf("An account has up to 50 grants."))
 	}
 	for _, grant := range grants {
 		if err := grant.Check(); err != nil {
-			return offsets.InField("grants", err)
+			return usererr.InField("grants", err)
 		}
 	}
 	return nil
@@ -126,8 +127,8 @@ func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants a
 	return account, err
 }
 
-func accountEntry(actor, what string, account *store.Account) *offsets.Entry {
-	return &offsets.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + "."}
+func accountEntry(actor, what string, account *store.Account) *audit.Entry {
+	return &audit.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + "."}
 }
 
 // Change is what to change of an account.
@@ -155,11 +156,11 @@ func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, chan
 	}
 	switch {
 	case id == actor.AccountID && (account.Disabled || !account.Grants.IsAdmin()):
-		return nil, offsets.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
+		return nil, usererr.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
 	case account.Subject != "" && (change.Grants != nil || link != nil):
-		return nil, offsets.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
+		return nil, usererr.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
 	case account.Disabled && link != nil:
-		return nil, offsets.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
+		return nil, usererr.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
 	}
 	if err := checkGrants(account.Grants); err != nil {
 		return nil, err
@@ -171,14 +172,14 @@ func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, chan
 // It is for whoever can reach the database, and so asks for no actor.
 func (s *Service) Recover(ctx context.Context, name string) (string, error) {
 	account, err := s.store.AccountNamed(ctx, name)
-	if offsets.SignedOut.Is(err) {
+	if usererr.SignedOut.Is(err) {
 		account, err = &store.Account{Name: name}, checkName(name)
 	}
 	if err != nil {
 		return "", err
 	}
 	if account.Subject != "" {
-		return "", offsets.Conflict.Errorf("%s signs in through the identity provider. Give another name.", account.Name)
+		return "", usererr.Conflict.Errorf("%s signs in through the identity provider. Give another name.", account.Name)
 	}
 	account.Grants, account.Disabled = access.Everything(), false
 	secret := rand.Text()

@@ -12,8 +12,9 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 	"tidemark/store"
 )
 
@@ -57,7 +58,7 @@ func Digest(secret string) []byte {
 
 func hashPassword(password string) ([]byte, error) {
 	if utf8.RuneCountInString(password) < 10 || len(password) > 72 {
-		return nil, offsets.InField("password", offsets.Invalid.Errorf("A password needs at least 10 characters, and at most 72 bytes."))
+		return nil, usererr.InField("password", usererr.Invalid.Errorf("A password needs at least 10 characters, and at most 72 bytes."))
 	}
 	return bcrypt.GenerateFromPassword([]byte(password), passwordCost)
 }
@@ -73,14 +74,14 @@ func (s *Service) SignIn(ctx context.Context, name, password string) (string, er
 
 func (s *Service) checkPassword(ctx context.Context, name, password string) (*store.Account, error) {
 	account, err := s.store.AccountNamed(ctx, strings.TrimSpace(name))
-	if offsets.SignedOut.Is(err) || err == nil && (account.Disabled || account.PasswordHash == nil) {
+	if usererr.SignedOut.Is(err) || err == nil && (account.Disabled || account.PasswordHash == nil) {
 		account, err = &store.Account{PasswordHash: s.decoy()}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	if bcrypt.CompareHashAndPassword(account.PasswordHash, []byte(password)) != nil {
-		return nil, offsets.Invalid.Errorf("The name or the password is wrong.")
+		return nil, usererr.Invalid.Errorf("The name or the password is wrong.")
 	}
 	return account, nil
 }
@@ -107,8 +108,8 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 // ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
 func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next string) (string, error) {
 	account, err := s.checkPassword(ctx, actor.Name, current)
-	if offsets.Invalid.Is(err) {
-		return "", offsets.InField("current", offsets.Invalid.Errorf("The current password is wrong."))
+	if usererr.Invalid.Is(err) {
+		return "", usererr.InField("current", usererr.Invalid.Errorf("The current password is wrong."))
 	}
 	if err != nil {
 		return "", err
@@ -120,7 +121,7 @@ func (s *Service) setPassword(ctx context.Context, account *store.Account, passw
 	if account.PasswordHash, err = hashPassword(password); err != nil {
 		return "", err
 	}
-	entry := &offsets.Entry{Actor: account.Name, Action: "account.password-changed", Subject: account.Name}
+	entry := &audit.Entry{Actor: account.Name, Action: "account.password-changed", Subject: account.Name}
 	if err := s.store.SetPassword(ctx, account, entry); err != nil {
 		return "", err
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/oauth2"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/store"
 )
@@ -53,7 +53,7 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 		var err error
 		if provider, err = oidc.NewProvider(withClient(ctx), o.Issuer); err != nil {
 			slog.WarnContext(ctx, "the identity provider cannot be discovered", "error", err)
-			return nil, nil, offsets.Unavailable.Errorf("The identity provider cannot be reached. The server's log has the cause.")
+			return nil, nil, usererr.Unavailable.Errorf("The identity provider cannot be reached. The server's log has the cause.")
 		}
 		o.provider.Store(provider)
 	}
@@ -73,7 +73,7 @@ func (s *Service) BeginOIDC(ctx context.Context) (url string, flow Flow, err err
 // FinishOIDC takes the provider's answer, and returns the secret of a new sign-in.
 func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string) (string, error) {
 	if flow.State == "" || flow.State != state {
-		return "", offsets.Invalid.Errorf("This sign-in did not start in this browser, or took too long. Try again.")
+		return "", usererr.Invalid.Errorf("This sign-in did not start in this browser, or took too long. Try again.")
 	}
 	provider, config, err := s.OIDC.discover(ctx)
 	if err != nil {
@@ -82,16 +82,16 @@ func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string)
 	account, err := s.OIDC.identify(withClient(ctx), provider, config, flow, code)
 	if err != nil {
 		slog.WarnContext(ctx, "single sign-on failed", "error", err)
-		return "", offsets.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause.")
+		return "", usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause.")
 	}
-	if err := s.store.SaveOutsideAccount(ctx, account, time.Now().Add(outsideGrantsLife), accountEntry(System+" (single sign-on)", "changed", account)); err != nil {
+	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), accountEntry(System+" (single sign-on)", "changed", account)); err != nil {
 		return "", err
 	}
 	switch {
 	case len(account.Grants) == 0:
-		return "", offsets.Forbidden.Errorf("None of your groups at the identity provider has access to Tidemark.")
+		return "", usererr.Forbidden.Errorf("None of your groups at the identity provider has access to Tidemark.")
 	case account.Disabled:
-		return "", offsets.Forbidden.Errorf("Your account is disabled.")
+		return "", usererr.Forbidden.Errorf("Your account is disabled.")
 	}
 	return s.startSignIn(ctx, account, outsideSignInLife)
 }

@@ -5,8 +5,10 @@ import (
 	"crypto/subtle"
 	"strings"
 
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 	"tidemark/store"
 )
 
@@ -17,12 +19,12 @@ const TokenPrefix = "tm_"
 func (s *Service) CreateToken(ctx context.Context, actor Actor, name, secret string) error {
 	name = strings.TrimSpace(name)
 	if name == "" {
-		return offsets.InField("token", offsets.Invalid.Errorf("Name the token after what will use it."))
+		return usererr.InField("token", usererr.Invalid.Errorf("Name the token after what will use it."))
 	}
-	if err := offsets.CheckText("name", name, 100); err != nil {
-		return offsets.InField("token", err)
+	if err := parse.CheckText("name", name, 100); err != nil {
+		return usererr.InField("token", err)
 	}
-	return s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &offsets.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
+	return s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &audit.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
 }
 
 // Tokens lists the actor's tokens.
@@ -32,7 +34,7 @@ func (s *Service) Tokens(ctx context.Context, actor Actor) ([]store.Token, error
 
 // RevokeToken ends one of the actor's tokens.
 func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error {
-	return s.store.RevokeToken(ctx, actor.AccountID, id, &offsets.Entry{Actor: actor.Name, Action: "token.revoked"})
+	return s.store.RevokeToken(ctx, actor.AccountID, id, &audit.Entry{Actor: actor.Name, Action: "token.revoked"})
 }
 
 // Bearer returns who an API token acts for, under a name that says which token it was.

@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	"tidemark/offsets"
 )
 
@@ -36,7 +37,7 @@ func (c *auditCommand) Run(ctx context.Context, console Console) error {
 		e := &entries[i]
 		e.Moves, err = restOf(e.Moves, e.Total, func(q url.Values) ([]api.Move, error) {
 			q.Set("group", c.Group)
-			page, err := fetch[api.Entry](ctx, s, "Loading", api.Get("/audit/"+offsets.ID(e.ID), q))
+			page, err := fetch[api.Entry](ctx, s, "Loading", api.Get("/audit/"+human.ID(e.ID), q))
 			if err != nil {
 				return nil, err
 			}
@@ -48,6 +49,6 @@ func (c *auditCommand) Run(ctx context.Context, console Console) error {
 	}
 	return show(s, entries, entries, "ID TIME ACTOR ACTION PLAN GROUPS SUBJECT REASON", func(e api.Entry) []string {
 		plan := offsets.Maybe[int64]{Value: e.Plan, Known: e.Plan != 0}
-		return []string{decimal(e.ID), utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), offsets.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
+		return []string{decimal(e.ID), utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), human.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
 	})
 }

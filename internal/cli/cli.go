@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 	"tidemark/offsets/files"
 )
 
@@ -105,7 +105,7 @@ func (s *session) progress(doing string) (done func()) {
 			case <-stop:
 				return
 			case <-time.After(wait):
-				s.say("%s… %s", doing, offsets.Roughly(time.Since(started)))
+				s.say("%s… %s", doing, human.Duration(time.Since(started)))
 			}
 		}
 	}()
@@ -229,6 +229,6 @@ func listRecent[T any](ctx context.Context, s *session, path string, r Recent, f
 			s.say("There are older ones. --limit 0 lists all.")
 			return items, nil
 		}
-		filter.Set("before", offsets.ID(*page.NextBefore))
+		filter.Set("before", human.ID(*page.NextBefore))
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 )
 
 type groupsCommand struct {
@@ -44,7 +44,7 @@ func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	err = show(s, groups, groups, "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS", func(g api.Group) []string {
-		return []string{g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g), behind(g.Age), offsets.List(g.Topics, len(g.Topics))}
+		return []string{g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g), behind(g.Age), human.List(g.Topics, len(g.Topics))}
 	})
 	if err == nil && len(list.Problems) > 0 {
 		return fmt.Errorf("the list is old or incomplete (last read at %s): %s", utc(list.ReadAt), strings.Join(list.Problems, "; "))
@@ -71,7 +71,7 @@ func behind(age api.Age) string {
 	if age.LagSeconds == nil {
 		return ""
 	}
-	text := strings.ReplaceAll(offsets.Roughly(time.Duration(*age.LagSeconds*float64(time.Second))), " ", "")
+	text := strings.ReplaceAll(human.Duration(time.Duration(*age.LagSeconds*float64(time.Second))), " ", "")
 	if age.Estimated {
 		return "~" + text
 	}

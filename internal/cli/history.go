@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 )
 
 // given returns the value of a flag that may be left out. An empty one, as from an unset shell variable, is refused.
@@ -70,6 +70,6 @@ func (c *groupsGoneCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, groups, groups, "GROUP LAST-SEEN TOPICS", func(g api.GoneGroup) []string {
-		return []string{g.Name, g.LastSeen.Format("2006-01-02T15:04:05.000Z"), offsets.List(g.Topics, len(g.Topics))}
+		return []string{g.Name, g.LastSeen.Format("2006-01-02T15:04:05.000Z"), human.List(g.Topics, len(g.Topics))}
 	})
 }

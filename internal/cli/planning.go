@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/offsets/reset"
 )
 
 // Applying holds the flags of every command that can apply a plan.
@@ -42,13 +43,13 @@ type Planning struct {
 
 // plan previews a request within the flags' scope, and applies it if they say so.
 func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest) (err error) {
-	if request.Topics, err = offsets.ParseTopicChoices(p.Topic); err != nil {
+	if request.Topics, err = reset.ParseTopicChoices(p.Topic); err != nil {
 		return err
 	}
 	if request.Reason = p.Reason; request.Groups == nil {
 		request.Groups = p.Group
 	}
-	request.Options = offsets.Options{
+	request.Options = reset.Options{
 		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped,
 		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, ByTime: p.ByTime, IncludeMoved: request.Options.IncludeMoved,
 	}
@@ -115,12 +116,12 @@ func (a *Applying) submit(ctx context.Context, s *session, id int64, revision in
 
 func (a *Applying) goAhead(ctx context.Context, s *session, id int64, call api.Call) (*api.Plan, error) {
 	plan, err := fetch[api.Plan](ctx, s, "Applying", call)
-	if err == nil && plan.State == offsets.Queued && !a.NoWait {
+	if err == nil && plan.State == reset.Queued && !a.NoWait {
 		s.say("Plan %d is queued until the consumers stop, at most until %s.", id, utc(plan.ExpiresAt))
-	} else if err == nil && plan.State == offsets.Awaiting {
+	} else if err == nil && plan.State == reset.Awaiting {
 		s.say("Plan %d awaits approval. Another operator gives that with: %s", id, s.command(plan.Cluster, "plans approve %d", id))
 	}
-	if err == nil && (plan.State == offsets.Applying || waits(plan) && !a.NoWait) {
+	if err == nil && (plan.State == reset.Applying || waits(plan) && !a.NoWait) {
 		plan, err = s.await(ctx, id)
 	}
 	if refused, answered := errors.AsType[*api.Error](err); err != nil && (!answered || refused.Status >= 500) {
@@ -130,7 +131,7 @@ func (a *Applying) goAhead(ctx context.Context, s *session, id int64, call api.C
 }
 
 func waits(plan *api.Plan) bool {
-	return plan.State == offsets.Queued || plan.State == offsets.Awaiting
+	return plan.State == reset.Queued || plan.State == reset.Awaiting
 }
 
 // await polls a plan until it ends. It rides out a restart of the server, which the plan survives.
@@ -139,7 +140,7 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 	for answered := time.Now(); ; {
 		plan, err := api.Fetch[api.Plan](ctx, &s.client, api.Get(planPath(id), query("limit", "1")))
 		switch {
-		case err == nil && !waits(plan) && plan.State != offsets.Applying:
+		case err == nil && !waits(plan) && plan.State != reset.Applying:
 			return plan, nil
 		case err == nil:
 			answered = time.Now()
@@ -155,19 +156,19 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	if plan.State.Undoable() {
 		defer s.say("To undo it: %s", s.command(plan.Cluster, "plans undo %d --execute", plan.ID))
 	}
-	if plan.State == offsets.Partial {
+	if plan.State == reset.Partial {
 		defer s.say("To preview the rest: %s", s.command(plan.Cluster, "plans finish %d", plan.ID))
 	}
 	switch {
-	case plan.Summary.MovedSince > 0 && (plan.State == offsets.Applied || plan.Summary.Chosen == 0):
-		return fmt.Errorf("this left alone %s that had moved since; --include-moved takes in every partition", offsets.Count(plan.Summary.MovedSince, "partition"))
+	case plan.Summary.MovedSince > 0 && (plan.State == reset.Applied || plan.Summary.Chosen == 0):
+		return fmt.Errorf("this left alone %s that had moved since; --include-moved takes in every partition", human.Count(plan.Summary.MovedSince, "partition"))
 	case plan.Summary.Chosen == 0:
 		return errors.New("no partition is left to move")
-	case plan.State == offsets.Applied:
+	case plan.State == reset.Applied:
 		s.say("Plan %d is applied. %s", plan.ID, plan.Detail)
 	case waits(plan) && a.NoWait:
 		s.say("Plan %d is %s. To cancel it: %s", plan.ID, plan.State, s.command(plan.Cluster, "plans cancel %d", plan.ID))
-	case plan.State == offsets.Previewed && len(plan.Summary.Blockers) > 0:
+	case plan.State == reset.Previewed && len(plan.Summary.Blockers) > 0:
 		return refusal(plan)
 	default:
 		return fmt.Errorf("plan %d is not applied (%s): %s", plan.ID, plan.State, plan.Detail)
@@ -176,14 +177,14 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 }
 
 func refusal(plan *api.Plan) error {
-	waysOut := map[offsets.Obstacle]string{
-		offsets.Running:    "Stop the consumers, or add --execute --when-stopped.",
-		offsets.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",
-		offsets.NoGroup:    "Add --create-group to create it.",
-		offsets.PastEnd:    "Add --allow-clamp to go to the end instead.",
-		offsets.OtherLog:   "Add --by-time to go by record time, or --same-offsets if the numbers still hold.",
-		offsets.External:   "Use --export in place of --execute, or add --skip-unmovable to leave those out.",
-		offsets.Unmovable:  "Add --skip-unmovable to leave those out.",
+	waysOut := map[reset.Obstacle]string{
+		reset.Running:    "Stop the consumers, or add --execute --when-stopped.",
+		reset.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",
+		reset.NoGroup:    "Add --create-group to create it.",
+		reset.PastEnd:    "Add --allow-clamp to go to the end instead.",
+		reset.OtherLog:   "Add --by-time to go by record time, or --same-offsets if the numbers still hold.",
+		reset.External:   "Use --export in place of --execute, or add --skip-unmovable to leave those out.",
+		reset.Unmovable:  "Add --skip-unmovable to leave those out.",
 	}
 	sentences := []string{plan.Summary.Refusal()}
 	for _, blocker := range plan.Summary.Blockers {

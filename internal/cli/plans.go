@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/offsets/reset"
 )
 
 type plansCommand struct {
@@ -26,7 +27,7 @@ func (*plansCommand) Help() string {
 	return examples("tidemark plans list --group billing", "tidemark plans apply 12 --when-stopped", "tidemark plans undo 12 --execute")
 }
 
-func planPath(id int64) string { return "/plans/" + offsets.ID(id) }
+func planPath(id int64) string { return "/plans/" + human.ID(id) }
 
 type plansListCommand struct {
 	Connection
@@ -40,7 +41,7 @@ func (c *plansListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, plans, plans, "ID STATE CREATED BY GROUPS PARTITIONS PLAN", func(p api.Plan) []string {
-		return []string{decimal(p.ID), string(p.State), utc(p.CreatedAt), p.Actor, offsets.List(p.Summary.SomeGroups, p.Summary.Groups), decimal(p.Summary.Chosen), p.Title}
+		return []string{decimal(p.ID), string(p.State), utc(p.CreatedAt), p.Actor, human.List(p.Summary.SomeGroups, p.Summary.Groups), decimal(p.Summary.Chosen), p.Title}
 	})
 }
 
@@ -116,7 +117,7 @@ type plansUndoCommand struct {
 }
 
 func (c *plansUndoCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.Undo, UndoOf: c.ID})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Undo, UndoOf: c.ID})
 }
 
 type plansFinishCommand struct {
@@ -125,7 +126,7 @@ type plansFinishCommand struct {
 }
 
 func (c *plansFinishCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.Finish, RestOf: c.ID})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Finish, RestOf: c.ID})
 }
 
 type plansPutBackCommand struct {
@@ -134,7 +135,7 @@ type plansPutBackCommand struct {
 }
 
 func (c *plansPutBackCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: offsets.PutBack, Event: c.Entry})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.PutBack, Event: c.Entry})
 }
 
 func (s *session) showPlanFrom(ctx context.Context, call api.Call) error {
@@ -163,7 +164,7 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 	}
 	s.describePlan(plan)
 	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", func(m api.Move) []string {
-		result, to, change := string(cmp.Or(m.Result, offsets.Result(m.Obstacle))), optional(m.To), optional(m.Change)
+		result, to, change := string(cmp.Or(m.Result, reset.Result(m.Obstacle))), optional(m.To), optional(m.Change)
 		if !m.Chosen {
 			result = "left-out"
 		}
@@ -179,17 +180,17 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 
 func (s *session) describePlan(plan *api.Plan) {
 	sum := plan.Summary
-	partitions := offsets.Count(sum.Chosen, "partition")
+	partitions := human.Count(sum.Chosen, "partition")
 	if plan.State.Final() && !plan.State.Undoable() {
 		s.say("Plan %d: %s. %s, of which none was moved.", plan.ID, plan.Title, partitions)
 		return
 	}
 	s.say("Plan %d: %s. %s, %s read again, %s skipped.",
-		plan.ID, plan.Title, partitions, offsets.Count(sum.ReadAgain, "offset"), offsets.Number(sum.Skipped))
+		plan.ID, plan.Title, partitions, human.Count(sum.ReadAgain, "offset"), human.Number(sum.Skipped))
 	for _, caution := range append(sum.Cautions(), plan.Notes...) {
 		s.say("%s", caution)
 	}
 	if left := sum.Rows - sum.Chosen; left > 0 {
-		s.say("Left out: %s.", offsets.Count(left, "partition"))
+		s.say("Left out: %s.", human.Count(left, "partition"))
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/internal/parse"
 )
 
 // pageLimit is the most records that the server merges by time at once.
@@ -52,7 +53,7 @@ func (c *recordsCommand) Run(ctx context.Context, console Console) error {
 	if c.Last < 0 || c.Limit < 0 {
 		return errors.New("--last and --limit cannot be negative")
 	}
-	if ago, err := offsets.ParseDuration(c.Since); err == nil {
+	if ago, err := parse.Duration(c.Since); err == nil {
 		c.Since = time.Now().Add(-ago).Format(time.RFC3339Nano)
 	}
 	if c.Follow && cmp.Or(c.Offset, c.Since, c.Group, c.Cursor) == "" {
@@ -159,7 +160,7 @@ func (r *reader) stream(ctx context.Context, q url.Values) error {
 		case line.Progress != nil:
 			if progress, err = line.Progress, r.out.Flush(); time.Since(said) > 2*time.Second && progress.Scanned < progress.Total {
 				said = time.Now()
-				r.say("Searched %s of %s offsets…", offsets.Number(progress.Scanned), offsets.Number(progress.Total))
+				r.say("Searched %s of %s offsets…", human.Number(progress.Scanned), human.Number(progress.Total))
 			}
 		}
 	}
@@ -184,7 +185,7 @@ func (r *reader) next(lines *bufio.Reader) (line api.SearchLine, err error) {
 
 func (r *reader) finish(ctx context.Context, progress *api.Progress, err error, following bool) error {
 	if progress.Undecoded > 0 {
-		r.say("%s could not be decoded, and were searched raw.", offsets.Count(progress.Undecoded, "record"))
+		r.say("%s could not be decoded, and were searched raw.", human.Count(progress.Undecoded, "record"))
 	}
 	if progress.Cursor != "" && (err != nil || progress.Scanned < progress.Total) {
 		r.say("To go on, start from: --cursor %s", progress.Cursor)
@@ -193,7 +194,7 @@ func (r *reader) finish(ctx context.Context, progress *api.Progress, err error, 
 	case following && errors.Is(ctx.Err(), context.Canceled): // the only way to end it
 		return nil
 	case err == nil && progress.Deleted > 0:
-		return fmt.Errorf("retention deleted %s before they were read", offsets.Count(progress.Deleted, "offset"))
+		return fmt.Errorf("retention deleted %s before they were read", human.Count(progress.Deleted, "offset"))
 	}
 	return err
 }

@@ -7,7 +7,8 @@ import (
 	"net/http"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/offsets/reset"
 )
 
 type resetCommand struct {
@@ -69,30 +70,30 @@ func (c *resetCommand) target() (r api.PlanRequest, err error) {
 	r.Offset = new(int64)
 	switch {
 	case c.ToEarliest:
-		r.Strategy = offsets.ToEarliest
+		r.Strategy = reset.ToEarliest
 	case c.ToLatest:
-		r.Strategy = offsets.ToLatest
+		r.Strategy = reset.ToLatest
 	case c.ToCurrent:
-		r.Strategy = offsets.ToCurrent
+		r.Strategy = reset.ToCurrent
 	case c.DeleteOffsets:
-		r.Strategy = offsets.DeleteOffsets
+		r.Strategy = reset.DeleteOffsets
 	case c.ToOffset != nil:
-		r.Strategy = offsets.ToOffset
-		*r.Offset, err = offsets.ParseOffset(*c.ToOffset)
+		r.Strategy = reset.ToOffset
+		*r.Offset, err = parse.Offset(*c.ToOffset)
 	case c.SkipRecord != nil:
-		r.Strategy = offsets.SkipRecord
-		*r.Offset, err = offsets.ParseOffset(*c.SkipRecord)
+		r.Strategy = reset.SkipRecord
+		*r.Offset, err = parse.Offset(*c.SkipRecord)
 	case c.ShiftBy != nil:
-		r.Strategy = offsets.ShiftBy
-		*r.Offset, err = offsets.ParseShift(*c.ShiftBy)
+		r.Strategy = reset.ShiftBy
+		*r.Offset, err = parse.Shift(*c.ShiftBy)
 	case c.ToDatetime != nil:
-		r.Strategy, r.Time = offsets.ToTime, *c.ToDatetime
+		r.Strategy, r.Time = reset.ToTime, *c.ToDatetime
 	case c.ByDuration != nil:
 		r.Strategy, r.Duration = "duration", *c.ByDuration
 	case c.AsOf != nil:
-		r.Strategy, r.Time = offsets.AsOf, *c.AsOf
+		r.Strategy, r.Time = reset.AsOf, *c.AsOf
 	case c.FromGroup != nil:
-		r.Strategy, r.Source = offsets.CopyGroup, *c.FromGroup
+		r.Strategy, r.Source = reset.CopyGroup, *c.FromGroup
 	default:
 		err = errors.New("say where to move the offsets, for example with --to-earliest or --to-datetime; --help lists the ways")
 	}
@@ -100,7 +101,7 @@ func (c *resetCommand) target() (r api.PlanRequest, err error) {
 }
 
 func (c *resetCommand) fromCluster(ctx context.Context, s *session) error {
-	request := api.PlanRequest{Strategy: offsets.FromCluster, From: c.FromCluster, AllGroups: c.AllGroups}
+	request := api.PlanRequest{Strategy: reset.FromCluster, From: c.FromCluster, AllGroups: c.AllGroups}
 	switch other, _ := c.target(); {
 	case c.FromFile != nil || other.Strategy != "" && c.FromGroup == nil:
 		return errors.New("--from-cluster goes with no other target but --from-group")

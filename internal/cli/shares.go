@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 )
 
 type shareCommand struct {
@@ -61,5 +61,5 @@ type sharesRevokeCommand struct {
 }
 
 func (c *sharesRevokeCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).send(ctx, api.Call{Method: http.MethodDelete, Path: "/shares/" + offsets.ID(c.ID)})
+	return c.open(console).send(ctx, api.Call{Method: http.MethodDelete, Path: "/shares/" + human.ID(c.ID)})
 }

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 )
 
 type snapshotsCommand struct {
@@ -27,7 +29,7 @@ func (*snapshotsCommand) Help() string {
 		"tidemark snapshots import offsets.csv", "tidemark snapshots restore 7 --topic orders --execute")
 }
 
-func snapshotPath(id int64) string { return "/snapshots/" + offsets.ID(id) }
+func snapshotPath(id int64) string { return "/snapshots/" + human.ID(id) }
 
 const snapshotHeader = "ID CREATED BY GROUPS OFFSETS NAME"
 
@@ -102,11 +104,11 @@ type snapshotsShowCommand struct {
 
 func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	snapshot, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), rowsFrom(0)))
+	snap, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), rowsFrom(0)))
 	if err != nil {
 		return err
 	}
-	snapshot.Offsets, err = restOf(snapshot.Offsets, snapshot.Total, func(q url.Values) ([]offsets.Saved, error) {
+	snap.Offsets, err = restOf(snap.Offsets, snap.Total, func(q url.Values) ([]snapshot.Saved, error) {
 		page, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), q))
 		if err != nil {
 			return nil, err
@@ -116,8 +118,8 @@ func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	s.say("%s, saved by %s at %s. %s", snapshot.Name, snapshot.Actor, utc(snapshot.CreatedAt), snapshot.Note)
-	return show(s, snapshot, snapshot.Offsets, "GROUP TOPIC PARTITION OFFSET", func(saved offsets.Saved) []string {
+	s.say("%s, saved by %s at %s. %s", snap.Name, snap.Actor, utc(snap.CreatedAt), snap.Note)
+	return show(s, snap, snap.Offsets, "GROUP TOPIC PARTITION OFFSET", func(saved snapshot.Saved) []string {
 		return []string{saved.Group, saved.Topic, decimal(saved.ID), decimal(saved.Offset)}
 	})
 }
@@ -139,7 +141,7 @@ type snapshotsRestoreCommand struct {
 }
 
 func (c *snapshotsRestoreCommand) Run(ctx context.Context, console Console) error {
-	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: offsets.Restore, Snapshot: c.ID, As: c.As})
+	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: reset.Restore, Snapshot: c.ID, As: c.As})
 }
 
 type snapshotsDeleteCommand struct {

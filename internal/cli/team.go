@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 	"tidemark/offsets/access"
 )
 
@@ -59,7 +59,7 @@ func (c *alertsSilenceCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	return c.open(console).send(ctx, api.Post("/alerts/rules/"+offsets.ID(c.Rule)+"/silence", nil, api.Silence{Group: group, For: c.For}))
+	return c.open(console).send(ctx, api.Post("/alerts/rules/"+human.ID(c.Rule)+"/silence", nil, api.Silence{Group: group, For: c.For}))
 }
 
 type accountsCommand struct {
@@ -118,13 +118,13 @@ func (c *accountsDisableCommand) Run(ctx context.Context, console Console) error
 		return err
 	}
 	meant := slices.DeleteFunc(*accounts, func(a api.Account) bool {
-		return offsets.ID(a.ID) != c.Account && !strings.EqualFold(a.Name, strings.TrimSpace(c.Account))
+		return human.ID(a.ID) != c.Account && !strings.EqualFold(a.Name, strings.TrimSpace(c.Account))
 	})
 	switch len(meant) {
 	case 0:
 		return fmt.Errorf("there is no account with the name or id %q", c.Account)
 	case 1:
-		return s.send(ctx, api.Post("/accounts/"+offsets.ID(meant[0].ID), nil, api.AccountChange{Disabled: new(true)}))
+		return s.send(ctx, api.Post("/accounts/"+human.ID(meant[0].ID), nil, api.AccountChange{Disabled: new(true)}))
 	}
 	return fmt.Errorf("%s is the name of one account and the id of another; give the first one's id, or the second one's name", c.Account)
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/offsets"
+	"tidemark/internal/human"
 )
 
 type topicsCommand struct {
@@ -47,7 +47,7 @@ func (c *topicsListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, topics, topics, "TOPIC PARTITIONS REPLICAS OFFLINE SHRUNK OFFSETS CLEANUP GROUPS", func(t api.Topic) []string {
-		return []string{t.Name, decimal(t.PartitionCount), decimal(t.Replicas), decimal(t.Offline), decimal(t.Shrunk), optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), offsets.List(t.Groups, len(t.Groups))}
+		return []string{t.Name, decimal(t.PartitionCount), decimal(t.Replicas), decimal(t.Offline), decimal(t.Shrunk), optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), human.List(t.Groups, len(t.Groups))}
 	})
 }
 

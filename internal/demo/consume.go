@@ -31,7 +31,7 @@ func (s *Shop) consume(ctx context.Context, g group, member int) {
 				stuck[record.Partition] = true
 				client.PauseFetchPartitions(map[string][]int32{record.Topic: {record.Partition}})
 			}
-			if !stuck[record.Partition] && (g.takes == 0 || pace.Pause(ctx, g.takes)) {
+			if !stuck[record.Partition] && (g.takes == 0 || pace.Sleep(ctx, g.takes)) {
 				client.MarkCommitRecords(record)
 			}
 		}

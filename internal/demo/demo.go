@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/web"
 )
@@ -108,7 +109,7 @@ func (s *Shop) SetRunning(name string, run bool) error {
 		}
 		return nil
 	}
-	return offsets.NotFound.Errorf("The demo has no consumers for %s.", name)
+	return usererr.NotFound.Errorf("The demo has no consumers for %s.", name)
 }
 
 func (s *Shop) start(g group) {

@@ -15,11 +15,11 @@ import (
 func (s *Shop) MakeUpHistory(ctx context.Context, cluster *ops.Cluster) error {
 	client := kafka.NewClient(kafka.Config{Brokers: s.Brokers()})
 	defer client.Close()
-	present, err := client.Read(ctx, kafka.Query{AllGroups: true, NoSpans: true})
+	present, err := client.Read(ctx, kafka.Query{AllGroups: true, SkipWatermarks: true})
 	if err != nil {
 		return err
 	}
-	return cluster.Backfill(ctx, func(yield func(offsets.Window, *offsets.Reading) bool) {
+	return cluster.Backfill(ctx, func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for ago := 24 * time.Hour; ago >= 0; ago -= stepAt(ago) {
 			at := s.opened.Add(-ago)
 			if down := ago > 18*time.Hour && ago < 19*time.Hour; !down && !yield(offsets.Window{From: at.Add(-stepAt(ago + 1)), To: at}, readingAt(ago, present)) {
@@ -40,27 +40,27 @@ func stepAt(ago time.Duration) time.Duration {
 	return time.Minute
 }
 
-func readingAt(ago time.Duration, present *offsets.Reading) *offsets.Reading {
-	reading := &offsets.Reading{ClusterID: present.ClusterID, Topics: map[string]*offsets.Topic{}}
+func readingAt(ago time.Duration, present *offsets.ClusterState) *offsets.ClusterState {
+	state := &offsets.ClusterState{ClusterID: present.ClusterID, Topics: map[string]*offsets.Topic{}}
 	for _, t := range topics() {
 		topic := *present.Topics[t.name]
 		topic.Logs = slices.Clone(topic.Logs)
 		for i := range topic.Logs {
-			topic.Logs[i].Span = offsets.Some(offsets.Span{Start: max(t.filledTo(ago+t.keeps), 0), End: t.filledTo(ago)})
+			topic.Logs[i].Watermarks = offsets.Some(offsets.Range{Start: max(t.filledTo(ago+t.keeps), 0), End: t.filledTo(ago)})
 		}
-		reading.Topics[t.name] = &topic
+		state.Topics[t.name] = &topic
 	}
 	for _, g := range append(groups(), vanished()) {
 		group := offsets.Group{Name: g.name, Type: offsets.Classic, Protocol: "consumer"}
 		for p := range g.topic.partitions {
 			var commit int64
 			commit, group.State = g.at(ago, p)
-			group.Positions = append(group.Positions, offsets.Position{Log: &reading.Topics[g.topic.name].Logs[p], Commit: offsets.Some(offsets.At(commit))})
+			group.Positions = append(group.Positions, offsets.Position{Log: &state.Topics[g.topic.name].Logs[p], Commit: offsets.Some(offsets.At(commit))})
 		}
 		if !group.Missing() {
-			reading.Groups = append(reading.Groups, group)
+			state.Groups = append(state.Groups, group)
 		}
 	}
-	slices.SortFunc(reading.Groups, func(a, b offsets.Group) int { return cmp.Compare(a.Name, b.Name) })
-	return reading
+	slices.SortFunc(state.Groups, func(a, b offsets.Group) int { return cmp.Compare(a.Name, b.Name) })
+	return state
 }

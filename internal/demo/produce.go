@@ -68,7 +68,7 @@ func (s *Shop) produce(ctx context.Context, t topic) {
 		return
 	}
 	defer client.Close()
-	for n := t.filledTo(0); err == nil && pace.Pause(ctx, t.every); n++ {
+	for n := t.filledTo(0); err == nil && pace.Sleep(ctx, t.every); n++ {
 		if err = send(ctx, client, t, n); err == nil && n%30 == 0 {
 			err = s.retain(t)
 		}

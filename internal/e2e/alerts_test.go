@@ -17,9 +17,9 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/reset"
 )
 
 // hook is a webhook that keeps what it accepts.
@@ -114,9 +114,9 @@ func TestASilenceForAGroupOutlastsItsAlertAndThePageKeepsUp(t *testing.T) {
 	admin.run("alerts", "silence", "1", "--group", "billing-1", "--for", "8h")
 	b.Open(admin.base + "/alerts")
 	b.Type("title", "half typed")
-	w.move(request(offsets.ToLatest, "billing-1"))
+	w.move(request(reset.ToLatest, "billing-1"))
 	hook.expect("resolved billing-1")
-	w.move(request(offsets.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest, "billing-1"))
 	b.Await("Its lag is 20")
 	w.Produce("orders", 1, 10, 11)
 	b.Await("Its lag is 21")

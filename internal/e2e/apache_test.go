@@ -12,12 +12,14 @@ import (
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // firstValues is what the preview says that the group will read first.
-func (w *world) firstValues(plan *offsets.Plan) string {
+func (w *world) firstValues(plan *reset.Plan) string {
 	w.t.Helper()
 	var values []string
 	for _, first := range w.ops.FirstRecords(w.t.Context(), w.moves(plan)) {
@@ -73,22 +75,22 @@ func TestJavaConsumersResumeAtThePreviewedRecord(t *testing.T) {
 				topic := w.placeTopic([]int32{1}, []int32{1})
 				w.Produce(topic, 2, 0, 100)
 				group := w.Group(topic, 60, 60)
-				resume := func(plan *offsets.Plan, at int64) {
+				resume := func(plan *reset.Plan, at int64) {
 					t.Helper()
 					want := Value(0, at) + "; " + Value(1, at)
 					Equal(t, "the previewed records", w.firstValues(plan), want)
-					w.submit(plan, offsets.Applied)
+					w.submit(plan, reset.Applied)
 					Equal(t, "the first records read", JavaConsume(t, group, topic, protocol, commit, int(plan.Summary.LagAfter)), want)
 					Equal(t, "lags", lags(w.group(group)), "0 0")
 				}
-				resume(w.preview(request(offsets.ToEarliest, group)), 0)
+				resume(w.preview(request(reset.ToEarliest, group)), 0)
 
 				// The group's commits now carry the first leader's epoch, which ends at offset 100.
 				snapshot := w.snapshot(group)
 				w.handOver(topic, 2, 2)
 				w.Produce(topic, 2, 100, 150)
-				resume(w.preview(with(request(offsets.ToOffset, group), 130)), 130)
-				byTime := request(offsets.ToTime, group)
+				resume(w.preview(with(request(reset.ToOffset, group), 130)), 130)
+				byTime := request(reset.ToTime, group)
 				byTime.Time = w.TimeOf(42)
 				resume(w.preview(byTime), 42)
 				resume(w.preview(restore(snapshot)), 100)
@@ -126,14 +128,14 @@ func TestEachTypeOfGroup(t *testing.T) {
 			Equal(t, "type", g.Type, want.groupType)
 			Equal(t, "members", len(w.group(group).Members), want.visible)
 
-			plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 5)), offsets.Previewed)
+			plan := w.submit(w.preview(with(request(reset.ToOffset, group), 5)), reset.Previewed)
 			Contains(t, plan.Detail, "the group is running")
 			Equal(t, "a note on state stores", strings.Contains(fmt.Sprint(plan.Notes), "state stores"), strings.HasPrefix(kind, "streams"))
-			w.submit(plan, offsets.Queued)
+			w.submit(plan, reset.Queued)
 			for _, leave := range leaves {
 				leave()
 			}
-			w.await(plan, offsets.Applied)
+			w.await(plan, reset.Applied)
 			w.expectCommits(group, topic, "0:5 1:5 2:5")
 		})
 	}
@@ -146,8 +148,8 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	JavaMember(t, group, topic, "share")
 	w.viewed(group, func(g *monitor.Group) bool { return g.Type == offsets.Share })
 	Contains(t, w.site().get(groupURL(group)), "This is a share group")
-	_, err := w.ops.Preview(t.Context(), request(offsets.ToEarliest, group, topic))
-	expectError(t, err, offsets.Invalid, "share group")
+	_, err := w.ops.Preview(t.Context(), request(reset.ToEarliest, group, topic))
+	expectError(t, err, usererr.Invalid, "share group")
 }
 
 // groupOn returns a new name for a group that a certain broker coordinates.
@@ -165,7 +167,7 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 	c := Connect(t, apache.Brokers)
 	topic, group := c.Topic(1, 0), groupOn(t, c, 2)
 	c.Commit(group, topic, 1)
-	query := kafka.Query{Groups: []string{group}, NoSpans: true}
+	query := kafka.Query{Groups: []string{group}, SkipWatermarks: true}
 	clients := make([]*kafka.Client, 3) // one that started from each broker
 	for i := range clients {
 		clients[i] = kafka.NewClient(kafka.Config{Brokers: c.Brokers[i : i+1], Timeout: time.Minute})
@@ -188,10 +190,10 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 		others.Commit(group, topic, 2)
 		for i, client := range clients {
 			reads.Go(func() {
-				reading, err := client.Read(t.Context(), query)
+				state, err := client.Read(t.Context(), query)
 				if err != nil {
 					t.Error(err)
-				} else if g := reading.Group(group); g.Problem == "" && g.CommitOn(offsets.Partition{Topic: topic}).Value.Offset != 2 {
+				} else if g := state.Group(group); g.Problem == "" && g.CommitOn(offsets.Partition{Topic: topic}).Value.Offset != 2 {
 					t.Errorf("client %d took the old coordinator's commit for the latest", i)
 				}
 			})
@@ -210,7 +212,7 @@ func TestBrokerDown(t *testing.T) {
 	group := groupOn(t, w.Cluster, 3)
 	w.Commit(group, topic, 4, 5, 6)
 	w.Commit(group, replicated, 9)
-	early := w.preview(request(offsets.ToEarliest, group, topic))
+	early := w.preview(request(reset.ToEarliest, group, topic))
 
 	apache.Kill(3)
 	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
@@ -220,11 +222,11 @@ func TestBrokerDown(t *testing.T) {
 	})
 	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
 
-	Contains(t, w.submit(early, offsets.Previewed).Detail, topic+"/2: the partition has no leader")
+	Contains(t, w.submit(early, reset.Previewed).Detail, topic+"/2: the partition has no leader")
 	w.expectCommits(group, topic, "0:4 1:5 2:6")
-	w.submit(w.revise(early, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+	w.submit(w.revise(early, reset.Options{SkipUnmovable: true}), reset.Applied)
 	w.expectCommits(group, topic, "0:0 1:0 2:6")
 
-	w.move(with(request(offsets.ToOffset, group, replicated), 3))
+	w.move(with(request(reset.ToOffset, group, replicated), 3))
 	Equal(t, "the first record from the new leader", JavaConsume(t, group, replicated, "classic", "sync", 1), Value(0, 3))
 }

@@ -9,7 +9,7 @@ import (
 
 	"tidemark/internal/api"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // call sends a request like "POST /plans" with the terminal's token.
@@ -67,7 +67,7 @@ func TestAPIDoesWhatThePagesDo(t *testing.T) {
 	plan := decode[api.Plan](t, m.call("POST /plans/1/revise?skip=1&limit=1&first_records=true", `{`+edit+`}`, http.StatusOK))
 	Equal(t, "the page of rows", fmt.Sprint(len(plan.Moves), plan.Total, " ", plan.Moves[0].FirstRecord.Preview), "1 3 "+Value(1, 2))
 	m.call("POST /plans/1/apply", `{"revision":1}`, http.StatusConflict)
-	Equal(t, "the state", decode[api.Plan](t, m.call("POST /plans/1/apply", "", http.StatusOK)).State, offsets.Applied)
+	Equal(t, "the state", decode[api.Plan](t, m.call("POST /plans/1/apply", "", http.StatusOK)).State, reset.Applied)
 	w.expectCommits(group, topic, "0:0 1:2 2:0")
 	Contains(t, m.call("GET /records?offset=9&topic="+topic, "", http.StatusOK), `"key":null,"value":"`+Value(0, 9), `"later":false`)
 	Contains(t, visit(t, m.base).get(api.Prefix+"/openapi.json"), `"openapi":"3.1`, `"/plans/{id}/apply"`)

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 )
 
 // put writes records to a partition, each with the time, and the value, of its number.
@@ -82,7 +82,7 @@ func TestRestoreOntoARecreatedTopicWithOtherPartitions(t *testing.T) {
 		group := w.Group(topic, 1, 2)
 		w.Commit(group, kept, 4)
 		snapshot := w.snapshot(group)
-		csv := fileOf(t, "offsets.csv", m.run("snapshots", "export", offsets.ID(snapshot.ID), "--format", "csv"))
+		csv := fileOf(t, "offsets.csv", m.run("snapshots", "export", human.ID(snapshot.ID), "--format", "csv"))
 		w.DeleteTopic(topic)
 		w.CreateTopic(topic, 3, 1, nil)
 		put(t, w.Cluster, topic, 0, 10, 20, 60)
@@ -90,7 +90,7 @@ func TestRestoreOntoARecreatedTopicWithOtherPartitions(t *testing.T) {
 		put(t, w.Cluster, topic, 2, 40, 50)
 		w.Commit(group, kept, 9)
 
-		line := []string{"snapshots", "restore", offsets.ID(snapshot.ID), "--by-time", "--json"}
+		line := []string{"snapshots", "restore", human.ID(snapshot.ID), "--by-time", "--json"}
 		Equal(t, "one partition of it", *decode[api.Plan](t, m.run(append(line, "--topic", topic+":1")...)).Moves[0].To, 0)
 		m.run(append(line, "--execute")...)
 		Contains(t, m.said, "partition counts differ")

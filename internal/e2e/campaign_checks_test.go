@@ -11,8 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // held asks Kafka, through franz-go, for a group's commits, once they are known to be the latest.
@@ -52,7 +54,7 @@ func (c *campaign) awaitRecovery() {
 
 func offsetIn(commits map[offsets.Partition]kadm.Offset, p offsets.Partition) string {
 	if commit, found := commits[p]; found {
-		return offsets.Number(commit.At)
+		return human.Number(commit.At)
 	}
 	return "none"
 }
@@ -61,7 +63,7 @@ func shown(offset *int64) string {
 	if offset == nil {
 		return "none"
 	}
-	return offsets.Number(*offset)
+	return human.Number(*offset)
 }
 
 // written reloads a group's plans, and returns those that may have written, in the order in which they ended.
@@ -92,7 +94,7 @@ func (c *campaign) mismatch(s *subject) string {
 	entries := insist[api.List[api.Entry]](c, func() api.Call { return api.Get("/audit", url.Values{"group": {s.name}}) })
 	for _, entry := range entries.Items {
 		for _, m := range entry.Moves {
-			audited[fmt.Sprint(entry.Plan, m.Row, shown(m.From), shown(m.To), m.Result)] = true
+			audited[fmt.Sprint(entry.Plan, m.GroupPartition, shown(m.From), shown(m.To), m.Result)] = true
 		}
 	}
 	for _, topic := range c.topics {
@@ -101,10 +103,10 @@ func (c *campaign) mismatch(s *subject) string {
 			at := offsetIn(s.start, row.Partition)
 			possible := []string{at}
 			for _, offset := range s.consumed[row.Partition] {
-				possible = append(possible, offsets.Number(offset))
+				possible = append(possible, human.Number(offset))
 			}
 			for _, plan := range plans {
-				i := slices.IndexFunc(plan.Moves, func(m api.Move) bool { return m.Row == row && m.Result.MayHaveWritten() })
+				i := slices.IndexFunc(plan.Moves, func(m api.Move) bool { return m.GroupPartition == row && m.Result.MayHaveWritten() })
 				if i < 0 {
 					continue
 				}
@@ -114,10 +116,10 @@ func (c *campaign) mismatch(s *subject) string {
 					return fmt.Sprintf("plan %d has no audit entry for %s", plan.ID, row.Partition)
 				case !slices.Contains(possible, shown(m.From)) || s.consumed[row.Partition] == nil && shown(m.From) != at:
 					return fmt.Sprintf("plan %d saved %s for %s, which was at %s", plan.ID, shown(m.From), row.Partition, at)
-				case m.Result == offsets.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at: // the broker lost it
-				case s.consumed[row.Partition] == nil && m.Result != offsets.Verified && m.Result != offsets.NoAnswer:
+				case m.Result == reset.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at: // the broker lost it
+				case s.consumed[row.Partition] == nil && m.Result != reset.Verified && m.Result != reset.NoAnswer:
 					return fmt.Sprintf("plan %d is %s on %s, where no consumer committed", plan.ID, m.Result, row.Partition)
-				case m.Result != offsets.NoAnswer: // which stands for a write that has not been seen
+				case m.Result != reset.NoAnswer: // which stands for a write that has not been seen
 					at = shown(m.To)
 				}
 				possible = append(possible, shown(m.To))
@@ -140,16 +142,16 @@ func (c *campaign) undoAll(s *subject) {
 			continue
 		}
 		Eventually(c.t, "an undo that is not refused", func() bool { // as one is for a moment after an election
-			undo := c.preview(api.PlanRequest{Strategy: offsets.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
+			undo := c.preview(api.PlanRequest{Strategy: reset.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
 			if undo.Summary.Chosen == 0 {
 				return true
 			}
 			undo = insist[api.Plan](c, func() api.Call { return api.Post(fmt.Sprintf("/plans/%d/apply", undo.ID), nil, api.Submission{}) })
-			if undo.State != offsets.Previewed {
-				Equal(c.t, "the undo: "+undo.Detail, undo.State, offsets.Applied)
+			if undo.State != reset.Previewed {
+				Equal(c.t, "the undo: "+undo.Detail, undo.State, reset.Applied)
 				c.counts["undos"]++
 			}
-			return undo.State == offsets.Applied
+			return undo.State == reset.Applied
 		})
 	}
 	if now := c.held(s.name); !maps.Equal(now, s.start) {

@@ -16,8 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 	"tidemark/store/embedded"
 )
 
@@ -116,7 +118,7 @@ func (c *campaign) preview(request api.PlanRequest) *api.Plan {
 
 func (c *campaign) reload(plan *api.Plan) *api.Plan {
 	c.t.Helper()
-	return insist[api.Plan](c, func() api.Call { return api.Get("/plans/"+offsets.ID(plan.ID), nil) })
+	return insist[api.Plan](c, func() api.Call { return api.Get("/plans/"+human.ID(plan.ID), nil) })
 }
 
 func (c *campaign) newSubject() *subject {
@@ -134,14 +136,14 @@ func (c *campaign) newSubject() *subject {
 }
 
 func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
-	strategies := []offsets.Strategy{offsets.ToEarliest, offsets.ToLatest, offsets.ToOffset, offsets.ShiftBy, offsets.ToTime, offsets.DeleteOffsets}
+	strategies := []reset.Strategy{reset.ToEarliest, reset.ToLatest, reset.ToOffset, reset.ShiftBy, reset.ToTime, reset.DeleteOffsets}
 	n := c.rand.IntN(campaignRecords)
 	r := api.PlanRequest{Strategy: strategies[c.rand.IntN(len(strategies))], Groups: groups, Offset: new(int64(n)), Time: c.TimeOf(n).Format(time.RFC3339)}
-	if r.Strategy == offsets.ShiftBy {
+	if r.Strategy == reset.ShiftBy {
 		*r.Offset -= campaignRecords / 2
 	}
-	if r.AllTopics = r.Strategy == offsets.ShiftBy || c.rand.IntN(2) == 0; !r.AllTopics {
-		r.Topics = []offsets.TopicChoice{{Topic: c.topics[c.rand.IntN(len(c.topics))]}}
+	if r.AllTopics = r.Strategy == reset.ShiftBy || c.rand.IntN(2) == 0; !r.AllTopics {
+		r.Topics = []reset.TopicChoice{{Topic: c.topics[c.rand.IntN(len(c.topics))]}}
 	}
 	return r
 }
@@ -172,7 +174,7 @@ func (c *campaign) round(f fault) {
 			// As people do, it tries again for as long as the plan is refused, or there is no answer.
 			for time.Sleep(delay); ; time.Sleep(delay + 500*time.Millisecond) {
 				answer, err := api.Fetch[api.Plan](c.t.Context(), client, api.Post(fmt.Sprintf("/plans/%d/apply", plan.ID), nil, submission))
-				if err == nil && answer.State != offsets.Previewed || striking.Err() != nil {
+				if err == nil && answer.State != reset.Previewed || striking.Err() != nil {
 					return
 				}
 			}

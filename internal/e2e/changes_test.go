@@ -11,6 +11,7 @@ import (
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -24,7 +25,7 @@ func TestAMixedMoveByKafkasToolIsOneEventAndIsPutBackWhole(t *testing.T) {
 	entries, err := w.ops.Audit(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
 	Check(t, err)
 	Equal(t, "its detail", entries[0].Detail, "Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions.")
-	w.move(&offsets.Request{Strategy: offsets.PutBack, Event: entries[0].ID})
+	w.move(&reset.Request{Strategy: reset.PutBack, Event: entries[0].ID})
 	w.expectCommits(group, topic, "0:10 1:20 2:30 3:40")
 }
 
@@ -46,11 +47,11 @@ func (w *world) backfill(times ...time.Time) {
 	w.t.Helper()
 	client := kafka.NewClient(w.config.Kafka)
 	defer client.Close()
-	reading, err := client.Read(w.t.Context(), kafka.Query{AllGroups: true})
+	state, err := client.Read(w.t.Context(), kafka.Query{AllGroups: true})
 	Check(w.t, err)
-	Check(w.t, w.ops.Backfill(w.t.Context(), func(yield func(offsets.Window, *offsets.Reading) bool) {
+	Check(w.t, w.ops.Backfill(w.t.Context(), func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for _, at := range times {
-			if !yield(offsets.Window{From: at.Add(-time.Second), To: at.Truncate(time.Millisecond)}, reading) {
+			if !yield(offsets.Window{From: at.Add(-time.Second), To: at.Truncate(time.Millisecond)}, state) {
 				return
 			}
 		}
@@ -98,7 +99,7 @@ func TestAnOutsideMoveMakesAnAwaitingPlanStaleHoweverManyEventsFollow(t *testing
 	topic := w.Topic(1, 1000)
 	group := w.Group(topic, 100)
 	w.recorded(group)
-	plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 50)), offsets.Awaiting)
+	plan := w.submit(w.preview(with(request(reset.ToOffset, group), 50)), reset.Awaiting)
 	w.Commit(group, topic, 900)
 	w.awaitEvents(group, "outside.jump 100>900")
 	Check(t, SQL(w.database, `INSERT INTO audit (cluster, actor, action, subject, reason, detail, groups, row_count, since)
@@ -106,6 +107,6 @@ func TestAnOutsideMoveMakesAnAwaitingPlanStaleHoweverManyEventsFollow(t *testing
 	w.restart(func(*ops.Config) {})
 	plan, err := w.ops.As(auth.Actor{Name: "second", AccountID: 2, Grants: access.Everything()}).Approve(t.Context(), ops.Approval{Plan: plan.ID})
 	Check(t, err)
-	Equal(t, "the state after "+plan.Detail, plan.State, offsets.Stale)
+	Equal(t, "the state after "+plan.Detail, plan.State, reset.Stale)
 	w.expectCommits(group, topic, "0:900")
 }

@@ -19,10 +19,11 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/cli"
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -153,22 +154,22 @@ func TestResetWaitsForTheGroupToStop(t *testing.T) {
 	topic, m := w.Topic(1, 100), w.terminal()
 	group := w.Group(topic, 50)
 	member := w.Member(group, topic)
-	reset := "reset --all-topics --to-earliest --execute --json --group " + group
-	m.fails(reset, "the group is running", "--when-stopped")
-	m.fails(reset+" --when-stopped --expires 300ms", "expired")
-	queued := decode[api.Plan](t, m.run(strings.Fields(reset+" --when-stopped --no-wait")...))
-	Equal(t, "the state", queued.State, offsets.Queued)
+	move := "reset --all-topics --to-earliest --execute --json --group " + group
+	m.fails(move, "the group is running", "--when-stopped")
+	m.fails(move+" --when-stopped --expires 300ms", "expired")
+	queued := decode[api.Plan](t, m.run(strings.Fields(move+" --when-stopped --no-wait")...))
+	Equal(t, "the state", queued.State, reset.Queued)
 	m.run(m.suggested()...)
 
 	go func() {
 		defer member.Close()
 		for t.Context().Err() == nil {
-			if plans, _ := w.ops.Plans(t.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}}); len(plans) > 0 && plans[0].State == offsets.Queued {
+			if plans, _ := w.ops.Plans(t.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}}); len(plans) > 0 && plans[0].State == reset.Queued {
 				return
 			}
 		}
 	}()
-	Equal(t, "the state", decode[api.Plan](t, m.run(strings.Fields(reset+" --when-stopped")...)).State, offsets.Applied)
+	Equal(t, "the state", decode[api.Plan](t, m.run(strings.Fields(move+" --when-stopped")...)).State, reset.Applied)
 	w.expectCommits(group, topic, "0:0")
 }
 
@@ -179,7 +180,7 @@ func TestAwkwardNamesWorkInEveryCommandAndFile(t *testing.T) {
 		w.Commit(name, topic, 50)
 		w.viewed(name, (*monitor.Group).Complete)
 		Equal(t, "the name", decode[api.Group](t, m.run("groups", "describe", name, "--json")).Name, name)
-		id := offsets.ID(decode[api.Snapshot](t, m.run("snapshots", "take", "--group", name, "--json")).ID)
+		id := human.ID(decode[api.Snapshot](t, m.run("snapshots", "take", "--group", name, "--json")).ID)
 		for _, file := range []string{m.run("snapshots", "export", id), m.run("snapshots", "export", id, "--format", "csv"), m.get("/lag.csv?group=" + url.QueryEscape(name))} {
 			m.run("reset", "--group", name, "--all-topics", "--to-latest", "--execute")
 			m.stdin = file

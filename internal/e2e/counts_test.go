@@ -43,9 +43,9 @@ func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	within := func(what string, most float64, work func()) {
-		if got := testing.AllocsPerRun(5, work); got > most {
-			t.Errorf("%s took %.0f allocations, and may take %.0f", what, got, most)
+	within := func(what string, limit float64, work func()) {
+		if got := testing.AllocsPerRun(5, work); got > limit {
+			t.Errorf("%s took %.0f allocations, and may take %.0f", what, got, limit)
 		} else {
 			t.Logf("%s took %.0f allocations", what, got)
 		}

@@ -17,7 +17,7 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // everyPage lists the routes that give a signed-in admin a page, with $G and $T for a group and its topic.
@@ -50,7 +50,7 @@ func TestEveryPageInEveryState(t *testing.T) {
 		w.CreateTopic(topic, 2, 1, nil)
 		w.Produce(topic, 2, 0, 3)
 		w.Commit(group, topic, 2, 3)
-		w.move(request(offsets.ToEarliest, group))
+		w.move(request(reset.ToEarliest, group))
 		w.snapshot(group)
 		w.recorded(group)
 		s := w.site()

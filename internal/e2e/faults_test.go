@@ -16,8 +16,9 @@ import (
 	"tidemark/internal/ops"
 	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
-	"tidemark/offsets"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -40,9 +41,9 @@ func TestRefusedPartitionMakesThePlanPartial(t *testing.T) {
 			same := kadm.OffsetsList{{Topic: denied, At: 5, LeaderEpoch: -1}}.Offsets()
 			Eventually(t, "the ACL", func() bool { return w.Admin.CommitAllOffsets(t.Context(), group, same) != nil })
 		}
-		plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Partial)
-		refused := offsets.FindMove(w.moves(plan), row(group, denied, 0))
-		Equal(t, "the result", refused.Result, offsets.Refused)
+		plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Partial)
+		refused := reset.FindMove(w.moves(plan), row(group, denied, 0))
+		Equal(t, "the result", refused.Result, reset.Refused)
 		Contains(t, refused.Cause, "TOPIC_AUTHORIZATION_FAILED")
 		entry, audited := w.lastEntry()
 		Equal(t, "the entry", entry.Action+" "+entry.Detail, "plan.partial 3 partitions: 2 verified, 1 refused.")
@@ -57,10 +58,10 @@ func TestPassingRefusalIsRetried(t *testing.T) {
 	topic := w.Topic(1, 10)
 	for _, code := range []*kerr.Error{kerr.NotCoordinator, kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable} {
 		group := w.Group(topic, 5)
-		plan := w.preview(request(offsets.ToEarliest, group))
+		plan := w.preview(request(reset.ToEarliest, group))
 		w.Fake.RehashCoordinators()
 		w.Fake.Fault(commitFault(kfake.Fault{Err: code, Count: 2}))
-		w.submit(plan, offsets.Applied)
+		w.submit(plan, reset.Applied)
 		w.expectCommits(group, topic, "0:0")
 	}
 }
@@ -82,10 +83,10 @@ func TestCommitThatLandsLateIsRecordedAndNeverRepeated(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	commits, release := holdCommit(w.Fake)
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
 	w.expectRows(plan, "5>0 unconfirmed")
 	close(release)
-	Eventually(t, "the late commit", func() bool { return w.reload(plan).State == offsets.Applied })
+	Eventually(t, "the late commit", func() bool { return w.reload(plan).State == reset.Applied })
 	Equal(t, "commit requests", commits.Load(), 1)
 	entry, audited := w.lastEntry()
 	Equal(t, "the entry", entry.Action+": "+audited, "plan.applied: 5>0 verified")
@@ -96,7 +97,7 @@ func TestBrokenConnectionLeavesThePlanUnconfirmedAndUndoable(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
 	w.expectCommits(group, topic, "0:5")
 	w.expectRows(w.undo(plan), "5>5 unchosen")
 }
@@ -109,7 +110,7 @@ func TestCommitOverwrittenBeforeTheReadBack(t *testing.T) {
 		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 3
 		return nil, nil, false
 	})
-	w.expectRows(w.move(request(offsets.ToEarliest, group)), "5>0 moved-on")
+	w.expectRows(w.move(request(reset.ToEarliest, group)), "5>0 moved-on")
 }
 
 func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
@@ -121,10 +122,10 @@ func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
 		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 5
 		return nil, nil, false
 	})
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
 	Equal(t, "the cause", w.moves(plan)[0].Cause, "the old offset was read back")
 	w.Commit(group, topic, 0)
-	Eventually(t, "a later read-back", func() bool { return w.reload(plan).State == offsets.Applied })
+	Eventually(t, "a later read-back", func() bool { return w.reload(plan).State == reset.Applied })
 }
 
 func TestFirstAnswerOfANewCoordinatorIsConfirmed(t *testing.T) {
@@ -161,43 +162,43 @@ func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	first, second := w.preview(request(offsets.ToEarliest, group)), w.preview(request(offsets.ToLatest, group))
+	first, second := w.preview(request(reset.ToEarliest, group)), w.preview(request(reset.ToLatest, group))
 	commits, release := holdCommit(w.Fake)
 	go func() { _, _ = w.ops.Submit(t.Context(), ops.Submission{Plan: first.ID}) }()
 	Eventually(t, "the commit", func() bool { return commits.Load() == 1 })
 	w.expectRows(first, "5>0 unconfirmed") // the old offset is stored before the commit is sent
 	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: second.ID})
 	close(release)
-	expectError(t, err, offsets.Conflict, "is being applied to "+group)
-	w.await(first, offsets.Applied)
-	w.submit(second, offsets.Stale)
+	expectError(t, err, usererr.Conflict, "is being applied to "+group)
+	w.await(first, reset.Applied)
+	w.submit(second, reset.Stale)
 }
 
 func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(offsets.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest, group))
 	Check(t, SQL(w.database, `CREATE TRIGGER disk_full BEFORE INSERT ON plan_moves EXECUTE FUNCTION refuse_change()`))
 	if _, err := w.ops.Submit(t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
 		t.Fatal("the plan was applied")
 	}
 	w.expectCommits(group, topic, "0:5")
 	Check(t, SQL(w.database, `DROP TRIGGER disk_full ON plan_moves`))
-	Eventually(t, "the plan to be a preview again", func() bool { return w.reload(plan).State == offsets.Previewed })
-	w.submit(plan, offsets.Applied)
+	Eventually(t, "the plan to be a preview again", func() bool { return w.reload(plan).State == reset.Previewed })
+	w.submit(plan, reset.Applied)
 }
 
 // submitAside applies a plan while the test goes on, and returns a function that waits for the state that it ends in.
-func (w *world) submitAside(plan *offsets.Plan) func() offsets.State {
-	desk, ended := w.ops, make(chan offsets.State, 1)
+func (w *world) submitAside(plan *reset.Plan) func() reset.State {
+	desk, ended := w.ops, make(chan reset.State, 1)
 	go func() {
 		defer close(ended)
 		if plan, err := desk.Submit(w.t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
 			ended <- plan.State
 		}
 	}()
-	return func() offsets.State { return <-ended }
+	return func() reset.State { return <-ended }
 }
 
 func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
@@ -205,7 +206,7 @@ func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
 	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(offsets.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest, group))
 	commits, answer := holdCommit(w.Fake)
 	outcome := w.submitAside(plan)
 	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
@@ -219,7 +220,7 @@ func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
 		return holds(w.database, "(SELECT until > written_at + interval '13s' FROM plan_leases JOIN plans ON id = plan_id)")
 	})
 	close(answer)
-	Equal(t, "the state", outcome(), offsets.Applied)
+	Equal(t, "the state", outcome(), reset.Applied)
 	unlock()
 	requests.Wait()
 }
@@ -229,7 +230,7 @@ func TestStoppingWaitsForAPlanThatIsBeingAppliedAndBeginsNoOther(t *testing.T) {
 	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan, late := w.preview(request(offsets.ToEarliest, group)), w.preview(request(offsets.ToLatest, group))
+	plan, late := w.preview(request(reset.ToEarliest, group)), w.preview(request(reset.ToLatest, group))
 	commits, answer := holdCommit(w.Fake)
 	outcome := w.submitAside(plan)
 	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
@@ -238,10 +239,10 @@ func TestStoppingWaitsForAPlanThatIsBeingAppliedAndBeginsNoOther(t *testing.T) {
 	stopping.Go(w.stop)
 	Eventually(t, "another plan to be turned away", func() bool {
 		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: late.ID})
-		return offsets.Unavailable.Is(err)
+		return usererr.Unavailable.Is(err)
 	})
 	close(answer)
 	stopping.Wait()
-	Equal(t, "the state once it has stopped", w.reload(plan).State, offsets.Applied)
-	Equal(t, "the answer", outcome(), offsets.Applied)
+	Equal(t, "the state once it has stopped", w.reload(plan).State, reset.Applied)
+	Equal(t, "the answer", outcome(), reset.Applied)
 }

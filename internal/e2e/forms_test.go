@@ -10,10 +10,11 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 // wideGroup has a commit of 5 on 120 partitions of topic "first", and on 30 of "second".
@@ -32,8 +33,8 @@ func wideGroup(t *testing.T) (*world, *site, *Browser) {
 func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 	w, s, b := wideGroup(t)
 	member := w.Member("wide", "first")
-	plan := w.preview(request(offsets.ToEarliest, "wide"))
-	b.Open(s.base + "/plans/" + offsets.ID(plan.ID))
+	plan := w.preview(request(reset.ToEarliest, "wide"))
+	b.Open(s.base + "/plans/" + human.ID(plan.ID))
 	b.Click(`[name="chosen.0"]`)
 	b.Click(`[name="chosen.1"]`)
 	b.Type("to.2", "3")
@@ -44,7 +45,7 @@ func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 	b.Type("to.0", "4")
 	b.Press("Download CSV")
 	Contains(t, b.Eval(`document.querySelector("meta[http-equiv]").content`), "/export")
-	csv := s.get("/plans/" + offsets.ID(plan.ID) + "/export")
+	csv := s.get("/plans/" + human.ID(plan.ID) + "/export")
 	Equal(t, "the file's start", csv[:20], "first,2,3\nfirst,3,0\n")
 	Contains(t, csv, "first,100,4\n")
 
@@ -54,13 +55,13 @@ func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 	b.Await("with 1 member")
 	b.Shoot("queued")
 	member.Close()
-	w.await(plan, offsets.Applied)
+	w.await(plan, reset.Applied)
 	Contains(t, w.Commits("wide", "first"), "0:5 1:5 2:3 3:0 ", " 100:4 ")
 }
 
 func TestAFilterThatHidesRowsAppliesNoneOfThem(t *testing.T) {
 	w, s, b := wideGroup(t)
-	page := "/plans/" + offsets.ID(w.preview(request(offsets.ToEarliest, "wide")).ID)
+	page := "/plans/" + human.ID(w.preview(request(reset.ToEarliest, "wide")).ID)
 	b.Open(s.base + page)
 	b.Type("filter", "SECOND")
 	b.Enter()
@@ -78,7 +79,7 @@ func TestAFilterThatHidesRowsAppliesNoneOfThem(t *testing.T) {
 
 func TestEditsOfASnapshotAndTicksOfARestoreOutlastPagesAndFilters(t *testing.T) {
 	w, s, b := wideGroup(t)
-	b.Open(s.base + "/snapshots/" + offsets.ID(w.snapshot("wide").ID) + "/edit")
+	b.Open(s.base + "/snapshots/" + human.ID(w.snapshot("wide").ID) + "/edit")
 	b.Type("to.0", "1")
 	b.Click(`[name="chosen.1"]`)
 	b.Type("name", "edited twice")

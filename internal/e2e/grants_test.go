@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 func asJSON[T any](t *testing.T, value T) string {
@@ -64,14 +65,14 @@ func twoTeams(t *testing.T) (*world, *terminal) {
 func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	w, admin := twoTeams(t)
 	w.snapshot()
-	everything := w.move(&offsets.Request{Strategy: offsets.ShiftBy, Offset: 1, Scope: offsets.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1"})
+	everything := w.move(&reset.Request{Strategy: reset.ShiftBy, Offset: 1, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1"})
 	entry, _ := w.lastEntry()
 	w.nextRead()
 	m := admin.invite("limited", access.Grant{Role: access.Operator, Groups: access.Patterns{"billing-*"}, Topics: access.Patterns{"orders"}})
 	m.header.Set("Authorization", "Bearer "+m.token)
 	for _, path := range []string{
 		"/", "/group?name=billing-1", "/lag.csv", "/topic?name=orders", "/log?topic=orders", "/move?group=billing-1", "/snapshots", "/snapshots/1", "/snapshots/1/export",
-		"/snapshots/1/compare", "/snapshots/1/restore", "/audit", "/audit.csv", "/audit/" + offsets.ID(entry.ID), "/metrics",
+		"/snapshots/1/compare", "/snapshots/1/restore", "/audit", "/audit.csv", "/audit/" + human.ID(entry.ID), "/metrics",
 		"/api/v1/groups?partitions=true", "/api/v1/snapshots/1", "/api/v1/audit", "/api/v1/topic?name=orders",
 	} {
 		page := m.get(path)
@@ -84,8 +85,8 @@ func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	Equal(t, "the lag on the one topic", *decode[api.Group](t, m.run("groups", "describe", "billing-1", "--json")).Lag, 5)
 	m.fails("groups describe secret-1", "needs the viewer role")
 	m.fails("records payroll", "needs the")
-	m.fails("plans show "+offsets.ID(everything.ID), "no plan")
-	m.fails("plans undo "+offsets.ID(everything.ID), "no plan")
+	m.fails("plans show "+human.ID(everything.ID), "no plan")
+	m.fails("plans undo "+human.ID(everything.ID), "no plan")
 	m.fails("reset --group billing-1 --all-topics --to-earliest", "lack the operator role")
 	m.fails("reset --group billing-1 --topic orders --from-group secret-1", "needs the viewer role")
 	m.call("DELETE /snapshots/1", "", http.StatusForbidden)
@@ -112,7 +113,7 @@ func TestQueuedPlanDoesNotFireForSomeoneWhoLostTheRight(t *testing.T) {
 			m.run(strings.Fields("reset --group billing-1 --topic orders --to-earliest --execute --when-stopped --no-wait")...)
 			admin.change(m, change)
 			member.Close()
-			Contains(t, w.await(&offsets.Plan{ID: 1}, offsets.Cancelled).Detail, "no longer has the right")
+			Contains(t, w.await(&reset.Plan{ID: 1}, reset.Cancelled).Detail, "no longer has the right")
 			w.expectCommits("billing-1", "orders", "0:4")
 		})
 	}
@@ -138,8 +139,8 @@ func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 	first, second := admin.invite("first", access.Grant{Role: access.Operator}), admin.invite("second", access.Grant{Role: access.Operator})
 	ask := func(m *terminal, to string) string {
 		plan := decode[api.Plan](t, m.run("reset", "--group", group, "--all-topics", "--to-offset", to, "--execute", "--no-wait", "--json"))
-		Equal(t, "the state", plan.State, offsets.Awaiting)
-		return offsets.ID(plan.ID)
+		Equal(t, "the state", plan.State, reset.Awaiting)
+		return human.ID(plan.ID)
 	}
 
 	id := ask(first, "1")

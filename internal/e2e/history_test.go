@@ -11,11 +11,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -41,7 +43,7 @@ func (w *world) events(group string) string {
 	Check(w.t, err)
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
-		moves, _, err := w.ops.EntryMoves(w.t.Context(), entry, store.Slice{})
+		moves, _, err := w.ops.EntryMoves(w.t.Context(), entry, store.RowFilter{})
 		Check(w.t, err)
 		texts[len(entries)-1-i] = entry.Action + " " + rows(moves)
 	}
@@ -88,7 +90,7 @@ func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 	Eventually(t, "the mark on the chart", func() bool {
 		return b.Eval(`document.querySelector("#chart .mark a")?.title`) == "Rewound by 1,900 offsets"
 	})
-	b.Open(s.base + "/audit/" + offsets.ID(entries[0].ID))
+	b.Open(s.base + "/audit/" + human.ID(entries[0].ID))
 	Contains(t, b.Text(), "Between", "1,000", "−900")
 	b.Shoot("event")
 	b.Press("Put it back")
@@ -129,7 +131,7 @@ func TestAnyMomentByCommand(t *testing.T) {
 		Check(t, w.Admin.CommitAllOffsets(t.Context(), group, commits))
 		sampled := w.recorded(group)
 		then := sampled.UTC().Format(time.RFC3339Nano)
-		w.move(request(offsets.ToLatest, group))
+		w.move(request(reset.ToLatest, group))
 		w.recorded(group)
 
 		g := decode[api.Group](t, m.run("groups", "describe", group, "--at", then, "--json"))
@@ -139,7 +141,7 @@ func TestAnyMomentByCommand(t *testing.T) {
 		m.fails("groups describe "+group+" --at=", "--at is empty")
 		m.fails("reset --group biling --as-of "+then, "no offsets of a group named biling")
 		snapshot := decode[api.Snapshot](t, m.run("snapshots", "take", "--group", group, "--at", then, "--json"))
-		Contains(t, m.run("snapshots", "export", offsets.ID(snapshot.ID), "--format", "csv"), ",0,10\n", ",1,20\n")
+		Contains(t, m.run("snapshots", "export", human.ID(snapshot.ID), "--format", "csv"), ",0,10\n", ",1,20\n")
 
 		m.run("reset", "--group", group, "--topic", topic+":0", "--as-of", then, "--execute")
 		Contains(t, m.said, "from the sample of")
@@ -154,10 +156,10 @@ func TestAnyMomentByCommand(t *testing.T) {
 		w.deleteGroup(group)
 		Eventually(t, "the group to be gone", func() bool { return strings.Contains(m.run("groups", "gone", "--search", group), group) })
 		event := decode[[]api.Entry](t, m.run("audit", "--group", group, "--events", "--json"))[0]
-		m.run("plans", "put-back", offsets.ID(event.ID), "--execute")
+		m.run("plans", "put-back", human.ID(event.ID), "--execute")
 		w.expectCommits(group, topic, "0:10 1:100")
 		ours, _ := w.lastEntry()
-		m.fails("plans put-back "+offsets.ID(ours.ID), "cannot be put back")
+		m.fails("plans put-back "+human.ID(ours.ID), "cannot be put back")
 	})
 }
 
@@ -170,10 +172,10 @@ func TestProgressOurMovesAndRestartsAreNoEvents(t *testing.T) {
 		w.Progress(member, topic, 0, 30)
 		member.Close()
 		w.viewed(group, func(g *monitor.Group) bool { return !g.HasMembers() })
-		plan := w.preview(request(offsets.ToEarliest, group))
+		plan := w.preview(request(reset.ToEarliest, group))
 		Contains(t, strings.Join(plan.Notes, " "), "a move does not restart that clock")
-		w.submit(w.undo(w.submit(plan, offsets.Applied)), offsets.Applied)
-		w.move(with(request(offsets.ShiftBy, group), -5))
+		w.submit(w.undo(w.submit(plan, reset.Applied)), reset.Applied)
+		w.move(with(request(reset.ShiftBy, group), -5))
 		w.recorded(group)
 		expires := w.viewed(group, func(g *monitor.Group) bool { return !g.Expires.IsZero() }).Expires
 		Equal(t, "the days until it expires", time.Until(expires).Round(time.Hour), 7*24*time.Hour)
@@ -198,7 +200,7 @@ func TestEventsOfLogsAndOverwrittenMoves(t *testing.T) {
 		topic := w.Topic(1, 100)
 		group := w.Group(topic, 80)
 		w.recorded(group)
-		w.move(with(request(offsets.ToOffset, group), 10))
+		w.move(with(request(reset.ToOffset, group), 10))
 		w.Commit(group, topic, 81)
 		want := "outside.overwritten 10>81"
 		w.awaitEvents(group, want)

@@ -19,14 +19,17 @@ import (
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 )
 
 func lags(g *monitor.Group) string {
 	var parts []string
 	for _, p := range g.Positions {
-		parts = append(parts, offsets.Shown(p.Lag()))
+		parts = append(parts, offsets.OrNone(p.Lag()))
 	}
 	return strings.Join(parts, " ")
 }
@@ -44,7 +47,7 @@ func TestLagCountsWhatTheLogStillHolds(t *testing.T) {
 			Equal(t, "state", g.State, offsets.Empty)
 		}
 		_, err := w.ops.Group(t.Context(), "biling")
-		expectError(t, err, offsets.NotFound, "biling")
+		expectError(t, err, usererr.NotFound, "biling")
 	})
 }
 
@@ -90,12 +93,12 @@ func TestDeletedTopicIsNotCreatedAgain(t *testing.T) {
 	kept, doomed := w.Topic(1, 10), w.Topic(1, 10)
 	group := w.Group(kept, 4)
 	w.Commit(group, doomed, 5)
-	plan := w.preview(request(offsets.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest, group))
 	w.DeleteTopic(doomed)
 	Equal(t, "lag", w.group(group).Lag, offsets.Some[int64](6))
-	Contains(t, w.submit(plan, offsets.Previewed).Detail, doomed+"/0: no such topic")
-	_, err := w.ops.Preview(t.Context(), request(offsets.ToEarliest, group, doomed))
-	expectError(t, err, offsets.NotFound, doomed)
+	Contains(t, w.submit(plan, reset.Previewed).Detail, doomed+"/0: no such topic")
+	_, err := w.ops.Preview(t.Context(), request(reset.ToEarliest, group, doomed))
+	expectError(t, err, usererr.NotFound, doomed)
 	w.nextRead()
 	topics, err := w.Admin.ListTopics(t.Context())
 	Check(t, err)
@@ -158,9 +161,9 @@ func TestRequestsDoNotGrowWithGroups(t *testing.T) {
 			}
 		}
 		requests.Store(0)
-		reading, err := client.Read(t.Context(), kafka.Query{AllGroups: true, MayBeOld: true})
+		state, err := client.Read(t.Context(), kafka.Query{AllGroups: true, AllowStale: true})
 		Check(t, err)
-		Equal(t, "commits", len(reading.Save().Offsets), 50*groups)
+		Equal(t, "commits", len(snapshot.Of(state).Offsets), 50*groups)
 		if n := requests.Load(); n > 5*3 {
 			t.Errorf("%d groups took %d requests besides the metadata; five for each broker should do", groups, n)
 		}
@@ -173,7 +176,7 @@ func TestBrokersThatCannotBatchOffsetFetch(t *testing.T) {
 	topic := w.Topic(2, 10)
 	group := w.Group(topic, 3, 4)
 	Equal(t, "lags", lags(w.viewed(group, (*monitor.Group).Complete)), "7 6")
-	w.move(request(offsets.ToEarliest, group))
+	w.move(request(reset.ToEarliest, group))
 	w.expectCommits(group, topic, "0:0 1:0")
 }
 

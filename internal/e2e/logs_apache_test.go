@@ -103,12 +103,12 @@ func TestTransactionsReadAsKcatReadsThem(t *testing.T) {
 	w := apacheWorld(t)
 	topic, m, random := w.Topic(2, 3), w.terminal(), rand.New(rand.NewPCG(2, 2))
 	producers := []*kgo.Client{w.NewClient(kgo.TransactionalID(Name("txn"))), w.NewClient(kgo.TransactionalID(Name("txn")))}
-	for round := range 10 { // the two producers' transactions overlap
+	for update := range 10 { // the two producers' transactions overlap
 		for _, producer := range producers {
 			Check(t, producer.BeginTransaction())
 		}
 		for i := range 6 {
-			Check(t, producers[i%2].ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: random.Int32N(2), Value: fmt.Append(nil, round, i)}).FirstErr())
+			Check(t, producers[i%2].ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: random.Int32N(2), Value: fmt.Append(nil, update, i)}).FirstErr())
 		}
 		for _, producer := range producers {
 			Check(t, producer.EndTransaction(t.Context(), random.IntN(2) == 0))
@@ -126,10 +126,10 @@ func TestCompactedLogReadsAsKcatReadsIt(t *testing.T) {
 	topic, m := Name("topic"), w.terminal()
 	w.CreateTopic(topic, 1, 1, map[string]*string{"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0")})
 	// Compaction keeps each producer's last batch, even when it has emptied it.
-	for round := range 4 {
+	for update := range 4 {
 		var batch []*kgo.Record
 		for i := range 5000 {
-			batch = append(batch, &kgo.Record{Topic: topic, Key: fmt.Append(nil, i%40), Value: fmt.Append(nil, round), Timestamp: w.TimeOf(round)})
+			batch = append(batch, &kgo.Record{Topic: topic, Key: fmt.Append(nil, i%40), Value: fmt.Append(nil, update), Timestamp: w.TimeOf(update)})
 		}
 		Check(t, w.NewClient(kgo.ProducerLinger(100*time.Millisecond)).ProduceSync(t.Context(), batch...).FirstErr())
 	}

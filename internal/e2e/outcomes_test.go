@@ -12,10 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 func TestAPartialPlanShowsWhatWasNotWrittenAndCanBeFinished(t *testing.T) {
@@ -29,7 +30,7 @@ func TestAPartialPlanShowsWhatWasNotWrittenAndCanBeFinished(t *testing.T) {
 	Contains(t, m.run("audit", "--csv"), ",orders,0,4,1,verified,,1\n", ",payroll,0,4,,refused,")
 	b := signedIn(t, m.site)
 	entry := decode[[]api.Entry](t, m.run("audit", "--json", "--group", "billing-1"))[0]
-	for _, page := range []string{"/audit/" + offsets.ID(entry.ID), "/plans/1"} {
+	for _, page := range []string{"/audit/" + human.ID(entry.ID), "/plans/1"} {
 		b.Open(m.base + page)
 		Contains(t, squeezed(b.Text()), "orders/0 4 1 −3 verified", "payroll/0 4 – – refused its target was 1")
 	}
@@ -43,7 +44,7 @@ func TestAPartialPlanShowsWhatWasNotWrittenAndCanBeFinished(t *testing.T) {
 
 func TestAnUndonePlanSaysSoAndOffersNoUndo(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(request(offsets.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest, "billing-1"))
 	m.run("plans", "undo", "1", "--topic", "orders", "--execute")
 	Contains(t, m.get("/plans/1"), "Undo…")
 	m.run("plans", "undo", "1", "--include-moved", "--execute")
@@ -72,8 +73,8 @@ func TestAMovePastAnOpenTransactionSaysSo(t *testing.T) {
 	group, producer := w.Group(topic, 5), w.NewClient(kgo.TransactionalID(Name("txn")))
 	Check(t, producer.BeginTransaction())
 	Check(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr())
-	Contains(t, strings.Join(w.preview(request(offsets.ToLatest, group)).Notes, " "), "open transaction, on "+topic+"/0 from offset 10")
-	lacks(t, strings.Join(w.preview(with(request(offsets.ToOffset, group), 10)).Notes, " "), "transaction")
+	Contains(t, strings.Join(w.preview(request(reset.ToLatest, group)).Notes, " "), "open transaction, on "+topic+"/0 from offset 10")
+	lacks(t, strings.Join(w.preview(with(request(reset.ToOffset, group), 10)).Notes, " "), "transaction")
 }
 
 func TestNegativeCommitsAreShownAndMovedAsKafkasToolDoes(t *testing.T) {
@@ -83,7 +84,7 @@ func TestNegativeCommitsAreShownAndMovedAsKafkasToolDoes(t *testing.T) {
 	g := decode[api.Group](t, w.terminal().run("groups", "describe", group, "--json"))
 	Equal(t, "its partitions, and whether its lag is complete", fmt.Sprint(len(g.Partitions), g.Complete, g.Partitions[3].NegativeCommit), "4 false true")
 	tool := KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--dry-run", "--export")
-	Equal(t, "the rows of Kafka's tool", strings.Count(tool, topic), len(w.moves(w.move(request(offsets.ToEarliest, group)))))
+	Equal(t, "the rows of Kafka's tool", strings.Count(tool, topic), len(w.moves(w.move(request(reset.ToEarliest, group)))))
 	w.expectCommits(group, topic, "0:0 1:0 2:0 3:0")
 }
 
@@ -92,7 +93,7 @@ func TestImportDropsAndCreatesNothingUnasked(t *testing.T) {
 	Contains(t, m.upload("billing-1,orders,0,1\nsecret-1,orders,0,2\n", "billing-1", http.StatusOK), "2 offsets of 2 groups")
 	Contains(t, m.upload("orders,0,2,990\norders,1,3,100\n", "billing-1", http.StatusUnprocessableEntity), "no comma in the offset")
 
-	saved := m.run("snapshots", "export", offsets.ID(w.snapshot("billing-1").ID))
+	saved := m.run("snapshots", "export", human.ID(w.snapshot("billing-1").ID))
 	m.stdin = strings.ReplaceAll(saved, "billing-1", "biling-1")
 	m.fails("reset --all-groups --from-file - --execute", "no such group", "--create-group")
 	w.deleteGroup("billing-1")

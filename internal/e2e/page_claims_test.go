@@ -7,16 +7,18 @@ import (
 	"time"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
+	"tidemark/internal/parse"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 func TestTheAuditLogFindsWhatPeopleType(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(request(offsets.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest, "billing-1"))
 	entry, _ := w.lastEntry()
 	day := entry.Time.UTC().Format(time.DateOnly)
 	for _, query := range []string{"since=" + day + "&until=" + day, "group=+BILL+", "group=billing-1&exact=1"} {
@@ -37,7 +39,7 @@ func TestNoPageLinksToADeletedSnapshot(t *testing.T) {
 	taken, _ := w.lastEntry()
 	m.post("/snapshots/1/edit", http.StatusOK, "chosen.0", "on")
 	m.call("DELETE /snapshots/1", "", http.StatusNoContent)
-	for _, page := range []string{"/audit/" + offsets.ID(taken.ID), "/snapshots/2"} {
+	for _, page := range []string{"/audit/" + human.ID(taken.ID), "/snapshots/2"} {
 		Contains(t, m.get(page), "is gone")
 		lacks(t, m.get(page), `href="./snapshots/1"`)
 	}
@@ -58,17 +60,17 @@ func TestASharedPageNamesItsClusterAndWaitsForItsGroupToComeBack(t *testing.T) {
 	b := NewBrowser(t, "UTC")
 	b.Open(link + "?name=billing-1")
 	Contains(t, b.Text(), "Cluster default")
-	moved := w.move(request(offsets.ToLatest, "billing-1"))
+	moved := w.move(request(reset.ToLatest, "billing-1"))
 	b.Await("no such group at the moment")
 	b.Shoot("shared-absent")
-	w.submit(w.undo(moved), offsets.Applied)
+	w.submit(w.undo(moved), reset.Applied)
 	b.Await("orders/0")
 }
 
 func TestTheMomentFieldIsInTheZoneBesideIt(t *testing.T) {
 	w, m := twoTeams(t)
 	at := w.recorded("billing-1")
-	tokyo, err := offsets.ParseZone("Asia/Tokyo")
+	tokyo, err := parse.Zone("Asia/Tokyo")
 	Check(t, err)
 	m.post("/zone", http.StatusOK, "zone", tokyo.String())
 	Contains(t, m.get("/group/at?name=billing-1&time="+at.UTC().Format(time.RFC3339Nano)), `value="`+at.In(tokyo).Format(time.DateTime))
@@ -91,7 +93,7 @@ func TestARefusedTopicIsNotAuditedAsCreated(t *testing.T) {
 
 func TestAPhoneShowsTheCommitAndWhoDidWhat(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(with(request(offsets.ToOffset, "billing-1"), 3))
+	w.move(with(request(reset.ToOffset, "billing-1"), 3))
 	b := signedIn(t, m.site)
 	b.Resize(390)
 	b.Open(m.base + groupURL("billing-1"))

@@ -11,7 +11,8 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -20,31 +21,31 @@ func TestEachStrategyWritesWhatItPreviewed(t *testing.T) {
 		topic := w.Topic(2, 20)
 		w.Trim(topic, 0, 10)
 		for _, c := range []struct {
-			request       offsets.Request
+			request       reset.Request
 			rows, commits string
 		}{
-			{offsets.Request{Strategy: offsets.ToEarliest}, "12>10, 13>0", "0:10 1:0"},
-			{offsets.Request{Strategy: offsets.ToLatest}, "12>20, 13>20", "0:20 1:20"},
-			{offsets.Request{Strategy: offsets.ToOffset, Offset: 4}, "12>10 clamped, 13>4", "0:10 1:4"},
-			{offsets.Request{Strategy: offsets.ShiftBy, Offset: -5}, "12>10 clamped, 13>8", "0:10 1:8"},
-			{offsets.Request{Strategy: offsets.ShiftBy, Offset: 8}, "12>20, 13>20 clamped", "0:20 1:20"},
-			{offsets.Request{Strategy: offsets.ToTime, Time: w.TimeOf(15).Add(-time.Millisecond)}, "12>15, 13>15", "0:15 1:15"},
-			{offsets.Request{Strategy: offsets.ToTime, Time: time.Now()}, "12>20, 13>20", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToEarliest}, "12>10, 13>0", "0:10 1:0"},
+			{reset.Request{Strategy: reset.ToLatest}, "12>20, 13>20", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToOffset, Offset: 4}, "12>10 clamped, 13>4", "0:10 1:4"},
+			{reset.Request{Strategy: reset.ShiftBy, Offset: -5}, "12>10 clamped, 13>8", "0:10 1:8"},
+			{reset.Request{Strategy: reset.ShiftBy, Offset: 8}, "12>20, 13>20 clamped", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToTime, Time: w.TimeOf(15).Add(-time.Millisecond)}, "12>15, 13>15", "0:15 1:15"},
+			{reset.Request{Strategy: reset.ToTime, Time: time.Now()}, "12>20, 13>20", "0:20 1:20"},
 			{
-				offsets.Request{Strategy: offsets.ToTime, Time: time.Now().Add(24 * time.Hour), Options: offsets.Options{AllowClamp: true}},
+				reset.Request{Strategy: reset.ToTime, Time: time.Now().Add(24 * time.Hour), Options: reset.Options{AllowClamp: true}},
 				"12>20 clamped, 13>20 clamped", "0:20 1:20",
 			},
-			{offsets.Request{Strategy: offsets.CopyGroup, Source: w.Group(topic, 17, 2)}, "12>17, 13>2", "0:17 1:2"},
-			{offsets.Request{Strategy: offsets.DeleteOffsets}, "12>none, 13>none", ""},
+			{reset.Request{Strategy: reset.CopyGroup, Source: w.Group(topic, 17, 2)}, "12>17, 13>2", "0:17 1:2"},
+			{reset.Request{Strategy: reset.DeleteOffsets}, "12>none, 13>none", ""},
 		} {
 			group := w.Group(topic, 12, 13)
 			c.request.Scope = request("", group, topic).Scope
 			plan := w.preview(&c.request)
 			w.expectRows(plan, c.rows)
 			w.expectCommits(group, topic, "0:12 1:13")
-			w.submit(plan, offsets.Applied)
+			w.submit(plan, reset.Applied)
 			w.expectCommits(group, topic, c.commits)
-			w.submit(w.undo(plan), offsets.Applied)
+			w.submit(w.undo(plan), reset.Applied)
 			w.expectCommits(group, topic, "0:12 1:13")
 		}
 	})
@@ -56,22 +57,22 @@ func TestOnlyChosenPartitionsOfManyTopicsAreWritten(t *testing.T) {
 		for _, topic := range topics {
 			w.Commit(group, topic, 5, 5, 5, 5)
 		}
-		plan := w.preview(request(offsets.ToEarliest, group, topics...))
+		plan := w.preview(request(reset.ToEarliest, group, topics...))
 		Equal(t, "rows", plan.Summary.Chosen, 12)
 		Equal(t, "read again", plan.Summary.ReadAgain, 60)
-		plan = w.revise(plan, offsets.Options{},
-			offsets.Edit{Row: row(group, topics[0], 1)}, offsets.Edit{Row: row(group, topics[1], 2), Chosen: true, Offset: new(int64(7))})
-		w.submit(plan, offsets.Applied)
+		plan = w.revise(plan, reset.Options{},
+			reset.Edit{GroupPartition: row(group, topics[0], 1)}, reset.Edit{GroupPartition: row(group, topics[1], 2), Chosen: true, Offset: new(int64(7))})
+		w.submit(plan, reset.Applied)
 		w.expectCommits(group, topics[0], "0:0 1:5 2:0 3:0")
 		w.expectCommits(group, topics[1], "0:0 1:0 2:7 3:0")
 		entry, _ := w.lastEntry()
 		Equal(t, "the entry", [4]string{entry.Action, entry.Actor, entry.Reason, entry.Detail}, [4]string{"plan.applied", "oncall", "a test", "11 partitions: 11 verified."})
 
-		some := request(offsets.ToLatest, group)
-		some.Scope = offsets.Scope{Groups: some.Groups, Topics: []offsets.TopicChoice{{Topic: topics[2], Partitions: []int32{3, 9}}}}
-		plan = w.submit(w.preview(some), offsets.Previewed)
+		some := request(reset.ToLatest, group)
+		some.Scope = reset.Scope{Groups: some.Groups, Topics: []reset.TopicChoice{{Topic: topics[2], Partitions: []int32{3, 9}}}}
+		plan = w.submit(w.preview(some), reset.Previewed)
 		Contains(t, plan.Detail, topics[2]+"/9: no such partition")
-		w.submit(w.revise(plan, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+		w.submit(w.revise(plan, reset.Options{SkipUnmovable: true}), reset.Applied)
 		w.expectCommits(group, topics[2], "0:0 1:0 2:0 3:10")
 	})
 }
@@ -80,12 +81,12 @@ func TestOffsetPastTheEndStopsThePlan(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 2000)
 		group := w.Group(topic, 100)
-		plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 15000)), offsets.Previewed)
+		plan := w.submit(w.preview(with(request(reset.ToOffset, group), 15000)), reset.Previewed)
 		Contains(t, plan.Detail, "15,000 is past the log end, 2,000")
 		w.expectCommits(group, topic, "0:100")
 		entry, audited := w.lastEntry()
 		Equal(t, "the entry", entry.Action+": "+audited, "plan.refused: 100>15,000 past-end")
-		w.submit(w.revise(plan, offsets.Options{AllowClamp: true}), offsets.Applied)
+		w.submit(w.revise(plan, reset.Options{AllowClamp: true}), reset.Applied)
 		w.expectCommits(group, topic, "0:2000")
 	})
 }
@@ -94,13 +95,13 @@ func TestRunningGroupIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 10)
 		group, stopped := w.Group(topic, 5), w.Group(topic, 6)
-		both := request(offsets.ToEarliest, group)
+		both := request(reset.ToEarliest, group)
 		both.Groups = append(both.Groups, stopped)
 		plan := w.preview(both)
 		w.Member(group, topic)
-		Contains(t, w.submit(plan, offsets.Previewed).Detail, "Nothing was written", group, "1 member: member on ")
+		Contains(t, w.submit(plan, reset.Previewed).Detail, "Nothing was written", group, "1 member: member on ")
 		w.expectCommits(stopped, topic, "0:6")
-		w.submit(w.revise(plan, offsets.Options{SkipUnmovable: true}), offsets.Applied)
+		w.submit(w.revise(plan, reset.Options{SkipUnmovable: true}), reset.Applied)
 		w.expectCommits(group, topic, "0:5")
 		w.expectCommits(stopped, topic, "0:0")
 	})
@@ -110,22 +111,22 @@ func TestUnknownGroupIsCreatedOnlyOnRequest(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(2, 10)
 		source, target := w.Group(topic, 3, 4), Name("biling")
-		copying := request(offsets.CopyGroup, target)
+		copying := request(reset.CopyGroup, target)
 		copying.Source = source
 		_, err := w.ops.Preview(t.Context(), copying)
-		expectError(t, err, offsets.NotFound, target)
+		expectError(t, err, usererr.NotFound, target)
 		copying.Options.CreateGroup = true
 		plan := w.preview(copying)
 		listed, err := w.Admin.ListGroups(t.Context())
 		Check(t, err)
 		Equal(t, "the group", listed[target].Group, "")
 
-		w.submit(plan, offsets.Applied)
+		w.submit(plan, reset.Applied)
 		w.expectCommits(target, topic, "0:3 1:4")
 		w.expectCommits(source, topic, "0:3 1:4")
 		undo := w.undo(plan)
 		Equal(t, "what the reset policy decides", [2]int64{undo.Summary.CouldReadAgain, undo.Summary.CouldSkip}, [2]int64{7, 13})
-		w.submit(undo, offsets.Applied)
+		w.submit(undo, reset.Applied)
 		w.expectCommits(target, topic, "")
 	})
 }
@@ -134,15 +135,15 @@ func TestCommitThatMovedMakesThePlanStale(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(3, 20)
 		group := w.Group(topic, 10, 10, 10)
-		plan := w.revise(w.preview(with(request(offsets.ShiftBy, group), -5)), offsets.Options{}, offsets.Edit{Row: row(group, topic, 2)})
+		plan := w.revise(w.preview(with(request(reset.ShiftBy, group), -5)), reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 2)})
 		w.Commit(group, topic, 10, 12)
-		Contains(t, w.submit(plan, offsets.Stale).Detail, topic+"/1 changed from 10 to 12")
+		Contains(t, w.submit(plan, reset.Stale).Detail, topic+"/1 changed from 10 to 12")
 		w.expectCommits(group, topic, "0:10 1:12 2:10")
 
-		again := w.revise(plan, offsets.Options{})
+		again := w.revise(plan, reset.Options{})
 		w.expectRows(again, "10>5, 12>7, 10>5 unchosen")
 		w.Trim(topic, 0, 8)
-		w.expectRows(w.submit(again, offsets.Applied), "10>8 verified clamped, 12>7 verified, 10>5 unchosen")
+		w.expectRows(w.submit(again, reset.Applied), "10>8 verified clamped, 12>7 verified, 10>5 unchosen")
 		w.expectCommits(group, topic, "0:8 1:7 2:10")
 	})
 }
@@ -151,7 +152,7 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 10)
-	plan := w.preview(with(request(offsets.ShiftBy, group), 1))
+	plan := w.preview(with(request(reset.ShiftBy, group), 1))
 	var clicks sync.WaitGroup
 	for range 6 {
 		clicks.Go(func() {
@@ -162,7 +163,7 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	}
 	clicks.Wait()
 	w.Commit(group, topic, 10)
-	w.submit(plan, offsets.Applied)
+	w.submit(plan, reset.Applied)
 	w.expectCommits(group, topic, "0:10")
 	entries, err := w.ops.Audit(t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
 	Check(t, err)
@@ -173,24 +174,24 @@ func TestPlanChangedBySomeoneElseIsNotApplied(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 10)
-	seen := w.preview(request(offsets.ToEarliest, group))
-	w.revise(seen, offsets.Options{}, offsets.Edit{Row: row(group, topic, 0)})
+	seen := w.preview(request(reset.ToEarliest, group))
+	w.revise(seen, reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 0)})
 	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID, Seen: seen.Revision})
-	expectError(t, err, offsets.Conflict, "has changed")
+	expectError(t, err, usererr.Conflict, "has changed")
 	_, err = w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID})
-	expectError(t, err, offsets.Invalid, "No partition is chosen")
+	expectError(t, err, usererr.Invalid, "No partition is chosen")
 }
 
 func TestUndoLeavesOutRowsThatHaveMovedSince(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(2, 20)
 		group := w.Group(topic, 5, 5)
-		plan := w.move(with(request(offsets.ToOffset, group), 10))
+		plan := w.move(with(request(reset.ToOffset, group), 10))
 		w.Commit(group, topic, 10, 18)
 		undo := w.undo(plan)
 		w.expectRows(undo, "10>5, 18>5 unchosen")
 		Equal(t, "what undoing it would read again", w.moves(undo)[1].Change().Value, -13)
-		w.submit(undo, offsets.Applied)
+		w.submit(undo, reset.Applied)
 		w.expectCommits(group, topic, "0:5 1:18")
 	})
 }
@@ -206,12 +207,12 @@ func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
 		}
 		snapshot := w.snapshot(group)
 
-		plan := w.move(with(request(offsets.ToOffset, group), 9))
+		plan := w.move(with(request(reset.ToOffset, group), 9))
 		Equal(t, "after a move", held(), kadm.Offset{Topic: topic, At: 9, LeaderEpoch: -1})
-		w.submit(w.undo(plan), offsets.Applied)
+		w.submit(w.undo(plan), reset.Applied)
 		Equal(t, "after the undo", held(), original)
 
-		edited, err := w.ops.EditSnapshot(t.Context(), snapshot.ID, "", []offsets.Edit{{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
+		edited, err := w.ops.EditSnapshot(t.Context(), snapshot.ID, "", []reset.Edit{{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
 		Check(t, err)
 		w.move(restore(edited))
 		Equal(t, "after restoring an edit", held(), kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1})
@@ -226,10 +227,10 @@ func TestOffsetsOfAnAbandonedTopicCanBeDeletedWhileRunning(t *testing.T) {
 	group := w.Group(old, 4)
 	w.Commit(group, current, 5)
 	w.Member(group, current)
-	w.viewed(group, func(g *monitor.Group) bool { return g.Abandoned(old) })
+	w.viewed(group, func(g *monitor.Group) bool { return g.Unsubscribed(old) })
 	Equal(t, "rows marked unassigned", strings.Count(w.site().get(groupURL(group)), ">unassigned<"), 1)
-	w.submit(w.preview(request(offsets.DeleteOffsets, group, current)), offsets.Previewed)
-	w.move(request(offsets.DeleteOffsets, group, old))
+	w.submit(w.preview(request(reset.DeleteOffsets, group, current)), reset.Previewed)
+	w.move(request(reset.DeleteOffsets, group, old))
 	w.expectCommits(group, old, "")
 	w.expectCommits(group, current, "0:5")
 }

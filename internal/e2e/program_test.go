@@ -18,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // program is a running Tidemark.
@@ -153,7 +153,7 @@ func TestPlanIsSettledByReadingBackAfterACrash(t *testing.T) {
 	w.stop()
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(offsets.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest, group))
 	p := launch(t, Tidemark(t, "serve", "--brokers", w.Brokers[0], "--database-url", w.database))
 	p.setUp(p.setupPath())
 	commits, release := holdCommit(w.Fake)
@@ -168,9 +168,9 @@ func TestPlanIsSettledByReadingBackAfterACrash(t *testing.T) {
 	close(release)
 
 	w.start()
-	Contains(t, w.await(plan, offsets.Applied).Detail, "interrupted")
+	Contains(t, w.await(plan, reset.Applied).Detail, "interrupted")
 	Equal(t, "commit requests", commits.Load(), 1)
-	w.submit(w.undo(plan), offsets.Applied)
+	w.submit(w.undo(plan), reset.Applied)
 	w.expectCommits(group, topic, "0:5")
 }
 

@@ -9,10 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/health"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -21,10 +23,10 @@ func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
 		topic := w.Topic(3, 100)
 		group := w.Group(topic, 60, 40, 40)
 		member := w.Member(group, topic)
-		plan := w.submit(w.preview(with(request(offsets.ToOffset, group), 50)), offsets.Queued)
+		plan := w.submit(w.preview(with(request(reset.ToOffset, group), 50)), reset.Queued)
 
-		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(offsets.ToLatest, group)).ID, Wait: time.Hour})
-		expectError(t, err, offsets.Conflict, "is queued for "+group)
+		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(reset.ToLatest, group)).ID, Wait: time.Hour})
+		expectError(t, err, usererr.Conflict, "is queued for "+group)
 
 		w.stop()
 		w.Progress(member, topic, 0, 70)
@@ -32,9 +34,9 @@ func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
 		w.Progress(member, topic, 1, 45)
 		w.Progress(member, topic, 2, 55)
 		member.Close()
-		w.expectRows(w.await(plan, offsets.Partial), "70>50 verified, 45>50 verified, 55>50 left-alone")
+		w.expectRows(w.await(plan, reset.Partial), "70>50 verified, 45>50 verified, 55>50 left-alone")
 		w.expectCommits(group, topic, "0:50 1:50 2:55")
-		w.submit(w.undo(plan), offsets.Applied)
+		w.submit(w.undo(plan), reset.Applied)
 		w.expectCommits(group, topic, "0:70 1:45 2:55")
 	})
 }
@@ -44,15 +46,15 @@ func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
-	cancelled := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
+	cancelled := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
 	_, err := w.ops.Cancel(t.Context(), cancelled.ID, "")
 	Check(t, err)
 	entry, _ := w.lastEntry()
 	Equal(t, "the entry", entry.Action, "plan.cancelled")
 
-	expiring, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(offsets.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
+	expiring, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(reset.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
 	Check(t, err)
-	w.await(expiring, offsets.Expired)
+	w.await(expiring, reset.Expired)
 	member.Close()
 	w.nextRead()
 	w.expectCommits(group, topic, "0:5")
@@ -70,18 +72,18 @@ func TestAnotherMoveMakesAQueuedPlanStale(t *testing.T) {
 		"a plan of ours, while the queue is not watched": func(stopped string) {
 			w.stop()
 			w.renew()
-			w.move(with(request(offsets.ToOffset, stopped), 80))
+			w.move(with(request(reset.ToOffset, stopped), 80))
 			w.start()
 		},
 	} {
 		running, stopped := w.Group(topic, 50), w.Group(topic, 50)
 		member := w.Member(running, topic)
-		both := request(offsets.ToEarliest, running)
+		both := request(reset.ToEarliest, running)
 		both.Groups = append(both.Groups, stopped)
-		plan := w.submit(w.preview(both), offsets.Queued)
+		plan := w.submit(w.preview(both), reset.Queued)
 		interfere(stopped)
 		member.Close()
-		w.await(plan, offsets.Stale)
+		w.await(plan, reset.Stale)
 		Equal(t, "commits after "+name, w.Commits(running, topic), "0:50")
 	}
 }
@@ -92,27 +94,27 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		group := w.Group(topic, 1)
 		for range 4 { // our own moves forward are no sign of life
 			w.nextRead()
-			w.move(with(request(offsets.ShiftBy, group), 1))
+			w.move(with(request(reset.ShiftBy, group), 1))
 		}
 		w.nextRead()
 		Equal(t, "its status", w.ops.View().Group(group).Status, health.Stopped)
 		at := int64(10)
 		advance := func() { w.reads(5); at++; w.Commit(group, topic, at); w.nextRead() }
 		advance()
-		Equal(t, "blockers after one outside move", len(w.preview(request(offsets.ToEarliest, group)).Summary.Blockers), 0)
+		Equal(t, "blockers after one outside move", len(w.preview(request(reset.ToEarliest, group)).Summary.Blockers), 0)
 		advance()
 		advance()
-		plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Previewed)
+		plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Previewed)
 		Contains(t, plan.Detail, "something keeps committing")
 		Contains(t, plan.Notes[0], "Flink")
-		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(offsets.ToEarliest, group)), offsets.Options{AssumeStopped: true}).Summary.Blockers), 0)
+		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(reset.ToEarliest, group)), reset.Options{AssumeStopped: true}).Summary.Blockers), 0)
 
-		w.submit(plan, offsets.Queued)
+		w.submit(plan, reset.Queued)
 		w.stop()
 		w.start() // the new monitor has seen no commits yet
 		w.nextRead()
 		w.Commit(group, topic, 15)
-		w.expectRows(w.await(plan, offsets.Applied), "15>0 verified")
+		w.expectRows(w.await(plan, reset.Applied), "15>0 verified")
 	})
 }
 
@@ -120,7 +122,7 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 	w := apacheWorld(t)
 	topic := w.Topic(1, 100)
 	group, txn := w.Group(topic, 50), Name("txn")
-	plan := w.preview(request(offsets.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest, group))
 	id, epoch, err := w.NewClient(kgo.TransactionalID(txn)).ProducerID(t.Context())
 	Check(t, err)
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
@@ -137,7 +139,7 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 	Equal(t, "the answer", answer.Topics[0].Partitions[0].ErrorCode, 0)
 
 	Equal(t, "lags", lags(w.group(group)), "50")
-	Contains(t, w.submit(plan, offsets.Previewed).Detail, "open transaction")
+	Contains(t, w.submit(plan, reset.Previewed).Detail, "open transaction")
 }
 
 func TestQueuedReplayCoversThePartitionsThatWereQuiet(t *testing.T) {
@@ -145,11 +147,11 @@ func TestQueuedReplayCoversThePartitionsThatWereQuiet(t *testing.T) {
 	topic := w.Topic(3, 100)
 	group := w.Group(topic, 60, 0)
 	member := w.Member(group, topic)
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group, topic)), offsets.Queued)
+	plan := w.submit(w.preview(request(reset.ToEarliest, group, topic)), reset.Queued)
 	w.Progress(member, topic, 1, 45)
 	w.Progress(member, topic, 2, 55)
 	member.Close()
-	w.expectRows(w.await(plan, offsets.Applied), "60>0 verified, 45>0 verified, 55>0 verified")
+	w.expectRows(w.await(plan, reset.Applied), "60>0 verified, 45>0 verified, 55>0 verified")
 	w.expectCommits(group, topic, "0:0 1:0 2:0")
 }
 
@@ -163,10 +165,10 @@ func TestMemberThatOnlyAPreviewSawMakesNoOutsideMove(t *testing.T) {
 	Eventually(t, "history to begin", func() bool { _, err := w.ops.GroupAt(t.Context(), group, time.Now()); return err == nil })
 
 	member := w.Member(group, topic)
-	w.preview(request(offsets.ToEarliest, group))
+	w.preview(request(reset.ToEarliest, group))
 	w.Progress(member, topic, 0, 45)
 	member.Close()
-	w.move(request(offsets.ToLatest, other))
+	w.move(request(reset.ToLatest, other))
 	Eventually(t, "history to have the progress", func() bool {
 		past, err := w.ops.GroupAt(t.Context(), group, time.Now())
 		return err == nil && past.Lag.Value == 55
@@ -181,8 +183,8 @@ func TestQueuedPlanNamesTheMembersThatItWaitsForNow(t *testing.T) {
 	topic, s := w.Topic(2, 10), w.site()
 	group := w.Group(topic, 5, 5)
 	first := w.Member(group, topic)
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
-	page := func() string { return s.get("/plans/" + offsets.ID(plan.ID)) }
+	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
+	page := func() string { return s.get("/plans/" + human.ID(plan.ID)) }
 	w.NewClient(kgo.ClientID("newcomer"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()))
 	Eventually(t, "both members", func() bool { return strings.Contains(page(), "with 2 members") })
 	first.Close()
@@ -195,12 +197,12 @@ func TestQueuedPlanDoesNotFireFromARestoredDatabase(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
-	plan := w.submit(w.preview(request(offsets.ToEarliest, group)), offsets.Queued)
+	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
 	w.stop()
 	w.store.Close()
 	member.Close()
 	w.store = Store(t, CopyOfDatabase(t, w.database))
 	w.start()
-	Contains(t, w.await(plan, offsets.Stale).Detail, "restored")
+	Contains(t, w.await(plan, reset.Stale).Detail, "restored")
 	w.expectCommits(group, topic, "0:5")
 }

@@ -149,6 +149,6 @@ func TestATransactionThatEndsDuringAFetchStillCountsAsOpen(t *testing.T) {
 	defer client.Close()
 	chunk, err := client.Fetch(t.Context(), offsets.Partition{Topic: topic}, 2, 1<<20)
 	Check(t, err)
-	Equal(t, "the log end, with the marker", chunk.Span.End, 4)
-	Equal(t, "the last stable offset", chunk.Stable, 2)
+	Equal(t, "the log end, with the marker", chunk.Watermarks.End, 4)
+	Equal(t, "the last stable offset", chunk.LastStableOffset, 2)
 }

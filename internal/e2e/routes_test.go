@@ -16,8 +16,8 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 // whoMay lists every route under the weakest caller who may use it. A route is followed by a query and a body
@@ -91,7 +91,7 @@ func TestEachRouteLetsInJustThoseWhoMayUseIt(t *testing.T) {
 	w.restart(func(c *ops.Config) { c.Sandbox = true })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	w.preview(request(offsets.ToEarliest, group))
+	w.preview(request(reset.ToEarliest, group))
 	w.snapshot(group)
 	w.nextRead()
 	accounts := auth.New(w.store)

@@ -20,8 +20,10 @@ import (
 	"tidemark/internal/ops"
 	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 func TestSearchWithinARangeAndContinued(t *testing.T) {
@@ -77,8 +79,8 @@ func TestSearchesAreBoundedAndHoldNothingUp(t *testing.T) {
 		})
 	}
 	_, err := w.ops.Search(ctx, q)
-	expectError(t, err, offsets.Busy, "4 of these are running")
-	w.move(request(offsets.ToEarliest, w.Group(topic, 5)))
+	expectError(t, err, usererr.Busy, "4 of these are running")
+	w.move(request(reset.ToEarliest, w.Group(topic, 5)))
 	w.nextRead()
 	cancel()
 	wg.Wait()
@@ -177,7 +179,7 @@ func TestSandbox(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := Name("scratch")
 		_, err := w.ops.Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, kafka.Record{}, "1")
-		expectError(t, err, offsets.Forbidden, "not a sandbox")
+		expectError(t, err, usererr.Forbidden, "not a sandbox")
 		w.stop()
 		w.config.Sandbox = true
 		w.start()

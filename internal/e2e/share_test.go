@@ -7,8 +7,8 @@ import (
 
 	"tidemark/internal/api"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 // share makes a link, and returns a visitor who has nothing else.
@@ -42,7 +42,7 @@ func TestShareLinkWorksSignedOutUntilItIsRevoked(t *testing.T) {
 
 func TestShareLinkShowsItsScopeAndNothingElse(t *testing.T) {
 	w, admin := twoTeams(t)
-	w.move(request(offsets.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest, "billing-1"))
 	w.Member("billing-1", "orders")
 	w.nextRead()
 	one, list := admin.share("--group", "billing-1"), admin.share("--search", "billing")

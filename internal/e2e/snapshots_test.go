@@ -7,18 +7,20 @@ import (
 
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 )
 
-func (w *world) snapshot(groups ...string) *offsets.Snapshot {
+func (w *world) snapshot(groups ...string) *snapshot.Snapshot {
 	w.t.Helper()
 	snapshot, err := w.ops.TakeSnapshot(w.t.Context(), ops.SnapshotRequest{Groups: groups, AllGroups: len(groups) == 0})
 	Check(w.t, err)
 	return snapshot
 }
 
-func restore(snapshot *offsets.Snapshot) *offsets.Request {
-	return &offsets.Request{Strategy: offsets.Restore, Snapshot: snapshot.ID}
+func restore(snapshot *snapshot.Snapshot) *reset.Request {
+	return &reset.Request{Strategy: reset.Restore, Snapshot: snapshot.ID}
 }
 
 func TestSnapshotRestoresAllOrPart(t *testing.T) {
@@ -49,10 +51,10 @@ func TestSnapshotRestoresAllOrPart(t *testing.T) {
 		renamed := restore(snapshot)
 		renamed.As = Name("renamed")
 		_, err = w.ops.Preview(t.Context(), renamed)
-		expectError(t, err, offsets.Invalid, "Only one group")
+		expectError(t, err, usererr.Invalid, "Only one group")
 		renamed.Groups = []string{second}
-		plan := w.submit(w.preview(renamed), offsets.Previewed)
-		w.submit(w.revise(plan, offsets.Options{CreateGroup: true}), offsets.Applied)
+		plan := w.submit(w.preview(renamed), reset.Previewed)
+		w.submit(w.revise(plan, reset.Options{CreateGroup: true}), reset.Applied)
 		w.expectCommits(renamed.As, topic, "0:3 1:4")
 	})
 }
@@ -62,8 +64,8 @@ func TestEditingASnapshotMakesAnother(t *testing.T) {
 	topic := w.Topic(3, 20)
 	group := w.Group(topic, 1, 2, 3)
 	parent := w.snapshot()
-	child, err := w.ops.EditSnapshot(t.Context(), parent.ID, "mended", []offsets.Edit{
-		{Row: row(group, topic, 0), Chosen: true, Offset: new(int64(9))}, {Row: row(group, topic, 1)},
+	child, err := w.ops.EditSnapshot(t.Context(), parent.ID, "mended", []reset.Edit{
+		{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(9))}, {GroupPartition: row(group, topic, 1)},
 	})
 	Check(t, err)
 	Equal(t, "the parent", child.Parent, parent.ID)
@@ -77,7 +79,7 @@ func TestEditingASnapshotMakesAnother(t *testing.T) {
 	entry, _ = w.lastEntry()
 	Equal(t, "the entry", entry.Action+" "+entry.Groups[0], "snapshot.deleted "+group)
 	_, err = w.ops.Preview(t.Context(), restore(parent))
-	expectError(t, err, offsets.NotFound)
+	expectError(t, err, usererr.NotFound)
 	w.expectRows(w.preview(restore(child)), "1>9, 3>3")
 }
 
@@ -85,16 +87,16 @@ func TestOffsetsAreRefusedOnARecreatedTopic(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 20)
 		group := w.Group(topic, 7)
-		snapshot, early := w.snapshot(group), w.preview(request(offsets.ToEarliest, group))
+		snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest, group))
 		w.DeleteTopic(topic)
 		w.CreateTopic(topic, 1, 1, nil)
 		w.Produce(topic, 1, 0, 20)
 		Eventually(t, "the old commits to go", func() bool { return w.Commits(group, topic) == "" })
 
-		Contains(t, w.submit(early, offsets.Stale).Detail, "re-created")
-		plan := w.submit(w.preview(restore(snapshot)), offsets.Previewed)
+		Contains(t, w.submit(early, reset.Stale).Detail, "re-created")
+		plan := w.submit(w.preview(restore(snapshot)), reset.Previewed)
 		Contains(t, plan.Detail, "re-created")
-		w.submit(w.revise(plan, offsets.Options{SameOffsets: true}), offsets.Applied)
+		w.submit(w.revise(plan, reset.Options{SameOffsets: true}), reset.Applied)
 		w.expectCommits(group, topic, "0:7")
 	})
 }
@@ -103,11 +105,11 @@ func TestOffsetsAreRefusedOnAnotherCluster(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 7)
-	snapshot, early := w.snapshot(group), w.preview(request(offsets.ToEarliest, group))
+	snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest, group))
 	w.stop()
 	w.Cluster = Fake(t, kfake.ClusterID("another"), kfake.SeedTopics(1, topic))
 	w.start()
-	Contains(t, w.submit(early, offsets.Stale).Detail, "another cluster")
-	Contains(t, w.submit(w.preview(restore(snapshot)), offsets.Previewed).Detail, "another cluster")
+	Contains(t, w.submit(early, reset.Stale).Detail, "another cluster")
+	Contains(t, w.submit(w.preview(restore(snapshot)), reset.Previewed).Detail, "another cluster")
 	w.expectCommits(group, topic, "")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 )
@@ -135,7 +136,7 @@ func TestOffsetsThatLiveElsewhere(t *testing.T) {
 			Equal(t, "where it ends", c.Commits(group, topic), "0:50 1:50")
 
 			Eventually(t, "its history", func() bool {
-				_, err := m.try("groups", "describe", full, "--at", offsets.Stamp(time.Now().Add(time.Second)))
+				_, err := m.try("groups", "describe", full, "--at", human.Time(time.Now().Add(time.Second)))
 				return err == nil
 			})
 			if name == "zookeeper" {

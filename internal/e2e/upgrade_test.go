@@ -12,7 +12,7 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // release is what a released version said of the database that it wrote, with the secrets of that database.
@@ -80,8 +80,8 @@ func TestAllThatSchema5HeldOpensAndIsUsed(t *testing.T) {
 	w.Commit("waiting", "orders", 6)
 	w.Commit("secret-1", "orders", 9)
 	w.start()
-	Contains(t, w.await(&offsets.Plan{ID: 8}, offsets.Stale).Detail, "re-created")
-	Contains(t, w.await(&offsets.Plan{ID: 12}, offsets.Applied).Detail, "interrupted")
+	Contains(t, w.await(&reset.Plan{ID: 8}, reset.Stale).Detail, "re-created")
+	Contains(t, w.await(&reset.Plan{ID: 12}, reset.Applied).Detail, "interrupted")
 	w.recorded("waiting")
 	m.stdin = file("snapshot.json")
 	m.run("reset", "--group", "billing-1", "--from-file", "-", "--same-offsets", "--execute")

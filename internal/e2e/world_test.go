@@ -12,8 +12,11 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -101,27 +104,27 @@ func onBoth(t *testing.T, test func(*testing.T, *world)) {
 }
 
 // request asks for a strategy on whole topics of one group.
-func request(strategy offsets.Strategy, group string, topics ...string) *offsets.Request {
-	r := &offsets.Request{Strategy: strategy, Scope: offsets.Scope{Groups: []string{group}, Committed: len(topics) == 0}}
+func request(strategy reset.Strategy, group string, topics ...string) *reset.Request {
+	r := &reset.Request{Strategy: strategy, Scope: reset.Scope{Groups: []string{group}, Committed: len(topics) == 0}}
 	for _, topic := range topics {
-		r.Topics = append(r.Topics, offsets.TopicChoice{Topic: topic})
+		r.Topics = append(r.Topics, reset.TopicChoice{Topic: topic})
 	}
 	return r
 }
 
-func with(r *offsets.Request, offset int64) *offsets.Request {
+func with(r *reset.Request, offset int64) *reset.Request {
 	r.Offset = offset
 	return r
 }
 
-func (w *world) preview(r *offsets.Request) *offsets.Plan {
+func (w *world) preview(r *reset.Request) *reset.Plan {
 	w.t.Helper()
 	plan, err := w.ops.Preview(w.t.Context(), r)
 	Check(w.t, err)
 	return plan
 }
 
-func (w *world) revise(plan *offsets.Plan, options offsets.Options, edits ...offsets.Edit) *offsets.Plan {
+func (w *world) revise(plan *reset.Plan, options reset.Options, edits ...reset.Edit) *reset.Plan {
 	w.t.Helper()
 	plan, err := w.ops.Revise(w.t.Context(), ops.Revision{Plan: plan.ID, Options: &options, Edits: edits})
 	Check(w.t, err)
@@ -129,10 +132,10 @@ func (w *world) revise(plan *offsets.Plan, options offsets.Options, edits ...off
 }
 
 // submit applies a plan, and checks the state that it comes back in.
-func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
+func (w *world) submit(plan *reset.Plan, want reset.State) *reset.Plan {
 	w.t.Helper()
 	submission := ops.Submission{Plan: plan.ID, Reason: offsets.Some("a test")}
-	if want == offsets.Queued {
+	if want == reset.Queued {
 		submission.Wait = time.Hour
 	}
 	plan, err := w.ops.Submit(w.t.Context(), submission)
@@ -141,17 +144,17 @@ func (w *world) submit(plan *offsets.Plan, want offsets.State) *offsets.Plan {
 	return plan
 }
 
-func (w *world) move(r *offsets.Request) *offsets.Plan {
+func (w *world) move(r *reset.Request) *reset.Plan {
 	w.t.Helper()
-	return w.submit(w.preview(r), offsets.Applied)
+	return w.submit(w.preview(r), reset.Applied)
 }
 
-func (w *world) undo(plan *offsets.Plan) *offsets.Plan {
+func (w *world) undo(plan *reset.Plan) *reset.Plan {
 	w.t.Helper()
-	return w.preview(&offsets.Request{Strategy: offsets.Undo, UndoOf: plan.ID})
+	return w.preview(&reset.Request{Strategy: reset.Undo, UndoOf: plan.ID})
 }
 
-func (w *world) reload(plan *offsets.Plan) *offsets.Plan {
+func (w *world) reload(plan *reset.Plan) *reset.Plan {
 	w.t.Helper()
 	plan, err := w.ops.Plan(w.t.Context(), plan.ID)
 	Check(w.t, err)
@@ -159,25 +162,25 @@ func (w *world) reload(plan *offsets.Plan) *offsets.Plan {
 }
 
 // await waits until a plan has ended, and checks how.
-func (w *world) await(plan *offsets.Plan, want offsets.State) *offsets.Plan {
+func (w *world) await(plan *reset.Plan, want reset.State) *reset.Plan {
 	w.t.Helper()
 	Eventually(w.t, "the plan to end", func() bool { plan = w.reload(plan); return plan.State.Final() })
 	Equal(w.t, "the state after "+plan.Detail, plan.State, want)
 	return plan
 }
 
-func (w *world) moves(plan *offsets.Plan) []offsets.Move {
+func (w *world) moves(plan *reset.Plan) []reset.Move {
 	w.t.Helper()
-	_, moves, _, err := w.ops.PlanMoves(w.t.Context(), plan.ID, store.Slice{})
+	_, moves, _, err := w.ops.PlanMoves(w.t.Context(), plan.ID, store.RowFilter{})
 	Check(w.t, err)
 	return moves
 }
 
 // rows writes moves like "60>0 verified, 75>none".
-func rows(moves []offsets.Move) string {
+func rows(moves []reset.Move) string {
 	parts := make([]string, len(moves))
 	for i, m := range moves {
-		parts[i] = fmt.Sprintf("%s>%s %s %s", offsets.Shown(offsets.OffsetOf(m.From)), offsets.Shown(offsets.OffsetOf(m.To)), m.Obstacle, m.Result)
+		parts[i] = fmt.Sprintf("%s>%s %s %s", offsets.OrNone(offsets.OffsetOf(m.From)), offsets.OrNone(offsets.OffsetOf(m.To)), m.Obstacle, m.Result)
 		if m.Clamped {
 			parts[i] += " clamped"
 		}
@@ -189,7 +192,7 @@ func rows(moves []offsets.Move) string {
 	return strings.Join(parts, ", ")
 }
 
-func (w *world) expectRows(plan *offsets.Plan, want string) {
+func (w *world) expectRows(plan *reset.Plan, want string) {
 	w.t.Helper()
 	Equal(w.t, "the plan's rows", rows(w.moves(plan)), want)
 }
@@ -200,11 +203,11 @@ func (w *world) expectCommits(group, topic, want string) {
 }
 
 // lastEntry returns the newest audit entry that is not an event, with its rows.
-func (w *world) lastEntry() (*offsets.Entry, string) {
+func (w *world) lastEntry() (*audit.Entry, string) {
 	w.t.Helper()
 	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Cursor: store.Cursor{Limit: 1}})
 	Check(w.t, err)
-	entry, moves, _, err := w.ops.AuditEntry(w.t.Context(), entries[0].ID, store.Slice{})
+	entry, moves, _, err := w.ops.AuditEntry(w.t.Context(), entries[0].ID, store.RowFilter{})
 	Check(w.t, err)
 	return entry, rows(moves)
 }
@@ -238,7 +241,7 @@ func (w *world) reads(n int) {
 	}
 }
 
-func expectError(t *testing.T, err error, kind offsets.ErrorKind, parts ...string) {
+func expectError(t *testing.T, err error, kind usererr.Kind, parts ...string) {
 	t.Helper()
 	if !kind.Is(err) {
 		t.Fatalf("got error %v, want one of kind %d", err, kind)
@@ -246,6 +249,6 @@ func expectError(t *testing.T, err error, kind offsets.ErrorKind, parts ...strin
 	Contains(t, err.Error(), parts...)
 }
 
-func row(group, topic string, partition int32) offsets.Row {
-	return offsets.Row{Group: group, Partition: offsets.Partition{Topic: topic, ID: partition}}
+func row(group, topic string, partition int32) offsets.GroupPartition {
+	return offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: topic, ID: partition}}
 }

@@ -82,7 +82,7 @@ func (w *writer) ofGroups() {
 	w.perPosition("kafka_consumergroup_current_offset", "Committed offset",
 		func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) }, func(*offsets.Position) bool { return false })
 	w.perPosition("kafka_consumergroup_lag", "Lag in offsets",
-		(*offsets.Position).Lag, func(p *offsets.Position) bool { return !p.Lag().Known && !p.Untouched() })
+		(*offsets.Position).Lag, func(p *offsets.Position) bool { return !p.Lag().Known && !p.NeverWritten() })
 }
 
 func (w *writer) ofTopics() {
@@ -96,8 +96,8 @@ func (w *writer) ofTopics() {
 		{"oldest_offset", "Log start.", func(l *offsets.Log, _ offsets.Placement) figure { return whole(l.Start()) }},
 		{"leader", "Id of the leader.", func(_ *offsets.Log, p offsets.Placement) figure { return whole(p.Leader) }},
 		{"replicas", "Replicas.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.Replicas)) }},
-		{"in_sync_replica", "Replicas that are in sync.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.InSync)) }},
-		{"under_replicated_partition", "Whether some replica is out of sync.", func(_ *offsets.Log, p offsets.Placement) figure { return flag(p.Shrunk()) }},
+		{"in_sync_replica", "Replicas that are in sync.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.ISR)) }},
+		{"under_replicated_partition", "Whether some replica is out of sync.", func(_ *offsets.Log, p offsets.Placement) figure { return flag(p.UnderReplicated()) }},
 		{"leader_is_preferred", "Whether the first replica leads.", func(_ *offsets.Log, p offsets.Placement) figure {
 			return flag(len(p.Replicas) > 0 && p.Leader == offsets.Some(p.Replicas[0]))
 		}},

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/health"
@@ -24,8 +26,8 @@ type Archive struct {
 	misdated sync.Map // the ids of plans that are dated after now
 }
 
-// At returns some groups, or all if there are none, as the last read at or before a time found them.
-func (a *Archive) At(ctx context.Context, groups []string, at time.Time, rights access.Rights) (*history.Moment, error) {
+// StateAt returns some groups, or all if there are none, as the last read at or before a time found them.
+func (a *Archive) StateAt(ctx context.Context, groups []string, at time.Time, rights access.Rights) (*history.PastState, error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, err
@@ -34,7 +36,7 @@ func (a *Archive) At(ctx context.Context, groups []string, at time.Time, rights 
 	if err != nil {
 		return nil, err
 	}
-	return a.moment(ctx, chunks, catalog, at)
+	return a.replayTo(ctx, chunks, catalog, at)
 }
 
 // catalog lists the series of some groups, or of all, without the commits that the rights may not see.
@@ -46,24 +48,24 @@ func (a *Archive) catalog(ctx context.Context, groups []string, rights access.Ri
 	return catalog, err
 }
 
-func (a *Archive) moment(ctx context.Context, chunks history.Chunks, catalog store.Catalog, at time.Time) (*history.Moment, error) {
+func (a *Archive) replayTo(ctx context.Context, chunks history.Chunks, catalog store.Catalog, at time.Time) (*history.PastState, error) {
 	chunk := chunks.Finest(at)
 	if chunk == nil && len(chunks) == 0 {
-		return nil, offsets.NotFound.Errorf("There is no history yet.")
+		return nil, usererr.NotFound.Errorf("There is no history yet.")
 	} else if chunk == nil {
-		return nil, offsets.NotFound.Errorf("History begins at %s.", offsets.Stamp(chunks.Begins().Add(time.Second)))
+		return nil, usererr.NotFound.Errorf("History begins at %s.", human.Time(chunks.Begins().Add(time.Second)))
 	}
 	read, err := a.Store.LastRead(ctx, a.Cluster, chunk.ID, at)
 	if err != nil {
 		return nil, err
 	}
 	player := history.NewPlayer()
-	stretches := []history.Stretch{{Chunks: []int32{chunk.ID}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
-	err = a.Store.Play(ctx, catalog, stretches, func(row history.Row) error {
+	ranges := []history.ChunkRange{{Chunks: []int32{chunk.ID}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
+	err = a.Store.Play(ctx, catalog, ranges, func(row history.Row) error {
 		_, err := player.Play(row)
 		return err
 	})
-	return player.Moment(), err
+	return player.State(), err
 }
 
 // ChartQuery asks for the chart of a group, of one of its topics, or of one partition of that.
@@ -75,7 +77,7 @@ type ChartQuery struct {
 }
 
 // Chart draws a chart, and tells how far apart its points are.
-func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights) (plots []history.Plot, step time.Duration, err error) {
+func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights) (plots []history.ChartPoint, step time.Duration, err error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, 0, err
@@ -90,11 +92,11 @@ func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights)
 	tier := chunks.TierFor(q.From, q.To, a.Interval)
 	chart := history.Chart{From: q.From, Step: tier.Step(), Partition: q.Partition}
 	err = a.Store.Play(ctx, catalog, append(chunks.Cover(tier, q.From, q.To), chunks.Within(history.Kept, q.From, q.To)), chart.Play)
-	return chart.Plots(), max(tier.Step(), a.Interval), err
+	return chart.Points(), max(tier.Step(), a.Interval), err
 }
 
-// recall plays the last half hour of history into a view, so that a restart forgets no stall, rate or sparkline.
-func (a *Archive) recall(ctx context.Context) *View {
+// restoreView plays the last half hour of history into a view, so that a restart forgets no stall, rate or sparkline.
+func (a *Archive) restoreView(ctx context.Context) *View {
 	view, err := a.replay(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -125,11 +127,11 @@ func (a *Archive) replay(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	var moment *history.Moment
+	var past *history.PastState
 	var read time.Time // the one being played
 	observe := func() {
-		moment = player.Moment()
-		view, _ = view.replayed(moment.Reading(), moment.At, writes)
+		past = player.State()
+		view, _ = view.replayed(past.ClusterState(), past.At, writes)
 	}
 	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, to), func(row history.Row) error {
 		if read.After(from) && row.At.After(read) {
@@ -141,9 +143,9 @@ func (a *Archive) replay(ctx context.Context) (*View, error) {
 	})
 	observe()
 	// Reads that are a minute apart cannot tell a jump from progress, and history has the answer of the time.
-	view.Changes = view.Changes.Resume(moment.Checkpoint(nil), time.Now(), time.Now())
+	view.Changes = view.Changes.Resume(past.Checkpoint(nil), time.Now(), time.Now())
 	for i, g := range view.Groups { // the samples reach further back than the reads that were played
-		g.Tracks, g.LastMember = moment.Groups[i].Tracks, moment.Groups[i].LastMember
+		g.Partitions, g.LastMember = past.Groups[i].Partitions, past.Groups[i].LastMember
 	}
 	return view, err
 }

@@ -7,9 +7,11 @@ import (
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/history"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -57,10 +59,10 @@ func TestMonthsOfHistory(t *testing.T) {
 	a, now, endAt := months(t, history.Limits{Retention: 90 * day, Bytes: 1 << 40})
 	at := func(group string, ago time.Duration) (commit int64, sampled time.Time) {
 		t.Helper()
-		moment, err := a.At(t.Context(), []string{group}, now.Add(-ago), access.Everything().On("c"))
+		past, err := a.StateAt(t.Context(), []string{group}, now.Add(-ago), access.Everything().On("c"))
 		Check(t, err)
-		Equal(t, "its positions", len(moment.Groups[0].Positions), 4)
-		return moment.Groups[0].Positions[3].Commit.Value.Offset, moment.Groups[0].ReadAt
+		Equal(t, "its positions", len(past.Groups[0].Positions), 4)
+		return past.Groups[0].Positions[3].Commit.Value.Offset, past.Groups[0].ReadAt
 	}
 
 	for ago, oldest := range map[time.Duration]time.Duration{
@@ -79,17 +81,17 @@ func TestMonthsOfHistory(t *testing.T) {
 	Equal(t, "its time", now.Sub(sampled), moved)
 	_, sampled = at(busy, moved+time.Second)
 	Equal(t, "the time of the sample before the move", now.Sub(sampled), moved+20*time.Minute)
-	_, err := a.At(t.Context(), nil, now.Add(-110*day), access.Everything().On("c"))
-	Equal(t, "history past its retention is gone", offsets.NotFound.Is(err), true)
+	_, err := a.StateAt(t.Context(), nil, now.Add(-110*day), access.Everything().On("c"))
+	Equal(t, "history past its retention is gone", usererr.NotFound.Is(err), true)
 
-	chart := func(q monitor.ChartQuery, from, to time.Duration) []history.Plot {
+	chart := func(q monitor.ChartQuery, from, to time.Duration) []history.ChartPoint {
 		t.Helper()
 		q.Window = offsets.Window{From: now.Add(-from), To: now.Add(-to)}
 		plots, _, err := a.Chart(t.Context(), q, access.Everything().On("c"))
 		Check(t, err)
 		return plots
 	}
-	peak := func(plots []history.Plot, since time.Duration) (lag int64) {
+	peak := func(plots []history.ChartPoint, since time.Duration) (lag int64) {
 		for _, p := range plots {
 			if now.Sub(p.At) < since {
 				lag = max(lag, p.Lag.Value)
@@ -102,7 +104,7 @@ func TestMonthsOfHistory(t *testing.T) {
 	Equal(t, "the peak that thinning kept", peak(plots, 50*day), 4*1200)
 	Equal(t, "that of one partition", peak(chart(monitor.ChartQuery{Group: busy, Topic: "topic-0001", Partition: offsets.Some[int32](1)}, 90*day, 0), 50*day), 1200)
 	Equal(t, "the last point", plots[len(plots)-1].At.Equal(now), true)
-	gaps := slices.DeleteFunc(plots, func(p history.Plot) bool { return p.Lag.Known })
+	gaps := slices.DeleteFunc(plots, func(p history.ChartPoint) bool { return p.Lag.Known })
 	Equal(t, "one gap, where Tidemark was down", len(gaps) == 1 && now.Sub(gaps[0].At) == 19*day, true)
 
 	plots = chart(monitor.ChartQuery{Group: idle}, 10*time.Minute, 0)
@@ -128,7 +130,7 @@ func TestSizeLimitDropsTheOldestFirst(t *testing.T) {
 	if size > limit*11/10 || now.Sub(chunks.Begins()) > 60*day || now.Sub(chunks.Begins()) < day {
 		t.Fatalf("%d bytes, from %s on", size, chunks.Begins())
 	}
-	moment, err := a.At(t.Context(), nil, chunks.Begins(), access.Everything().On("c"))
+	past, err := a.StateAt(t.Context(), nil, chunks.Begins(), access.Everything().On("c"))
 	Check(t, err)
-	Equal(t, "the offsets at its start", len(moment.Reading().Save().Offsets), 8)
+	Equal(t, "the offsets at its start", len(snapshot.Of(past.ClusterState()).Offsets), 8)
 }

@@ -17,41 +17,41 @@ const databaseTimeout = 10 * time.Second
 
 // classified is a timed read, with what the classifier made of it.
 type classified struct {
-	reading *offsets.Reading
-	window  offsets.Window
-	changes *change.Ledger
-	events  []change.Event
-	blind   error // why the classifier could not be told of our plans, whose writes it may then take for outside moves
+	state    *offsets.ClusterState
+	window   offsets.Window
+	changes  *change.State
+	events   []change.Event
+	plansErr error // why the classifier could not be told of our plans, whose writes it may then take for outside moves
 }
 
 // classify takes a timed read through the classifier. What that doubts is read again strictly, and classified anew.
-func (m *Monitor) classify(ctx context.Context, last *View, ledger *change.Ledger, reading *offsets.Reading, began time.Time) (classified, error) {
-	confirmed, result := map[string]bool{}, classified{reading: reading}
+func (m *Monitor) classify(ctx context.Context, last *View, previous *change.State, state *offsets.ClusterState, began time.Time) (classified, error) {
+	confirmed, result := map[string]bool{}, classified{state: state}
 	read := &change.Read{
-		Reading: reading, AllGroups: true, Interval: m.interval,
-		MayBeOld: func(group string) bool { return !confirmed[group] },
-		Expires:  last.expiryOf,
+		ClusterState: state, AllGroups: true, Interval: m.interval,
+		MayBeStale: func(group string) bool { return !confirmed[group] },
+		Expires:    last.expiryOf,
 	}
-	run := func() []change.Doubt {
+	run := func() []change.Suspect {
 		read.Window, read.MembersSeen = offsets.Window{From: began, To: now()}, m.members.recent()
-		if result.blind == nil {
+		if result.plansErr == nil {
 			asking, cancel := context.WithTimeout(ctx, databaseTimeout)
 			defer cancel()
-			read.Writes, result.blind = m.archive.Writes(asking, nil, cmp.Or(ledger.Since(reading), began))
+			read.Writes, result.plansErr = m.archive.Writes(asking, nil, cmp.Or(previous.Since(state), began))
 		}
-		next, found := ledger.Next(read)
+		next, found := previous.Next(read)
 		result.window, result.changes, result.events = read.Window, next, found.Events
-		return found.Doubts
+		return found.Suspects
 	}
-	doubts, vanished := run(), last.topicsMissingFrom(reading)
-	if len(doubts)+len(vanished) == 0 {
+	suspects, vanished := run(), last.topicsMissingFrom(state)
+	if len(suspects)+len(vanished) == 0 {
 		return result, nil
 	}
-	if err := m.confirm(ctx, reading, doubts, vanished); err != nil {
+	if err := m.confirm(ctx, state, suspects, vanished); err != nil {
 		return result, err
 	}
-	for _, doubt := range doubts {
-		confirmed[doubt.Group] = true
+	for _, suspect := range suspects {
+		confirmed[suspect.Group] = true
 	}
 	run()
 	return result, nil
@@ -59,10 +59,10 @@ func (m *Monitor) classify(ctx context.Context, last *View, ledger *change.Ledge
 
 // confirm asks strictly, and by name, for some groups and topics, and puts the answers into a reading.
 // Asked by name, Kafka tells what we have lost the permission for from what is gone.
-func (m *Monitor) confirm(ctx context.Context, reading *offsets.Reading, doubts []change.Doubt, topics []string) error {
+func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, suspects []change.Suspect, topics []string) error {
 	query := kafka.Query{Topics: topics}
-	for _, doubt := range doubts {
-		query.Groups, query.Topics = append(query.Groups, doubt.Group), append(query.Topics, doubt.Topics...)
+	for _, suspect := range suspects {
+		query.Groups, query.Topics = append(query.Groups, suspect.Group), append(query.Topics, suspect.Topics...)
 	}
 	again, err := m.reader.Read(ctx, query)
 	if err != nil {
@@ -71,43 +71,43 @@ func (m *Monitor) confirm(ctx context.Context, reading *offsets.Reading, doubts 
 	// A topic's deletion takes its commits along, and may have come between the two reads.
 	for _, name := range query.Topics {
 		if topic := again.Topics[name]; topic == nil {
-			delete(reading.Topics, name)
-		} else if was := reading.Topics[name]; was == nil || was.ID != topic.ID {
-			reading.Topics[name] = topic
+			delete(state.Topics, name)
+		} else if was := state.Topics[name]; was == nil || was.ID != topic.ID {
+			state.Topics[name] = topic
 		}
 	}
-	groups := make(map[string]offsets.Group, len(reading.Groups))
-	for _, g := range reading.Groups {
+	groups := make(map[string]offsets.Group, len(state.Groups))
+	for _, g := range state.Groups {
 		groups[g.Name] = g
 	}
-	for _, doubt := range doubts {
-		switch g := again.Group(doubt.Group); {
+	for _, suspect := range suspects {
+		switch g := again.Group(suspect.Group); {
 		case g.Missing():
 			delete(groups, g.Name)
 		// An idle coordinator that has just loaded may not answer a strict read for minutes. A first answer that surprises nobody will do then.
-		case g.Problem == "" || doubt.Surprising:
+		case g.Problem == "" || suspect.MakesEvent:
 			groups[g.Name] = *g
 		}
 	}
-	reading.Groups = slices.SortedFunc(maps.Values(groups), func(a, b offsets.Group) int { return cmp.Compare(a.Name, b.Name) })
+	state.Groups = slices.SortedFunc(maps.Values(groups), func(a, b offsets.Group) int { return cmp.Compare(a.Name, b.Name) })
 	return nil
 }
 
 // Classify classifies a strict read of some groups, which began at a time and has just ended. It leaves the view as it is.
-func (m *Monitor) Classify(ctx context.Context, ledger *change.Ledger, reading *offsets.Reading, began time.Time) (*change.Ledger, error) {
+func (m *Monitor) Classify(ctx context.Context, previous *change.State, state *offsets.ClusterState, began time.Time) (*change.State, error) {
 	window := offsets.Window{From: began, To: now()}
-	m.members.add(reading, window.To)
-	read := &change.Read{Window: window, Reading: reading, Interval: m.interval, MembersSeen: m.members.recent()}
-	groups := make([]string, 0, len(reading.Groups))
-	for i := range reading.Groups {
-		if name := reading.Groups[i].Name; offsets.CheckGroupName(name) == nil {
+	m.members.add(state, window.To)
+	read := &change.Read{Window: window, ClusterState: state, Interval: m.interval, MembersSeen: m.members.recent()}
+	groups := make([]string, 0, len(state.Groups))
+	for i := range state.Groups {
+		if name := state.Groups[i].Name; offsets.CheckGroupName(name) == nil {
 			groups = append(groups, name)
 		}
 	}
 	var err error
-	if read.Writes, err = m.archive.Writes(ctx, groups, cmp.Or(ledger.Since(reading), began)); err != nil {
+	if read.Writes, err = m.archive.Writes(ctx, groups, cmp.Or(previous.Since(state), began)); err != nil {
 		return nil, err
 	}
-	next, _ := ledger.Next(read)
+	next, _ := previous.Next(read)
 	return next, nil
 }

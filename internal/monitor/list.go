@@ -64,7 +64,7 @@ type matches struct {
 	byFilter map[Filter][]*Group
 }
 
-const mostFilters = 100
+const maxCachedFilters = 100
 
 // List returns a page of groups, and how many match.
 func (v *View) List(f Filter) (page []*Group, total int) {
@@ -94,7 +94,7 @@ func (v *View) matching(f Filter) []*Group {
 	}
 	v.matches.Lock()
 	defer v.matches.Unlock()
-	if len(v.matches.byFilter) < mostFilters {
+	if len(v.matches.byFilter) < maxCachedFilters {
 		v.matches.byFilter[f] = groups
 	}
 	return groups

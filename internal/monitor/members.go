@@ -18,14 +18,14 @@ type memberLog struct {
 // memberLogRetention outlasts any pause between two timed reads in which a commit could still be taken for an outside move.
 const memberLogRetention = time.Hour
 
-func (l *memberLog) add(reading *offsets.Reading, at time.Time) {
+func (l *memberLog) add(state *offsets.ClusterState, at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seen == nil {
 		l.seen = map[string]time.Time{}
 	}
-	for i := range reading.Groups {
-		if g := &reading.Groups[i]; g.HasMembers() {
+	for i := range state.Groups {
+		if g := &state.Groups[i]; g.HasMembers() {
 			l.seen[g.Name] = at
 		}
 	}

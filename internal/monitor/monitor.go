@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tidemark/internal/sources"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
@@ -16,24 +17,24 @@ import (
 
 // Monitor keeps the view of one cluster fresh.
 type Monitor struct {
-	reader    sources.Reader
-	archive   *Archive
-	started   time.Time
-	outbox    atomic.Pointer[outbox] // nil unless this process records
-	interval  time.Duration
-	view      atomic.Pointer[View]
-	nudge     chan struct{}
-	inquiries inquiries
-	checker   *checker
-	members   memberLog
-	recalled  *View // what the next read follows on, in place of the last view
+	reader       sources.Reader
+	archive      *Archive
+	started      time.Time
+	outbox       atomic.Pointer[outbox] // nil unless this process records
+	interval     time.Duration
+	view         atomic.Pointer[View]
+	readRequests chan struct{}
+	lookups      lookupState
+	prober       *prober
+	members      memberLog
+	restored     *View // what the next read follows on, in place of the last view
 }
 
 // New returns a monitor whose view is empty until it has run.
 func New(reader sources.Reader, archive *Archive) *Monitor {
 	m := &Monitor{
 		reader: reader, archive: archive, started: now(), interval: archive.Interval,
-		nudge: make(chan struct{}, 1), checker: newChecker(reader.Kafka),
+		readRequests: make(chan struct{}, 1), prober: newProber(reader.Kafka),
 	}
 	view := emptyView(m.interval)
 	view.cold = true
@@ -56,10 +57,10 @@ func (m *Monitor) Follow(ctx context.Context, use func(*View)) {
 	}
 }
 
-// Nudge asks for a read before the next one is due.
-func (m *Monitor) Nudge() {
+// RequestRead asks for a read before the next one is due.
+func (m *Monitor) RequestRead() {
 	select {
-	case m.nudge <- struct{}{}:
+	case m.readRequests <- struct{}{}:
 	default:
 	}
 }
@@ -68,11 +69,11 @@ func (m *Monitor) Nudge() {
 func (m *Monitor) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	recalled := make(chan *View, 1)
-	wg.Go(func() { recalled <- m.archive.recall(ctx) })
-	wg.Go(func() { m.Follow(ctx, func(view *View) { m.inquire(ctx, view) }) })
+	restored := make(chan *View, 1)
+	wg.Go(func() { restored <- m.archive.restoreView(ctx) })
+	wg.Go(func() { m.Follow(ctx, func(view *View) { m.runLookups(ctx, view) }) })
 	select {
-	case m.recalled = <-recalled:
+	case m.restored = <-restored:
 	case <-time.After(time.Second / 2):
 	}
 	ticker := time.NewTicker(m.interval)
@@ -82,9 +83,9 @@ func (m *Monitor) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case m.recalled = <-recalled:
+		case m.restored = <-restored:
 		case <-ticker.C:
-		case <-m.nudge:
+		case <-m.readRequests:
 		}
 	}
 }
@@ -93,21 +94,21 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) Read(ctx context.Context) {
 	last, started := m.View(), now()
 	base := last
-	if m.recalled != nil {
-		base = m.recalled
+	if m.restored != nil {
+		base = m.restored
 	}
 	if base.ReadAt.Sub(started) > offsets.ClockSkew { // the clock has been set back, and all that was timed by it is void
 		base = emptyView(m.interval)
 		m.outbox.Store(nil)
 	}
-	ledger, out := base.Changes, m.outbox.Load()
+	changes, out := base.Changes, m.outbox.Load()
 	if out != nil && out != last.outbox {
-		ledger = ledger.Resume(out.checkpoint, m.started, started)
+		changes = changes.Resume(out.checkpoint, m.started, started)
 	}
 	var read classified
-	reading, err := m.reader.ReadAll(ctx, min(m.interval/2, time.Second))
+	state, err := m.reader.ReadAll(ctx, min(m.interval/2, time.Second))
 	if err == nil {
-		read, err = m.classify(ctx, base, ledger, reading, started)
+		read, err = m.classify(ctx, base, changes, state, started)
 	}
 	switch {
 	case ctx.Err() != nil, err != nil && err.Error() == last.Problem:
@@ -119,23 +120,23 @@ func (m *Monitor) Read(ctx context.Context) {
 		if last.Problem != "" {
 			slog.InfoContext(ctx, "Kafka answers again")
 		}
-		view := base.next(read, m.inquiries.take())
-		view.outbox = m.post(ctx, out, read)
+		view := base.next(read, m.lookups.take())
+		view.outbox = m.enqueueEvents(ctx, out, read)
 		m.view.Store(view)
-		m.recalled = nil
+		m.restored = nil
 	}
 	close(last.replaced)
 }
 
-// post puts a read's events into the outbox that it was classified for, and returns that. If they cannot be trusted, it gives the
+// enqueueEvents puts a read's events into the outbox that it was classified for, and returns that. If they cannot be trusted, it gives the
 // outbox up. The recorder then has the classifier go on from the database's last read, which finds the true events again.
-func (m *Monitor) post(ctx context.Context, out *outbox, read classified) *outbox {
+func (m *Monitor) enqueueEvents(ctx context.Context, out *outbox, read classified) *outbox {
 	if out == nil {
 		return nil
 	}
-	if read.blind != nil {
-		if !offsets.Unavailable.Is(read.blind) { // which the leader's lock reports, once
-			slog.WarnContext(ctx, "a read is left out of the history, since the plans could not be listed", "error", read.blind)
+	if read.plansErr != nil {
+		if !usererr.Unavailable.Is(read.plansErr) { // which the leader's lock reports, once
+			slog.WarnContext(ctx, "a read is left out of the history, since the plans could not be listed", "error", read.plansErr)
 		}
 		m.outbox.CompareAndSwap(out, nil)
 		return nil
@@ -147,26 +148,26 @@ func (m *Monitor) post(ctx context.Context, out *outbox, read classified) *outbo
 // now is as exact as history keeps times.
 func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 
-// Look reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
-func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration) (*Group, error) {
+// RefreshGroup reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
+func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Duration) (*Group, error) {
 	view, started := m.View(), now()
-	reading, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}, MayBeOld: true})
+	state, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}, AllowStale: true})
 	if err != nil {
 		return nil, err
 	}
-	m.members.add(reading, now())
-	g := reading.Group(name)
+	m.members.add(state, now())
+	g := state.Group(name)
 	if err := g.CheckReadable(); err != nil && g.Type != offsets.Share {
 		return nil, err
 	}
 	last, read := view.Group(name).last(), view.read(offsets.Window{From: started, To: now()}, nil)
-	read.Topics = reading.Topics
+	read.Topics = state.Topics
 	h := health.Observe(last, g, read)
 	probes, topics := h.Probes(), h.UnreadTopics()
 	if len(probes)+len(topics) == 0 {
 		return newGroup(h), nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -174,8 +175,8 @@ func (m *Monitor) Look(ctx context.Context, name string, patience time.Duration)
 			read.Settings = fresh
 		}
 	})
-	checks := m.checker.check(ctx, probes)
+	probed := m.prober.probe(ctx, probes)
 	wg.Wait()
-	read.Checks = checks
+	read.Probed = probed
 	return newGroup(health.Observe(last, g, read)), nil
 }

@@ -16,13 +16,13 @@ import (
 // Recorder writes views to the archive, thins it and keeps it within its limits. A cluster has one at a time.
 type Recorder struct {
 	*Archive
-	monitor *Monitor
-	outbox  *outbox
-	writer  *store.HistoryWriter // nil until the first view, and after a failure
-	diary   *history.Diary
-	head    time.Time     // the last read that it knows to be stored
-	setBack *change.Event // to record with the next read
-	tended  time.Time
+	monitor   *Monitor
+	outbox    *outbox
+	writer    *store.HistoryWriter // nil until the first view, and after a failure
+	detector  *history.ChangeDetector
+	head      time.Time     // the last read that it knows to be stored
+	setBack   *change.Event // to record with the next read
+	trimmedAt time.Time
 }
 
 // NewRecorder returns a recorder of the monitor's views, which must be closed.
@@ -42,17 +42,17 @@ func (r *Recorder) Record(ctx context.Context, view *View) error {
 			return err
 		}
 	}
-	if view.outbox != r.outbox || !view.began.After(r.diary.At()) {
+	if view.outbox != r.outbox || !view.began.After(r.detector.At()) {
 		return nil
 	}
 	if err := r.write(ctx, view); err != nil {
 		r.writer = nil
 		return err
 	}
-	if view.ReadAt.Sub(r.tended).Abs() < 6*view.Interval {
+	if view.ReadAt.Sub(r.trimmedAt).Abs() < 6*view.Interval {
 		return nil
 	}
-	r.tended = view.ReadAt
+	r.trimmedAt = view.ReadAt
 	return r.trim(ctx, view.ReadAt)
 }
 
@@ -69,7 +69,7 @@ func (r *Recorder) resume(ctx context.Context, now time.Time) (err error) {
 	if r.outbox == nil || r.monitor.outbox.Load() != r.outbox || !head.Equal(r.head) {
 		r.outbox, r.head = &outbox{checkpoint: last.Checkpoint(r.writer.Held)}, head
 		r.monitor.outbox.Store(r.outbox)
-		r.monitor.Nudge()
+		r.monitor.RequestRead()
 	}
 	if head.Sub(now) > offsets.ClockSkew {
 		slog.WarnContext(ctx, "the clock has gone back, and history goes on from the present time", "cluster", r.Cluster, "history_had_reached", head)
@@ -84,16 +84,16 @@ func (r *Recorder) resume(ctx context.Context, now time.Time) (err error) {
 			goneTopics = append(goneTopics, series.Topic)
 		}
 	}
-	r.diary = history.NewDiary(last, goneTopics)
+	r.detector = history.NewChangeDetector(last, goneTopics)
 	return nil
 }
 
 // recordedAt returns the cluster as history has it at a time, which is empty if history begins later.
-func (r *Recorder) recordedAt(ctx context.Context, at time.Time) (*history.Moment, error) {
+func (r *Recorder) recordedAt(ctx context.Context, at time.Time) (*history.PastState, error) {
 	if r.writer.Chunks.Finest(at) == nil {
-		return &history.Moment{}, nil
+		return &history.PastState{}, nil
 	}
-	return r.moment(ctx, r.writer.Chunks, r.writer.Catalog, at)
+	return r.replayTo(ctx, r.writer.Chunks, r.writer.Catalog, at)
 }
 
 func (r *Recorder) write(ctx context.Context, view *View) error {
@@ -104,27 +104,27 @@ func (r *Recorder) write(ctx context.Context, view *View) error {
 	for _, g := range view.Groups {
 		read.Groups = append(read.Groups, &g.Health)
 	}
-	if err := r.writer.MakeRoom(ctx, read.From); err != nil {
+	if err := r.writer.TruncateAfter(ctx, read.From); err != nil {
 		return err
 	}
 	// A sample holds only what has changed, so the diary's last read must be the chunk's. After a wrong clock, it may not be.
 	chunk := r.writer.ChunkFor(history.EveryRead, read.To)
-	page := r.diary.Write(read, chunk == nil || !chunk.Last.Equal(r.diary.At()))
-	events, err := r.withoutOurs(ctx, page.Events)
+	batch := r.detector.Detect(read, chunk == nil || !chunk.Last.Equal(r.detector.At()))
+	events, err := r.withoutOurs(ctx, batch.Events)
 	if err != nil {
 		return err
 	}
-	page.Events = append(r.outbox.upTo(read.To), events...)
+	batch.Events = append(r.outbox.upTo(read.To), events...)
 	if r.setBack != nil {
-		page.Events = slices.Insert(page.Events, 0, *r.setBack)
+		batch.Events = slices.Insert(batch.Events, 0, *r.setBack)
 	}
-	if err := r.writer.WritePage(ctx, read, page, storable(view.Changes.Held())); err != nil {
+	if err := r.writer.WriteBatch(ctx, read, batch, storable(view.Changes.Held())); err != nil {
 		return err
 	}
 	r.outbox.remove(read.To)
 	r.head, r.setBack = read.To, nil
 	for tier := history.EveryRead + 1; tier <= history.Coarsest; tier++ {
-		if err := r.thin(ctx, tier, read.To); err != nil {
+		if err := r.downsample(ctx, tier, read.To); err != nil {
 			return err
 		}
 	}
@@ -141,8 +141,8 @@ func (r *Recorder) withoutOurs(ctx context.Context, events []change.Event) ([]ch
 	return slices.DeleteFunc(events, func(e change.Event) bool { return slices.Contains(ours, e.Topic) }), err
 }
 
-// thin makes the tier's samples for every step that has ended, from those of the tier before it.
-func (r *Recorder) thin(ctx context.Context, tier history.Tier, now time.Time) error {
+// downsample makes the tier's samples for every step that has ended, from those of the tier before it.
+func (r *Recorder) downsample(ctx context.Context, tier history.Tier, now time.Time) error {
 	chunks, step := r.writer.Chunks, tier.Step()
 	var done time.Time
 	if newest := chunks.Newest(tier, now); newest != nil {
@@ -153,9 +153,9 @@ func (r *Recorder) thin(ctx context.Context, tier history.Tier, now time.Time) e
 		if end.IsZero() || end.After(now) {
 			return nil
 		}
-		rows, err := r.thinned(ctx, chunks.Within(tier-1, end.Add(-step-time.Millisecond), end.Add(-time.Millisecond)))
+		rows, err := r.downsampled(ctx, chunks.Within(tier-1, end.Add(-step-time.Millisecond), end.Add(-time.Millisecond)))
 		if err == nil {
-			err = r.writer.WriteThinned(ctx, tier, rows)
+			err = r.writer.WriteDownsampled(ctx, tier, rows)
 		}
 		if err != nil {
 			return err
@@ -164,24 +164,24 @@ func (r *Recorder) thin(ctx context.Context, tier history.Tier, now time.Time) e
 	}
 }
 
-// thinned merges each series' rows within a stretch into one.
-func (r *Recorder) thinned(ctx context.Context, stretch history.Stretch) ([]history.Row, error) {
-	if len(stretch.Chunks) == 0 {
+// downsampled merges each series' rows within a stretch into one.
+func (r *Recorder) downsampled(ctx context.Context, chunks history.ChunkRange) ([]history.Row, error) {
+	if len(chunks.Chunks) == 0 {
 		return nil, nil
 	}
-	read, err := r.Store.LastRead(ctx, r.Cluster, stretch.Chunks[len(stretch.Chunks)-1], stretch.To)
-	if err != nil || !read.After(stretch.From) {
+	read, err := r.Store.LastRead(ctx, r.Cluster, chunks.Chunks[len(chunks.Chunks)-1], chunks.To)
+	if err != nil || !read.After(chunks.From) {
 		return nil, err
 	}
-	thinner := history.Thinner{At: read}
-	err = r.Store.PlayEach(ctx, r.writer.Catalog, stretch, thinner.Play)
-	return thinner.Rows(), err
+	downsampler := history.Downsampler{At: read}
+	err = r.Store.PlayEach(ctx, r.writer.Catalog, chunks, downsampler.Play)
+	return downsampler.Rows(), err
 }
 
 // trim drops what is too old, or too much.
 func (r *Recorder) trim(ctx context.Context, now time.Time) error {
 	chunks, err := r.Store.SizedChunks(ctx, r.Cluster)
-	surplus := chunks.Surplus(r.Limits, now)
+	surplus := chunks.ToDrop(r.Limits, now)
 	if err != nil || len(surplus) == 0 {
 		return err
 	}
@@ -192,10 +192,10 @@ func (r *Recorder) trim(ctx context.Context, now time.Time) error {
 }
 
 // Backfill records readings from the past, as if they had been made at the end of each window.
-func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.Reading]) error {
+func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.ClusterState]) error {
 	m := &Monitor{archive: a}
 	recorder, view := m.NewRecorder(), emptyView(a.Interval)
-	for window, reading := range past {
+	for window, state := range past {
 		if recorder.writer == nil {
 			if err := recorder.resume(ctx, window.To); err != nil {
 				return err
@@ -204,8 +204,8 @@ func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *
 		}
 		var read classified
 		view.Interval = window.To.Sub(window.From)
-		view, read = view.replayed(reading, window.To, nil)
-		view.outbox = m.post(ctx, recorder.outbox, read)
+		view, read = view.replayed(state, window.To, nil)
+		view.outbox = m.enqueueEvents(ctx, recorder.outbox, read)
 		if err := recorder.Record(ctx, view); err != nil {
 			return err
 		}

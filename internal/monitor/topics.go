@@ -64,7 +64,7 @@ func (v *View) orderTopics() []*offsets.Topic {
 	trouble := make(map[*offsets.Topic]int, len(v.Topics))
 	topics := make([]*offsets.Topic, 0, len(v.Topics))
 	for _, t := range v.Topics {
-		offline, shrunk := t.Trouble()
+		offline, shrunk := t.CountUnhealthy()
 		topics, trouble[t] = append(topics, t), 2*min(offline, 1)+min(shrunk, 1)
 	}
 	slices.SortFunc(topics, func(a, b *offsets.Topic) int {

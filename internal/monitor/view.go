@@ -22,7 +22,7 @@ type View struct {
 	Topics    map[string]*offsets.Topic
 	Timelines health.Timelines
 	Settings  offsets.Settings
-	Changes   *change.Ledger
+	Changes   *change.State
 	Groups    []*Group      // in name order
 	ReadAt    time.Time     // zero until a read has succeeded
 	Took      time.Duration // by that read
@@ -92,7 +92,7 @@ func (g *Group) next(now *offsets.Group, read *health.Read) *Group {
 }
 
 func emptyView(interval time.Duration) *View {
-	return (&View{Interval: interval, Changes: &change.Ledger{}}).finish()
+	return (&View{Interval: interval, Changes: &change.State{}}).finish()
 }
 
 // Tried reports whether a read has ended, well or badly.
@@ -116,9 +116,9 @@ func (v *View) expiryOf(group string) time.Time {
 }
 
 // topicsMissingFrom lists the view's topics that a later reading of the same cluster lacks.
-func (v *View) topicsMissingFrom(reading *offsets.Reading) (names []string) {
+func (v *View) topicsMissingFrom(state *offsets.ClusterState) (names []string) {
 	for name := range v.Topics {
-		if reading.Topics[name] == nil && reading.ClusterID == v.ClusterID {
+		if state.Topics[name] == nil && state.ClusterID == v.ClusterID {
 			names = append(names, name)
 		}
 	}
@@ -126,16 +126,16 @@ func (v *View) topicsMissingFrom(reading *offsets.Reading) (names []string) {
 }
 
 // replayed builds the view that follows this one from a past reading, which is believed as it is.
-func (v *View) replayed(reading *offsets.Reading, at time.Time, writes []change.Write) (*View, classified) {
-	read := classified{reading: reading, window: offsets.Window{From: at, To: at}}
-	changes, found := v.Changes.Next(&change.Read{Window: read.window, Reading: reading, AllGroups: true, Interval: v.Interval, Writes: writes})
+func (v *View) replayed(state *offsets.ClusterState, at time.Time, writes []change.Write) (*View, classified) {
+	read := classified{state: state, window: offsets.Window{From: at, To: at}}
+	changes, found := v.Changes.Next(&change.Read{Window: read.window, ClusterState: state, AllGroups: true, Interval: v.Interval, Writes: writes})
 	read.changes, read.events = changes, found.Events
-	return v.next(read, findings{}), read
+	return v.next(read, lookupResults{}), read
 }
 
 // read describes a read that follows the view.
-func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check) *health.Read {
-	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Checks: checks, Settings: v.Settings, Changes: v.Changes}
+func (v *View) read(window offsets.Window, probed map[health.Probe]health.ProbeResult) *health.Read {
+	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Probed: probed, Settings: v.Settings, Changes: v.Changes}
 	if len(v.Gaps) == 0 {
 		read.Previous = v.began
 	}
@@ -143,24 +143,24 @@ func (v *View) read(window offsets.Window, checks map[health.Probe]health.Check)
 }
 
 // next builds the view that follows this one. A group that the reading missed keeps its last figures.
-func (v *View) next(timed classified, found findings) *View {
-	reading, window := timed.reading, timed.window
+func (v *View) next(timed classified, found lookupResults) *View {
+	state, window := timed.state, timed.window
 	next := &View{
 		Changes:   timed.changes,
-		ClusterID: reading.ClusterID, Brokers: reading.Brokers, Topics: reading.Topics, Gaps: reading.Gaps, Down: slices.Sorted(maps.Values(reading.Down)), Settings: found.settings,
-		Groups: make([]*Group, len(reading.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
+		ClusterID: state.ClusterID, Brokers: state.Brokers, Topics: state.Topics, Gaps: state.Gaps, Down: slices.Sorted(maps.Values(state.SourceErrors)), Settings: found.settings,
+		Groups: make([]*Group, len(state.Groups)), ReadAt: window.To, Took: window.To.Sub(window.From), Interval: v.Interval, began: window.From, cold: v.cold,
 	}
-	if v.ClusterID != reading.ClusterID {
+	if v.ClusterID != state.ClusterID {
 		v = emptyView(v.Interval)
 	}
-	next.Timelines = v.Timelines.Next(reading.Topics, found.lookups, window.To)
-	read := v.read(window, found.checks)
+	next.Timelines = v.Timelines.Next(state.Topics, found.lookups, window.To)
+	read := v.read(window, found.probed)
 	read.Topics, read.Timelines, read.Settings, read.Changes = next.Topics, next.Timelines, next.Settings, next.Changes
-	pace.OnEachCore(len(reading.Groups), func(i int) { next.Groups[i] = v.Group(reading.Groups[i].Name).next(&reading.Groups[i], read) })
-	if len(reading.Gaps)+len(reading.Down) > 0 {
+	pace.OnEachCore(len(state.Groups), func(i int) { next.Groups[i] = v.Group(state.Groups[i].Name).next(&state.Groups[i], read) })
+	if len(state.Gaps)+len(state.SourceErrors) > 0 {
 		var unlisted []*Group
 		for _, last := range v.Groups {
-			if cause := reading.Group(last.Name).Problem; cause != "" && next.Group(last.Name) == nil {
+			if cause := state.Group(last.Name).Problem; cause != "" && next.Group(last.Name) == nil {
 				unlisted = append(unlisted, last.Stale(cause))
 			}
 		}

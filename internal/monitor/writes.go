@@ -24,7 +24,7 @@ func (a *Archive) Writes(ctx context.Context, groups []string, since time.Time) 
 		if _, misdated := a.misdated.Load(plan.ID); misdated {
 			continue
 		}
-		moves, _, err := a.Store.PlanMoves(ctx, plan.ID, store.Slice{Groups: groups})
+		moves, _, err := a.Store.PlanMoves(ctx, plan.ID, store.RowFilter{Groups: groups})
 		if err != nil {
 			return nil, err
 		}

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
 )
@@ -88,13 +90,13 @@ func (d *Desk) rule(ctx context.Context, id int64) (*alert.Rule, error) {
 	if rule := (&Alerting{Rules: rules}).Rule(id); rule != nil || err != nil {
 		return rule, err
 	}
-	return nil, offsets.NotFound.Errorf("There is no alert rule %d.", id)
+	return nil, usererr.NotFound.Errorf("There is no alert rule %d.", id)
 }
 
 // AddRule adds a rule, and fills in its id. It watches only the groups that the actor may see at the time.
 func (d *Desk) AddRule(ctx context.Context, rule *alert.Rule) error {
 	rule.Name, rule.Owner = cmp.Or(strings.TrimSpace(rule.Name), fmt.Sprintf("%.200s", rule.Condition.String())), d.Actor.AccountID
-	if err := cmp.Or(d.Need(access.Operator), rule.Condition.Check(), offsets.InField("name", offsets.CheckText("name", rule.Name, 200))); err != nil {
+	if err := cmp.Or(d.Need(access.Operator), rule.Condition.Check(), usererr.InField("name", parse.CheckText("name", rule.Name, 200))); err != nil {
 		return err
 	}
 	return d.store.CreateRule(ctx, rule, d.entry("alert.created", rule.Name, "It fires when "+rule.Condition.String()+"."))
@@ -117,10 +119,10 @@ func (d *Desk) Silence(ctx context.Context, id int64, group string, length time.
 	}
 	if _, silenced := rule.Silences[group]; group != "" && !silenced {
 		if err := d.checkWatched(ctx, rule, group); err != nil {
-			return offsets.InField("group", err)
+			return usererr.InField("group", err)
 		}
 	}
-	entry := d.entry("alert.silenced", rule.Name, strings.TrimSpace(group+" for "+offsets.Roughly(length)+"."))
+	entry := d.entry("alert.silenced", rule.Name, strings.TrimSpace(group+" for "+human.Duration(length)+"."))
 	if length == 0 {
 		entry.Action, entry.Detail = "alert.unsilenced", group
 	}
@@ -130,7 +132,7 @@ func (d *Desk) Silence(ctx context.Context, id int64, group string, length time.
 // checkWatched refuses a group that a rule could not fire for.
 func (d *Desk) checkWatched(ctx context.Context, rule *alert.Rule, group string) error {
 	if !rule.Condition.Groups.Match(group) {
-		return offsets.Invalid.Errorf("Rule %d does not watch a group named %s.", rule.ID, group)
+		return usererr.Invalid.Errorf("Rule %d does not watch a group named %s.", rule.ID, group)
 	}
 	if d.View().Group(group) != nil {
 		return nil

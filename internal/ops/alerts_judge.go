@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -33,17 +34,17 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 			return err
 		}
 		owner := c.As(auth.Actor{Grants: grants})
-		round := &store.RuleRound{LastEntry: rule.LastEntry, Notice: alert.Notice{Cluster: c.Name, Rule: rule.Name, Time: time.Now()}}
+		update := &store.RuleUpdate{LastEntry: rule.LastEntry, Notice: alert.Notice{Cluster: c.Name, Rule: rule.Name, Time: time.Now()}}
 		switch {
 		case !owner.Rights.Somewhere(access.Operator): // the page of alerts says so
 			continue
 		case rule.Condition.Kind == alert.Events:
-			err = owner.judgeEvents(ctx, rule, round)
+			err = owner.judgeEvents(ctx, rule, update)
 		default:
-			owner.judgeGroups(view, rule, alerts, round)
+			owner.judgeGroups(view, rule, alerts, update)
 		}
-		if err == nil && (len(round.Saved)+len(round.Ended) > 0 || round.LastEntry != rule.LastEntry) {
-			err = c.background.SaveRound(ctx, rule, round)
+		if err == nil && (len(update.Saved)+len(update.Ended) > 0 || update.LastEntry != rule.LastEntry) {
+			err = c.background.SaveRuleUpdate(ctx, rule, update)
 		}
 		if err != nil {
 			return err
@@ -53,7 +54,7 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 }
 
 // judgeGroups takes a rule's alerts through a view of the whole cluster, of which the rule sees what the desk's actor may.
-func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert.Alert, round *store.RuleRound) {
+func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert.Alert, update *store.RuleUpdate) {
 	held := map[string]alert.Alert{}
 	for _, a := range alerts {
 		if a.Rule == rule.ID {
@@ -66,20 +67,20 @@ func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert
 		if !rule.Condition.Groups.Match(g.Name) {
 			continue
 		}
-		change := rule.Next(&a, &g.Health, d.sightOf(whole, g, &a), round.Notice.Time)
+		change := rule.Next(&a, &g.Health, d.sightOf(whole, g, &a), update.Notice.Time)
 		if change != alert.None && offsets.CheckGroupName(g.Name) == nil {
-			d.noteChange(round, a, change, g.Reason)
+			d.noteChange(update, a, change, g.Reason)
 		}
 	}
 	for _, a := range held {
 		listed := len(whole.Gaps) == 0 && whole.Problem == ""
 		if listed && whole.Group(a.Group) == nil && d.Rights.OnGroup(access.Viewer, a.Group) {
-			d.noteChange(round, a, rule.Gone(&a), "The group is gone.")
+			d.noteChange(update, a, rule.Gone(&a), "The group is gone.")
 		}
 	}
 }
 
-func (d *Desk) sightOf(whole *monitor.View, g *monitor.Group, a *alert.Alert) alert.Sight {
+func (d *Desk) sightOf(whole *monitor.View, g *monitor.Group, a *alert.Alert) alert.Visibility {
 	hidden := func(name string) bool {
 		topic := whole.Topics[name]
 		return topic != nil && (topic.Problem != "" || !d.Rights.On(access.Viewer, g.Name, name))
@@ -94,42 +95,42 @@ func (d *Desk) sightOf(whole *monitor.View, g *monitor.Group, a *alert.Alert) al
 }
 
 // noteChange adds an alert's change to a round. Now says how its group is doing.
-func (c *Cluster) noteChange(round *store.RuleRound, a alert.Alert, change alert.Change, now string) {
+func (c *Cluster) noteChange(update *store.RuleUpdate, a alert.Alert, change alert.Change, now string) {
 	if change == alert.Saved || change == alert.Fired {
-		round.Saved = append(round.Saved, a)
+		update.Saved = append(update.Saved, a)
 	} else {
-		round.Ended = append(round.Ended, a.Group)
+		update.Ended = append(update.Ended, a.Group)
 	}
 	link := c.URL + "group?name=" + url.QueryEscape(a.Group)
 	switch change { //nolint:exhaustive // The rest are not told.
 	case alert.Fired:
-		round.Notice.Add(alert.Item{State: "firing", Group: a.Group, Text: a.Evidence, URL: link})
+		update.Notice.Add(alert.Item{State: "firing", Group: a.Group, Text: a.Evidence, URL: link})
 	case alert.Resolved:
-		round.Notice.Add(alert.Item{State: "resolved", Group: a.Group, Text: now, URL: link})
-	case alert.Overcome:
-		round.Notice.Add(alert.Item{State: "event", Group: a.Group, Text: "Its offsets are gone.", URL: link})
+		update.Notice.Add(alert.Item{State: "resolved", Group: a.Group, Text: now, URL: link})
+	case alert.Occurred:
+		update.Notice.Add(alert.Item{State: "event", Group: a.Group, Text: "Its offsets are gone.", URL: link})
 	}
 }
 
-func (d *Desk) judgeEvents(ctx context.Context, rule *alert.Rule, round *store.RuleRound) error {
+func (d *Desk) judgeEvents(ctx context.Context, rule *alert.Rule, update *store.RuleUpdate) error {
 	events, err := d.Audit(ctx, store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}})
 	for _, e := range slices.Backward(events) {
-		round.LastEntry = e.ID
-		if round.Notice.Time.Before(rule.Silenced) {
+		update.LastEntry = e.ID
+		if update.Notice.Time.Before(rule.Silenced) {
 			continue
 		}
 		if e.GroupCount > len(e.Groups) {
-			moves, _, err := d.EntryMoves(ctx, e, store.Slice{})
+			moves, _, err := d.EntryMoves(ctx, e, store.RowFilter{})
 			if e.Groups, _ = offsets.Names(moves); err != nil {
 				return err
 			}
 		}
 		ofCluster := len(e.Groups) == 0
 		groups := slices.DeleteFunc(e.Groups, func(name string) bool {
-			return !rule.Condition.Groups.Match(name) || rule.Silent(name, round.Notice.Time)
+			return !rule.Condition.Groups.Match(name) || rule.Silent(name, update.Notice.Time)
 		})
 		if len(groups) > 0 || ofCluster && len(rule.Condition.Groups) == 0 {
-			round.Notice.Add(alert.Item{State: "event", Group: offsets.List(groups, len(groups)), Text: e.Subject + ". " + e.Detail, URL: d.URL + "audit/" + offsets.ID(e.ID)})
+			update.Notice.Add(alert.Item{State: "event", Group: human.List(groups, len(groups)), Text: e.Subject + ". " + e.Detail, URL: d.URL + "audit/" + human.ID(e.ID)})
 		}
 	}
 	return err

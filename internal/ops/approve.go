@@ -6,19 +6,21 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
 // askApproval puts a plan up for approval, unless it could not be applied anyway.
-func (d *Desk) askApproval(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+func (d *Desk) askApproval(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
 	if len(plan.Summary.Blockers) > 0 && (plan.Wait == 0 || !plan.Summary.CanWait()) {
 		return d.refuse(ctx, plan, moves, plan.Summary.Refusal())
 	}
-	plan.State, plan.Detail = offsets.Awaiting, "Waits for another operator to approve it."
-	offsets.BeginWait(plan, moves)
+	plan.State, plan.Detail = reset.Awaiting, "Waits for another operator to approve it."
+	reset.BeginWait(plan, moves)
 	return d.store.SavePlan(ctx, plan, audited(plan, "awaiting-approval", moves))
 }
 
@@ -30,33 +32,33 @@ type Approval struct {
 }
 
 // Approve applies or queues a plan that awaits approval. Approving it again changes nothing.
-func (d *Desk) Approve(ctx context.Context, a Approval) (*offsets.Plan, error) {
-	plan, moves, _, err := d.PlanMoves(ctx, a.Plan, store.Slice{})
+func (d *Desk) Approve(ctx context.Context, a Approval) (*reset.Plan, error) {
+	plan, moves, _, err := d.PlanMoves(ctx, a.Plan, store.RowFilter{})
 	a.Reason = strings.TrimSpace(a.Reason)
 	switch {
 	case err != nil:
 		return nil, err
-	case plan.State != offsets.Awaiting && plan.Approver != "":
+	case plan.State != reset.Awaiting && plan.Approver != "":
 		return plan, nil
-	case plan.State != offsets.Awaiting || time.Now().After(plan.ExpiresAt):
-		return nil, offsets.Conflict.Errorf("Plan %d does not await approval: its state is %s.", plan.ID, plan.State)
+	case plan.State != reset.Awaiting || time.Now().After(plan.ExpiresAt):
+		return nil, usererr.Conflict.Errorf("Plan %d does not await approval: its state is %s.", plan.ID, plan.State)
 	case a.Override && !d.Rights.Somewhere(access.Admin):
 		return nil, d.Need(access.Admin)
 	case a.Override && a.Reason == "":
-		return nil, offsets.InField("reason", offsets.Invalid.Errorf("Say why this cannot wait for a second person."))
+		return nil, usererr.InField("reason", usererr.Invalid.Errorf("Say why this cannot wait for a second person."))
 	case !a.Override && plan.Account == d.Actor.AccountID:
-		return nil, offsets.Forbidden.Errorf("You asked for this plan, so another operator must approve it.")
+		return nil, usererr.Forbidden.Errorf("You asked for this plan, so another operator must approve it.")
 	}
 	if err := checkReason(a.Reason); err != nil {
 		return nil, err
 	}
-	change := store.PlanChange{Entry: d.entry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: offsets.Chosen(moves)}
+	change := store.PlanChange{Entry: d.entry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: reset.Chosen(moves)}
 	change.Entry.Plan, change.Entry.Reason = plan.ID, a.Reason
 	plan.Approver, plan.Override = d.Actor.Name, a.Override
 	if a.Override {
 		change.Entry.Action, change.Notice = "plan.overridden", &alert.Notice{Cluster: d.Name, Rule: "Approval overridden", Time: time.Now()}
 		change.Notice.Add(alert.Item{
-			State: "event", Group: offsets.List(plan.Summary.SomeGroups, plan.Summary.Groups), URL: d.URL + "plans/" + offsets.ID(plan.ID),
+			State: "event", Group: human.List(plan.Summary.SomeGroups, plan.Summary.Groups), URL: d.URL + "plans/" + human.ID(plan.ID),
 			Text: fmt.Sprintf("%s let plan %d (%s) go ahead with no second approver: %s", d.Actor.Name, plan.ID, plan.Title, a.Reason),
 		})
 	}

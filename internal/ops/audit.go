@@ -4,19 +4,21 @@ import (
 	"context"
 	"strings"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
 // Audit lists the audit log, newest first. An actor with limits sees the entries that have rows within them, and their own.
-func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.Entry, error) {
+func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*audit.Entry, error) {
 	if err := d.Need(access.Viewer); err != nil {
 		return nil, err
 	}
 	own, _, _ := strings.Cut(d.Actor.Name, " (") // which names a token
-	filter.Sight = store.Sight{
-		Within: d.Rights.Scope(access.Viewer), Readings: d.Rights.Somewhere(access.Admin), Accounts: d.Actor.Grants.IsAdmin(), Own: own,
+	filter.Visibility = store.Visibility{
+		Within: d.Rights.Scope(access.Viewer), RecordReads: d.Rights.Somewhere(access.Admin), Accounts: d.Actor.Grants.IsAdmin(), Own: own,
 	}
 	entries, err := d.store.Entries(ctx, d.Name, filter)
 	if err != nil || filter.Within == "" {
@@ -26,7 +28,7 @@ func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.
 	for i, e := range entries {
 		ids[i] = e.ID
 	}
-	parts, err := d.store.EntryParts(ctx, ids, filter.Within)
+	parts, err := d.store.ScopedEntryRows(ctx, ids, filter.Within)
 	for _, e := range entries {
 		if part := parts[e.ID]; part.Rows < e.Rows { // its words may tell of the rest
 			e.Subject, e.Reason, e.Detail = "Part of a larger change", "", "The rest is outside your grants."
@@ -37,23 +39,23 @@ func (d *Desk) Audit(ctx context.Context, filter store.AuditFilter) ([]*offsets.
 }
 
 // AuditEntry returns an entry with some of its rows, and how many match.
-func (d *Desk) AuditEntry(ctx context.Context, id int64, slice store.Slice) (*offsets.Entry, []offsets.Move, int, error) {
+func (d *Desk) AuditEntry(ctx context.Context, id int64, filter store.RowFilter) (*audit.Entry, []reset.Move, int, error) {
 	entries, err := d.Audit(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
 	if err != nil {
 		return nil, nil, 0, err
 	}
 	if len(entries) == 0 || entries[0].ID != id {
-		return nil, nil, 0, offsets.NotFound.Errorf("There is no audit entry %d.", id)
+		return nil, nil, 0, usererr.NotFound.Errorf("There is no audit entry %d.", id)
 	}
-	moves, total, err := d.EntryMoves(ctx, entries[0], slice)
+	moves, total, err := d.EntryMoves(ctx, entries[0], filter)
 	return entries[0], moves, total, err
 }
 
 // EntryMoves returns some rows of an entry that has been listed, and how many match.
-func (d *Desk) EntryMoves(ctx context.Context, entry *offsets.Entry, slice store.Slice) ([]offsets.Move, int, error) {
+func (d *Desk) EntryMoves(ctx context.Context, entry *audit.Entry, filter store.RowFilter) ([]reset.Move, int, error) {
 	if entry.Rows == 0 {
 		return nil, 0, nil
 	}
-	slice.Within = d.Rights.Scope(access.Viewer)
-	return d.store.EntryMoves(ctx, entry.ID, slice)
+	filter.Within = d.Rights.Scope(access.Viewer)
+	return d.store.EntryMoves(ctx, entry.ID, filter)
 }

@@ -70,7 +70,7 @@ func NewCluster(config Config, s *store.Store) *Cluster {
 	return &Cluster{
 		Name: config.Name, URL: config.URL, Policy: config.Policy, interval: config.Interval, schedule: config.Schedule,
 		kafka: client, reader: reader, monitor: monitor.New(reader, recorded), decoder: &records.Decoder{Registry: config.Registry},
-		searches: make(chan struct{}, mostSearches), follows: make(chan struct{}, mostFollows),
+		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows),
 		store: s, background: background, recorded: recorded,
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},
 	}

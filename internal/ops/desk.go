@@ -6,8 +6,10 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 )
 
 // Desk offers the operations on one cluster to one actor. Each checks the actor's rights, and shows no more than those allow.
@@ -30,7 +32,7 @@ func (d *Desk) ReadView() (*monitor.View, error) {
 	}
 	view := d.View()
 	if view.ReadAt.IsZero() {
-		return nil, offsets.Unavailable.Errorf("%s", cmp.Or(view.Problem, "The cluster has not been read yet."))
+		return nil, usererr.Unavailable.Errorf("%s", cmp.Or(view.Problem, "The cluster has not been read yet."))
 	}
 	return view, nil
 }
@@ -58,22 +60,22 @@ func refuseUnless(allowed bool, role access.Role, what string) error {
 	if allowed {
 		return nil
 	}
-	return offsets.Forbidden.Errorf("This needs the %s role on %s.", role, what)
+	return usererr.Forbidden.Errorf("This needs the %s role on %s.", role, what)
 }
 
 // needOnRows refuses rights that lack the operator role on any of some rows. It names no topic, which the actor may not know of.
-func needOnRows[T interface{ Place() offsets.Row }](rights access.Rights, rows []T) error {
+func needOnRows[T interface{ Key() offsets.GroupPartition }](rights access.Rights, rows []T) error {
 	if rights.Everywhere(access.Operator) {
 		return nil
 	}
-	for run := range offsets.Runs(rows, func(item *T) [2]string { return [2]string{(*item).Place().Group, (*item).Place().Topic} }) {
-		if row := run[0].Place(); !rights.On(access.Operator, row.Group, row.Topic) {
-			return offsets.Forbidden.Errorf("This takes in offsets of %s on which you lack the operator role. Choose only the topics that are yours.", row.Group)
+	for run := range offsets.Runs(rows, func(item *T) [2]string { return [2]string{(*item).Key().Group, (*item).Key().Topic} }) {
+		if row := run[0].Key(); !rights.On(access.Operator, row.Group, row.Topic) {
+			return usererr.Forbidden.Errorf("This takes in offsets of %s on which you lack the operator role. Choose only the topics that are yours.", row.Group)
 		}
 	}
 	return nil
 }
 
-func (d *Desk) entry(action, subject, detail string) *offsets.Entry {
-	return &offsets.Entry{Cluster: d.Name, Actor: d.Actor.Name, Action: action, Subject: subject, Detail: detail}
+func (d *Desk) entry(action, subject, detail string) *audit.Entry {
+	return &audit.Entry{Cluster: d.Name, Actor: d.Actor.Name, Action: action, Subject: subject, Detail: detail}
 }

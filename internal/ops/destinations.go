@@ -15,23 +15,25 @@ import (
 	"time"
 
 	"tidemark/internal/pace"
-	"tidemark/offsets"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/audit"
 	"tidemark/store"
 )
 
 // AddDestination adds a destination, for all clusters, and fills in its id.
 func (d *Desk) AddDestination(ctx context.Context, to *alert.Destination) error {
 	to.Name, to.URL = strings.TrimSpace(to.Name), strings.TrimSpace(to.URL)
-	if err := cmp.Or(d.Actor.NeedAdmin(), offsets.InField("name", offsets.CheckText("name", to.Name, 100))); err != nil {
+	if err := cmp.Or(d.Actor.NeedAdmin(), usererr.InField("name", parse.CheckText("name", to.Name, 100))); err != nil {
 		return err
 	}
 	address, err := url.Parse(to.URL)
 	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
-		return offsets.InField("url", offsets.Invalid.Errorf("Give a URL that starts with https:// or http://."))
+		return usererr.InField("url", usererr.Invalid.Errorf("Give a URL that starts with https:// or http://."))
 	}
 	to.Name = cmp.Or(to.Name, address.Host)
-	return d.store.CreateDestination(ctx, to, &offsets.Entry{Actor: d.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + address.Host + "."})
+	return d.store.CreateDestination(ctx, to, &audit.Entry{Actor: d.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + address.Host + "."})
 }
 
 func (d *Desk) destination(ctx context.Context, id int64) (alert.Destination, error) {
@@ -42,7 +44,7 @@ func (d *Desk) destination(ctx context.Context, id int64) (alert.Destination, er
 	if i := slices.IndexFunc(all, func(to alert.Destination) bool { return to.ID == id }); i >= 0 {
 		return all[i], nil
 	}
-	return alert.Destination{}, cmp.Or(err, offsets.NotFound.Errorf("There is no destination %d.", id))
+	return alert.Destination{}, cmp.Or(err, usererr.NotFound.Errorf("There is no destination %d.", id))
 }
 
 // DeleteDestination deletes a destination that no rule uses.
@@ -51,7 +53,7 @@ func (d *Desk) DeleteDestination(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	return d.store.DeleteDestination(ctx, to, &offsets.Entry{Actor: d.Actor.Name, Action: "destination.deleted", Subject: to.Name})
+	return d.store.DeleteDestination(ctx, to, &audit.Entry{Actor: d.Actor.Name, Action: "destination.deleted", Subject: to.Name})
 }
 
 // TestDestination sends a notice at once.
@@ -62,15 +64,15 @@ func (d *Desk) TestDestination(ctx context.Context, id int64) error {
 	}
 	notice := alert.Notice{Cluster: d.Name, Rule: "A test", Time: time.Now(), Items: []alert.Item{{State: "test", Text: "Sent by " + d.Actor.Name + ".", URL: d.URL + "alerts"}}}
 	problem, _ := post(ctx, store.Delivery{Notice: notice, To: to})
-	if err := d.store.SettleDelivery(ctx, store.Delivery{To: to}, problem, 0); err != nil || problem == "" {
+	if err := d.store.RecordAttempt(ctx, store.Delivery{To: to}, problem, 0); err != nil || problem == "" {
 		return err
 	}
-	return offsets.Unavailable.Errorf("%s", problem)
+	return usererr.Unavailable.Errorf("%s", problem)
 }
 
 // deliver sends the cluster's notices. One that fails is tried again, ever more slowly, until it is a day old.
 func (c *Cluster) deliver(ctx context.Context) {
-	for ; ctx.Err() == nil; pace.Pause(ctx, time.Second/2) {
+	for ; ctx.Err() == nil; pace.Sleep(ctx, time.Second/2) {
 		due, err := c.background.DueDeliveries(ctx, c.Name)
 		c.report(ctx, "listing notices", err)
 		var wg sync.WaitGroup
@@ -83,7 +85,7 @@ func (c *Cluster) deliver(ctx context.Context) {
 				if again && time.Since(delivery.Notice.Time) < 24*time.Hour {
 					wait = time.Second << min(delivery.Tries, 8)
 				}
-				c.report(ctx, "delivering a notice", c.background.SettleDelivery(ctx, delivery, problem, wait))
+				c.report(ctx, "delivering a notice", c.background.RecordAttempt(ctx, delivery, problem, wait))
 			})
 		}
 		wg.Wait()

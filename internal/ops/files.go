@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -38,7 +41,7 @@ func (d *Desk) readFile(content io.Reader, group string) (*files.File, error) {
 }
 
 // ImportSnapshot saves an offset file as a snapshot. With an empty name, the file gives one.
-func (d *Desk) ImportSnapshot(ctx context.Context, upload Upload, name string) (*offsets.Snapshot, error) {
+func (d *Desk) ImportSnapshot(ctx context.Context, upload Upload, name string) (*snapshot.Snapshot, error) {
 	if err := d.Need(access.Operator); err != nil {
 		return nil, err
 	}
@@ -48,19 +51,19 @@ func (d *Desk) ImportSnapshot(ctx context.Context, upload Upload, name string) (
 	}
 	if upload.OnlyGroup && upload.Group != "" {
 		all := len(file.Offsets)
-		if file.SavedSet, err = file.Narrow(offsets.Scope{Groups: []string{upload.Group}}, ""); err != nil {
+		if file.Set, err = (reset.Scope{Groups: []string{upload.Group}}).Narrow(file.Set, ""); err != nil {
 			return nil, err
 		}
 		if rest := all - len(file.Offsets); rest > 0 {
-			file.Note = strings.TrimSpace(fmt.Sprintf("Left out: %s of other groups. %s", offsets.Count(rest, "offset"), file.Note))
+			file.Note = strings.TrimSpace(fmt.Sprintf("Left out: %s of other groups. %s", human.Count(rest, "offset"), file.Note))
 		}
 	}
-	snapshot := &offsets.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
-	return snapshot, d.saveSnapshot(ctx, "imported", snapshot, file.SavedSet, nil)
+	snapshot := &snapshot.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
+	return snapshot, d.saveSnapshot(ctx, "imported", snapshot, file.Set, nil)
 }
 
 // PreviewFile previews a move to the offsets in a file, narrowed by the request's scope.
-func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *offsets.Request) (*offsets.Plan, error) {
+func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *reset.Request) (*reset.Plan, error) {
 	if err := d.Need(access.Operator); err != nil {
 		return nil, err
 	}
@@ -72,7 +75,7 @@ func (d *Desk) PreviewFile(ctx context.Context, content io.Reader, request *offs
 	if err != nil {
 		return nil, err
 	}
-	request.Strategy, request.Given = offsets.ToOffsets, file.SavedSet
+	request.Strategy, request.Given = reset.ToOffsets, file.Set
 	return d.Preview(ctx, request)
 }
 
@@ -87,13 +90,13 @@ func (d *Desk) ExportSnapshot(ctx context.Context, id int64, format string) (Dow
 
 // ExportPlan returns a plan's targets as CSV: for Kafka's tool, or for the owners of sources.
 func (d *Desk) ExportPlan(ctx context.Context, id int64, withGroup bool) (Download, error) {
-	_, moves, _, err := d.PlanMoves(ctx, id, store.Slice{})
+	_, moves, _, err := d.PlanMoves(ctx, id, store.RowFilter{})
 	if err != nil {
 		return Download{}, err
 	}
 	targets, err := files.Targets(moves)
 	return Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error {
-		if slices.ContainsFunc(targets, func(s offsets.Saved) bool { return offsets.Source(s.Group) != "" }) {
+		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return offsets.Source(s.Group) != "" }) {
 			return files.WriteSourceCSV(w, targets)
 		}
 		return files.WriteKafkaCSV(w, targets, withGroup)
@@ -134,11 +137,11 @@ func (d *Desk) ExportAudit(ctx context.Context, filter store.AuditFilter) (Downl
 		sheet := files.NewAuditSheet(w)
 		for len(entries) > 0 {
 			for _, entry := range entries {
-				moves, _, err := d.EntryMoves(ctx, entry, store.Slice{Group: filter.Group, Search: filter.Search})
+				moves, _, err := d.EntryMoves(ctx, entry, store.RowFilter{Group: filter.Group, Search: filter.Search})
 				if err != nil {
 					return err
 				}
-				sheet.Add(entry, slices.DeleteFunc(moves, func(m offsets.Move) bool { // a slice's search also matches topics
+				sheet.Add(entry, slices.DeleteFunc(moves, func(m reset.Move) bool { // a slice's search also matches topics
 					return !strings.Contains(strings.ToLower(m.Group), strings.ToLower(filter.Search))
 				}))
 				filter.Before = entry.ID

@@ -18,7 +18,7 @@ func (c *Cluster) keepLease(ctx context.Context, id int64) (context.Context, con
 	leased, release := context.WithCancelCause(ctx)
 	go func() {
 		defer release(errLeaseLapsed)
-		for until := time.Now().Add(usable); pace.Pause(leased, min(store.Lease/6, time.Until(until))); {
+		for until := time.Now().Add(usable); pace.Sleep(leased, min(store.Lease/6, time.Until(until))); {
 			asked := time.Now()
 			renewing, cancel := context.WithDeadline(ctx, until)
 			err := c.background.RenewLease(renewing, id)

@@ -10,6 +10,7 @@ import (
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 // FirstRecord is the record that a group would read first from some offset.
@@ -24,7 +25,7 @@ type FirstRecord struct {
 
 // peek reads the first record of each query, as far as that can be done at a glance. A nil query is passed over.
 func (c *Cluster) peek(ctx context.Context, queries []*records.Query) []FirstRecord {
-	ctx, cancel := context.WithTimeout(ctx, glance)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	firsts := make([]FirstRecord, len(queries))
 	var readers errgroup.Group
@@ -48,19 +49,19 @@ func (c *Cluster) peek(ctx context.Context, queries []*records.Query) []FirstRec
 }
 
 // firstFrom asks for the first record from an offset on. Unless told otherwise, consumers read aborted records too.
-func firstFrom(p offsets.Partition, span offsets.Maybe[offsets.Span], commit offsets.Maybe[offsets.Commit]) *records.Query {
-	if !span.Known || !commit.Known {
+func firstFrom(p offsets.Partition, watermarks offsets.Maybe[offsets.Range], commit offsets.Maybe[offsets.Commit]) *records.Query {
+	if !watermarks.Known || !commit.Known {
 		return nil
 	}
-	return &records.Query{Partition: p, Range: offsets.Span{Start: span.Value.Clamp(commit.Value.Offset), End: span.Value.End}, Limit: 1, WithAborted: true}
+	return &records.Query{Partition: p, Range: offsets.Range{Start: watermarks.Value.Clamp(commit.Value.Offset), End: watermarks.Value.End}, Limit: 1, WithAborted: true}
 }
 
 // FirstRecords reads the first record after each move.
-func (d *Desk) FirstRecords(ctx context.Context, moves []offsets.Move) []FirstRecord {
+func (d *Desk) FirstRecords(ctx context.Context, moves []reset.Move) []FirstRecord {
 	queries := make([]*records.Query, len(moves))
 	for i := range moves {
 		if d.Rights.OnTopic(access.Reader, moves[i].Topic) {
-			queries[i] = firstFrom(moves[i].Partition, moves[i].Span, moves[i].To)
+			queries[i] = firstFrom(moves[i].Partition, moves[i].Watermarks, moves[i].To)
 		}
 	}
 	return d.peek(ctx, queries)

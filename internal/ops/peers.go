@@ -5,9 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -36,22 +40,22 @@ func (d *Desk) on(name string) *Desk {
 }
 
 // standing returns where some groups stand, or all if there are none. If Kafka does not say, history does.
-func (d *Desk) standing(ctx context.Context, groups []string) (inputs offsets.Inputs, err error) {
+func (d *Desk) standing(ctx context.Context, groups []string) (inputs reset.Inputs, err error) {
 	if err := d.needOnGroups(access.Viewer, groups...); err != nil {
 		return inputs, err
 	}
-	var reading *offsets.Reading
+	var state *offsets.ClusterState
 	if d.answers() {
-		reading, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, NoSpans: true})
+		state, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, SkipWatermarks: true})
 	}
-	if reading == nil || slices.ContainsFunc(reading.Groups, func(g offsets.Group) bool { return g.Problem != "" }) || len(reading.Gaps) > 0 {
-		moment, err := d.moment(ctx, groups, time.Now())
+	if state == nil || slices.ContainsFunc(state.Groups, func(g offsets.Group) bool { return g.Problem != "" }) || len(state.Gaps) > 0 {
+		past, err := d.moment(ctx, groups, time.Now())
 		if err != nil {
-			return inputs, offsets.InField("cluster", offsets.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
+			return inputs, usererr.InField("cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
 		}
-		reading, inputs.Notes = moment.Reading(), []string{"Cluster " + d.Name + " does not give these offsets now, so they are the last that history has. " + sampled(moment, time.Now())}
+		state, inputs.Notes = past.ClusterState(), []string{"Cluster " + d.Name + " does not give these offsets now, so they are the last that history has. " + sampled(past, time.Now())}
 	}
-	inputs.Saved = d.within(access.Viewer, reading.Save())
+	inputs.Saved = d.within(access.Viewer, snapshot.Of(state))
 	names, _ := offsets.Names(inputs.Saved.Offsets)
 	inputs.Notes = append(inputs.Notes, d.stillRunning(names)...)
 	return inputs, nil
@@ -64,5 +68,5 @@ func (d *Desk) stillRunning(groups []string) []string {
 	if len(groups) == 0 {
 		return nil
 	}
-	return []string{"What is copied is still running: " + offsets.List(groups, len(groups)) + ". What it reads from now on, the copy reads again."}
+	return []string{"What is copied is still running: " + human.List(groups, len(groups)) + ". What it reads from now on, the copy reads again."}
 }

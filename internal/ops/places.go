@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/internal/records"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -43,27 +44,27 @@ func (q *LogQuery) subject() string {
 // located is a query held against its topic.
 type located struct {
 	topic    *offsets.Topic
-	group    *offsets.Group  // the query's, read afresh
-	ranges   []records.Range // from the place, or else the log start, to the end
-	problems []string        // of the partitions that have no range
+	group    *offsets.Group           // the query's, read afresh
+	ranges   []records.PartitionRange // from the place, or else the log start, to the end
+	problems []string                 // of the partitions that have no range
 }
 
 // readTopic reads a topic afresh, and a group with it if one is named.
-func (d *Desk) readTopic(ctx context.Context, name string, groups ...string) (*offsets.Topic, *offsets.Reading, error) {
+func (d *Desk) readTopic(ctx context.Context, name string, groups ...string) (*offsets.Topic, *offsets.ClusterState, error) {
 	if err := cmp.Or(d.needOnTopic(access.Viewer, name), offsets.CheckTopicName(name)); err != nil {
-		return nil, nil, offsets.InField("topic", err)
+		return nil, nil, usererr.InField("topic", err)
 	}
-	reading, err := d.reader.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups, MayBeOld: true})
+	state, err := d.reader.Read(ctx, kafka.Query{Topics: []string{name}, Groups: groups, AllowStale: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	switch topic := reading.Topics[name]; {
+	switch topic := state.Topics[name]; {
 	case topic == nil:
-		return nil, nil, offsets.InField("topic", offsets.NotFound.Errorf("There is no topic named %s.", name))
+		return nil, nil, usererr.InField("topic", usererr.NotFound.Errorf("There is no topic named %s.", name))
 	case topic.Problem != "":
-		return nil, nil, offsets.Unavailable.Errorf("Topic %s cannot be read: %s.", name, topic.Problem)
+		return nil, nil, usererr.Unavailable.Errorf("Topic %s cannot be read: %s.", name, topic.Problem)
 	default:
-		return topic, reading, nil
+		return topic, state, nil
 	}
 }
 
@@ -73,9 +74,9 @@ func logsOf(topic *offsets.Topic, partition offsets.Maybe[int32]) ([]offsets.Log
 	case !partition.Known:
 		return topic.Logs, nil
 	case id < 0 || int(id) >= len(topic.Logs):
-		return nil, offsets.InField("partition", offsets.NotFound.Errorf("%s has partitions 0 to %d.", topic.Name, len(topic.Logs)-1))
+		return nil, usererr.InField("partition", usererr.NotFound.Errorf("%s has partitions 0 to %d.", topic.Name, len(topic.Logs)-1))
 	case topic.Logs[id].Problem != "":
-		return nil, offsets.Unavailable.Errorf("%s cannot be read: %s.", topic.Logs[id].Partition, topic.Logs[id].Problem)
+		return nil, usererr.Unavailable.Errorf("%s cannot be read: %s.", topic.Logs[id].Partition, topic.Logs[id].Problem)
 	default:
 		return topic.Logs[id : id+1], nil
 	}
@@ -86,23 +87,23 @@ func (d *Desk) locate(ctx context.Context, q *LogQuery) (*located, error) {
 	case !d.Rights.OnTopic(access.Reader, q.Topic):
 		return nil, d.needOnTopic(access.Reader, q.Topic)
 	case q.Group != "" && !d.Rights.On(access.Viewer, q.Group, q.Topic):
-		return nil, offsets.InField("group", refuseUnless(false, access.Viewer, "group "+q.Group))
+		return nil, usererr.InField("group", refuseUnless(false, access.Viewer, "group "+q.Group))
 	case q.Offset.Known && !q.Time.IsZero():
-		return nil, offsets.InField("offset", offsets.Invalid.Errorf("Give an offset or a time, not both."))
+		return nil, usererr.InField("offset", usererr.Invalid.Errorf("Give an offset or a time, not both."))
 	case !q.Until.IsZero() && q.Until.Before(q.Time), q.EndOffset.Known && q.EndOffset.Value < q.Offset.Value:
-		return nil, offsets.InField("until", offsets.Invalid.Errorf("The range ends before it starts."))
+		return nil, usererr.InField("until", usererr.Invalid.Errorf("The range ends before it starts."))
 	}
 	var groups []string
 	if q.Group != "" {
 		groups = []string{q.Group}
 	}
-	topic, reading, err := d.readTopic(ctx, q.Topic, groups...)
+	topic, state, err := d.readTopic(ctx, q.Topic, groups...)
 	if err != nil {
 		return nil, err
 	}
-	l := &located{topic: topic, group: reading.Group(q.Group)}
+	l := &located{topic: topic, group: state.Group(q.Group)}
 	if q.Group != "" && l.group.CheckReadable() != nil {
-		return nil, offsets.InField("group", l.group.CheckReadable())
+		return nil, usererr.InField("group", l.group.CheckReadable())
 	}
 	logs, err := logsOf(topic, q.Partition)
 	if err != nil {
@@ -112,7 +113,7 @@ func (d *Desk) locate(ctx context.Context, q *LogQuery) (*located, error) {
 		if log.Problem != "" {
 			l.problems = append(l.problems, log.String()+": "+log.Problem)
 		} else {
-			l.ranges = append(l.ranges, records.Range{Partition: log.Partition, Span: log.Span.Value})
+			l.ranges = append(l.ranges, records.PartitionRange{Partition: log.Partition, Range: log.Watermarks.Value})
 		}
 	}
 	return l, d.narrow(ctx, q, l)
@@ -148,14 +149,14 @@ func (c *Cluster) narrow(ctx context.Context, q *LogQuery, l *located) error {
 }
 
 // cursorAt finds the first record of each range that is not older than a time, or else the range's end.
-func (c *Cluster) cursorAt(ctx context.Context, ranges []records.Range, at time.Time) (records.Cursor, error) {
+func (c *Cluster) cursorAt(ctx context.Context, ranges []records.PartitionRange, at time.Time) (records.Cursor, error) {
 	partitions, cursor := make([]offsets.Partition, len(ranges)), records.Cursor{}
 	for i, r := range ranges {
 		partitions[i], cursor[r.ID] = r.Partition, r.End
 	}
-	for p, found := range c.kafka.OffsetsAt(ctx, partitions, at) {
+	for p, found := range c.kafka.OffsetsForTime(ctx, partitions, at) {
 		if found.Problem != "" {
-			return nil, offsets.Unavailable.Errorf("%s cannot be searched by time: %s.", p, found.Problem)
+			return nil, usererr.Unavailable.Errorf("%s cannot be searched by time: %s.", p, found.Problem)
 		}
 		if found.Offset.Known {
 			cursor[p.ID] = found.Offset.Value

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/health"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -19,8 +22,8 @@ const (
 )
 
 // Preview works out what a request would do, and stores that as a new plan. It writes nothing to Kafka.
-func (d *Desk) Preview(ctx context.Context, request *offsets.Request) (*offsets.Plan, error) {
-	plan := &offsets.Plan{Cluster: d.Name, CreatedAt: time.Now()}
+func (d *Desk) Preview(ctx context.Context, request *reset.Request) (*reset.Plan, error) {
+	plan := &reset.Plan{Cluster: d.Name, CreatedAt: time.Now()}
 	if err := setReason(plan, offsets.Some(request.Reason)); err != nil {
 		return nil, err
 	}
@@ -31,8 +34,8 @@ func (d *Desk) Preview(ctx context.Context, request *offsets.Request) (*offsets.
 type Revision struct {
 	Plan    int64
 	Seen    int // the revision that the user saw; 0 for whichever is the latest
-	Edits   []offsets.Edit
-	Options *offsets.Options      // nil keeps them
+	Edits   []reset.Edit
+	Options *reset.Options        // nil keeps them
 	Only    string                // if not empty, the rows that do not match this filter are left out
 	Reason  offsets.Maybe[string] // unknown keeps it
 	Remark  string                // on a plan that awaits approval, and is cancelled for the change
@@ -41,18 +44,18 @@ type Revision struct {
 // Revise previews a plan afresh, keeping the user's earlier choices and adding new ones.
 // A plan that has ended without writing anything stays as it is, and a new one is made from it. One that awaits
 // approval is cancelled first, so that no approval can reach what was changed.
-func (d *Desk) Revise(ctx context.Context, r Revision) (*offsets.Plan, error) {
+func (d *Desk) Revise(ctx context.Context, r Revision) (*reset.Plan, error) {
 	plan, err := d.Plan(ctx, r.Plan)
-	if err == nil && plan.State == offsets.Awaiting {
+	if err == nil && plan.State == reset.Awaiting {
 		plan, err = d.Cancel(ctx, r.Plan, r.Remark)
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case plan.State.Final() && !plan.State.Undoable():
-		plan = &offsets.Plan{Cluster: d.Name, CreatedAt: time.Now(), Reason: plan.Reason}
-	case plan.State != offsets.Previewed:
-		return nil, offsets.Conflict.Errorf("Plan %d is %s, so it cannot be changed.", plan.ID, plan.State)
+		plan = &reset.Plan{Cluster: d.Name, CreatedAt: time.Now(), Reason: plan.Reason}
+	case plan.State != reset.Previewed:
+		return nil, usererr.Conflict.Errorf("Plan %d is %s, so it cannot be changed.", plan.ID, plan.State)
 	case r.Seen != 0 && r.Seen != plan.Revision:
 		return nil, store.ErrPlanChanged
 	}
@@ -79,7 +82,7 @@ func (d *Desk) SetReason(ctx context.Context, id int64, seen int, reason string)
 	if err != nil {
 		return err
 	}
-	if plan.State != offsets.Previewed || plan.Revision != seen {
+	if plan.State != reset.Previewed || plan.Revision != seen {
 		return store.ErrPlanChanged
 	}
 	if err := setReason(plan, offsets.Some(reason)); err != nil {
@@ -89,7 +92,7 @@ func (d *Desk) SetReason(ctx context.Context, id int64, seen int, reason string)
 }
 
 // setReason keeps the plan's reason unless a new one is given.
-func setReason(plan *offsets.Plan, reason offsets.Maybe[string]) error {
+func setReason(plan *reset.Plan, reason offsets.Maybe[string]) error {
 	if reason.Known {
 		plan.Reason = reason.Value
 	}
@@ -98,10 +101,10 @@ func setReason(plan *offsets.Plan, reason offsets.Maybe[string]) error {
 
 // checkReason refuses a reason or a remark that cannot be stored.
 func checkReason(text string) error {
-	return offsets.InField("reason", offsets.CheckText("reason", text, maxReason))
+	return usererr.InField("reason", parse.CheckText("reason", text, maxReason))
 }
 
-func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets.Request) error {
+func (d *Desk) preview(ctx context.Context, plan *reset.Plan, request *reset.Request) error {
 	if err := cmp.Or(d.needOnGroups(access.Operator, request.Groups...), request.Validate(), d.checkNamed(request)); err != nil {
 		return err
 	}
@@ -123,45 +126,45 @@ func (d *Desk) preview(ctx context.Context, plan *offsets.Plan, request *offsets
 	if request.AllGroups {
 		now.Groups = slices.DeleteFunc(now.Groups, func(g offsets.Group) bool { return g.Name != request.Source && !d.operates(&g) })
 	}
-	if request.Strategy == offsets.ToTime {
-		if inputs.ByTime, err = d.offsetsAt(ctx, request, now.Reading); err != nil {
+	if request.Strategy == reset.ToTime {
+		if inputs.ByTime, err = d.offsetsAt(ctx, request, now.ClusterState); err != nil {
 			return err
 		}
 	}
 	if request.Options.ByTime {
-		if err := d.land(ctx, &inputs, now.Reading); err != nil {
+		if err := d.land(ctx, &inputs, now.ClusterState); err != nil {
 			return err
 		}
 	}
-	moves, err := offsets.Preview(request, now, inputs)
+	moves, err := reset.Preview(request, now, inputs)
 	if err := cmp.Or(err, needOnRows(d.Rights, moves), d.checkCopied(request, moves)); err != nil {
 		return err
 	}
-	if request.Strategy == offsets.SkipRecord {
+	if request.Strategy == reset.SkipRecord {
 		if inputs.Notes, err = d.skipNotes(ctx, request, &moves[0]); err != nil {
 			return err
 		}
 	}
 	plan.ClusterID, plan.Title, plan.Strategy, plan.Options = now.ClusterID, title, request.Strategy, request.Options
-	plan.State, plan.Detail, plan.Actor, plan.Account = offsets.Previewed, "", d.Actor.Name, d.Actor.AccountID
+	plan.State, plan.Detail, plan.Actor, plan.Account = reset.Previewed, "", d.Actor.Name, d.Actor.AccountID
 	// A move that is found after the read began may be one that the preview does not show.
 	plan.PreviewedAt, plan.ExpiresAt = inputs.Now, inputs.Now.Add(previewLife)
-	plan.Notes = slices.Concat(inputs.Notes, d.logNotes(ctx, request, moves), offsets.Notes(moves, now), d.expiryNotes(moves, now))
-	if request.Strategy == offsets.Undo {
+	plan.Notes = slices.Concat(inputs.Notes, d.logNotes(ctx, request, moves), reset.Notes(moves, now), d.expiryNotes(moves, now))
+	if request.Strategy == reset.Undo {
 		plan.UndoOf = request.UndoOf
 	}
-	plan.Describe(moves, now)
+	plan.UpdateSummary(moves, now)
 	return d.store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
 }
 
 // allowOwnGroups lets a plan create the groups that its offsets were read from, since restoring them is a request for that.
 // A name that only a file vouches for may be mistyped.
-func (d *Desk) allowOwnGroups(ctx context.Context, r *offsets.Request, inputs offsets.Inputs, now offsets.Present) error {
+func (d *Desk) allowOwnGroups(ctx context.Context, r *reset.Request, inputs reset.Inputs, now reset.LiveState) error {
 	if r.Options.CreateGroup || inputs.Saved.ClusterID == "" || r.As != "" {
 		return nil
 	}
 	var missing []string
-	if r.Strategy == offsets.ToOffsets || r.Strategy == offsets.Restore {
+	if r.Strategy == reset.ToOffsets || r.Strategy == reset.Restore {
 		groups, _ := offsets.Names(inputs.Saved.Offsets)
 		missing = slices.DeleteFunc(groups, func(name string) bool { return !now.Group(name).Missing() })
 	}
@@ -175,20 +178,20 @@ func (d *Desk) allowOwnGroups(ctx context.Context, r *offsets.Request, inputs of
 }
 
 // checkNamed refuses the topics and the source that a request names, before Kafka can tell whether they exist.
-func (d *Desk) checkNamed(r *offsets.Request) error {
+func (d *Desk) checkNamed(r *reset.Request) error {
 	for _, topic := range r.TopicNames() {
 		if !d.Rights.Everywhere(access.Operator) && !d.Rights.OnTopic(access.Operator, topic) {
 			return d.needOnTopic(access.Operator, topic)
 		}
 	}
-	if r.Strategy == offsets.CopyGroup {
+	if r.Strategy == reset.CopyGroup {
 		return d.needOnGroups(access.Viewer, r.Source)
 	}
 	return nil
 }
 
-func (d *Desk) checkCopied(r *offsets.Request, moves []offsets.Move) error {
-	hidden := r.Strategy == offsets.CopyGroup && slices.ContainsFunc(moves, func(m offsets.Move) bool { return !d.Rights.On(access.Viewer, r.Source, m.Topic) })
+func (d *Desk) checkCopied(r *reset.Request, moves []reset.Move) error {
+	hidden := r.Strategy == reset.CopyGroup && slices.ContainsFunc(moves, func(m reset.Move) bool { return !d.Rights.On(access.Viewer, r.Source, m.Topic) })
 	return refuseUnless(!hidden, access.Viewer, "each of these topics, for group "+r.Source)
 }
 
@@ -199,10 +202,10 @@ func (d *Desk) operates(g *offsets.Group) bool {
 }
 
 // expiryNotes warns of the groups whose offsets expire whether they are moved or not.
-func (c *Cluster) expiryNotes(moves []offsets.Move, now offsets.Present) []string {
+func (c *Cluster) expiryNotes(moves []reset.Move, now reset.LiveState) []string {
 	view := c.monitor.View()
 	var stopped []*health.Health
-	for rows := range offsets.ByGroup(moves) {
+	for rows := range reset.ByGroup(moves) {
 		if g := view.Group(rows[0].Group); g != nil && now.Group(g.Name).State == offsets.Empty {
 			stopped = append(stopped, &g.Health)
 		}
@@ -210,25 +213,25 @@ func (c *Cluster) expiryNotes(moves []offsets.Move, now offsets.Present) []strin
 	return health.ExpiryNotes(stopped, view.Settings.OffsetsRetention)
 }
 
-func queryFor(r *offsets.Request, inputs offsets.Inputs) kafka.Query {
+func queryFor(r *reset.Request, inputs reset.Inputs) kafka.Query {
 	query := kafka.Query{AllGroups: r.AllGroups && !r.Strategy.HasOwnRows(), Groups: r.Groups, Topics: r.TopicNames()}
 	switch r.Strategy { //nolint:exhaustive // The rest read just their scope.
-	case offsets.CopyGroup:
+	case reset.CopyGroup:
 		query.Groups = append(slices.Clone(r.Groups), r.Source)
-	case offsets.ToOffsets, offsets.Restore, offsets.AsOf, offsets.FromCluster:
+	case reset.ToOffsets, reset.Restore, reset.AsOf, reset.FromCluster:
 		query.Groups, query.Topics = offsets.Names(inputs.Saved.Offsets)
-	case offsets.Undo, offsets.PutBack, offsets.Finish:
-		query.Groups, query.Topics = offsets.Names(offsets.Chosen(inputs.Earlier))
+	case reset.Undo, reset.PutBack, reset.Finish:
+		query.Groups, query.Topics = offsets.Names(reset.Chosen(inputs.Earlier))
 	}
 	return query
 }
 
 // offsetsAt looks up the request's time on each of its partitions.
-func (c *Cluster) offsetsAt(ctx context.Context, r *offsets.Request, reading *offsets.Reading) (map[offsets.Partition]offsets.TimeOffset, error) {
-	rows, err := r.Rows(reading)
+func (c *Cluster) offsetsAt(ctx context.Context, r *reset.Request, state *offsets.ClusterState) (map[offsets.Partition]offsets.TimeOffset, error) {
+	rows, err := r.Rows(state)
 	times := map[offsets.Partition]time.Time{}
 	for _, row := range rows {
 		times[row.Partition] = r.Time
 	}
-	return c.lookUp(ctx, times, reading), err
+	return c.lookUp(ctx, times, state), err
 }

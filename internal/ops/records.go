@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"tidemark/internal/human"
 	"tidemark/internal/records"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 )
@@ -28,7 +30,7 @@ type Mark struct {
 	Groups    []string
 }
 
-var errOvertaken = offsets.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
+var errOvertaken = usererr.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
 
 // ReadLog reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
 // that is the topic's first page or its last. It joins no group and commits nothing.
@@ -40,7 +42,7 @@ func (d *Desk) ReadLog(ctx context.Context, q LogQuery, backward bool, limit int
 	ranges := slices.Clone(l.ranges)
 	for i := range ranges {
 		if r := &ranges[i]; backward && q.Placed() {
-			r.Span = offsets.Span{Start: l.topic.Logs[r.ID].Span.Value.Start, End: r.Start}
+			r.Range = offsets.Range{Start: l.topic.Logs[r.ID].Watermarks.Value.Start, End: r.Start}
 		}
 	}
 	page := &LogPage{Topic: l.topic, Problems: l.problems}
@@ -51,7 +53,7 @@ func (d *Desk) ReadLog(ctx context.Context, q LogQuery, backward bool, limit int
 		return nil, err
 	}
 	for _, r := range l.ranges {
-		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Span.Value.Start
+		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Watermarks.Value.Start
 		page.Later = page.Later || page.Next[r.ID] < r.End
 	}
 	d.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
@@ -120,12 +122,12 @@ func (d *Desk) Record(ctx context.Context, p offsets.Partition, offset int64) (*
 		return &page.Entries[0], nil
 	}
 	cause := "That is a transaction marker, or compaction has removed it."
-	if span := page.Topic.Logs[p.ID].Span.Value; offset < span.Start {
-		cause = "The log now starts at " + offsets.Number(span.Start) + "."
-	} else if offset >= span.End {
-		cause = "The log ends at " + offsets.Number(span.End) + "."
+	if watermarks := page.Topic.Logs[p.ID].Watermarks.Value; offset < watermarks.Start {
+		cause = "The log now starts at " + human.Number(watermarks.Start) + "."
+	} else if offset >= watermarks.End {
+		cause = "The log ends at " + human.Number(watermarks.End) + "."
 	}
-	return nil, offsets.InField("offset", offsets.NotFound.Errorf("%s has no record at offset %s. %s", p, offsets.Number(offset), cause))
+	return nil, usererr.InField("offset", usererr.NotFound.Errorf("%s has no record at offset %s. %s", p, human.Number(offset), cause))
 }
 
 // DownloadRecord is Record for a download, which is audited.
@@ -134,7 +136,7 @@ func (d *Desk) DownloadRecord(ctx context.Context, p offsets.Partition, offset i
 	if err != nil {
 		return nil, err
 	}
-	return record, d.store.Audit(ctx, d.entry("records.downloaded", p.String(), "The record at offset "+offsets.Number(offset)+"."), nil)
+	return record, d.store.Audit(ctx, d.entry("records.downloaded", p.String(), "The record at offset "+human.Number(offset)+"."), nil)
 }
 
 // DownloadLog is ReadLog for programs, which is audited.
@@ -143,27 +145,27 @@ func (d *Desk) DownloadLog(ctx context.Context, q LogQuery, backward bool, limit
 	if err != nil {
 		return nil, err
 	}
-	return page, d.store.Audit(ctx, d.entry("records.downloaded", q.subject(), "A page of "+offsets.Count(len(page.Entries), "record")+"."), nil)
+	return page, d.store.Audit(ctx, d.entry("records.downloaded", q.subject(), "A page of "+human.Count(len(page.Entries), "record")+"."), nil)
 }
 
 // BatchPage is some batches of one partition.
 type BatchPage struct {
 	Batches    []kafka.Batch
-	Log        offsets.Span
+	Log        offsets.Range
 	From, Next int64
 }
 
 // Batches describes the batches from the query's place on, or from the log start.
 func (d *Desk) Batches(ctx context.Context, q LogQuery, limit int) (*BatchPage, error) {
 	if !q.Partition.Known {
-		return nil, offsets.InField("partition", offsets.Invalid.Errorf("Batches are shown for one partition at a time."))
+		return nil, usererr.InField("partition", usererr.Invalid.Errorf("Batches are shown for one partition at a time."))
 	}
 	l, err := d.locate(ctx, &q)
 	if err != nil {
 		return nil, err
 	}
 	r := l.ranges[0]
-	page := &BatchPage{Log: l.topic.Logs[r.ID].Span.Value, From: r.Start}
+	page := &BatchPage{Log: l.topic.Logs[r.ID].Watermarks.Value, From: r.Start}
 	page.Batches, page.Next, err = records.ReadBatches(ctx, d.kafka, r, limit)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errOvertaken

@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/monitor"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // Schedule says when all groups are saved as a snapshot, and for how long those are kept.
@@ -40,15 +41,15 @@ func (c *Cluster) saveScheduled(ctx context.Context, period offsets.Window) (sav
 	if exists, err := c.background.HasScheduledSnapshot(ctx, c.Name, period); exists || err != nil {
 		return exists, err
 	}
-	reading, err := c.reader.Read(ctx, kafka.Query{AllGroups: true, NoSpans: true})
+	state, err := c.reader.Read(ctx, kafka.Query{AllGroups: true, SkipWatermarks: true})
 	if err != nil {
 		return false, err
 	}
-	set := reading.Save()
+	set := snapshot.Of(state)
 	if len(set.Offsets) == 0 {
 		return false, nil
 	}
-	snapshot := &offsets.Snapshot{Cluster: c.Name, Actor: auth.System, Scheduled: true, Name: madeUpName(nil, time.Now()), Note: incomplete(reading)}
+	snapshot := &snapshot.Snapshot{Cluster: c.Name, Actor: auth.System, Scheduled: true, Name: madeUpName(nil, time.Now()), Note: incomplete(state)}
 	if err := c.background.CreateSnapshot(ctx, snapshot, set, nil, nil); err != nil {
 		return false, err
 	}

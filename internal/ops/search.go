@@ -8,16 +8,19 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
 	"tidemark/internal/pace"
 	"tidemark/internal/records"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 )
 
 const (
-	mostSearches = 4  // that read at once, on one cluster in one process
-	mostFollows  = 32 // which take turns with the searches whenever they have something to read
-	followEvery  = 500 * time.Millisecond
-	reportEvery  = 250 * time.Millisecond
+	maxSearches = 4  // that read at once, on one cluster in one process
+	maxFollows  = 32 // which take turns with the searches whenever they have something to read
+	followEvery = 500 * time.Millisecond
+	reportEvery = 250 * time.Millisecond
 )
 
 // SearchQuery asks for the records of part of a topic that match a pattern.
@@ -49,7 +52,7 @@ type Search struct {
 	desk     *Desk
 	query    SearchQuery
 	scan     records.Scan
-	ranges   []records.Range
+	ranges   []records.PartitionRange
 	slot     chan struct{}
 	progress Progress
 }
@@ -61,14 +64,14 @@ func (d *Desk) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 		return nil, err
 	}
 	if q.Follow && (q.EndOffset.Known || !q.Until.IsZero()) {
-		return nil, offsets.InField("follow", offsets.Invalid.Errorf("A range that has an end cannot be followed."))
+		return nil, usererr.InField("follow", usererr.Invalid.Errorf("A range that has an end cannot be followed."))
 	}
 	l, err := d.locate(ctx, &q.LogQuery)
 	if err != nil {
 		return nil, err
 	}
 	if len(l.problems) > 0 {
-		return nil, offsets.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", offsets.List(l.problems, len(l.problems)))
+		return nil, usererr.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)))
 	}
 	s := &Search{
 		Topic: l.topic, desk: d, query: q, ranges: l.ranges, slot: d.searches, progress: Progress{Cursor: records.Cursor{}},
@@ -80,7 +83,7 @@ func (d *Desk) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	select {
 	case s.slot <- struct{}{}:
 	case <-time.After(time.Second): // for one that has just been cancelled
-		return nil, offsets.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(s.slot))
+		return nil, usererr.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(s.slot))
 	}
 	if err := d.store.Audit(ctx, s.entry(), nil); err != nil {
 		<-s.slot
@@ -89,14 +92,14 @@ func (d *Desk) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	return s, nil
 }
 
-func (s *Search) entry() *offsets.Entry {
+func (s *Search) entry() *audit.Entry {
 	q, size := &s.query, int64(0)
 	for _, r := range s.ranges {
 		size += r.End - r.Start
 	}
-	entry := s.desk.entry("records.searched", q.subject(), "All of "+offsets.Count(size, "offset")+".")
+	entry := s.desk.entry("records.searched", q.subject(), "All of "+human.Count(size, "offset")+".")
 	if q.Text != "" {
-		entry.Detail = fmt.Sprintf("For the %s %q, in %s.", cmp.Or(q.Mode, "text"), q.Text, offsets.Count(size, "offset"))
+		entry.Detail = fmt.Sprintf("For the %s %q, in %s.", cmp.Or(q.Mode, "text"), q.Text, human.Count(size, "offset"))
 	}
 	if q.Follow {
 		entry.Detail += " It follows new records."
@@ -162,7 +165,7 @@ func (s *Search) round(ctx context.Context, report func([]records.Entry, *Progre
 
 // awaitMore finds what has been written since the last round. It rides out a Kafka that is out of reach.
 func (s *Search) awaitMore(ctx context.Context) error {
-	if s.ranges = nil; !pace.Pause(ctx, followEvery) {
+	if s.ranges = nil; !pace.Sleep(ctx, followEvery) {
 		return ctx.Err()
 	}
 	q := s.query.LogQuery
@@ -173,12 +176,12 @@ func (s *Search) awaitMore(ctx context.Context) error {
 		l, err = s.desk.As(auth.Actor{Grants: grants}).locate(ctx, &q)
 	}
 	switch {
-	case offsets.Unavailable.Is(err):
+	case usererr.Unavailable.Is(err):
 		return nil
 	case err != nil:
 		return err
 	case l.topic.ID != s.Topic.ID:
-		return offsets.Conflict.Errorf("Topic %s was re-created.", q.Topic)
+		return usererr.Conflict.Errorf("Topic %s was re-created.", q.Topic)
 	}
 	for _, r := range l.ranges {
 		if r.Start >= q.Cursor[r.ID] { // a new leader's end may trail the old one's for a moment

@@ -8,8 +8,10 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/internal/monitor"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/store"
 )
@@ -47,7 +49,7 @@ func sharedGroup(g *monitor.Group, withPartitions bool) SharedGroup {
 	}
 	for i := 0; i < len(g.Positions) && withPartitions; i++ {
 		p := g.Positions[i]
-		shared.Partitions = append(shared.Partitions, SharedPartition{p.Log.Partition, offsets.OffsetOf(p.Commit), p.Log.End(), p.Lag(), g.AgeAt(i), g.Tracks[i].Estimated()})
+		shared.Partitions = append(shared.Partitions, SharedPartition{p.Log.Partition, offsets.OffsetOf(p.Commit), p.Log.End(), p.Lag(), g.AgeAt(i), g.Partitions[i].Estimated()})
 	}
 	return shared
 }
@@ -135,7 +137,7 @@ func (s *Shared) Group(name string) (*SharedGroup, error) {
 	if i := slices.IndexFunc(s.live, func(g *monitor.Group) bool { return s.Single || g.Name == name }); i >= 0 {
 		return new(sharedGroup(s.live[i], true)), nil
 	}
-	return nil, offsets.NotFound.Errorf("This link shows no such group at the moment.")
+	return nil, usererr.NotFound.Errorf("This link shows no such group at the moment.")
 }
 
 // Chart draws one of the groups. A frozen link's chart ends at its moment. The marks say only what kind of change each was.
@@ -149,7 +151,7 @@ func (s *Shared) Chart(ctx context.Context, q *monitor.ChartQuery) (Chart, error
 	}
 	chart, err := s.maker.Chart(ctx, *q)
 	for i, mark := range chart.Marks {
-		chart.Marks[i] = &offsets.Entry{Time: mark.Time, Action: mark.Action, Subject: "Moved by a plan"}
+		chart.Marks[i] = &audit.Entry{Time: mark.Time, Action: mark.Action, Subject: "Moved by a plan"}
 		if mark.IsEvent() {
 			chart.Marks[i].Subject = "Changed outside Tidemark"
 		}

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/store"
@@ -20,8 +23,8 @@ const (
 	LongestShareLife = 365 * 24 * time.Hour
 )
 
-// mostFrozen is the most partitions that a frozen link holds.
-const mostFrozen = 50_000
+// maxFrozenPartitions is the most partitions that a frozen link holds.
+const maxFrozenPartitions = 50_000
 
 // ShareRequest asks for a link that works with no account.
 type ShareRequest struct {
@@ -35,13 +38,13 @@ type ShareRequest struct {
 func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, error) {
 	switch {
 	case r.Life < time.Second || r.Life > LongestShareLife:
-		return nil, offsets.InField("expires", offsets.Invalid.Errorf("A link lasts from a second up to a year."))
+		return nil, usererr.InField("expires", usererr.Invalid.Errorf("A link lasts from a second up to a year."))
 	case r.Group != "" && r.Search+r.Show != "":
-		return nil, offsets.InField("group", offsets.Invalid.Errorf("Share a group or a filter, not both."))
+		return nil, usererr.InField("group", usererr.Invalid.Errorf("Share a group or a filter, not both."))
 	case !slices.Contains([]string{"", "attention", "running", "stopped", "lagging"}, r.Show):
-		return nil, offsets.InField("show", offsets.Invalid.Errorf("Show attention, running, stopped or lagging."))
+		return nil, usererr.InField("show", usererr.Invalid.Errorf("Show attention, running, stopped or lagging."))
 	}
-	if err := cmp.Or(d.Need(access.Viewer), offsets.CheckGroupName(r.Group), offsets.CheckText("filter", r.Search, 500)); err != nil {
+	if err := cmp.Or(d.Need(access.Viewer), offsets.CheckGroupName(r.Group), parse.CheckText("filter", r.Search, 500)); err != nil {
 		return nil, err
 	}
 	frozen, err := d.freeze(ctx, r)
@@ -49,7 +52,7 @@ func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, error) 
 		return nil, err
 	}
 	share := &store.Share{Cluster: d.Name, Account: d.Actor.AccountID, Actor: d.Actor.Name, Scope: r.ShareScope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
-	entry := d.entry("share.created", ShareTitle(share), "It expires at "+offsets.Stamp(share.ExpiresAt)+".")
+	entry := d.entry("share.created", ShareTitle(share), "It expires at "+human.Time(share.ExpiresAt)+".")
 	return share, d.store.CreateShare(ctx, share, auth.Digest(r.Secret), frozen, entry)
 }
 
@@ -63,7 +66,7 @@ func (d *Desk) freeze(ctx context.Context, r ShareRequest) (json.RawMessage, err
 	if r.Group != "" {
 		g, err := d.Group(ctx, r.Group)
 		if err != nil {
-			return nil, offsets.InField("group", err)
+			return nil, usererr.InField("group", err)
 		}
 		groups = append(groups[:0:0], g)
 	}
@@ -72,8 +75,8 @@ func (d *Desk) freeze(ctx context.Context, r ShareRequest) (json.RawMessage, err
 	}
 	shared, size := make([]SharedGroup, len(groups)), 0
 	for i, g := range groups {
-		if size += len(g.Positions); size > mostFrozen {
-			return nil, offsets.Invalid.Errorf("A frozen link holds up to %s partitions. Narrow the filter.", offsets.Number(mostFrozen))
+		if size += len(g.Positions); size > maxFrozenPartitions {
+			return nil, usererr.Invalid.Errorf("A frozen link holds up to %s partitions. Narrow the filter.", human.Number(maxFrozenPartitions))
 		}
 		shared[i] = sharedGroup(g, true)
 	}
@@ -105,7 +108,7 @@ func (d *Desk) Revoke(ctx context.Context, id int64) error {
 	}
 	i := slices.IndexFunc(shares, func(s *store.Share) bool { return s.ID == id })
 	if i < 0 {
-		return offsets.NotFound.Errorf("You have no link %d.", id)
+		return usererr.NotFound.Errorf("You have no link %d.", id)
 	}
 	return d.store.DeleteShare(ctx, id, d.entry("share.revoked", ShareTitle(shares[i]), "It was made by "+shares[i].Actor+"."))
 }

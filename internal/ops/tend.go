@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/pace"
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -21,7 +23,7 @@ const (
 
 // lead does the work that only one of several Tidemark processes may do, whenever this is that one.
 func (c *Cluster) lead(ctx context.Context) {
-	for reported := ""; ctx.Err() == nil; pace.Pause(ctx, time.Second) {
+	for reported := ""; ctx.Err() == nil; pace.Sleep(ctx, time.Second) {
 		err := c.background.Lead(ctx, c.Name, min(max(2*c.interval, 2400*time.Millisecond), 8*time.Second), func(ctx context.Context) {
 			reported = ""
 			c.leading.Store(true)
@@ -44,14 +46,14 @@ func (c *Cluster) lead(ctx context.Context) {
 }
 
 func (c *Cluster) tidy(ctx context.Context) {
-	for ; ctx.Err() == nil; pace.Pause(ctx, time.Minute) {
+	for ; ctx.Err() == nil; pace.Sleep(ctx, time.Minute) {
 		c.report(ctx, "expiring previews", c.background.ExpirePreviews(ctx, c.Name, time.Now().Add(-forgetPreviews)))
 	}
 }
 
 // report logs a failure of background work, which is tried again later.
 func (c *Cluster) report(ctx context.Context, doing string, err error) {
-	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrPlanChanged) && !offsets.Unavailable.Is(err) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrPlanChanged) && !usererr.Unavailable.Is(err) {
 		slog.ErrorContext(ctx, doing+" failed", "cluster", c.Name, "error", err)
 	}
 }
@@ -65,8 +67,8 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 	tenders := map[int64]tender{}
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for ; ctx.Err() == nil; pace.Pause(ctx, tendEvery) {
-		plans, err := c.background.PlansToTend(ctx, c.Name, time.Now().Add(-settleFor))
+	for ; ctx.Err() == nil; pace.Sleep(ctx, tendEvery) {
+		plans, err := c.background.PlansToReconcile(ctx, c.Name, time.Now().Add(-settleFor))
 		if c.report(ctx, "listing plans", err); err != nil {
 			continue
 		}
@@ -80,8 +82,8 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 					defer close(done)
 					defer stop()
 					if err := c.tend(tending, plan); err != nil {
-						c.report(tending, "looking after plan "+offsets.ID(plan.ID), err)
-						pace.Pause(tending, time.Second)
+						c.report(tending, "looking after plan "+human.ID(plan.ID), err)
+						pace.Sleep(tending, time.Second)
 					}
 				})
 			}
@@ -99,21 +101,21 @@ func (c *Cluster) tendPlans(ctx context.Context) {
 	}
 }
 
-func (c *Cluster) tend(ctx context.Context, listed *offsets.Plan) error {
-	plan, moves, _, err := c.planMoves(ctx, c.background, listed.ID, store.Slice{})
+func (c *Cluster) tend(ctx context.Context, listed *reset.Plan) error {
+	plan, moves, _, err := c.planMoves(ctx, c.background, listed.ID, store.RowFilter{})
 	switch {
 	case err != nil || plan.Revision != listed.Revision:
 		return err
-	case plan.State == offsets.Queued:
+	case plan.State == reset.Queued:
 		return c.watch(ctx, plan, moves)
-	case plan.State == offsets.Applying:
+	case plan.State == reset.Applying:
 		return c.recoverPlan(ctx, plan, moves)
 	}
 	return c.awaitLateCommits(ctx, plan, moves)
 }
 
 // recoverPlan settles a plan whose process died while applying it. It reads back, and never writes again.
-func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
+func (c *Cluster) recoverPlan(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
 	if plan.WrittenAt.IsZero() {
 		return c.refuse(ctx, plan, moves, "Tidemark was interrupted before it wrote anything.")
 	}
@@ -122,8 +124,8 @@ func (c *Cluster) recoverPlan(ctx context.Context, plan *offsets.Plan, moves []o
 }
 
 // awaitLateCommits records the commits of an unconfirmed plan when they show up.
-func (c *Cluster) awaitLateCommits(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
-	for pace.Pause(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
+func (c *Cluster) awaitLateCommits(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
+	for pace.Sleep(ctx, min(max(settleEvery, time.Since(plan.EndedAt)/4), time.Minute)) {
 		if c.readBack(ctx, plan, moves) {
 			return c.finish(ctx, plan, moves, "Kafka was read back again. ")
 		}

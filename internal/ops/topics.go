@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/monitor"
 	"tidemark/internal/pace"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/reset"
 )
 
 // Topic reads one topic afresh, with its settings.
@@ -33,18 +36,18 @@ func (d *Desk) checkSandbox(topic string) error {
 	case !d.Rights.Somewhere(access.Admin):
 		return d.Need(access.Admin)
 	case !d.Sandbox:
-		return offsets.Forbidden.Errorf("Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", d.Name)
+		return usererr.Forbidden.Errorf("Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", d.Name)
 	case offsets.IsInternal(topic):
-		return offsets.InField("topic", offsets.Forbidden.Errorf("%s is an internal topic.", topic))
+		return usererr.InField("topic", usererr.Forbidden.Errorf("%s is an internal topic.", topic))
 	}
-	return offsets.InField("topic", offsets.CheckTopicName(topic))
+	return usererr.InField("topic", offsets.CheckTopicName(topic))
 }
 
 // topicChange is a change to a topic, as the audit log words it.
 type topicChange struct {
 	subject, request string
-	action, detail   string         // once it is made
-	commits          []offsets.Move // that go with it
+	action, detail   string       // once it is made
+	commits          []reset.Move // that go with it
 }
 
 // change audits the request for a change, so that none goes unrecorded, makes the change, and audits how that ended.
@@ -53,7 +56,7 @@ func (d *Desk) change(ctx context.Context, c topicChange, work func(context.Cont
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	defer d.monitor.Nudge()
+	defer d.monitor.RequestRead()
 	if err := work(ctx); err != nil {
 		return errors.Join(err, d.store.Audit(ctx, d.entry("topic.failed", c.subject, err.Error()), nil))
 	}
@@ -72,14 +75,14 @@ func (d *Desk) CreateTopic(ctx context.Context, t NewTopic) error {
 		return err
 	}
 	if t.Partitions < 0 || t.Partitions > 1000 || t.Replicas < 0 || t.Replicas > 100 {
-		return offsets.InField("partitions", offsets.Invalid.Errorf("A topic made here has up to 1,000 partitions and 100 replicas."))
+		return usererr.InField("partitions", usererr.Invalid.Errorf("A topic made here has up to 1,000 partitions and 100 replicas."))
 	}
 	if _, _, err := d.readTopic(ctx, t.Name); err == nil {
-		return offsets.InField("topic", offsets.Conflict.Errorf("There is a topic named %s already.", t.Name))
+		return usererr.InField("topic", usererr.Conflict.Errorf("There is a topic named %s already.", t.Name))
 	}
 	return d.change(ctx, topicChange{subject: t.Name, request: "To create it.", action: "topic.created"}, func(ctx context.Context) error {
 		err := d.kafka.CreateTopic(ctx, t.Name, int32(cmp.Or(t.Partitions, -1)), int16(cmp.Or(t.Replicas, -1)))
-		for end := time.Now().Add(glance); err == nil && time.Now().Before(end); pace.Pause(ctx, 50*time.Millisecond) {
+		for end := time.Now().Add(pageTimeout); err == nil && time.Now().Before(end); pace.Sleep(ctx, 50*time.Millisecond) {
 			if topic, _, err := d.readTopic(ctx, t.Name); err == nil && topic.Size().Known {
 				break
 			}
@@ -94,21 +97,21 @@ func (d *Desk) DeleteTopic(ctx context.Context, name, typed string) error {
 		return err
 	}
 	if typed != name {
-		return offsets.InField("confirm", offsets.Invalid.Errorf("To delete the topic, confirm with its exact name."))
+		return usererr.InField("confirm", usererr.Invalid.Errorf("To delete the topic, confirm with its exact name."))
 	}
 	topic, _, err := d.readTopic(ctx, name)
 	if err != nil {
 		return err
 	}
-	var commits []offsets.Move
+	var commits []reset.Move
 	for _, g := range d.View().Describe(topic).Readers {
 		for _, p := range g.On(name).Positions {
 			if p.Commit.Known && offsets.CheckGroupName(g.Name) == nil {
-				commits = append(commits, offsets.Move{Row: offsets.Row{Group: g.Name, Partition: p.Log.Partition}, TopicID: topic.ID, From: p.Commit, Delete: true, Chosen: true})
+				commits = append(commits, reset.Move{GroupPartition: offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition}, TopicID: topic.ID, From: p.Commit, Delete: true, Chosen: true})
 			}
 		}
 	}
-	detail := fmt.Sprintf("It held %s and had %s.", offsets.Count(topic.Size().Value, "offset"), offsets.Count(len(commits), "commit"))
+	detail := fmt.Sprintf("It held %s and had %s.", human.Count(topic.Size().Value, "offset"), human.Count(len(commits), "commit"))
 	deletion := topicChange{subject: name, request: "To delete it.", action: "topic.deleted", detail: detail, commits: commits}
 	return d.change(ctx, deletion, func(ctx context.Context) error { return d.kafka.DeleteTopic(ctx, name) })
 }
@@ -120,7 +123,7 @@ func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record kafka.Re
 	}
 	required, valid := map[string]kafka.Acks{"0": 0, "1": 1, "all": -1}[acks]
 	if !valid {
-		return offset, offsets.InField("acks", offsets.Invalid.Errorf("Acks is 0, 1 or all."))
+		return offset, usererr.InField("acks", usererr.Invalid.Errorf("Acks is 0, 1 or all."))
 	}
 	topic, _, err := d.readTopic(ctx, p.Topic)
 	if err == nil {
@@ -130,7 +133,7 @@ func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record kafka.Re
 		return offset, err
 	}
 	record.Time = time.Now().Truncate(time.Millisecond)
-	detail := fmt.Sprintf("One record of %s, with acks %s.", offsets.Count(len(record.Key)+len(record.Value), "byte"), acks)
+	detail := fmt.Sprintf("One record of %s, with acks %s.", human.Count(len(record.Key)+len(record.Value), "byte"), acks)
 	production := topicChange{subject: p.String(), request: "To produce a record.", action: "topic.produced", detail: detail}
 	err = d.change(ctx, production, func(ctx context.Context) (err error) {
 		offset, err = d.kafka.Produce(ctx, p, record, required)

@@ -9,22 +9,23 @@ import (
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
+	"tidemark/offsets/reset"
 )
 
 // watchEvery is how often the groups of a queued plan are read.
 const watchEvery = 100 * time.Millisecond
 
 // watch applies a queued plan as soon as its groups have stopped, and keeps it told of whom it is waiting for.
-func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets.Move) error {
-	chosen := offsets.Chosen(moves)
+func (c *Cluster) watch(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
+	chosen := reset.Chosen(moves)
 	groups, _ := offsets.Names(chosen)
-	changes := c.monitor.View().Changes.Expecting(plan.ClusterID, offsets.Committers(chosen), plan.Quiet, time.Now())
+	changes := c.monitor.View().Changes.WithMemberless(plan.ClusterID, reset.MemberlessGroups(chosen), plan.QuietPeriod, time.Now())
 	var checked time.Time // when the plan was last held against other moves
-	for rest := time.Duration(0); plan.State == offsets.Queued && pace.Pause(ctx, rest); {
+	for rest := time.Duration(0); plan.State == reset.Queued && pace.Sleep(ctx, rest); {
 		started := time.Now()
-		now, next, err := c.present(ctx, kafka.Query{Groups: groups, NoSpans: true}, changes)
+		now, next, err := c.present(ctx, kafka.Query{Groups: groups, SkipWatermarks: true}, changes)
 		if time.Now().After(plan.ExpiresAt) {
-			return c.end(ctx, plan, moves, offsets.Expired, "The consumers did not stop in time. Nothing was written.")
+			return c.end(ctx, plan, moves, reset.Expired, "The consumers did not stop in time. Nothing was written.")
 		}
 		// A plan of thousands of groups must not keep the brokers busy all the time.
 		rest = min(max(watchEvery, time.Since(started)), time.Second)
@@ -39,13 +40,13 @@ func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets
 				return err
 			}
 			if stale != "" {
-				return c.end(ctx, plan, moves, offsets.Stale, stale)
+				return c.end(ctx, plan, moves, reset.Stale, stale)
 			}
 		}
 		if slices.ContainsFunc(now.Groups, func(g offsets.Group) bool { return g.Problem != "" }) {
 			continue
 		}
-		if running := offsets.StillRunning(chosen, now, plan.Options); len(running) > 0 {
+		if running := reset.StillRunning(chosen, now, plan.Options); len(running) > 0 {
 			err = c.saveBlockers(ctx, plan, running)
 		} else {
 			err = c.apply(ctx, plan, moves, changes)
@@ -58,12 +59,12 @@ func (c *Cluster) watch(ctx context.Context, plan *offsets.Plan, moves []offsets
 }
 
 // movedSince reports whether anything but a consumer has been found to move one of some groups since a time.
-func movedSince(changes *change.Ledger, groups []string, since time.Time) bool {
-	return slices.ContainsFunc(groups, func(group string) bool { return changes.Account(group).MovedAt.After(since) })
+func movedSince(changes *change.State, groups []string, since time.Time) bool {
+	return slices.ContainsFunc(groups, func(group string) bool { return changes.Group(group).MovedAt.After(since) })
 }
 
-func (c *Cluster) saveBlockers(ctx context.Context, plan *offsets.Plan, running []offsets.Blocker) error {
-	same := func(a, b offsets.Blocker) bool { return a.Causes == b.Causes && slices.Equal(a.Examples, b.Examples) }
+func (c *Cluster) saveBlockers(ctx context.Context, plan *reset.Plan, running []reset.Blocker) error {
+	same := func(a, b reset.Blocker) bool { return a.Causes == b.Causes && slices.Equal(a.Examples, b.Examples) }
 	if slices.EqualFunc(running, plan.Summary.Blockers, same) {
 		return nil
 	}

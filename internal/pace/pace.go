@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Pause waits, and reports whether ctx is still alive.
-func Pause(ctx context.Context, d time.Duration) bool {
+// Sleep waits, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

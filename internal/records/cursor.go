@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tidemark/offsets"
+	"tidemark/internal/usererr"
 )
 
 // Cursor is a place in a topic: an offset on each of some partitions.
@@ -41,7 +41,7 @@ func ParseCursor(text string) (Cursor, error) {
 		}
 		offset, offsetErr := strconv.ParseUint(part, 36, 63)
 		if err != nil || offsetErr != nil || id >= 1<<30 {
-			return nil, offsets.InField("cursor", offsets.Invalid.Errorf("%.40q is not a cursor that Tidemark gave.", text))
+			return nil, usererr.InField("cursor", usererr.Invalid.Errorf("%.40q is not a cursor that Tidemark gave.", text))
 		}
 		cursor[int32(id)] = int64(offset)
 		id++

@@ -26,8 +26,8 @@ type Decoder struct {
 	Registry *Registry // nil if there is none
 }
 
-// mostDecoded is the size of the largest key or value that is decoded, which takes many times its size in memory.
-const mostDecoded = 8 << 20
+// maxDecoded is the size of the largest key or value that is decoded, which takes many times its size in memory.
+const maxDecoded = 8 << 20
 
 const coordinatorTopic = "__consumer_offsets"
 
@@ -69,7 +69,7 @@ func (d *Decoder) decode(ctx context.Context, raw []byte) Datum {
 	if id == 0 {
 		return Datum{}
 	}
-	if len(raw) > mostDecoded {
+	if len(raw) > maxDecoded {
 		return Datum{Problem: "it is larger than 8 MiB, the most that is decoded"}
 	}
 	schema, err := d.Registry.schema(ctx, id)

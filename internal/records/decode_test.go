@@ -80,7 +80,7 @@ func TestBinaryDataDoesNotFloodTheRegistry(t *testing.T) {
 	for i := range 5000 {
 		decoder.Decode(t.Context(), "t", []byte(frame+"\x03{}"), []byte{0, 1, 2, byte(i >> 8), byte(i)})
 	}
-	if n := requests.Load(); n > mostFailures+1 {
+	if n := requests.Load(); n > maxFailures+1 {
 		t.Fatalf("%d requests", n)
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
-	"tidemark/offsets"
 )
 
 // Pattern says what to look for in a record.
@@ -28,9 +28,9 @@ type Matcher func(key, value []byte, headers []*kafka.Header) bool
 func (p Pattern) Compile() (Matcher, error) {
 	switch {
 	case len(p.Text) > 2000:
-		return nil, offsets.InField("q", offsets.Invalid.Errorf("The search is longer than 2,000 bytes."))
+		return nil, usererr.InField("q", usererr.Invalid.Errorf("The search is longer than 2,000 bytes."))
 	case !slices.Contains([]string{"", "key", "value", "headers"}, p.In):
-		return nil, offsets.InField("in", offsets.Invalid.Errorf("Search in key, value or headers."))
+		return nil, usererr.InField("in", usererr.Invalid.Errorf("Search in key, value or headers."))
 	case p.Text == "":
 		return func([]byte, []byte, []*kafka.Header) bool { return true }, nil
 	}
@@ -38,7 +38,7 @@ func (p Pattern) Compile() (Matcher, error) {
 	key, value, headers := p.In == "" || p.In == "key", p.In == "" || p.In == "value", p.In == "" || p.In == "headers"
 	return func(k, v []byte, h []*kafka.Header) bool {
 		return value && matches(v) || key && matches(k) || headers && slices.ContainsFunc(h, inHeader)
-	}, offsets.InField("q", err)
+	}, usererr.InField("q", err)
 }
 
 func (p Pattern) tests() (matches func([]byte) bool, inHeader func(*kafka.Header) bool, err error) {
@@ -50,7 +50,7 @@ func (p Pattern) tests() (matches func([]byte) bool, inHeader func(*kafka.Header
 	case "field":
 		return p.field()
 	default:
-		err = offsets.Invalid.Errorf("Search by text, regex or field.")
+		err = usererr.Invalid.Errorf("Search by text, regex or field.")
 	}
 	return matches, func(h *kafka.Header) bool { return matches(h.Value) || matches(h.Key) }, err
 }
@@ -71,7 +71,7 @@ func (p Pattern) regex() (func([]byte) bool, error) {
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return nil, offsets.Invalid.Errorf("That is not a regular expression: %s.", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		return nil, usererr.Invalid.Errorf("That is not a regular expression: %s.", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
 	// Looking for the longest piece that every match must hold is many times faster than the expression itself.
 	var longest string
@@ -95,7 +95,7 @@ func (p Pattern) field() (matches func([]byte) bool, inHeader func(*kafka.Header
 	}
 	steps := strings.Split(strings.NewReplacer("[*]", ".#", "[]", ".#", "[", ".", "]", "").Replace(name), ".")
 	if slices.Contains(steps, "") {
-		return nil, nil, offsets.Invalid.Errorf("Write a field like customer.id=42, items.#.sku=A1 or just refund.")
+		return nil, nil, usererr.Invalid.Errorf("Write a field like customer.id=42, items.#.sku=A1 or just refund.")
 	}
 	for i, step := range steps {
 		if step != "#" {

@@ -12,10 +12,10 @@ import (
 	"tidemark/offsets"
 )
 
-// Range is the offsets of one partition to look in.
-type Range struct {
+// PartitionRange is the offsets of one partition to look in.
+type PartitionRange struct {
 	offsets.Partition
-	offsets.Span
+	offsets.Range
 }
 
 // Entry is a record with its partition, and with its key and value decoded.
@@ -29,7 +29,7 @@ type Entry struct {
 
 // Browse asks for a page of several partitions, merged by time.
 type Browse struct {
-	Ranges      []Range
+	Ranges      []PartitionRange
 	Backward    bool // the last page of the ranges, and not the first
 	Limit       int
 	WithAborted bool
@@ -57,7 +57,7 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*Merged, error)
 	readers.SetLimit(8)
 	for _, r := range b.Ranges {
 		readers.Go(func() error {
-			page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Span, Limit: b.Limit, WithAborted: b.WithAborted})
+			page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Range, Limit: b.Limit, WithAborted: b.WithAborted})
 			mu.Lock()
 			defer mu.Unlock()
 			reached[r.ID], merged.Aborted = page.Next, merged.Aborted+page.Aborted

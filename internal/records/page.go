@@ -11,36 +11,36 @@ import (
 )
 
 const (
-	pageBytes = 16 << 20        // a page ends early once it holds this much
-	pageTime  = 3 * time.Second // or has taken this long, as among countless markers or aborted records
+	pageBytes   = 16 << 20        // a page ends early once it holds this much
+	pageTimeout = 3 * time.Second // or has taken this long, as among countless markers or aborted records
 )
 
 // Query asks for a page of one partition.
 type Query struct {
 	Partition   offsets.Partition
-	Range       offsets.Span // the offsets to look in
+	Range       offsets.Range // the offsets to look in
 	Limit       int
 	WithAborted bool
 }
 
 // Page is some records of one partition, in order.
 type Page struct {
-	Records []kafka.Record
-	Next    int64 // where the next page starts
-	Stable  int64 // where the oldest open transaction starts, or else the log end
-	Aborted int   // records that were left out
+	Records          []kafka.Record
+	Next             int64 // where the next page starts
+	LastStableOffset int64 // where the oldest open transaction starts, or else the log end
+	Aborted          int   // records that were left out
 }
 
 // Read reads one page.
 func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 	page, size, started := Page{Next: q.Range.Start}, 0, time.Now()
-	fetchBytes := int32(min(q.Limit*4096, kafka.MostFetched))
-	for page.Next < q.Range.End && time.Since(started) < pageTime {
+	fetchBytes := int32(min(q.Limit*4096, kafka.MaxFetchBytes))
+	for page.Next < q.Range.End && time.Since(started) < pageTimeout {
 		chunk, err := client.Fetch(ctx, q.Partition, page.Next, fetchBytes)
 		if err != nil {
 			return page, err
 		}
-		page.Stable = chunk.Stable
+		page.LastStableOffset = chunk.LastStableOffset
 		for record := range chunk.Records() {
 			if record.Offset >= q.Range.End {
 				break
@@ -55,7 +55,7 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 				return page, nil
 			}
 		}
-		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MostFetched); page.Next >= chunk.Span.End {
+		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MaxFetchBytes); page.Next >= chunk.Watermarks.End {
 			break // the range may reach further, and a new leader's end may trail the old one's for a moment
 		}
 	}
@@ -66,9 +66,9 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 func ReadBack(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 	page, started := Page{Next: q.Range.End}, time.Now()
 	// Offsets may be far sparser than records, so each try reaches twice as far back.
-	for reach := int64(q.Limit); page.Next > q.Range.Start && len(page.Records) < q.Limit && time.Since(started) < pageTime; reach *= 2 {
+	for reach := int64(q.Limit); page.Next > q.Range.Start && len(page.Records) < q.Limit && time.Since(started) < pageTimeout; reach *= 2 {
 		window := q
-		window.Range = offsets.Span{Start: max(page.Next-reach, q.Range.Start), End: page.Next}
+		window.Range = offsets.Range{Start: max(page.Next-reach, q.Range.Start), End: page.Next}
 		from, found := window.Range.Start, []kafka.Record(nil)
 		for cut := false; window.Range.Start < window.Range.End; {
 			part, err := Read(ctx, client, window)
@@ -110,10 +110,10 @@ func sizeOf(r *kafka.Record) int {
 }
 
 // ReadBatches describes a page of a range's batches, and returns where the next page starts.
-func ReadBatches(ctx context.Context, client *kafka.Client, r Range, limit int) (batches []kafka.Batch, next int64, err error) {
+func ReadBatches(ctx context.Context, client *kafka.Client, r PartitionRange, limit int) (batches []kafka.Batch, next int64, err error) {
 	next = r.Start
-	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTime; {
-		chunk, err := client.Fetch(ctx, r.Partition, next, kafka.MostFetched)
+	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTimeout; {
+		chunk, err := client.Fetch(ctx, r.Partition, next, kafka.MaxFetchBytes)
 		if err != nil || chunk.Next == next {
 			return batches, next, err
 		}

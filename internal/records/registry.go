@@ -17,8 +17,8 @@ import (
 const (
 	registryTimeout = 5 * time.Second
 	retrySchemas    = 30 * time.Second // after which failures are forgotten
-	mostFailures    = 100              // in that time; binary data can look like countless ids
-	mostReferences  = 200              // of one schema
+	maxFailures     = 100              // in that time; binary data can look like countless ids
+	maxReferences   = 200              // of one schema
 )
 
 // Registry reads schemas from a Confluent-compatible schema registry, and keeps them.
@@ -96,7 +96,7 @@ func (r *Registry) keep(id uint32, s *schema, err error) {
 	}
 	if r.failures[id] = err; errors.Is(err, errUnreachable) {
 		r.down = err
-	} else if len(r.failures) >= mostFailures {
+	} else if len(r.failures) >= maxFailures {
 		r.down = errors.New("too many ids were unknown to the schema registry, so it is not asked for a moment")
 	}
 }
@@ -114,8 +114,8 @@ func (r *Registry) load(ctx context.Context, id uint32) (*schema, error) {
 			if seen[ref.Name] {
 				continue
 			}
-			if seen[ref.Name] = true; len(seen) > mostReferences {
-				return fmt.Errorf("it refers to more than %d others", mostReferences)
+			if seen[ref.Name] = true; len(seen) > maxReferences {
+				return fmt.Errorf("it refers to more than %d others", maxReferences)
 			}
 			referred, err := r.get(ctx, "subjects", url.PathEscape(ref.Subject), "versions", fmt.Sprint(ref.Version))
 			if err == nil {

@@ -9,14 +9,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/kafka"
-	"tidemark/offsets"
 )
 
 const (
-	longScan    = 50_000           // offsets
-	scanReaders = 4                // partitions that one scan reads at once
-	failover    = 30 * time.Second // how long a scan waits for a partition to have a leader again
+	longScan        = 50_000           // offsets
+	scanReaders     = 4                // partitions that one scan reads at once
+	failoverTimeout = 30 * time.Second // how long a scan waits for a partition to have a leader again
 )
 
 // Scan looks through ranges of a topic. It holds one chunk for each of its readers, whatever their length.
@@ -37,7 +38,7 @@ type Step struct {
 }
 
 // Run yields each partition's steps in order. An error ends it.
-func (s Scan) Run(ctx context.Context, ranges []Range) iter.Seq2[Step, error] {
+func (s Scan) Run(ctx context.Context, ranges []PartitionRange) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		steps, failure := make(chan Step), error(nil)
@@ -68,7 +69,7 @@ func (s Scan) Run(ctx context.Context, ranges []Range) iter.Seq2[Step, error] {
 	}
 }
 
-func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
+func (s Scan) scan(ctx context.Context, r PartitionRange, steps chan<- Step) error {
 	if r.End-r.Start > longScan {
 		// Go collects each time its small heap has doubled, which a scan does hundreds of times a second. This gives it room.
 		defer runtime.KeepAlive(make([]byte, 12<<20))
@@ -76,11 +77,11 @@ func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
 	for advanced := time.Now(); r.Start < r.End; {
 		step, err := s.step(ctx, r)
 		if err == nil && step.Next == r.Start { // a new leader's end may trail the old one's for a moment
-			err = offsets.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, offsets.Number(r.Start))
+			err = usererr.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, human.Number(r.Start))
 		}
 		out, retry := steps, (<-chan time.Time)(nil)
 		if err != nil {
-			if out, retry = nil, time.After(200*time.Millisecond); !offsets.Unavailable.Is(err) || time.Since(advanced) > failover {
+			if out, retry = nil, time.After(200*time.Millisecond); !usererr.Unavailable.Is(err) || time.Since(advanced) > failoverTimeout {
 				return err
 			}
 		}
@@ -95,13 +96,13 @@ func (s Scan) scan(ctx context.Context, r Range, steps chan<- Step) error {
 	return nil
 }
 
-func (s Scan) step(ctx context.Context, r Range) (Step, error) {
+func (s Scan) step(ctx context.Context, r PartitionRange) (Step, error) {
 	step := Step{Partition: r.ID, Next: r.Start}
-	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MostFetched)
+	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MaxFetchBytes)
 	if errors.Is(err, kafka.ErrOutOfRange) {
-		reading, err := s.Client.Read(ctx, kafka.Query{Topics: []string{r.Topic}})
+		state, err := s.Client.Read(ctx, kafka.Query{Topics: []string{r.Topic}})
 		if err == nil {
-			step.Next = r.Clamp(reading.Log(r.Partition).Span.Value.Start)
+			step.Next = r.Clamp(state.Log(r.Partition).Watermarks.Value.Start)
 		}
 		step.Deleted = step.Next - r.Start
 		return step, err

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // Fetch reads all of a source's offsets, each the next to read. A negative one stands for none.
-type Fetch func(context.Context) ([]offsets.Saved, error)
+type Fetch func(context.Context) ([]snapshot.Saved, error)
 
 // Source is one place where offsets live.
 type Source struct {
@@ -29,7 +30,7 @@ type Source struct {
 // answer is what one fetch brought.
 type answer struct {
 	began   time.Time
-	commits []offsets.Saved // in order, under their groups' full names
+	commits []snapshot.Saved // in order, under their groups' full names
 	problem string
 }
 
@@ -68,7 +69,7 @@ func (s *Source) read(ctx context.Context) *answer {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	commits, err := s.fetch(ctx)
-	set := offsets.SavedSet{Offsets: slices.DeleteFunc(commits, func(saved offsets.Saved) bool { return saved.Offset < 0 })}
+	set := snapshot.Set{Offsets: slices.DeleteFunc(commits, func(saved snapshot.Saved) bool { return saved.Offset < 0 })}
 	for i := range set.Offsets {
 		set.Offsets[i].Group = offsets.InSource(set.Offsets[i].Group, s.Name)
 	}

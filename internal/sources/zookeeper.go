@@ -16,11 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // ZooKeeper reads /consumers/GROUP/offsets/TOPIC/PARTITION under a chroot, as Kafka's old consumers keep it.
 func ZooKeeper(servers []string, chroot string) Fetch {
-	return func(ctx context.Context) ([]offsets.Saved, error) {
+	return func(ctx context.Context) ([]snapshot.Saved, error) {
 		conn, _, err := zk.Connect(servers, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
 		if err != nil {
 			return nil, err
@@ -33,7 +34,7 @@ func ZooKeeper(servers []string, chroot string) Fetch {
 			return nil, fmt.Errorf("%s: %w", root, err)
 		}
 		var mu sync.Mutex
-		var all []offsets.Saved
+		var all []snapshot.Saved
 		var readers errgroup.Group
 		readers.SetLimit(32)
 		for _, group := range groups {
@@ -50,7 +51,7 @@ func ZooKeeper(servers []string, chroot string) Fetch {
 	}
 }
 
-func readGroup(conn *zk.Conn, group, dir string) (commits []offsets.Saved, err error) {
+func readGroup(conn *zk.Conn, group, dir string) (commits []snapshot.Saved, err error) {
 	topics, _, err := conn.Children(dir)
 	if err != nil {
 		return nil, unlessGone(dir, err)
@@ -74,7 +75,7 @@ func readGroup(conn *zk.Conn, group, dir string) (commits []offsets.Saved, err e
 			if idErr != nil || err != nil {
 				return nil, fmt.Errorf("%s is not a partition's number that holds an offset", node)
 			}
-			commits = append(commits, offsets.Saved{Row: offsets.Row{Group: group, Partition: offsets.Partition{Topic: topic, ID: int32(id)}}, Commit: offsets.At(offset)})
+			commits = append(commits, snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: topic, ID: int32(id)}}, Commit: offsets.At(offset)})
 		}
 	}
 	return commits, nil

@@ -16,8 +16,8 @@ type Past struct {
 }
 
 // Reads yields a reading for each step from one time to another, passing over those for which skip holds.
-func (p Past) Reads(from, to time.Time, step func(at time.Time) time.Duration, skip func(at time.Time) bool) iter.Seq2[offsets.Window, *offsets.Reading] {
-	return func(yield func(offsets.Window, *offsets.Reading) bool) {
+func (p Past) Reads(from, to time.Time, step func(at time.Time) time.Duration, skip func(at time.Time) bool) iter.Seq2[offsets.Window, *offsets.ClusterState] {
+	return func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for at, last := from, time.Second; !at.After(to); last, at = step(at), at.Add(step(at)) {
 			if !skip(at) && !yield(offsets.Window{From: at.Add(-last), To: at}, p.reading(at)) {
 				return
@@ -26,16 +26,16 @@ func (p Past) Reads(from, to time.Time, step func(at time.Time) time.Duration, s
 	}
 }
 
-func (p Past) reading(at time.Time) *offsets.Reading {
-	reading := &offsets.Reading{ClusterID: "past", Topics: map[string]*offsets.Topic{}}
+func (p Past) reading(at time.Time) *offsets.ClusterState {
+	state := &offsets.ClusterState{ClusterID: "past", Topics: map[string]*offsets.Topic{}}
 	topics := make([]*offsets.Topic, p.Topics)
 	for n := range topics {
 		topic := &offsets.Topic{Name: fmt.Sprintf("topic-%04d", n), ID: fmt.Sprint("id", n)}
 		for id := range p.Partitions {
-			span := offsets.Span{End: p.End(at, n*p.Partitions+id)}
-			topic.Logs = append(topic.Logs, offsets.Log{Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID, Span: offsets.Some(span)})
+			watermarks := offsets.Range{End: p.End(at, n*p.Partitions+id)}
+			topic.Logs = append(topic.Logs, offsets.Log{Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID, Watermarks: offsets.Some(watermarks)})
 		}
-		topics[n], reading.Topics[topic.Name] = topic, topic
+		topics[n], state.Topics[topic.Name] = topic, topic
 	}
 	for g := range p.Groups {
 		group := offsets.Group{Name: fmt.Sprintf("group-%05d", g), Type: offsets.Classic, State: offsets.Stable, Protocol: "consumer"}
@@ -45,7 +45,7 @@ func (p Past) reading(at time.Time) *offsets.Reading {
 				group.Positions = append(group.Positions, offsets.Position{Log: &topics[n].Logs[id], Commit: offsets.Some(commit)})
 			}
 		}
-		reading.Groups = append(reading.Groups, group)
+		state.Groups = append(state.Groups, group)
 	}
-	return reading
+	return state
 }

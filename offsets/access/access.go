@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
 
@@ -48,9 +50,9 @@ func (p Patterns) String() string { return strings.Join(p, ", ") }
 // Check refuses patterns that cannot be stored.
 func (p Patterns) Check() error {
 	if len(p) > 100 || slices.Contains(p, "") {
-		return offsets.Invalid.Errorf("Give up to 100 patterns, none of them empty.")
+		return usererr.Invalid.Errorf("Give up to 100 patterns, none of them empty.")
 	}
-	return offsets.CheckText("list of patterns", p.String(), 5000)
+	return parse.CheckText("list of patterns", p.String(), 5000)
 }
 
 func (p Patterns) all() bool { return len(p) == 0 || slices.Contains(p, "*") }
@@ -100,11 +102,11 @@ func (g Grant) whole() bool { return g.Groups.all() && g.Topics.all() }
 func (g Grant) Check() error {
 	switch {
 	case !slices.Contains(Roles(), g.Role):
-		return offsets.Invalid.Errorf("%.40q is not a role. Those are viewer, reader, operator and admin.", g.Role)
+		return usererr.Invalid.Errorf("%.40q is not a role. Those are viewer, reader, operator and admin.", g.Role)
 	case g.Role == Admin && !g.whole():
-		return offsets.Invalid.Errorf("An admin can be limited to clusters, but not to groups or topics.")
+		return usererr.Invalid.Errorf("An admin can be limited to clusters, but not to groups or topics.")
 	case slices.ContainsFunc(g.Topics, func(pattern string) bool { return offsets.CheckTopicName(strings.ReplaceAll(pattern, "*", "x")) != nil }):
-		return offsets.Invalid.Errorf("A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.")
+		return usererr.Invalid.Errorf("A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.")
 	}
 	return cmp.Or(g.Clusters.Check(), g.Groups.Check(), g.Topics.Check())
 }

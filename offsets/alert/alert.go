@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/offsets"
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 )
@@ -40,7 +41,7 @@ func duration(seconds int64) time.Duration { return time.Duration(seconds) * tim
 // Check refuses a condition that could never fire, or always would.
 func (c *Condition) Check() error {
 	invalid := func(field, message string) error {
-		return offsets.InField(field, offsets.Invalid.Errorf("%s", message))
+		return usererr.InField(field, usererr.Invalid.Errorf("%s", message))
 	}
 	const year = 365 * 24 * 3600
 	switch {
@@ -55,24 +56,24 @@ func (c *Condition) Check() error {
 	case c.Hold < 0 || c.Hold > year:
 		return invalid("hold", "Give a hold time of up to a year.")
 	}
-	return offsets.InField("groups", c.Groups.Check())
+	return usererr.InField("groups", c.Groups.Check())
 }
 
 func (c *Condition) String() string {
 	groups := cmp.Or(c.Groups.String(), "any group")
 	hold := ""
 	if c.Hold > 0 {
-		hold = " for " + offsets.Roughly(duration(c.Hold))
+		hold = " for " + human.Duration(duration(c.Hold))
 	}
 	switch c.Kind {
 	case Status:
 		return groups + " is " + strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Statuses), "[]"), " ", " or ") + hold
 	case Lag:
-		return groups + " lags by more than " + offsets.Number(c.Lag) + hold
+		return groups + " lags by more than " + human.Number(c.Lag) + hold
 	case Behind:
-		return groups + " is more than " + offsets.Roughly(duration(c.Seconds)) + " behind" + hold
+		return groups + " is more than " + human.Duration(duration(c.Seconds)) + " behind" + hold
 	case Expiry:
-		return "the offsets of " + groups + " expire within " + offsets.Roughly(duration(c.Seconds)) + hold
+		return "the offsets of " + groups + " expire within " + human.Duration(duration(c.Seconds)) + hold
 	default:
 		return groups + " is changed outside Tidemark"
 	}
@@ -85,11 +86,11 @@ func (c *Condition) Evidence(g *health.Health, stale bool, now time.Time) string
 		return "It is " + string(g.Status) + ". " + g.Reason
 	case stale:
 	case c.Kind == Lag && g.Lag.Value > c.Lag:
-		return "Its lag is " + offsets.Number(g.Lag.Value) + "."
+		return "Its lag is " + human.Number(g.Lag.Value) + "."
 	case c.Kind == Behind && g.Age.Value > duration(c.Seconds):
-		return "Its oldest unread record is " + offsets.Roughly(g.Age.Value) + " old."
+		return "Its oldest unread record is " + human.Duration(g.Age.Value) + " old."
 	case c.Kind == Expiry && !g.Expires.IsZero() && g.Expires.Sub(now) < duration(c.Seconds):
-		return "Its offsets may expire from " + offsets.Stamp(g.Expires) + " on."
+		return "Its offsets may expire from " + human.Time(g.Expires) + " on."
 	}
 	return ""
 }

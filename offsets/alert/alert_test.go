@@ -25,15 +25,15 @@ func TestFiringAndResolvingAlternateAndKeepTheHold(t *testing.T) {
 		var since time.Time
 		told := false
 		for _, lag := range rapid.SliceOf(rapid.Int64Range(-1, 4)).Draw(t, "lags, with -1 for a missed read") {
-			g, sight := running(health.KeepingUp), alert.Whole
+			g, visibility := running(health.KeepingUp), alert.Whole
 			g.Lag, now = offsets.Some(lag), now.Add(10*time.Second)
 			if lag > 1 && since.IsZero() {
 				since = now
 			}
 			if lag < 0 {
-				sight = alert.Stale
+				visibility = alert.Stale
 			}
-			over, change := lag == 0 || lag == 1, rule.Next(&held, g, sight, now)
+			over, change := lag == 0 || lag == 1, rule.Next(&held, g, visibility, now)
 			due := lag > 1 && now.Sub(since).Seconds() >= float64(rule.Condition.Hold)
 			if (change == alert.Fired) != (due && !told) || (change == alert.Resolved) != (over && told) {
 				t.Fatalf("change %d at lag %d", change, lag)
@@ -50,7 +50,7 @@ func TestAnAlertResolvesOnlyWhenItsProblemIsSeenToHaveEnded(t *testing.T) {
 	troubled, fine, dead, incomplete := running(health.Stalled), running(health.KeepingUp), running(health.Stopped), running(health.Unknown)
 	troubled.Lag, troubled.Age, troubled.Expires = offsets.Some[int64](900), offsets.Some(time.Hour), now.Add(time.Hour)
 	fine.Age = offsets.Some(time.Second)
-	dead.State, dead.Tracks, dead.Unknown = offsets.Empty, []health.Track{{Unread: true}}, 1
+	dead.State, dead.Partitions, dead.Unknown = offsets.Empty, []health.PartitionState{{Unread: true}}, 1
 	incomplete.State, incomplete.Age, incomplete.Unknown = offsets.Empty, offsets.Some(time.Second), 1
 	for _, c := range []alert.Condition{
 		{Kind: alert.Status, Statuses: []health.Status{health.Stalled}}, {Kind: alert.Lag, Lag: 100},

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/offsets"
+	"tidemark/internal/human"
 )
 
 // Notice is one message to a destination, and the body that a generic webhook gets.
@@ -25,11 +25,11 @@ type Item struct {
 	URL   string `json:"url"`
 }
 
-const mostItems = 50
+const maxItems = 50
 
 // Add adds an item, or counts it if the notice is full.
 func (n *Notice) Add(item Item) {
-	if len(n.Items) == mostItems {
+	if len(n.Items) == maxItems {
 		n.More++
 	} else {
 		n.Items = append(n.Items, item)
@@ -44,7 +44,7 @@ func (n *Notice) Chat() string {
 		lines = append(lines, inert.Replace(strings.Join(strings.Fields(fmt.Sprintf("[%s] %s %s", item.State, item.Group, item.Text)), " "))+" <"+item.URL+"|Open>")
 	}
 	if n.More > 0 {
-		lines = append(lines, "and "+offsets.Number(n.More)+" more")
+		lines = append(lines, "and "+human.Number(n.More)+" more")
 	}
 	return strings.Join(lines, "\n")
 }

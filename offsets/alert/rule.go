@@ -31,7 +31,7 @@ type Alert struct {
 	Since    time.Time
 	Evidence string        // when it last changed
 	Firing   bool          // it has held for the hold time
-	Told     bool          // and that has been sent
+	Notified bool          // and that has been sent
 	Status   health.Status // that a rule on statuses last held for
 	Topics   []string      // that the group has had while the rule held
 }
@@ -46,31 +46,31 @@ const (
 	Fired           // it has changed, and is to be told
 	Dropped         // it has ended, untold
 	Resolved        // its problem has ended, and that is to be told
-	Overcome        // what it warned of has happened, and that is to be told
+	Occurred        // what it warned of has happened, and that is to be told
 )
 
-// Sight is how much of a group a read shows to a rule.
-type Sight int
+// Visibility is how much of a group a read shows to a rule.
+type Visibility int
 
 // The sights.
 const (
-	Whole   Sight = iota
-	Partial       // one of the alert's topics is hidden now
-	Stale         // the read missed the group
+	Whole   Visibility = iota
+	Partial            // one of the alert's topics is hidden now
+	Stale              // the read missed the group
 )
 
 // Next takes an alert, which is zero if the rule did not hold, through one read of its group.
 // It ends only when its problem is seen to have ended.
-func (r *Rule) Next(a *Alert, g *health.Health, sight Sight, now time.Time) Change {
-	if evidence := r.Condition.Evidence(g, sight == Stale, now); evidence != "" {
+func (r *Rule) Next(a *Alert, g *health.Health, visibility Visibility, now time.Time) Change {
+	if evidence := r.Condition.Evidence(g, visibility == Stale, now); evidence != "" {
 		return r.hold(a, g, evidence, now)
 	}
 	switch {
-	case a.Since.IsZero() || sight != Whole:
+	case a.Since.IsZero() || visibility != Whole:
 		return None
 	case len(g.Positions) == 0 && !g.Running():
 		return r.Gone(a)
-	case r.Condition.ended(a, g) && a.Told:
+	case r.Condition.ended(a, g) && a.Notified:
 		return Resolved
 	case r.Condition.ended(a, g):
 		return Dropped
@@ -81,10 +81,10 @@ func (r *Rule) Next(a *Alert, g *health.Health, sight Sight, now time.Time) Chan
 // Gone ends the alert of a group whose offsets are gone.
 func (r *Rule) Gone(a *Alert) Change {
 	switch {
-	case !a.Told:
+	case !a.Notified:
 		return Dropped
 	case r.Condition.Kind == Expiry:
-		return Overcome
+		return Occurred
 	}
 	return Resolved
 }
@@ -95,7 +95,7 @@ func (r *Rule) hold(a *Alert, g *health.Health, evidence string, now time.Time) 
 		a.Rule, a.Group, a.Since = r.ID, g.Name, now
 	}
 	a.Firing = a.Firing || now.Sub(a.Since) >= duration(r.Condition.Hold)
-	a.Told = a.Told || a.Firing && !r.Silent(g.Name, now)
+	a.Notified = a.Notified || a.Firing && !r.Silent(g.Name, now)
 	// A group that has stopped, or cannot be read, keeps the problem that it was last seen with.
 	if r.Condition.Kind == Status && (g.Status.NeedsAttention() || !a.Status.NeedsAttention()) {
 		a.Status = g.Status
@@ -106,7 +106,7 @@ func (r *Rule) hold(a *Alert, g *health.Health, evidence string, now time.Time) 
 		}
 	}
 	switch {
-	case a.Told && !was.Told:
+	case a.Notified && !was.Notified:
 		a.Evidence = evidence
 		return Fired
 	case a.Since.Equal(was.Since) && a.Firing == was.Firing && a.Status == was.Status && len(a.Topics) == len(was.Topics):

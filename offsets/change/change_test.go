@@ -9,9 +9,10 @@ import (
 
 	"tidemark/offsets"
 	. "tidemark/offsets/change"
+	"tidemark/offsets/reset"
 )
 
-const verified = offsets.Verified
+const verified = reset.Verified
 
 type eventCases map[string]struct {
 	script *script
@@ -77,7 +78,7 @@ func TestOurPlansMakeNoEvent(t *testing.T) {
 		"and its undo":              {joined().reads(900).plan(900, 5, verified, 2).plan(5, 900, verified, 3).reads(900), ""},
 		"then progress":             {joined().reads(900).plan(900, 5, verified, 2).runs().reads(950), ""},
 		"a deletion":                {joined().reads(900).plan(900, none, verified, 2).reads(none), ""},
-		"a write that lands late":   {joined().reads(900).plan(900, 5, offsets.NoAnswer, 2).reads(900, 900, 5), ""},
+		"a write that lands late":   {joined().reads(900).plan(900, 5, reset.NoAnswer, 2).reads(900, 900, 5), ""},
 		"followed, with no members": {simple().reads(1, 2, 3, 900).plan(900, 5, verified, 2).reads(5, 400, 910).stays(910, 20), ""},
 	}.check(t)
 }
@@ -87,7 +88,7 @@ func TestMovesAroundOurPlansAreTold(t *testing.T) {
 		"a rewind just before":  {joined().reads(900).plan(40, 700, verified, 2).reads(700), "rewind 900>40"},
 		"our rewind, ignored":   {simple().reads(1, 2, 3, 900).plan(900, 5, verified, 2).reads(5, 910), "overwritten 5>910"},
 		"our move, put back":    {joined().reads(900).plan(900, 5, verified, 2).reads(5, 900), "overwritten 5>900"},
-		"our skip, soon undone": {joined().reads(10).plan(10, 11, offsets.MovedOn, 2).reads(10), "overwritten 11>10"},
+		"our skip, soon undone": {joined().reads(10).plan(10, 11, reset.MovedOn, 2).reads(10), "overwritten 11>10"},
 	}.check(t)
 }
 
@@ -115,7 +116,7 @@ func TestQuietIsAFewOfTheUsualGaps(t *testing.T) {
 		"rewinds":                          {simple().reads(9, 8, 7, 6, 5), 0},
 		"a member's last commit, and more": {joined().runs().reads(1, 2, 3).stops().reads(4, 5), 0},
 	} {
-		if got := c.script.account().Quiet; got != c.want {
+		if got := c.script.account().QuietPeriod; got != c.want {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -123,9 +124,9 @@ func TestQuietIsAFewOfTheUsualGaps(t *testing.T) {
 
 func TestAnExpectedCommitterRunsUntilItHasBeenStill(t *testing.T) {
 	s := simple()
-	s.ledger = s.ledger.Expecting("c", []string{"g"}, 25*time.Second, s.now)
-	if s.reads(1, 1, 2, 2, 2).account().Quiet == 0 || s.reads(2).account().Quiet != 0 || s.told() != "" {
-		t.Fatalf("its quiet is %s, with the events %q", s.account().Quiet, s.told())
+	s.ledger = s.ledger.WithMemberless("c", []string{"g"}, 25*time.Second, s.now)
+	if s.reads(1, 1, 2, 2, 2).account().QuietPeriod == 0 || s.reads(2).account().QuietPeriod != 0 || s.told() != "" {
+		t.Fatalf("its quiet is %s, with the events %q", s.account().QuietPeriod, s.told())
 	}
 }
 
@@ -142,7 +143,7 @@ func TestOurMovesNeverLookLikeAConsumerOrAnOutsider(t *testing.T) {
 			}
 			s.stays(to, rapid.IntRange(1, 13).Draw(t, "reads"))
 			at = to
-			if a := s.account(); a.Quiet > 0 || a.Memberless || s.told() != "" || len(s.ledger.Held()) > 0 {
+			if a := s.account(); a.QuietPeriod > 0 || a.Memberless || s.told() != "" || len(s.ledger.Held()) > 0 {
 				t.Fatalf("%+v, with the events %q", a, s.told())
 			}
 		}
@@ -159,16 +160,16 @@ func TestOvertaken(t *testing.T) {
 		"a jump and its undoing": {func(s *script) *script { return s.reads(100, 900, 100) }, "Something else moved g on t/0"},
 		"another partition":      {func(s *script) *script { return s.read(100, 5).read(100, 2) }, ""},
 		"another plan":           {func(s *script) *script { return s.plan(100, 900, verified, 2).reads(900) }, "Plan 1 moved g on t/0"},
-		"a plan that failed":     {func(s *script) *script { return s.plan(100, 900, offsets.Refused, 2).reads(100) }, ""},
+		"a plan that failed":     {func(s *script) *script { return s.plan(100, 900, reset.Refused, 2).reads(100) }, ""},
 		"a move that it showed":  {func(s *script) *script { return s.reads(100) }, ""},
 	} {
 		s := simple().reads(100)
 		if name == "a move that it showed" {
 			s = simple().reads(300)
 		}
-		plan := &offsets.Plan{ID: 7, PreviewedAt: s.now.Add(time.Second / 2)}
+		plan := &reset.Plan{ID: 7, PreviewedAt: s.now.Add(time.Second / 2)}
 		c.after(s)
-		got := Overtaken(plan, []offsets.Move{MoveOf("g", new(logOf(0)), commit(100), commit(50))}, s.writes, s.account().Recent())
+		got := Conflict(plan, []reset.Move{MoveOf("g", new(logOf(0)), commit(100), commit(50))}, s.writes, s.account().Recent())
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A change counts as overwriting a plan for this long, and an unconfirmed write may land for as long.
-	planShadow = time.Hour
+	overwriteWindow = time.Hour
 	// A group that never had members may have a consumer that needs none. Its jumps are held back for this many
 	// reads, to see whether more follow.
 	readsToHold = 9
@@ -19,14 +19,14 @@ const (
 
 // classifier takes one group after another through a read.
 type classifier struct {
-	read     *Read
-	writes   map[string][]Write
-	findings Findings
-	steps    []step // reused from group to group
+	read   *Read
+	writes map[string][]Write
+	result Result
+	steps  []step // reused from group to group
 }
 
 // classify returns a group's account after the read.
-func (c *classifier) classify(last Account, g *offsets.Group) Account {
+func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	if g.Problem != "" {
 		last.missed = true
 		return last
@@ -34,7 +34,7 @@ func (c *classifier) classify(last Account, g *offsets.Group) Account {
 	read, a := c.read, last
 	a.hadMembers = a.hadMembers || g.HasMembers() || read.MembersSeen[g.Name].After(a.Settled.From)
 	a.unwatched = a.unwatched || Late(a.readAt, read.From, read.Interval)
-	a.readAt, a.Quiet = read.To, a.rhythm.quiet(read.To)
+	a.readAt, a.QuietPeriod = read.To, a.cadence.quietPeriod(read.To)
 	// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
 	if slices.ContainsFunc(c.writes[g.Name], func(w Write) bool { return w.overlaps(read.Window) }) {
 		a.MovedAt = read.To
@@ -44,16 +44,16 @@ func (c *classifier) classify(last Account, g *offsets.Group) Account {
 	v := c.judge(&a, g, c.compare(&a, g))
 	// A coordinator that has just taken over, or was frozen, may answer with old commits, and a list leaves out what we have
 	// lost the permission for. So neither an event nor the first answer after an outage rests on such a read.
-	if surprising := len(v.events) > 0; (surprising || a.missed) && c.mayBeOld(g) {
-		c.findings.Doubts = append(c.findings.Doubts, Doubt{Group: g.Name, Topics: topicsOf(a.positions), Surprising: surprising})
+	if surprising := len(v.events) > 0; (surprising || a.missed) && c.mayBeStale(g) {
+		c.result.Suspects = append(c.result.Suspects, Suspect{Group: g.Name, Topics: topicsOf(a.positions), MakesEvent: surprising})
 		return last
 	}
 	c.settle(&a, g, v)
 	return a
 }
 
-func (c *classifier) mayBeOld(g *offsets.Group) bool {
-	return c.read.MayBeOld != nil && offsets.Source(g.Name) == "" && c.read.MayBeOld(g.Name)
+func (c *classifier) mayBeStale(g *offsets.Group) bool {
+	return c.read.MayBeStale != nil && offsets.Source(g.Name) == "" && c.read.MayBeStale(g.Name)
 }
 
 func topicsOf(positions []offsets.Position) []string {
@@ -68,16 +68,16 @@ type verdict struct {
 }
 
 // judge makes one event of all that was changed from outside at one go, so that it can be put back whole.
-func (c *classifier) judge(a *Account, g *offsets.Group, steps []step) (v verdict) {
-	slices.SortStableFunc(steps, func(x, y step) int { return x.stretch - y.stretch })
+func (c *classifier) judge(a *GroupState, g *offsets.Group, steps []step) (v verdict) {
+	slices.SortStableFunc(steps, func(x, y step) int { return x.plansBefore - y.plansBefore })
 	window := offsets.Window{From: a.Settled.From, To: c.read.To}
-	for stretch := range offsets.Runs(steps, func(s *step) int { return s.stretch }) {
+	for stretch := range offsets.Runs(steps, func(s *step) int { return s.plansBefore }) {
 		if expired := eventOf(g, window, stretch, func(s *step) bool { return s.kind == Expired }); expired != nil {
 			v.events = append(v.events, *expired)
 		}
-		moved := slices.ContainsFunc(stretch, step.beyondConsumers)
+		moved := slices.ContainsFunc(stretch, step.isExternal)
 		advanced := !a.hadMembers && slices.ContainsFunc(stretch, step.forward)
-		v.advanced = v.advanced || advanced && (!moved || a.Quiet > 0)
+		v.advanced = v.advanced || advanced && (!moved || a.QuietPeriod > 0)
 		switch {
 		case moved:
 			v.events = append(v.events, *eventOf(g, window, stretch, partOfMove(a, stretch)))
@@ -94,33 +94,33 @@ func (c *classifier) judge(a *Account, g *offsets.Group, steps []step) (v verdic
 }
 
 // noMemberPossible reports whether the group is known to have had no member since it was last settled. A source never shows its consumers.
-func (a *Account) noMemberPossible() bool {
+func (a *GroupState) noMemberPossible() bool {
 	return !a.hadMembers && !a.unwatched && offsets.Source(a.Group) == ""
 }
 
 // partOfMove tells which steps belong to an outside move. A step forward does if no consumer was seen at work.
 // Otherwise it takes the leader epoch to tell: Kafka's tool commits none, and a consumer that did goes on doing so.
-func partOfMove(a *Account, stretch []step) func(*step) bool {
-	idle := !a.hadMembers && a.Quiet == 0
+func partOfMove(a *GroupState, stretch []step) func(*step) bool {
+	idle := !a.hadMembers && a.QuietPeriod == 0
 	droppedEpoch := slices.ContainsFunc(stretch, func(s step) bool {
-		return s.beyondConsumers() && s.from.Known && s.from.Value.Epoch != offsets.NoEpoch && s.lacksEpoch()
+		return s.isExternal() && s.from.Known && s.from.Value.Epoch != offsets.NoEpoch && s.lacksEpoch()
 	})
 	return func(s *step) bool {
-		return s.beyondConsumers() || s.kind == Jump && (idle || droppedEpoch && s.lacksEpoch())
+		return s.isExternal() || s.kind == Jump && (idle || droppedEpoch && s.lacksEpoch())
 	}
 }
 
 // settle takes a verdict into the account, and the group's commits as those to compare the next read with.
-func (c *classifier) settle(a *Account, g *offsets.Group, v verdict) {
+func (c *classifier) settle(a *GroupState, g *offsets.Group, v verdict) {
 	now := c.read.To
 	switch {
 	case g.HasMembers():
-		a.Memberless, a.rhythm = false, rhythm{}
+		a.Memberless, a.cadence = false, cadence{}
 	case v.advanced:
-		a.rhythm = a.rhythm.with(now)
-		a.Memberless = a.Memberless || a.rhythm.steady()
+		a.cadence = a.cadence.with(now)
+		a.Memberless = a.Memberless || a.cadence.steady()
 	}
-	a.Quiet = a.rhythm.quiet(now)
+	a.QuietPeriod = a.cadence.quietPeriod(now)
 	if len(v.events)+len(v.firstCommits) > 0 {
 		a.MovedAt = now
 	}
@@ -129,15 +129,15 @@ func (c *classifier) settle(a *Account, g *offsets.Group, v verdict) {
 	})
 	a.held = slices.DeleteFunc(slices.Concat(a.held, v.events), func(e Event) bool { return a.Memberless && e.Kind == Jump })
 	if !c.holds(a, g) {
-		c.findings.Events, a.held = append(c.findings.Events, a.held...), nil
+		c.result.Events, a.held = append(c.result.Events, a.held...), nil
 	}
 	a.Settled, a.positions = c.read.Window, g.Positions
 	a.hadMembers, a.unwatched, a.missed = g.HasMembers(), false, false
 }
 
 // holds reports whether the group's events are jumps that may still turn out to be the first commits of a consumer without membership.
-func (c *classifier) holds(a *Account, g *offsets.Group) bool {
+func (c *classifier) holds(a *GroupState, g *offsets.Group) bool {
 	neverHadMembers := g.Protocol == "" && g.State == offsets.Empty
 	onlyJumps := !slices.ContainsFunc(a.held, func(e Event) bool { return e.Kind != Jump })
-	return neverHadMembers && onlyJumps && c.read.To.Sub(a.rhythm.latest) < readsToHold*c.read.Interval
+	return neverHadMembers && onlyJumps && c.read.To.Sub(a.cadence.latest) < readsToHold*c.read.Interval
 }

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 )
 
 // Kind is a kind of change that Tidemark did not cause. In the audit log it follows "outside.".
@@ -29,7 +32,7 @@ const (
 type Event struct {
 	Kind   Kind
 	Window offsets.Window // in which it happened
-	Moves  []offsets.Move // from before to after; for Lost, to the log start
+	Moves  []reset.Move   // from before to after; for Lost, to the log start
 	Topic  string
 	Plan   int64     // that was overwritten
 	Ahead  time.Time // for ClockSetBack: the time that history had reached
@@ -39,20 +42,20 @@ type Event struct {
 func (e *Event) Group() string { return e.Moves[0].Group }
 
 // MoveOf returns a row of an event.
-func MoveOf(group string, log *offsets.Log, from, to offsets.Maybe[offsets.Commit]) offsets.Move {
-	return offsets.Move{
-		Row: offsets.Row{Group: group, Partition: log.Partition}, TopicID: log.TopicID, Span: log.Span,
+func MoveOf(group string, log *offsets.Log, from, to offsets.Maybe[offsets.Commit]) reset.Move {
+	return reset.Move{
+		GroupPartition: offsets.GroupPartition{Group: group, Partition: log.Partition}, TopicID: log.TopicID, Watermarks: log.Watermarks,
 		From: from, To: to, Delete: !to.Known, Chosen: true,
 	}
 }
 
-// tally counts an event's rows by the way that they went, and the offsets by which they did.
-type tally struct {
+// rowCounts counts an event's rows by the way that they went, and the offsets by which they did.
+type rowCounts struct {
 	back, forward, first, gone int
 	rewound, skipped           int64
 }
 
-func (e *Event) tally() (t tally) {
+func (e *Event) countRows() (t rowCounts) {
 	for _, m := range e.Moves {
 		switch distance := m.To.Value.Offset - m.From.Value.Offset; {
 		case !m.To.Known:
@@ -69,14 +72,14 @@ func (e *Event) tally() (t tally) {
 }
 
 // mixed describes rows that did not all go the same way, and is empty if they did.
-func (t tally) mixed() string {
+func (t rowCounts) mixed() string {
 	var parts []string
 	for _, way := range []struct {
 		count  int
 		format string
 	}{{t.back, "went back on %s"}, {t.forward, "went forward on %s"}, {t.first, "appeared on %s"}, {t.gone, "vanished from %s"}} {
 		if way.count > 0 {
-			parts = append(parts, fmt.Sprintf(way.format, offsets.Count(way.count, "partition")))
+			parts = append(parts, fmt.Sprintf(way.format, human.Count(way.count, "partition")))
 		}
 	}
 	last := len(parts) - 1
@@ -87,12 +90,12 @@ func (t tally) mixed() string {
 }
 
 // Entry words the event for the audit log.
-func (e *Event) Entry(cluster, clusterID string) *offsets.Entry {
-	entry := &offsets.Entry{
+func (e *Event) Entry(cluster, clusterID string) *audit.Entry {
+	entry := &audit.Entry{
 		Time: e.Window.To, Since: e.Window.From, Cluster: cluster, ClusterID: clusterID,
-		Actor: offsets.Outsider, Action: offsets.Outside + string(e.Kind), Plan: e.Plan,
+		Actor: audit.OutsideActor, Action: audit.EventPrefix + string(e.Kind), Plan: e.Plan,
 	}
-	t := e.tally()
+	t := e.countRows()
 	entry.Subject, entry.Detail = e.words(t)
 	if mixed := t.mixed(); mixed != "" {
 		entry.Detail = mixed
@@ -100,18 +103,18 @@ func (e *Event) Entry(cluster, clusterID string) *offsets.Entry {
 	return entry
 }
 
-func (e *Event) words(t tally) (subject, detail string) {
+func (e *Event) words(t rowCounts) (subject, detail string) {
 	const otherRecords = "Offsets from before count other records."
-	partitions := offsets.Count(len(e.Moves), "partition")
+	partitions := human.Count(len(e.Moves), "partition")
 	switch e.Kind {
 	case Rewind:
-		subject = "Rewound by " + offsets.Count(t.rewound, "offset")
+		subject = "Rewound by " + human.Count(t.rewound, "offset")
 		if t.skipped > 0 {
-			subject += ", and jumped ahead by " + offsets.Number(t.skipped)
+			subject += ", and jumped ahead by " + human.Number(t.skipped)
 		}
 		return subject, "The commits of " + partitions + " went back."
 	case Jump:
-		return "Jumped ahead by " + offsets.Count(t.skipped, "offset"), "The commits of " + partitions + " went forward while no member was seen."
+		return "Jumped ahead by " + human.Count(t.skipped, "offset"), "The commits of " + partitions + " went forward while no member was seen."
 	case Deleted:
 		return "Offsets deleted", "The commits of " + partitions + " are gone. Somebody deleted them, or they expired."
 	case Expired:
@@ -119,14 +122,14 @@ func (e *Event) words(t tally) (subject, detail string) {
 	case Overwritten:
 		return fmt.Sprintf("Plan %d was overwritten", e.Plan), "On " + partitions + ", something else committed over the plan's targets."
 	case Lost:
-		return "Lost " + offsets.Count(t.skipped, "unread offset"), "On " + partitions + ", the log now starts after the commit."
+		return "Lost " + human.Count(t.skipped, "unread offset"), "On " + partitions + ", the log now starts after the commit."
 	case TopicDeleted:
-		return "Topic " + e.Topic + " was deleted", "It had " + offsets.Count(len(e.Moves), "commit") + "."
+		return "Topic " + e.Topic + " was deleted", "It had " + human.Count(len(e.Moves), "commit") + "."
 	case TopicRecreated:
 		return "Topic " + e.Topic + " was re-created", otherRecords
 	case ClockSetBack:
-		return "The clock went back by " + offsets.Roughly(e.Ahead.Sub(e.Window.To)),
-			"History had reached " + offsets.Stamp(e.Ahead) + ". It goes on from the present time, and replaces the samples that are dated later as it gets to them."
+		return "The clock went back by " + human.Duration(e.Ahead.Sub(e.Window.To)),
+			"History had reached " + human.Time(e.Ahead) + ". It goes on from the present time, and replaces the samples that are dated later as it gets to them."
 	default:
 		return "The brokers belong to another cluster", otherRecords
 	}

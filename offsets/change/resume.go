@@ -24,12 +24,12 @@ type Recorded struct {
 
 // Resume returns a ledger that goes on from a checkpoint, so that no event is recorded twice or not at all.
 // It keeps what this ledger knows of plans and of how often groups commit. This process has been reading since started.
-func (l *Ledger) Resume(from *Checkpoint, started, now time.Time) *Ledger {
+func (l *State) Resume(from *Checkpoint, started, now time.Time) *State {
 	if from.At.IsZero() {
 		return l
 	}
 	if l.clusterID != from.ClusterID {
-		l = &Ledger{}
+		l = &State{}
 	}
 	held := map[string][]Event{}
 	for _, jump := range from.Held {
@@ -43,22 +43,22 @@ func (l *Ledger) Resume(from *Checkpoint, started, now time.Time) *Ledger {
 		return offsets.Window{From: at, To: at}
 	}
 	unwatched := from.At.Before(started) || from.At.After(now.Add(offsets.ClockSkew))
-	next := &Ledger{clusterID: from.ClusterID, lastRead: instant(from.At), unwatched: unwatched, accounts: make([]Account, len(from.Groups))}
+	next := &State{clusterID: from.ClusterID, lastRead: instant(from.At), unwatched: unwatched, groups: make([]GroupState, len(from.Groups))}
 	for i, g := range from.Groups {
-		known, settled := l.Account(g.Name), instant(g.At)
-		a := Account{
+		known, settled := l.Group(g.Name), instant(g.At)
+		a := GroupState{
 			Group: g.Name, Settled: settled, Memberless: g.Memberless, positions: g.Positions, readAt: settled.To,
 			hadMembers: g.HasMembers(), unwatched: unwatched, missed: g.At.Before(from.At),
 			ours: known.ours, oursUntil: known.oursUntil, held: held[g.Name], recent: slices.Clone(held[g.Name]),
-			rhythm: known.rhythm.upTo(settled.To),
+			cadence: known.cadence.upTo(settled.To),
 		}
-		if len(a.held) > len(a.rhythm.advances) {
-			a.rhythm = rhythm{}
+		if len(a.held) > len(a.cadence.advances) {
+			a.cadence = cadence{}
 			for _, jump := range a.held {
-				a.rhythm = a.rhythm.with(instant(jump.Window.To).To)
+				a.cadence = a.cadence.with(instant(jump.Window.To).To)
 			}
 		}
-		next.accounts[i] = a
+		next.groups[i] = a
 	}
 	return next
 }

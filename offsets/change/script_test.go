@@ -9,6 +9,7 @@ import (
 
 	"tidemark/offsets"
 	. "tidemark/offsets/change"
+	"tidemark/offsets/reset"
 )
 
 // TestMain seeds the property tests. Pass -rapid.seed=0 for a random seed.
@@ -26,7 +27,7 @@ const (
 
 // script reads one group of one topic again and again, and gathers the events.
 type script struct {
-	ledger  *Ledger
+	ledger  *State
 	now     time.Time
 	group   offsets.Group
 	epoch   int32 // of its commits
@@ -43,7 +44,7 @@ type script struct {
 
 func newScript(protocol string) *script {
 	return &script{
-		ledger: &Ledger{}, now: time.Unix(1_800_000_000, 0), epoch: offsets.NoEpoch,
+		ledger: &State{}, now: time.Unix(1_800_000_000, 0), epoch: offsets.NoEpoch,
 		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: protocol},
 	}
 }
@@ -60,7 +61,7 @@ func commit(offset int64) offsets.Maybe[offsets.Commit] {
 }
 
 func logOf(partition int) offsets.Log {
-	return offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(partition)}, TopicID: "id", Span: offsets.Some(offsets.Span{End: 5000})}
+	return offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(partition)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000})}
 }
 
 // read makes one read, which finds a commit for each partition.
@@ -73,16 +74,16 @@ func (s *script) read(commits ...int64) *script {
 			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[i], Commit: offsets.Some(offsets.Commit{Offset: offset, Epoch: s.epoch})})
 		}
 	}
-	reading := &offsets.Reading{ClusterID: "c", Topics: map[string]*offsets.Topic{"t": topic}, Gaps: s.gaps}
+	state := &offsets.ClusterState{ClusterID: "c", Topics: map[string]*offsets.Topic{"t": topic}, Gaps: s.gaps}
 	if len(g.Positions) > 0 {
-		reading.Groups, s.last = []offsets.Group{g}, &g
+		state.Groups, s.last = []offsets.Group{g}, &g
 	}
 	next, found := s.ledger.Next(&Read{
-		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, Reading: reading, AllGroups: true, Interval: interval,
+		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, ClusterState: state, AllGroups: true, Interval: interval,
 		Writes: s.writes, MembersSeen: s.seen,
-		MayBeOld: func(string) bool { return s.lenient }, Expires: func(string) time.Time { return s.expires },
+		MayBeStale: func(string) bool { return s.lenient }, Expires: func(string) time.Time { return s.expires },
 	})
-	s.ledger, s.events, s.doubts = next, append(s.events, found.Events...), s.doubts+len(found.Doubts)
+	s.ledger, s.events, s.doubts = next, append(s.events, found.Events...), s.doubts+len(found.Suspects)
 	return s
 }
 
@@ -116,11 +117,11 @@ func (s *script) with(change func(*script)) *script {
 }
 
 // plan applies a plan to partition 0, which ends some seconds after the last read.
-func (s *script) plan(from, to int64, result offsets.Result, seconds int) *script {
-	plan := &offsets.Plan{ID: int64(len(s.writes) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(time.Duration(seconds) * time.Second)}
+func (s *script) plan(from, to int64, result reset.Result, seconds int) *script {
+	plan := &reset.Plan{ID: int64(len(s.writes) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(time.Duration(seconds) * time.Second)}
 	move := MoveOf("g", new(logOf(0)), commit(from), commit(to))
 	move.Result = result
-	s.writes = append(s.writes, Write{Plan: plan, Moves: []offsets.Move{move}})
+	s.writes = append(s.writes, Write{Plan: plan, Moves: []reset.Move{move}})
 	return s
 }
 
@@ -129,11 +130,11 @@ func (s *script) restart(after time.Duration) *script {
 	recorded := Recorded{Group: s.last, At: s.now, Memberless: s.account().Memberless}
 	checkpoint := &Checkpoint{ClusterID: "c", At: s.now, Groups: []Recorded{recorded}, Held: s.ledger.Held()}
 	s.now = s.now.Add(after + time.Millisecond)
-	s.ledger = new(Ledger).Resume(checkpoint, s.now, s.now)
+	s.ledger = new(State).Resume(checkpoint, s.now, s.now)
 	return s
 }
 
-func (s *script) account() *Account { return s.ledger.Account("g") }
+func (s *script) account() *GroupState { return s.ledger.Group("g") }
 
 // told writes the events like "rewind 900>0, jump 0>5".
 func (s *script) told() string {
@@ -141,7 +142,7 @@ func (s *script) told() string {
 	for i, e := range s.events {
 		texts[i] = string(e.Kind)
 		for _, m := range e.Moves {
-			texts[i] += fmt.Sprintf(" %s>%s", offsets.Shown(offsets.OffsetOf(m.From)), offsets.Shown(offsets.OffsetOf(m.To)))
+			texts[i] += fmt.Sprintf(" %s>%s", offsets.OrNone(offsets.OffsetOf(m.From)), offsets.OrNone(offsets.OffsetOf(m.To)))
 		}
 	}
 	return strings.Join(texts, ", ")

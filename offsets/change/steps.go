@@ -5,19 +5,20 @@ import (
 	"slices"
 
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 // step is a change to one commit that no plan made.
 type step struct {
-	kind     Kind // Jump for any step forward, and for a first commit, whoever made it
-	plan     int64
-	stretch  int // how many of the group's plans came before it, since the last read
-	log      *offsets.Log
-	from, to offsets.Maybe[offsets.Commit]
+	kind        Kind // Jump for any step forward, and for a first commit, whoever made it
+	plan        int64
+	plansBefore int // how many of the group's plans came before it, since the last read
+	log         *offsets.Log
+	from, to    offsets.Maybe[offsets.Commit]
 }
 
-// beyondConsumers reports whether the step is one that a consumer which reads on does not make.
-func (s step) beyondConsumers() bool {
+// isExternal reports whether the step is one that a consumer which reads on does not make.
+func (s step) isExternal() bool {
 	return s.kind == Rewind || s.kind == Deleted || s.kind == Overwritten
 }
 
@@ -50,14 +51,14 @@ func eventOf(g *offsets.Group, window offsets.Window, steps []step, belongs func
 // comparison follows each commit of one group from its account to a read, by way of the plans in between.
 type comparison struct {
 	*classifier
-	account  *Account
+	group    *GroupState
 	plans    []Write
 	topic    *offsets.Topic // that was last looked up
 	ownsOurs bool           // account.ours has been copied
 }
 
 // compare notes the plans' writes in the account, and returns the steps that are left. They are valid until the next call.
-func (c *classifier) compare(a *Account, g *offsets.Group) []step {
+func (c *classifier) compare(a *GroupState, g *offsets.Group) []step {
 	if c.read.To.After(a.oursUntil) {
 		a.ours = nil
 	}
@@ -68,10 +69,10 @@ func (c *classifier) compare(a *Account, g *offsets.Group) []step {
 	if len(a.positions) == 0 && len(plans) == 0 && !a.noMemberPossible() { // as for every group at the first read
 		return nil
 	}
-	group := comparison{classifier: c, account: a, plans: plans}
+	compared := comparison{classifier: c, group: a, plans: plans}
 	for pair := range offsets.Pairs(&offsets.Group{Positions: a.positions}, g) {
 		if len(plans) > 0 || offsets.OffsetOf(pair.Was.Commit) != offsets.OffsetOf(pair.Is.Commit) {
-			group.follow(pair)
+			compared.follow(pair)
 		}
 	}
 	return c.steps
@@ -90,29 +91,29 @@ func (c *comparison) follow(pair offsets.Pair) {
 		log = c.read.Log(partition)
 	}
 	for i, plan := range c.plans {
-		m := offsets.FindMove(plan.Moves, offsets.Row{Group: c.account.Group, Partition: partition})
+		m := reset.FindMove(plan.Moves, offsets.GroupPartition{Group: c.group.Group, Partition: partition})
 		if m == nil || !m.Result.MayHaveWritten() || offsets.OffsetOf(m.From) == offsets.OffsetOf(m.To) {
 			continue
 		}
 		write := ourWrite{plan: plan.ID, from: offsets.OffsetOf(m.From), to: offsets.OffsetOf(m.To)}
 		if m.Landed() {
-			c.note(step{stretch: i, log: log, from: at, to: m.From})
+			c.note(step{plansBefore: i, log: log, from: at, to: m.From})
 			at = m.To
 		}
 		c.ours()[partition] = write
-		c.account.MovedAt, c.account.oursUntil = c.read.To, c.read.To.Add(planShadow)
+		c.group.MovedAt, c.group.oursUntil = c.read.To, c.read.To.Add(overwriteWindow)
 	}
-	c.note(step{stretch: len(c.plans), log: log, from: at, to: pair.Is.Commit})
+	c.note(step{plansBefore: len(c.plans), log: log, from: at, to: pair.Is.Commit})
 }
 
 // ours returns the account's writes, to be changed.
 func (c *comparison) ours() map[offsets.Partition]ourWrite {
 	if !c.ownsOurs {
-		own := make(map[offsets.Partition]ourWrite, len(c.account.ours))
-		maps.Copy(own, c.account.ours)
-		c.account.ours, c.ownsOurs = own, true
+		own := make(map[offsets.Partition]ourWrite, len(c.group.ours))
+		maps.Copy(own, c.group.ours)
+		c.group.ours, c.ownsOurs = own, true
 	}
-	return c.account.ours
+	return c.group.ours
 }
 
 // note names a change, and adds it to the steps unless it is a write of ours that has landed late.
@@ -121,9 +122,9 @@ func (c *comparison) note(s step) {
 	if was == is {
 		return
 	}
-	write, written := c.account.ours[s.log.Partition]
+	write, written := c.group.ours[s.log.Partition]
 	if written && is == write.to {
-		c.account.MovedAt = c.read.To
+		c.group.MovedAt = c.read.To
 		return
 	}
 	if written {
@@ -131,7 +132,7 @@ func (c *comparison) note(s step) {
 	}
 	backward := was.Known && is.Value < was.Value
 	// A consumer without membership that takes no notice of a rewind goes on from where it was.
-	ignored := c.account.noMemberPossible() && write.from.Known && write.from.Value > was.Value && is.Value >= write.from.Value
+	ignored := c.group.noMemberPossible() && write.from.Known && write.from.Value > was.Value && is.Value >= write.from.Value
 	switch {
 	case !is.Known && c.expired():
 		s.kind = Expired
@@ -151,6 +152,6 @@ func (c *comparison) expired() bool {
 	if c.read.Expires == nil {
 		return false
 	}
-	due := c.read.Expires(c.account.Group)
+	due := c.read.Expires(c.group.Group)
 	return !due.IsZero() && c.read.To.After(due)
 }

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +34,7 @@ my app          orders          2          -               -               2000 
 my app          orders          0          -               7               20              13              -               -               -
 `
 
-const snapshot = `{
+const snapshotJSON = `{
   "format": "tidemark-snapshot",
   "version": 1,
   "offsets": [
@@ -56,7 +58,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"--describe":        described,
 		"an old --describe": "TOPIC PARTITION CURRENT-OFFSET LAG\norders 0 7 1\norders 1 1204 1\n",
 		"a dry run":         "GROUP   TOPIC   PARTITION  NEW-OFFSET\nmy app  orders  0          7\nmy app  orders  1          1204\n",
-		"JSON":              "\ufeff" + snapshot,
+		"JSON":              "\ufeff" + snapshotJSON,
 	} {
 		file, err := Read(strings.NewReader(text), "my app")
 		if err != nil {
@@ -72,34 +74,34 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                                             "holds no offsets",
-		"orders,0,7":                                                   "Line 1: The row names no group",
-		"g,orders,0,7\n\ng,orders,0,8":                                 "Line 3: g on orders/0 has offset 8 here, and 7 on line 1",
-		"g,orders,0,7\ng,orders,1,1.23457E+11":                         "Line 2: \"1.23457E+11\" was rounded",
-		"g,orders,0,1234567890123450":                                  "Line 1: 1234567890123450 looks rounded",
-		"g,orders,0,7\ng,orders,1,":                                    "Line 2: The row has 3 values",
-		"g,orders,0,7\ng,orders,1,1,204":                               "Line 2: The row has 5 values",
-		"g,orders,0,7\ng,orders,1,-1":                                  "Line 2: \"-1\" is negative",
-		"g,orders,0,7\ng,orders,1,1.204":                               "Line 2: \"1.204\" is not a whole number",
-		"g,orders,x,7\ng,orders,1,8":                                   `Line 1: "x" is not a partition`,
-		"g orders 0 7\ng,orders,1,8":                                   "Line 1: This is not a row",
-		"g,orders,0,7\ng,orders,1,8\ng,Total,1,15":                     "Line 3: The row is a total",
-		"g,orders,0,7\nTotal":                                          "Line 2: The row has 1 value",
-		"g,orders,0,7\n\"g,orders,1,8":                                 "Line 2:",
-		"g,my orders,0,7":                                              "Line 1: \"my orders\" is not a topic name",
-		"caf\xe9,orders,0,7":                                           "Line 1: The group name \"caf\\xe9\"",
-		"Error: group 'h' is Stable.\ng,t,0,7":                         "Line 1: Kafka's tool failed",
-		strings.Split(described, "04 ")[0]:                             "Line 5: The row has 5 values",
-		strings.Replace(snapshot, "1204", "1.204e+21", 1):              "Line 6: \"1.204e+21\" was rounded",
-		strings.Replace(snapshot, `,"offset":1204`, "", 1):             "Line 6: The offset is missing",
-		strings.Replace(snapshot, `"partition":1`, `"partition":0`, 1): "Line 6: my app on orders/0 has offset 1204 here, and 7 on line 5",
-		strings.Replace(snapshot, `"version": 1`, `"version": 2`, 1):   "version 2",
-		snapshot[:len(snapshot)-5]:                                     "cut short",
-		snapshot + snapshot:                                            "More follows",
-		`{"offsets": []}`:                                              "not a Tidemark snapshot",
-		`{"a":` + strings.Repeat("[", 100_000):                         "exceeded max depth",
+		"":                                                     "holds no offsets",
+		"orders,0,7":                                           "Line 1: The row names no group",
+		"g,orders,0,7\n\ng,orders,0,8":                         "Line 3: g on orders/0 has offset 8 here, and 7 on line 1",
+		"g,orders,0,7\ng,orders,1,1.23457E+11":                 "Line 2: \"1.23457E+11\" was rounded",
+		"g,orders,0,1234567890123450":                          "Line 1: 1234567890123450 looks rounded",
+		"g,orders,0,7\ng,orders,1,":                            "Line 2: The row has 3 values",
+		"g,orders,0,7\ng,orders,1,1,204":                       "Line 2: The row has 5 values",
+		"g,orders,0,7\ng,orders,1,-1":                          "Line 2: \"-1\" is negative",
+		"g,orders,0,7\ng,orders,1,1.204":                       "Line 2: \"1.204\" is not a whole number",
+		"g,orders,x,7\ng,orders,1,8":                           `Line 1: "x" is not a partition`,
+		"g orders 0 7\ng,orders,1,8":                           "Line 1: This is not a row",
+		"g,orders,0,7\ng,orders,1,8\ng,Total,1,15":             "Line 3: The row is a total",
+		"g,orders,0,7\nTotal":                                  "Line 2: The row has 1 value",
+		"g,orders,0,7\n\"g,orders,1,8":                         "Line 2:",
+		"g,my orders,0,7":                                      "Line 1: \"my orders\" is not a topic name",
+		"caf\xe9,orders,0,7":                                   "Line 1: The group name \"caf\\xe9\"",
+		"Error: group 'h' is Stable.\ng,t,0,7":                 "Line 1: Kafka's tool failed",
+		strings.Split(described, "04 ")[0]:                     "Line 5: The row has 5 values",
+		strings.Replace(snapshotJSON, "1204", "1.204e+21", 1):  "Line 6: \"1.204e+21\" was rounded",
+		strings.Replace(snapshotJSON, `,"offset":1204`, "", 1): "Line 6: The offset is missing",
+		strings.Replace(snapshotJSON, `"partition":1`, `"partition":0`, 1): "Line 6: my app on orders/0 has offset 1204 here, and 7 on line 5",
+		strings.Replace(snapshotJSON, `"version": 1`, `"version": 2`, 1):   "version 2",
+		snapshotJSON[:len(snapshotJSON)-5]:                                 "cut short",
+		snapshotJSON + snapshotJSON:                                        "More follows",
+		`{"offsets": []}`:                                                  "not a Tidemark snapshot",
+		`{"a":` + strings.Repeat("[", 100_000):                             "exceeded max depth",
 	} {
-		if _, err := Read(strings.NewReader(text), ""); !offsets.Invalid.Is(err) || !strings.Contains(err.Error(), want) {
+		if _, err := Read(strings.NewReader(text), ""); !usererr.Invalid.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %s", text, err, want)
 		}
 	}
@@ -115,13 +117,13 @@ func TestFileAboveTheLimitIsRefused(t *testing.T) {
 	}
 }
 
-func drawSet(t *rapid.T) offsets.SavedSet {
+func drawSet(t *rapid.T) snapshot.Set {
 	names := rapid.OneOf(rapid.SampledFrom([]string{"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7"}), rapid.StringMatching(`[ -~é]{1,8}`))
-	set := offsets.SavedSet{ClusterID: "cluster", Offsets: rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) offsets.Saved {
+	set := snapshot.Set{ClusterID: "cluster", Offsets: rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) snapshot.Saved {
 		p := offsets.Partition{Topic: rapid.SampledFrom([]string{"orders", "-x", "3"}).Draw(t, ""), ID: rapid.Int32Min(0).Draw(t, "")}
 		commit := offsets.Commit{Offset: rapid.Int64Range(0, 1e15-1).Draw(t, ""), Epoch: rapid.Int32Range(-1, 1).Draw(t, ""), Metadata: rapid.StringN(0, 2, -1).Draw(t, "")}
-		return offsets.Saved{Row: offsets.Row{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic}
-	}), 1, 6, func(s offsets.Saved) offsets.Row { return s.Row }).Draw(t, "offsets")}
+		return snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic}
+	}), 1, 6, func(s snapshot.Saved) offsets.GroupPartition { return s.GroupPartition }).Draw(t, "offsets")}
 	if err := set.Check(); err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +134,7 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set := drawSet(t)
 		for format, write := range map[string]func(io.Writer) error{
-			"json": func(w io.Writer) error { return WriteJSON(w, &offsets.Snapshot{}, set) },
+			"json": func(w io.Writer) error { return WriteJSON(w, &snapshot.Snapshot{}, set) },
 			"csv":  func(w io.Writer) error { return WriteKafkaCSV(w, set.Offsets, true) },
 			"lag": func(w io.Writer) error {
 				sheet := NewLagSheet(w)
@@ -145,8 +147,8 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 			var text bytes.Buffer
 			err := write(&text)
 			file, readErr := Read(bytes.NewReader(text.Bytes()), "")
-			if err != nil || readErr != nil || !slices.EqualFunc(file.Offsets, set.Offsets, func(a, b offsets.Saved) bool {
-				return a == b && file.ClusterID == set.ClusterID || format != "json" && a.Row == b.Row && a.Commit == offsets.At(b.Offset)
+			if err != nil || readErr != nil || !slices.EqualFunc(file.Offsets, set.Offsets, func(a, b snapshot.Saved) bool {
+				return a == b && file.ClusterID == set.ClusterID || format != "json" && a.GroupPartition == b.GroupPartition && a.Commit == offsets.At(b.Offset)
 			}) {
 				t.Fatalf("%s came back as %+v, %v, %v", text.String(), file, err, readErr)
 			}
@@ -156,8 +158,8 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 
 func TestEditedOffsetLosesItsMetadata(t *testing.T) {
 	var text strings.Builder
-	saved := offsets.Saved{Row: offsets.Row{Group: "g", Partition: offsets.Partition{Topic: "t"}}, Commit: offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"}}
-	if err := WriteJSON(&text, &offsets.Snapshot{}, offsets.SavedSet{Offsets: []offsets.Saved{saved}}); err != nil {
+	saved := snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: "g", Partition: offsets.Partition{Topic: "t"}}, Commit: offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"}}
+	if err := WriteJSON(&text, &snapshot.Snapshot{}, snapshot.Set{Offsets: []snapshot.Saved{saved}}); err != nil {
 		t.Fatal(err)
 	}
 	file, err := Read(strings.NewReader(strings.Replace(text.String(), `"offset":5`, `"offset":9`, 1)), "")
@@ -182,13 +184,13 @@ func TestSheetsHoldNoFormulas(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{described, snapshot, "orders,0,7\n", "Topic;Partition;Offset\n\"a\";1;\"2\"\n"} {
+	for _, seed := range []string{described, snapshotJSON, "orders,0,7\n", "Topic;Partition;Offset\n\"a\";1;\"2\"\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := Read(strings.NewReader(text), "g")
 		if err != nil {
-			if !offsets.Invalid.Is(err) {
+			if !usererr.Invalid.Is(err) {
 				t.Fatal(err)
 			}
 			return

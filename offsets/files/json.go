@@ -10,7 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 const (
@@ -34,14 +36,14 @@ type jsonRow struct {
 	Partition json.Number `json:"partition"`
 	Offset    json.Number `json:"offset"`
 	// The epoch, the metadata and the resume time belong to this offset, and are dropped if someone edits the one above.
-	SavedOffset json.Number    `json:"saved_offset,omitempty"`
-	LeaderEpoch *int32         `json:"leader_epoch,omitempty"`
-	Metadata    string         `json:"metadata,omitempty"`
-	Resume      offsets.Resume `json:"resume,omitzero"`
+	SavedOffset json.Number     `json:"saved_offset,omitempty"`
+	LeaderEpoch *int32          `json:"leader_epoch,omitempty"`
+	Metadata    string          `json:"metadata,omitempty"`
+	Resume      snapshot.Resume `json:"resume,omitzero"`
 }
 
 // WriteJSON writes a snapshot with its metadata and ids, one offset to a line.
-func WriteJSON(w io.Writer, snapshot *offsets.Snapshot, set offsets.SavedSet) error {
+func WriteJSON(w io.Writer, snapshot *snapshot.Snapshot, set snapshot.Set) error {
 	head := jsonHead{
 		Format: jsonFormat, Version: jsonVersion, Name: snapshot.Name, Note: snapshot.Note,
 		CreatedAt: snapshot.CreatedAt.UTC(), ClusterID: set.ClusterID, TopicIDs: map[string]string{},
@@ -86,22 +88,22 @@ type jsonReader struct {
 
 func readJSON(text string, file *File, rows *rowSet) error {
 	if !utf8.ValidString(text) {
-		return offsets.Invalid.Errorf("The file is not UTF-8. Save it as UTF-8 and try again.")
+		return usererr.Invalid.Errorf("The file is not UTF-8. Save it as UTF-8 and try again.")
 	}
 	r := &jsonReader{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 	var head jsonHead
 	err := r.document(&head, rows)
 	switch {
 	case head.Version > jsonVersion:
-		return offsets.Invalid.Errorf("The file has version %d of the snapshot format, and this Tidemark reads version %d. Upgrade it.", head.Version, jsonVersion)
+		return usererr.Invalid.Errorf("The file has version %d of the snapshot format, and this Tidemark reads version %d. Upgrade it.", head.Version, jsonVersion)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return onLine(r.line, offsets.Invalid.Errorf("The file is cut short."))
-	case offsets.Invalid.Is(err):
+		return onLine(r.line, usererr.Invalid.Errorf("The file is cut short."))
+	case usererr.Invalid.Is(err):
 		return onLine(r.line, err)
 	case err != nil:
-		return onLine(r.line, offsets.Invalid.Errorf("The JSON that starts here cannot be read: %s.", strings.TrimPrefix(err.Error(), "json: ")))
+		return onLine(r.line, usererr.Invalid.Errorf("The JSON that starts here cannot be read: %s.", strings.TrimPrefix(err.Error(), "json: ")))
 	case head.Format != jsonFormat || head.Version < 1:
-		return offsets.Invalid.Errorf("The file is JSON, but not a Tidemark snapshot: that has \"format\": %q and a \"version\".", jsonFormat)
+		return usererr.Invalid.Errorf("The file is JSON, but not a Tidemark snapshot: that has \"format\": %q and a \"version\".", jsonFormat)
 	}
 	file.Name, file.Note, file.ClusterID = head.Name, head.Note, head.ClusterID
 	for i := range rows.rows {
@@ -149,14 +151,14 @@ func (r *jsonReader) document(head *jsonHead, rows *rowSet) error {
 		_, err = r.Token()
 	}
 	if err == nil && (r.more() || r.counted < len(r.text)) {
-		return offsets.Invalid.Errorf("More follows the end of the snapshot.")
+		return usererr.Invalid.Errorf("More follows the end of the snapshot.")
 	}
 	return err
 }
 
 func (r *jsonReader) rows(rows *rowSet) error {
 	if open, err := r.Token(); err != nil || open != json.Delim('[') {
-		return offsets.Invalid.Errorf("\"offsets\" is not a list.")
+		return usererr.Invalid.Errorf("\"offsets\" is not a list.")
 	}
 	for r.more() {
 		var row jsonRow
@@ -164,14 +166,14 @@ func (r *jsonReader) rows(rows *rowSet) error {
 			return err
 		}
 		if row.Group == nil {
-			return offsets.Invalid.Errorf("The row names no group.")
+			return usererr.Invalid.Errorf("The row names no group.")
 		}
 		saved, err := parseRow(*row.Group, row.Topic, string(row.Partition), string(row.Offset))
 		if err != nil {
 			return err
 		}
-		if by := row.Resume.By; by != "" && by != offsets.Earlier && !row.Resume.Exact() || row.Resume.Disorder < 0 {
-			return offsets.Invalid.Errorf("The row's resume time is not one that Tidemark wrote.")
+		if by := row.Resume.By; by != "" && by != snapshot.Earlier && !row.Resume.Exact() || row.Resume.Disorder < 0 {
+			return usererr.Invalid.Errorf("The row's resume time is not one that Tidemark wrote.")
 		}
 		if row.SavedOffset == row.Offset {
 			if saved.Metadata, saved.Resume = row.Metadata, row.Resume; row.LeaderEpoch != nil {

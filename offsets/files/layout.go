@@ -6,7 +6,10 @@ import (
 	"strings"
 	"unicode"
 
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 const (
@@ -100,7 +103,7 @@ func bareLayout(line string) (_ *layout, err error) {
 }
 
 // row reads a line. A row that says that there is no commit gives nothing.
-func (l *layout) row(line, group string) (none offsets.Maybe[offsets.Saved], err error) {
+func (l *layout) row(line, group string) (none offsets.Maybe[snapshot.Saved], err error) {
 	all := cells(line, l.separator)
 	if l.separator == aligned && l.group == 0 && l.topicAt > 0 {
 		// A group's name may hold spaces, so it is cut off where the header says.
@@ -113,7 +116,7 @@ func (l *layout) row(line, group string) (none offsets.Maybe[offsets.Saved], err
 		needed = l.columns // fewer means that the line was cut short
 	}
 	if len(all) < needed || len(all) > l.columns && (l.separator != aligned || l.offset == l.columns-1) {
-		return none, offsets.Invalid.Errorf("The row has %s, where %d are expected: %.80q.", offsets.Count(len(all), "value"), l.columns, line)
+		return none, usererr.Invalid.Errorf("The row has %s, where %d are expected: %.80q.", human.Count(len(all), "value"), l.columns, line)
 	}
 	if l.named && all[l.offset] == noCommit {
 		return none, nil
@@ -129,9 +132,9 @@ func (l *layout) row(line, group string) (none offsets.Maybe[offsets.Saved], err
 	case err != nil:
 		return none, err
 	case group == "":
-		return none, offsets.Invalid.Errorf("The row names no group. For rows of topic, partition and offset, name the one group that they belong to.")
+		return none, usererr.Invalid.Errorf("The row names no group. For rows of topic, partition and offset, name the one group that they belong to.")
 	case saved.Offset >= 1e15 && saved.Offset%10 == 0:
-		return none, offsets.Invalid.Errorf("%d looks rounded: spreadsheets keep only 15 digits. Use a JSON snapshot for offsets this large.", saved.Offset)
+		return none, usererr.Invalid.Errorf("%d looks rounded: spreadsheets keep only 15 digits. Use a JSON snapshot for offsets this large.", saved.Offset)
 	}
 	return offsets.Some(saved), nil
 }

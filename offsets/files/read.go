@@ -14,19 +14,23 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"tidemark/internal/human"
+	"tidemark/internal/parse"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // MaxSize is the largest file that is read, in bytes.
 const MaxSize = 256 << 20
 
 // ErrTooLarge refuses a file above MaxSize.
-var ErrTooLarge = offsets.InField("file", offsets.Invalid.Errorf("The file is larger than %d MiB.", MaxSize>>20))
+var ErrTooLarge = usererr.InField("file", usererr.Invalid.Errorf("The file is larger than %d MiB.", MaxSize>>20))
 
 // File is the content of an offset file. Only a JSON snapshot has a name, a note, ids and metadata.
 type File struct {
 	Name, Note string
-	offsets.SavedSet
+	snapshot.Set
 	Doubt error // why the file is probably not what it was read as, unless there is a topic with the first row's name
 }
 
@@ -52,7 +56,7 @@ func Read(r io.Reader, group string) (*File, error) {
 		file.Offsets, err = rows.finish()
 	}
 	if err != nil {
-		return nil, offsets.InField("file", err)
+		return nil, usererr.InField("file", err)
 	}
 	return &file, nil
 }
@@ -60,7 +64,7 @@ func Read(r io.Reader, group string) (*File, error) {
 var startsLikeJSON = regexp.MustCompile(`^\s*\{\s*["}]`)
 
 func onLine(line int, err error) error {
-	return offsets.Invalid.Errorf("Line %d: %s Nothing was imported.", line, err)
+	return usererr.Invalid.Errorf("Line %d: %s Nothing was imported.", line, err)
 }
 
 // rowSet gathers rows with the lines that they came from.
@@ -70,19 +74,19 @@ type rowSet struct {
 }
 
 type numbered struct {
-	offsets.Saved
+	snapshot.Saved
 	line int
 }
 
-func (s *rowSet) add(line int, saved offsets.Saved) error {
-	var last offsets.Row
+func (s *rowSet) add(line int, saved snapshot.Saved) error {
+	var last offsets.GroupPartition
 	if n := len(s.rows); n == offsets.MaxRows {
-		return offsets.Invalid.Errorf("The file has more than %s offsets.", offsets.Number(offsets.MaxRows))
+		return usererr.Invalid.Errorf("The file has more than %s offsets.", human.Number(offsets.MaxRows))
 	} else if n > 0 {
-		last = s.rows[n-1].Row
+		last = s.rows[n-1].GroupPartition
 	}
 	if s.sum > 0 && saved.Offset == s.sum && strings.EqualFold(saved.Topic, "total") {
-		return offsets.Invalid.Errorf("The row is a total of those above it. Delete it.")
+		return usererr.Invalid.Errorf("The row is a total of those above it. Delete it.")
 	}
 	s.sum += saved.Offset
 	// Names repeat from row to row. Each is checked, and kept in memory, once.
@@ -101,17 +105,17 @@ func (s *rowSet) add(line int, saved offsets.Saved) error {
 }
 
 // finish puts the rows in order and drops repeats. Two offsets for one row are an error.
-func (s *rowSet) finish() ([]offsets.Saved, error) {
+func (s *rowSet) finish() ([]snapshot.Saved, error) {
 	if len(s.rows) == 0 {
-		return nil, offsets.Invalid.Errorf("The file holds no offsets.")
+		return nil, usererr.Invalid.Errorf("The file holds no offsets.")
 	}
-	slices.SortFunc(s.rows, func(a, b numbered) int { return cmp.Or(a.Compare(b.Row), a.line-b.line) })
-	saved := make([]offsets.Saved, 0, len(s.rows))
+	slices.SortFunc(s.rows, func(a, b numbered) int { return cmp.Or(a.Compare(b.GroupPartition), a.line-b.line) })
+	saved := make([]snapshot.Saved, 0, len(s.rows))
 	for i, row := range s.rows {
-		if i == 0 || row.Row != s.rows[i-1].Row {
+		if i == 0 || row.GroupPartition != s.rows[i-1].GroupPartition {
 			saved = append(saved, row.Saved)
 		} else if first := s.rows[i-1]; row.Offset != first.Offset {
-			return nil, onLine(row.line, offsets.Invalid.Errorf("%s on %s has offset %d here, and %d on line %d.",
+			return nil, onLine(row.line, usererr.Invalid.Errorf("%s on %s has offset %d here, and %d on line %d.",
 				row.Group, row.Partition, row.Offset, first.Offset, first.line))
 		}
 	}
@@ -119,16 +123,16 @@ func (s *rowSet) finish() ([]offsets.Saved, error) {
 }
 
 // parseRow reads the cells of one row.
-func parseRow(group, topic, partition, offset string) (offsets.Saved, error) {
-	id, err := offsets.ParseOffset(withoutZeroFraction(partition))
+func parseRow(group, topic, partition, offset string) (snapshot.Saved, error) {
+	id, err := parse.Offset(withoutZeroFraction(partition))
 	if err != nil || id > math.MaxInt32 {
-		return offsets.Saved{}, offsets.Invalid.Errorf("%.40q is not a partition number.", partition)
+		return snapshot.Saved{}, usererr.Invalid.Errorf("%.40q is not a partition number.", partition)
 	}
 	if strings.TrimSpace(offset) == "" {
-		return offsets.Saved{}, offsets.Invalid.Errorf("The offset is missing.")
+		return snapshot.Saved{}, usererr.Invalid.Errorf("The offset is missing.")
 	}
-	at, err := offsets.ParseOffset(withoutZeroFraction(offset))
-	return offsets.Saved{Row: offsets.Row{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}, Commit: offsets.At(at)}, err
+	at, err := parse.Offset(withoutZeroFraction(offset))
+	return snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}, Commit: offsets.At(at)}, err
 }
 
 // withoutZeroFraction undoes a number format with one or two decimals. Three would look like thousands.

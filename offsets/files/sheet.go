@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
 )
 
 // noCommit stands in a table's offset column where there is none, as in Kafka's tool.
@@ -62,7 +65,7 @@ func (s *Sheet) Numbers(numbers ...offsets.Maybe[int64]) *Sheet {
 }
 
 // Row adds the cells of a group, a topic and a partition.
-func (s *Sheet) Row(row offsets.Row) *Sheet {
+func (s *Sheet) Row(row offsets.GroupPartition) *Sheet {
 	return s.Text(row.Group, row.Topic).Numbers(offsets.Some(int64(row.ID)))
 }
 
@@ -86,7 +89,7 @@ func NewLagSheet(w io.Writer) LagSheet {
 // Add writes a group's positions. Stale says why they are not current, if they are not.
 func (s LagSheet) Add(g *offsets.Group, stale string) {
 	for _, p := range g.Positions {
-		if s.Row(offsets.Row{Group: g.Name, Partition: p.Log.Partition}); p.Commit.Known {
+		if s.Row(offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition}); p.Commit.Known {
 			s.Numbers(offsets.OffsetOf(p.Commit))
 		} else {
 			s.cells = append(s.cells, noCommit)
@@ -105,16 +108,16 @@ func NewAuditSheet(w io.Writer) AuditSheet {
 }
 
 // Add writes an entry.
-func (s AuditSheet) Add(e *offsets.Entry, moves []offsets.Move) {
+func (s AuditSheet) Add(e *audit.Entry, moves []reset.Move) {
 	head := func() *Sheet {
 		return s.Numbers(offsets.Some(e.ID)).Text(e.Time.UTC().Format(time.RFC3339Nano), e.Actor, e.Action, e.Subject, e.Reason, e.Detail)
 	}
 	if len(moves) == 0 {
-		head().Text(offsets.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").EndRow()
+		head().Text(human.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").EndRow()
 	}
 	for i := range moves {
 		m := &moves[i]
-		head().Row(m.Row).Numbers(offsets.OffsetOf(m.From), m.After(e.Phase()))
+		head().Row(m.GroupPartition).Numbers(offsets.OffsetOf(m.From), m.After(reset.PhaseOf(e)))
 		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).EndRow()
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // Lines that Kafka's tool, its logging, PowerShell and Excel put among the rows.
@@ -17,7 +19,7 @@ var (
 // readTable reads CSV, with or without a header, and the aligned tables that Kafka's tool prints.
 func readTable(text, group string, file *File, rows *rowSet) error {
 	var table *layout
-	var doubt error // about a line that is a bad row, unless a header shows that it was a title
+	var suspect error // about a line that is a bad row, unless a header shows that it was a title
 	number := 0
 	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		number++
@@ -25,7 +27,7 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 		if strings.Trim(trimmed, ",;|\t \"\x1a") == "" || strings.HasPrefix(trimmed, "# ") {
 			continue
 		}
-		var saved offsets.Maybe[offsets.Saved]
+		var saved offsets.Maybe[snapshot.Saved]
 		err := errNotARow
 		if table != nil {
 			saved, err = table.row(line, group)
@@ -36,25 +38,25 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 				table, _ = bareLayout(line)
 				saved, err = table.row(line, group)
 			case toolError.MatchString(trimmed):
-				return onLine(number, offsets.Invalid.Errorf("Kafka's tool failed here, so the file may be incomplete: %.200q.", trimmed))
+				return onLine(number, usererr.Invalid.Errorf("Kafka's tool failed here, so the file may be incomplete: %.200q.", trimmed))
 			case chatter.MatchString(trimmed):
 				continue
 			case header != nil:
-				table, doubt = header, nil
+				table, suspect = header, nil
 				continue
 			case table == nil:
 				if table, err = bareLayout(line); table != nil {
 					saved, err = table.row(line, group)
-				} else if doubt == nil && !isTitle(trimmed) {
-					doubt = onLine(number, err)
+				} else if suspect == nil && !isTitle(trimmed) {
+					suspect = onLine(number, err)
 				}
 			}
 		}
 		switch {
 		case table == nil:
 			continue
-		case doubt != nil:
-			return doubt
+		case suspect != nil:
+			return suspect
 		case err == nil && saved.Known:
 			err = rows.add(number, saved.Value)
 		}
@@ -63,9 +65,9 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 		}
 	}
 	if table != nil && !table.named && table.group != absent {
-		file.Doubt = offsets.InField("file", checkNotShifted(rows.rows))
+		file.Doubt = usererr.InField("file", checkNotShifted(rows.rows))
 	}
-	return doubt
+	return suspect
 }
 
 // checkNotShifted refuses rows of four values with no header in which every "topic" is a number. Those are rather a topic,
@@ -75,12 +77,12 @@ func checkNotShifted(rows []numbered) error {
 	if len(rows) == 0 || slices.ContainsFunc(rows, hasName) {
 		return nil
 	}
-	return onLine(rows[0].line, offsets.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
+	return onLine(rows[0].line, usererr.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
 		"If that is meant, add the header group,topic,partition,offset. If not, write topic,partition,offset, with no comma in the offset.",
 		rows[0].Group, rows[0].Topic))
 }
 
-var errNotARow = offsets.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")
+var errNotARow = usererr.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")
 
 var endsLikeARow = regexp.MustCompile(`[,;|\t].*\d|\s\d+\s+\d+$`)
 

@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 )
 
 func decimal[T int32 | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
@@ -14,7 +17,7 @@ func decimal[T int32 | int64](n T) string { return strconv.FormatInt(int64(n), 1
 // WriteKafkaCSV writes offsets as kafka-consumer-groups.sh does with --export: without the group if
 // there is just one, unless withGroup is set. Names are exact, since that tool would read any guard
 // against formulas as part of the name.
-func WriteKafkaCSV(w io.Writer, saved []offsets.Saved, withGroup bool) error {
+func WriteKafkaCSV(w io.Writer, saved []snapshot.Saved, withGroup bool) error {
 	withGroup = withGroup || len(saved) > 0 && saved[0].Group != saved[len(saved)-1].Group
 	out := bufio.NewWriter(w)
 	for _, s := range saved {
@@ -27,11 +30,11 @@ func WriteKafkaCSV(w io.Writer, saved []offsets.Saved, withGroup bool) error {
 }
 
 // WriteSourceCSV writes offsets for the owners of sources. It gives each both ways, since applying the wrong one would skip or repeat a record.
-func WriteSourceCSV(w io.Writer, saved []offsets.Saved) error {
+func WriteSourceCSV(w io.Writer, saved []snapshot.Saved) error {
 	sheet := NewSheet(w, "source", "group", "topic", "partition", "next_to_read", "last_read")
 	for _, s := range saved {
 		group, source := offsets.SourceOf(s.Group)
-		sheet.Text(source).Row(offsets.Row{Group: group, Partition: s.Partition}).Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
+		sheet.Text(source).Row(offsets.GroupPartition{Group: group, Partition: s.Partition}).Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
 	}
 	return sheet.Close()
 }
@@ -45,17 +48,17 @@ func quoted(cell string) string {
 }
 
 // Targets returns where a plan's chosen rows go, for export. It refuses a plan that a file cannot stand for.
-func Targets(moves []offsets.Move) ([]offsets.Saved, error) {
-	var saved []offsets.Saved
+func Targets(moves []reset.Move) ([]snapshot.Saved, error) {
+	var saved []snapshot.Saved
 	for i := range moves {
 		switch m := &moves[i]; {
-		case !m.Due():
+		case !m.ShouldWrite():
 		case m.Delete:
-			return nil, offsets.Conflict.Errorf("The plan deletes offsets, which a file of offsets cannot say.")
-		case !m.To.Known || m.Obstacle == offsets.PastEnd:
-			return nil, offsets.Conflict.Errorf("The plan has no valid target for %s on %s: %s.", m.Group, m.Partition, m.Cause)
+			return nil, usererr.Conflict.Errorf("The plan deletes offsets, which a file of offsets cannot say.")
+		case !m.To.Known || m.Obstacle == reset.PastEnd:
+			return nil, usererr.Conflict.Errorf("The plan has no valid target for %s on %s: %s.", m.Group, m.Partition, m.Cause)
 		default:
-			saved = append(saved, offsets.Saved{Row: m.Row, Commit: m.To.Value})
+			saved = append(saved, snapshot.Saved{GroupPartition: m.GroupPartition, Commit: m.To.Value})
 		}
 	}
 	return saved, nil

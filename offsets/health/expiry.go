@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
 )
 
@@ -19,14 +20,14 @@ func countsFromLastMember(g *offsets.Group) bool {
 // expiry returns the earliest time at which Kafka may delete commits of the group. Kafka tells no commit's time,
 // so this is known only if the start of that clock was seen.
 func (h *Health) expiry(retention offsets.Maybe[time.Duration]) time.Time {
-	if h.Running() || !retention.Known || len(h.Tracks) == 0 || offsets.Source(h.Name) != "" {
+	if h.Running() || !retention.Known || len(h.Partitions) == 0 || offsets.Source(h.Name) != "" {
 		return time.Time{}
 	}
 	since := MillisOf(h.LastMember)
 	if !countsFromLastMember(&h.Group) {
-		since = h.Tracks[0].Moved
-		for i := range h.Tracks {
-			since = min(since, h.Tracks[i].Moved)
+		since = h.Partitions[0].Moved
+		for i := range h.Partitions {
+			since = min(since, h.Partitions[i].Moved)
 		}
 	}
 	// Commits that outlive their time were renewed unseen, by committing the same offset again.
@@ -53,11 +54,11 @@ func ExpiryNotes(groups []*Health, retention offsets.Maybe[time.Duration]) []str
 	}
 	after, when := "some time", "Tidemark does not know when that will be."
 	if retention.Known {
-		after = offsets.Roughly(retention.Value)
+		after = human.Duration(retention.Value)
 	}
 	if !first.IsZero() {
-		when = "Start the consumers before " + offsets.Stamp(first) + "."
+		when = "Start the consumers before " + human.Time(first) + "."
 	}
 	return []string{fmt.Sprintf("Kafka deletes the offsets of %s %s after the last member left, and a move does not restart that clock. %s",
-		offsets.List(names, len(names)), after, when)}
+		human.List(names, len(names)), after, when)}
 }

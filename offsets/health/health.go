@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	leastPatience      = 3 * time.Minute
+	minStallTimeout    = 3 * time.Minute
 	longestTransaction = 20 * time.Minute // brokers abort one after 15 minutes at most, by default
 	rateWindow         = 5 * time.Minute
 	fewOffsets         = 10 // a lag so small that it may be nothing but markers
@@ -21,9 +21,9 @@ const (
 type Health struct {
 	offsets.Group
 	offsets.Totals
-	Tracks []Track   // one for each position
-	Began  time.Time // the read
-	ReadAt time.Time
+	Partitions []PartitionState // one for each position
+	Began      time.Time        // the read
+	ReadAt     time.Time
 
 	Committing bool      // without members
 	LastMember time.Time // when it was last seen with members
@@ -37,7 +37,7 @@ type Health struct {
 	Status    Status
 	Reason    string
 
-	flow flow
+	throughput throughput
 }
 
 // Read is what one read brings, besides the groups.
@@ -46,9 +46,9 @@ type Read struct {
 	Previous     time.Time // when the last read that listed every group began; zero if there was none
 	Topics       map[string]*offsets.Topic
 	Timelines    Timelines
-	Checks       map[Probe]Check
+	Probed       map[Probe]ProbeResult
 	Settings     offsets.Settings
-	Changes      *change.Ledger // up to this read, or else the last timed one
+	Changes      *change.State // up to this read, or else the last timed one
 }
 
 // Observe follows a group to its next read. Last is nil for a group that has not been read before.
@@ -57,30 +57,30 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 		last = &Health{Began: read.Previous}
 	}
 	g = last.withAwaited(g, read.Topics)
-	h := Health{Group: *g, Totals: g.Totals(), Tracks: make([]Track, len(g.Positions)), Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember}
+	h := Health{Group: *g, Totals: g.Totals(), Partitions: make([]PartitionState, len(g.Positions)), Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember}
 	if g.HasMembers() {
 		h.LastMember = read.Began
 	}
-	account := read.Changes.Account(g.Name)
-	h.Committing = account.Quiet > 0 && !g.HasMembers()
-	progress := h.follow(last, read)
+	account := read.Changes.Group(g.Name)
+	h.Committing = account.QuietPeriod > 0 && !g.HasMembers()
+	progress := h.updatePartitions(last, read)
 	moved := account.MovedAt.After(last.ReadAt)
 	if moved {
 		progress.read = 0
 	}
 	// The rates of a group that could not read, or has been moved since, say nothing of how it does now.
-	afresh := h.Running() && (moved || !last.Running()) || last.heldUp()
-	h.flow = last.flow.next(progress, afresh, h.Running(), h.patience(), MillisOf(read.Ended))
-	h.Rates, h.Spark = h.flow.rates(), last.Spark.next(h.Lag, read.Ended)
-	h.measure(read)
-	h.Status, h.Reason = h.judge()
+	afresh := h.Running() && (moved || !last.Running()) || last.blockedByOpenTxn()
+	h.throughput = last.throughput.next(progress, afresh, h.Running(), h.stallTimeout(), MillisOf(read.Ended))
+	h.Rates, h.Spark = h.throughput.rates(), last.Spark.next(h.Lag, read.Ended)
+	h.measureAges(read)
+	h.Status, h.Reason = h.evaluate()
 	return h
 }
 
-// Remember fills in what can be told of a group from its positions and tracks alone, as history has them.
-func (h *Health) Remember() {
+// RecomputeFromHistory fills in what can be told of a group from its positions and tracks alone, as history has them.
+func (h *Health) RecomputeFromHistory() {
 	h.Totals = h.Group.Totals()
-	h.measure(&Read{})
+	h.measureAges(&Read{})
 	h.Status, h.Reason = Unknown, "History keeps a group's offsets, and not its status."
 }
 
@@ -90,12 +90,12 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 	n.Positions = nil
 	for i, p := range h.Positions {
 		if keeps(p.Log.Topic) {
-			n.Positions, n.Tracks = append(n.Positions, p), append(n.Tracks, h.Tracks[i])
+			n.Positions, n.Partitions = append(n.Positions, p), append(n.Partitions, h.Partitions[i])
 		}
 	}
 	n.Totals = n.Group.Totals()
-	n.measure(read)
-	if n.Status, n.Reason = n.judge(); n.Reason == unwatched {
+	n.measureAges(read)
+	if n.Status, n.Reason = n.evaluate(); n.Reason == reasonTooEarly {
 		n.Reason = "It is behind. Its rates count topics that you may not see."
 	}
 	return n
@@ -104,8 +104,8 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 // Running reports whether the group has members, or something commits for it.
 func (h *Health) Running() bool { return h.HasMembers() || h.Committing }
 
-// follow fills in the tracks, and counts the offsets that were read and written since the last read.
-func (h *Health) follow(last *Health, read *Read) (progress counts) {
+// updatePartitions fills in the tracks, and counts the offsets that were read and written since the last read.
+func (h *Health) updatePartitions(last *Health, read *Read) (progress counts) {
 	running, since, now := h.Running(), MillisOf(last.Began), MillisOf(read.Ended)
 	var topic string
 	var timelines topicTimelines
@@ -118,22 +118,22 @@ func (h *Health) follow(last *Health, read *Read) (progress counts) {
 		}
 		if pair.Is.Log.Topic != topic {
 			topic = pair.Is.Log.Topic
-			timelines, abandoned = read.Timelines.topics[topic], h.Abandoned(topic)
+			timelines, abandoned = read.Timelines.topics[topic], h.Unsubscribed(topic)
 		}
-		track := &h.Tracks[pair.IsIndex]
+		partition := &h.Partitions[pair.IsIndex]
 		if pair.Was.Log != nil && pair.Was.Log.TopicID == pair.Is.Log.TopicID {
-			if *track = last.Tracks[pair.WasIndex]; !abandoned {
+			if *partition = last.Partitions[pair.WasIndex]; !abandoned {
 				progress.add(pair, running)
 			}
 		} else {
 			pair.Was = &offsets.Position{}
 		}
-		*track = track.follow(pair, since)
-		track.abandoned = abandoned
+		*partition = partition.carryOver(pair, since)
+		partition.unsubscribed = abandoned
 		if commits && running {
-			track.awaitFirstCommit(pair.Is)
+			partition.awaitFirstCommit(pair.Is)
 		}
-		track.look(pair.Is, running, timelines.of(pair.Is.Log), read.Checks, now)
+		partition.update(pair.Is, running, timelines.of(pair.Is.Log), read.Probed, now)
 	}
 	return progress
 }
@@ -141,7 +141,7 @@ func (h *Health) follow(last *Health, read *Read) (progress counts) {
 // withAwaited adds to a later read of the group the partitions on which records were waiting for a first commit, and
 // that have lost their owner since. A consumer that crashes on its first record leaves, and comes back to it.
 func (h *Health) withAwaited(g *offsets.Group, topics map[string]*offsets.Topic) *offsets.Group {
-	if !slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.counting && t.Unread }) {
+	if !slices.ContainsFunc(h.Partitions, func(t PartitionState) bool { return t.awaitsFirstCommit && t.Unread }) {
 		return g
 	}
 	wider, read := *g, g.Totals().Topics
@@ -151,10 +151,10 @@ func (h *Health) withAwaited(g *offsets.Group, topics map[string]*offsets.Topic)
 			wider.Positions = append(wider.Positions, *pair.Is)
 			continue
 		}
-		track, was := &h.Tracks[pair.WasIndex], pair.Was.Log
-		log := (&offsets.Reading{Topics: topics}).Log(was.Partition)
+		partition, was := &h.Partitions[pair.WasIndex], pair.Was.Log
+		log := (&offsets.ClusterState{Topics: topics}).Log(was.Partition)
 		// A stable group has given an owner to every partition that it reads.
-		awaited := track.counting && track.Unread && g.State != offsets.Stable && slices.Contains(read, was.Topic)
+		awaited := partition.awaitsFirstCommit && partition.Unread && g.State != offsets.Stable && slices.Contains(read, was.Topic)
 		if awaited && log.TopicID == was.TopicID {
 			wider.Positions = append(wider.Positions, offsets.Position{Log: log})
 		}
@@ -162,53 +162,53 @@ func (h *Health) withAwaited(g *offsets.Group, topics map[string]*offsets.Topic)
 	return &wider
 }
 
-// heldUp reports whether an open transaction has kept the group waiting for a while.
-func (h *Health) heldUp() bool {
+// blockedByOpenTxn reports whether an open transaction has kept the group waiting for a while.
+func (h *Health) blockedByOpenTxn() bool {
 	now := MillisOf(h.ReadAt)
-	return slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.held && t.waited(now) > leastPatience/3 })
+	return slices.ContainsFunc(h.Partitions, func(t PartitionState) bool { return t.behindOpenTxn && t.waited(now) > minStallTimeout/3 })
 }
 
-// patience is the longest that any of the group's partitions may stand still.
-func (h *Health) patience() time.Duration {
-	patience := leastPatience
-	for i := range h.Tracks {
-		patience = max(patience, h.Tracks[i].patience())
+// stallTimeout is the longest that any of the group's partitions may stand still.
+func (h *Health) stallTimeout() time.Duration {
+	longest := minStallTimeout
+	for i := range h.Partitions {
+		longest = max(longest, h.Partitions[i].stallTimeout())
 	}
-	return patience
+	return longest
 }
 
 // AgeAt returns the age of the oldest unread record at the i-th position.
 func (h *Health) AgeAt(i int) offsets.Maybe[time.Duration] {
-	return h.Tracks[i].Age(&h.Positions[i], MillisOf(h.ReadAt))
+	return h.Partitions[i].Age(&h.Positions[i], MillisOf(h.ReadAt))
 }
 
 // StalledAt reports whether the i-th position is stalled.
 func (h *Health) StalledAt(i int) bool {
-	return h.Tracks[i].Stalled(&h.Positions[i], MillisOf(h.ReadAt))
+	return h.Partitions[i].Stalled(&h.Positions[i], MillisOf(h.ReadAt))
 }
 
-// measure works out the figures that are times. Topics that the group has abandoned count for nothing.
-func (h *Health) measure(read *Read) {
+// measureAges works out the figures that are times. Topics that the group has abandoned count for nothing.
+func (h *Health) measureAges(read *Read) {
 	undated, now := false, MillisOf(h.ReadAt)
 	var topic string
 	var settings offsets.TopicSettings
 	var deletes bool
-	for i := range h.Tracks {
-		track, p := &h.Tracks[i], &h.Positions[i]
-		age := track.Age(p, now)
-		if track.abandoned || !age.Known {
-			undated = undated || !track.abandoned && track.Unread && p.Commit.Known
+	for i := range h.Partitions {
+		partition, p := &h.Partitions[i], &h.Positions[i]
+		age := partition.Age(p, now)
+		if partition.unsubscribed || !age.Known {
+			undated = undated || !partition.unsubscribed && partition.Unread && p.Commit.Known
 			continue
 		}
 		if !h.Age.Known || age.Value > h.Age.Value {
-			h.Age, h.Estimated = age, track.Estimated()
+			h.Age, h.Estimated = age, partition.Estimated()
 		}
 		if p.Log.Topic != topic {
 			topic = p.Log.Topic
 			settings = read.Settings.Topics[topic]
 			deletes = settings.Deletes()
 		}
-		if track.Unread && deletes {
+		if partition.Unread && deletes {
 			h.limitHeadroom(p, age.Value, settings, read.Timelines)
 		}
 	}
@@ -228,7 +228,7 @@ func (h *Health) limitHeadroom(p *offsets.Position, age time.Duration, settings 
 		limit(settings.Retention.Value - age)
 	}
 	// A log that has reached its size limit loses records as fast as it gains them.
-	if start := p.Log.Span.Value.Start; settings.RetentionBytes.Known && start > 0 {
+	if start := p.Log.Watermarks.Value.Start; settings.RetentionBytes.Known && start > 0 {
 		if rate := timelines.Of(p.Log).Rate(h.ReadAt).Value; rate > 0 {
 			limit(seconds(float64(p.Commit.Value.Offset-start) / rate))
 		}

@@ -9,6 +9,7 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	. "tidemark/offsets/health"
+	"tidemark/offsets/reset"
 )
 
 func TestCaughtUpOnAnIdleTopic(t *testing.T) {
@@ -212,9 +213,9 @@ func TestOurOwnMovesLeaveAGroupStopped(t *testing.T) {
 		for range 5 {
 			p, log := tr.partitions[0], tr.health.Positions[0].Log
 			move := change.MoveOf("g", log, offsets.Some(offsets.At(p.commit)), offsets.Some(offsets.At(p.commit+100)))
-			move.Result, p.commit = offsets.Verified, p.commit+100
-			plan := &offsets.Plan{WrittenAt: tr.now.Add(time.Second), EndedAt: tr.now.Add(2 * time.Second)}
-			tr.writes = append(tr.writes, change.Write{Plan: plan, Moves: []offsets.Move{move}})
+			move.Result, p.commit = reset.Verified, p.commit+100
+			plan := &reset.Plan{WrittenAt: tr.now.Add(time.Second), EndedAt: tr.now.Add(2 * time.Second)}
+			tr.writes = append(tr.writes, change.Write{Plan: plan, Moves: []reset.Move{move}})
 			tr.run(apart, tr.flowing(1, 0))
 		}
 		tr.run(10*time.Minute, tr.flowing(1, 0))

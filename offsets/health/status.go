@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
 )
 
@@ -50,12 +51,12 @@ func (h *Health) Recovered(from Status, found time.Time) bool {
 		return false
 	}
 	// A consumer that has just restarted has not waited long enough to count as stalled again.
-	stuck := func(t Track) bool { return t.Unread && !t.abandoned && t.Moved < MillisOf(found) }
-	return from != Stalled || !slices.ContainsFunc(h.Tracks, stuck)
+	stuck := func(t PartitionState) bool { return t.Unread && !t.unsubscribed && t.Moved < MillisOf(found) }
+	return from != Stalled || !slices.ContainsFunc(h.Partitions, stuck)
 }
 
-// judge gives the status of the first rule that holds. A rule returns its evidence, or nothing.
-func (h *Health) judge() (Status, string) {
+// evaluate gives the status of the first rule that holds. A rule returns its evidence, or nothing.
+func (h *Health) evaluate() (Status, string) {
 	for _, rule := range []struct {
 		status   Status
 		evidence func(*Health) string
@@ -67,15 +68,15 @@ func (h *Health) judge() (Status, string) {
 			return rule.status, evidence
 		}
 	}
-	return Unknown, unwatched
+	return Unknown, reasonTooEarly
 }
 
-const unwatched = "The group has not been watched for long enough to tell whether it keeps up."
+const reasonTooEarly = "The group has not been watched for long enough to tell whether it keeps up."
 
 // worst finds the position for which measure is highest, and counts those for which it is above 0.
 func (h *Health) worst(measure func(i int) int64) (index, count int) {
 	var highest int64
-	for i := range h.Tracks {
+	for i := range h.Partitions {
 		if value := measure(i); value > 0 {
 			if count++; value > highest {
 				index, highest = i, value
@@ -90,7 +91,7 @@ func (h *Health) where(index, count int) string {
 	if count == 1 {
 		return h.Positions[index].Log.String()
 	}
-	return h.Positions[index].Log.String() + " and " + offsets.Count(count-1, "other partition")
+	return h.Positions[index].Log.String() + " and " + human.Count(count-1, "other partition")
 }
 
 func losingData(h *Health) string {
@@ -99,7 +100,7 @@ func losingData(h *Health) string {
 	}
 	var lost int64
 	index, count := h.worst(func(i int) int64 {
-		if !h.Tracks[i].Losing {
+		if !h.Partitions[i].Losing {
 			return 0
 		}
 		lost += h.Positions[i].Lost().Value
@@ -108,27 +109,27 @@ func losingData(h *Health) string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Retention deleted %s of %s.", offsets.Count(lost, "unread offset"), h.where(index, count))
+	return fmt.Sprintf("Retention deleted %s of %s.", human.Count(lost, "unread offset"), h.where(index, count))
 }
 
 func stalled(h *Health) string {
 	now := MillisOf(h.ReadAt)
 	index, count := h.worst(func(i int) int64 {
-		if !h.Tracks[i].Stalled(&h.Positions[i], now) {
+		if !h.Partitions[i].Stalled(&h.Positions[i], now) {
 			return 0
 		}
-		return int64(h.Tracks[i].waited(now))
+		return int64(h.Partitions[i].waited(now))
 	})
 	if count == 0 {
 		return ""
 	}
-	track, p := &h.Tracks[index], &h.Positions[index]
+	partition, p := &h.Partitions[index], &h.Positions[index]
 	format := "The commit on %s has not moved for %s, with %s unread."
 	if !p.Commit.Known {
 		format = "The group has made no first commit on %s for %s, while %s arrived."
 	}
-	evidence := fmt.Sprintf(format, h.where(index, count), offsets.Roughly(track.waited(now)), offsets.Count(track.unreadOffsets(p), "offset"))
-	if track.held {
+	evidence := fmt.Sprintf(format, h.where(index, count), human.Duration(partition.waited(now)), human.Count(partition.unreadOffsets(p), "offset"))
+	if partition.behindOpenTxn {
 		evidence += " A transaction has been open there for all that time."
 	}
 	return evidence
@@ -137,33 +138,33 @@ func stalled(h *Health) string {
 // behind reports whether a record is older than the gaps between commits and open transactions explain.
 func (h *Health) behind() bool {
 	now := MillisOf(h.ReadAt)
-	for i := range h.Tracks {
-		t := &h.Tracks[i]
+	for i := range h.Partitions {
+		t := &h.Partitions[i]
 		// A partition that stands still is for the rule on stalls to judge, once it has been checked.
-		waiting := t.held || t.waited(now) > t.patience()/2
-		if t.Unread && !t.abandoned && !waiting && (t.Oldest == 0 || now.Sub(t.Oldest) > t.patience()*2/3) {
+		waiting := t.behindOpenTxn || t.waited(now) > t.stallTimeout()/2
+		if t.Unread && !t.unsubscribed && !waiting && (t.Oldest == 0 || now.Sub(t.Oldest) > t.stallTimeout()*2/3) {
 			return true
 		}
 	}
 	return false
 }
 
-func (h *Health) paces() string {
-	return fmt.Sprintf("It reads %s while %s arrive", offsets.PerSecond(h.Rates.Value.Read), offsets.PerSecond(h.Rates.Value.Write))
+func (h *Health) describeRates() string {
+	return fmt.Sprintf("It reads %s while %s arrive", human.Rate(h.Rates.Value.Read), human.Rate(h.Rates.Value.Write))
 }
 
-func (h *Health) distance() string {
+func (h *Health) describeLag() string {
 	if !h.Age.Known {
-		return "a lag of " + offsets.Number(h.Lag.Value)
+		return "a lag of " + human.Number(h.Lag.Value)
 	}
-	return "its oldest unread record " + offsets.Roughly(h.Age.Value) + " old"
+	return "its oldest unread record " + human.Duration(h.Age.Value) + " old"
 }
 
 func fallingBehind(h *Health) string {
-	if !h.Running() || !h.Age.Known || h.flow.span() < leastPatience/3 || !h.Rates.Value.losing() || !h.behind() {
+	if !h.Running() || !h.Age.Known || h.throughput.span() < minStallTimeout/3 || !h.Rates.Value.losing() || !h.behind() {
 		return ""
 	}
-	return h.paces() + ", with " + h.distance() + "."
+	return h.describeRates() + ", with " + h.describeLag() + "."
 }
 
 func unreadable(h *Health) string {
@@ -175,12 +176,12 @@ func unreadable(h *Health) string {
 	case len(h.Positions) == 0:
 		return "The group has no commits."
 	case h.PastEnd > 0:
-		return "The commit lies past the log end on " + offsets.Count(h.PastEnd, "partition") + "."
+		return "The commit lies past the log end on " + human.Count(h.PastEnd, "partition") + "."
 	case h.Unknown == 0:
 		return ""
 	}
 	index, count := h.worst(func(i int) int64 {
-		if p := h.Positions[i]; p.Lag().Known || p.Untouched() || p.Log.Span.Known && !h.Running() {
+		if p := h.Positions[i]; p.Lag().Known || p.NeverWritten() || p.Log.Watermarks.Known && !h.Running() {
 			return 0
 		}
 		return 1
@@ -195,7 +196,7 @@ func unreadable(h *Health) string {
 }
 
 func (h *Health) unread() bool {
-	return slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.Unread && !t.abandoned })
+	return slices.ContainsFunc(h.Partitions, func(t PartitionState) bool { return t.Unread && !t.unsubscribed })
 }
 
 func stopped(h *Health) string {
@@ -206,16 +207,16 @@ func stopped(h *Health) string {
 	if offsets.Source(h.Name) != "" {
 		evidence = "Its offsets have not been seen to move of late"
 	} else if !h.LastMember.IsZero() {
-		evidence = "Its last member left " + offsets.Roughly(h.ReadAt.Sub(h.LastMember)) + " ago"
+		evidence = "Its last member left " + human.Duration(h.ReadAt.Sub(h.LastMember)) + " ago"
 	}
 	if h.Unknown > 0 {
 		return fmt.Sprintf("%s, with %s unread, and no commit on %s.",
-			evidence, offsets.Count(h.Lag.Value, "offset"), offsets.Count(h.Unknown, "partition"))
+			evidence, human.Count(h.Lag.Value, "offset"), human.Count(h.Unknown, "partition"))
 	}
 	if !h.unread() {
 		return evidence + ", and no record is unread."
 	}
-	return evidence + ", with " + offsets.Count(h.Lag.Value, "offset") + " unread."
+	return evidence + ", with " + human.Count(h.Lag.Value, "offset") + " unread."
 }
 
 func caughtUp(h *Health) string {
@@ -224,7 +225,7 @@ func caughtUp(h *Health) string {
 		return ""
 	case h.Lag.Value == 0:
 		return "No record is unread."
-	case slices.ContainsFunc(h.Tracks, func(t Track) bool { return t.Unread }):
+	case slices.ContainsFunc(h.Partitions, func(t PartitionState) bool { return t.Unread }):
 		return "No record is unread, except on a topic that it no longer reads."
 	}
 	return "Nothing is left but transaction markers or aborted records."
@@ -235,12 +236,12 @@ func catchingUp(h *Health) string {
 	if !left.Known || !h.behind() {
 		return ""
 	}
-	return h.paces() + ", and needs about " + offsets.Roughly(left.Value) + " to catch up."
+	return h.describeRates() + ", and needs about " + human.Duration(left.Value) + " to catch up."
 }
 
 func keepingUp(h *Health) string {
 	if index, count := h.worst(func(i int) int64 {
-		if !h.Tracks[i].held {
+		if !h.Partitions[i].behindOpenTxn {
 			return 0
 		}
 		return 1
@@ -248,10 +249,10 @@ func keepingUp(h *Health) string {
 		return "It waits for a transaction that is open on " + h.where(index, count) + "."
 	}
 	switch {
-	case h.Age.Known && h.Age.Value <= h.patience()*2/3:
-		return "Its oldest unread record is " + offsets.Roughly(h.Age.Value) + " old."
+	case h.Age.Known && h.Age.Value <= h.stallTimeout()*2/3:
+		return "Its oldest unread record is " + human.Duration(h.Age.Value) + " old."
 	case h.Rates.Value.Read == 0, h.Rates.Value.losing() && h.behind():
 		return ""
 	}
-	return h.paces() + ", with " + h.distance() + "."
+	return h.describeRates() + ", with " + h.describeLag() + "."
 }

@@ -44,23 +44,23 @@ type Timeline struct {
 	lookedUp bool
 }
 
-const mostMarks = 128
+const maxMarks = 128
 
 // extend adds a read of the log's span. The result may share memory with its receiver, which stays
 // valid, so a timeline must be extended only once.
-func (t Timeline) extend(span offsets.Span, previous, now Millis) Timeline {
+func (t Timeline) extend(watermarks offsets.Range, previous, now Millis) Timeline {
 	if n := len(t.marks); n > 0 {
 		switch last := t.marks[n-1]; {
-		case last.offset == span.End:
+		case last.offset == watermarks.End:
 			return t
-		case last.offset > span.End: // truncated
-			t.marks = slices.Clone(t.marks[:t.after(span.End)])
+		case last.offset > watermarks.End: // truncated
+			t.marks = slices.Clone(t.marks[:t.after(watermarks.End)])
 		case last.at < previous:
 			t.marks = append(t.marks, mark{last.offset, previous})
 		}
 	}
-	if t.marks = append(t.marks, mark{span.End, now}); len(t.marks) > mostMarks {
-		t.marks = thinned(t.marks[max(t.after(span.Start)-1, 0):], now)
+	if t.marks = append(t.marks, mark{watermarks.End, now}); len(t.marks) > maxMarks {
+		t.marks = thinned(t.marks[max(t.after(watermarks.Start)-1, 0):], now)
 	}
 	return t
 }
@@ -189,8 +189,8 @@ func (t Timelines) Next(topics map[string]*offsets.Topic, lookups map[offsets.Pa
 			if lines[i] = last.of(log); lookups[log.Partition] != nil && !lines[i].lookedUp {
 				lines[i] = lines[i].withLookups(lookups[log.Partition])
 			}
-			if log.Span.Known {
-				lines[i] = lines[i].extend(log.Span.Value, t.at, next.at)
+			if log.Watermarks.Known {
+				lines[i] = lines[i].extend(log.Watermarks.Value, t.at, next.at)
 			}
 		}
 		next.topics[name] = topicTimelines{topic.ID, lines}

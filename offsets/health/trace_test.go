@@ -48,7 +48,7 @@ type trace struct {
 
 func newTrace(partitions int) *trace {
 	tr := &trace{now: time.Unix(1_800_000_000, 0), state: offsets.Stable, protocol: "consumer", seen: map[Status]bool{}}
-	tr.read.Changes = &change.Ledger{}
+	tr.read.Changes = &change.State{}
 	tr.read.Settings = offsets.Settings{
 		OffsetsRetention: offsets.Some(7 * 24 * time.Hour),
 		Topics:           map[string]offsets.TopicSettings{"t": {Cleanup: "delete", Retention: offsets.Some(24 * time.Hour)}},
@@ -91,7 +91,7 @@ func (tr *trace) observe() {
 	topic := &offsets.Topic{Name: "t", ID: "id", Logs: make([]offsets.Log, len(tr.partitions))}
 	g := &offsets.Group{Name: "g", Type: offsets.Classic, State: tr.state, Protocol: tr.protocol}
 	for id, p := range tr.partitions {
-		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Span: offsets.Some(offsets.Span{Start: p.start, End: p.end()})}
+		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{Start: p.start, End: p.end()})}
 		switch {
 		case !p.uncommitted:
 			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit))})
@@ -101,7 +101,7 @@ func (tr *trace) observe() {
 	}
 	tr.read.Topics = map[string]*offsets.Topic{"t": topic}
 	tr.read.Changes, _ = tr.read.Changes.Next(&change.Read{
-		Window: offsets.Window{From: tr.now, To: tr.now}, Reading: &offsets.Reading{Groups: []offsets.Group{*g}, Topics: tr.read.Topics},
+		Window: offsets.Window{From: tr.now, To: tr.now}, ClusterState: &offsets.ClusterState{Groups: []offsets.Group{*g}, Topics: tr.read.Topics},
 		AllGroups: true, Interval: interval, Writes: tr.writes,
 	})
 	tr.read.Previous, tr.read.Began, tr.read.Ended = tr.read.Began, tr.now, tr.now
@@ -109,14 +109,14 @@ func (tr *trace) observe() {
 	tr.health = new(Observe(tr.health, g, &tr.read))
 	tr.seen[tr.health.Status] = true
 
-	tr.read.Checks, tr.lookups = map[Probe]Check{}, map[offsets.Partition][]Lookup{}
-	urgent, others := tr.health.Doubts(100)
+	tr.read.Probed, tr.lookups = map[Probe]ProbeResult{}, map[offsets.Partition][]Lookup{}
+	urgent, others := tr.health.PendingProbes(100)
 	for _, probe := range append(urgent, others...) {
-		check := tr.partitions[probe.ID].first(probe.Offset, time.Time{})
+		result := tr.partitions[probe.ID].first(probe.Offset, time.Time{})
 		if tr.denied {
-			check = Check{Failed: true}
+			result = ProbeResult{Failed: true}
 		}
-		tr.read.Checks[probe] = check
+		tr.read.Probed[probe] = result
 	}
 	for _, undated := range tr.health.Undated(tr.read.Timelines) {
 		for _, at := range LookupTimes(tr.now) {
@@ -127,13 +127,13 @@ func (tr *trace) observe() {
 	}
 }
 
-func (p *partition) first(from int64, since time.Time) Check {
+func (p *partition) first(from int64, since time.Time) ProbeResult {
 	for offset := from; offset < p.end(); offset++ {
 		if at := p.written[offset]; !at.IsZero() && !at.Before(since) {
-			return Check{Found: true, Offset: offset, Time: at, Held: p.openAt == offsets.Some(offset)}
+			return ProbeResult{Found: true, Offset: offset, Time: at, InOpenTxn: p.openAt == offsets.Some(offset)}
 		}
 	}
-	return Check{Offset: p.end()}
+	return ProbeResult{Offset: p.end()}
 }
 
 func (tr *trace) expect(t *testing.T, status Status, evidence string) {

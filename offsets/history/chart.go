@@ -7,9 +7,9 @@ import (
 	"tidemark/offsets/health"
 )
 
-// Plot is one point of a chart. Where history is thinned, Lag and Age are the highest since the point before.
+// ChartPoint is one point of a chart. Where history is thinned, Lag and Age are the highest since the point before.
 // A point with no figures is a gap.
-type Plot struct {
+type ChartPoint struct {
 	At                  time.Time
 	Lag, Committed, End offsets.Maybe[int64]
 	Age                 offsets.Maybe[time.Duration]
@@ -22,14 +22,14 @@ type Chart struct {
 	Partition offsets.Maybe[int32]
 
 	player *Player
-	plots  []Plot
+	points []ChartPoint
 	at     health.Millis // of the rows being played
 	read   bool          // one of them is of Reads
-	shown  Plot          // the peaks that kept samples have shown since the last read
+	shown  ChartPoint    // the peaks that kept samples have shown since the last read
 }
 
-// patience is how long a group may go unread before that is a gap.
-const patience = time.Minute
+// maxUnseen is how long a group may go unread before that is a gap.
+const maxUnseen = time.Minute
 
 // Play takes the next row.
 func (c *Chart) Play(row Row) error {
@@ -43,17 +43,17 @@ func (c *Chart) Play(row Row) error {
 	s, err := c.player.Play(row)
 	if row.Series.Kind == Reads {
 		c.read = true
-		if n := len(c.plots); s.Gap > c.Step && n > 0 {
-			c.plots = append(c.plots, Plot{At: c.plots[n-1].At.Add(row.At.Sub(c.plots[n-1].At) / 2)})
+		if n := len(c.points); s.Gap > c.Step && n > 0 {
+			c.points = append(c.points, ChartPoint{At: c.points[n-1].At.Add(row.At.Sub(c.points[n-1].At) / 2)})
 		}
 	}
 	return err
 }
 
-// Plots ends the chart, and returns its points.
-func (c *Chart) Plots() []Plot {
+// Points ends the chart, and returns its points.
+func (c *Chart) Points() []ChartPoint {
 	c.plot()
-	return c.plots
+	return c.points
 }
 
 func (c *Chart) plot() {
@@ -63,7 +63,7 @@ func (c *Chart) plot() {
 	now, peak := c.figures()
 	if !c.read {
 		c.shown.Lag.Value, c.shown.Age.Value = max(c.shown.Lag.Value, now.Lag.Value), max(c.shown.Age.Value, now.Age.Value)
-		c.plots = append(c.plots, now)
+		c.points = append(c.points, now)
 		return
 	}
 	// A peak that came just before a move is not drawn again after it.
@@ -73,11 +73,11 @@ func (c *Chart) plot() {
 	if now.Age.Known && peak.Age.Value > c.shown.Age.Value {
 		now.Age = peak.Age
 	}
-	c.plots, c.shown = append(c.plots, now), Plot{}
+	c.points, c.shown = append(c.points, now), ChartPoint{}
 }
 
 // figures sums up the chosen partitions. A sum that lacks one is unknown.
-func (c *Chart) figures() (now, peak Plot) {
+func (c *Chart) figures() (now, peak ChartPoint) {
 	now.At = c.at.Time()
 	var lag, peakLag, committed, end int64
 	var age, peakAge time.Duration
@@ -86,7 +86,7 @@ func (c *Chart) figures() (now, peak Plot) {
 		if series.Kind != Commits || len(s.Points) == 0 {
 			continue
 		}
-		if s.Seen != 0 && c.at.Sub(s.Seen) > max(c.Step, patience) {
+		if s.Seen != 0 && c.at.Sub(s.Seen) > max(c.Step, maxUnseen) {
 			return now, now
 		}
 		var topicLag, topicPeak int64
@@ -96,7 +96,7 @@ func (c *Chart) figures() (now, peak Plot) {
 			if c.Partition.Known && p.ID != c.Partition.Value {
 				continue
 			}
-			at := span(p, s, logs)
+			at := watermarksOf(p, s, logs)
 			pointLag, pointAge := p.figures(at, c.at)
 			if points++; pointLag.Known {
 				lags++

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"tidemark/internal/parse"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 )
@@ -60,16 +61,16 @@ func (s *Sample) earlier(before int64) health.Millis {
 
 func (s *Sample) cells(i int) [columns]int64 {
 	p := &s.Points[i]
-	commit, track := p.Commit.Offset, &p.Track
+	commit, state := p.Commit.Offset, &p.State
 	cells := [columns]int64{
-		colID: int64(p.ID) - int64(i), colFlags: flags(p.Span.Known, track.Unread != (p.Span.Value.End > commit), track.Losing),
-		colCommit: commit, colEpoch: int64(p.Commit.Epoch) + 1, colClear: max(track.Clear-commit, 0),
-		colOldest: s.before(track.Oldest), colMoved: s.before(track.Moved), colWaiting: max(s.before(track.Waiting)-1, 0),
-		colGap: int64(track.Gap / time.Second), colPeakLag: p.PeakLag, colPeakAge: int64(p.PeakAge / time.Second),
+		colID: int64(p.ID) - int64(i), colFlags: flags(p.Watermarks.Known, state.Unread != (p.Watermarks.Value.End > commit), state.Losing),
+		colCommit: commit, colEpoch: int64(p.Commit.Epoch) + 1, colClear: max(state.ScannedTo-commit, 0),
+		colOldest: s.before(state.Oldest), colMoved: s.before(state.Moved), colWaiting: max(s.before(state.Waiting)-1, 0),
+		colGap: int64(state.CommitInterval / time.Second), colPeakLag: p.PeakLag, colPeakAge: int64(p.PeakAge / time.Second),
 		colMetadata: int64(len(p.Commit.Metadata)),
 	}
-	if p.Span.Known {
-		cells[colStart], cells[colEnd] = max(p.Span.Value.Start-commit, 0), p.Span.Value.End-commit
+	if p.Watermarks.Known {
+		cells[colStart], cells[colEnd] = max(p.Watermarks.Value.Start-commit, 0), p.Watermarks.Value.End-commit
 	}
 	return cells
 }
@@ -79,20 +80,20 @@ func (s *Sample) point(i int, cells *[columns]int64) Point {
 	p := Point{
 		ID: int32(cells[colID] + int64(i)), Commit: offsets.Commit{Offset: commit, Epoch: int32(cells[colEpoch] - 1)},
 		PeakLag: cells[colPeakLag], PeakAge: time.Duration(cells[colPeakAge]) * time.Second,
-		Track: health.Track{
+		State: health.PartitionState{
 			Oldest: s.earlier(cells[colOldest]), Moved: s.earlier(cells[colMoved]),
-			Gap: time.Duration(cells[colGap]) * time.Second, Losing: cells[colFlags]&4 != 0,
+			CommitInterval: time.Duration(cells[colGap]) * time.Second, Losing: cells[colFlags]&4 != 0,
 		},
 	}
 	if end := commit + cells[colEnd]; cells[colFlags]&1 != 0 {
-		p.Span = offsets.Some(offsets.Span{Start: min(commit+cells[colStart], end), End: end})
+		p.Watermarks = offsets.Some(offsets.Range{Start: min(commit+cells[colStart], end), End: end})
 	}
-	p.Track.Unread = (cells[colFlags]&2 != 0) != (p.Span.Value.End > commit)
+	p.State.Unread = (cells[colFlags]&2 != 0) != (p.Watermarks.Value.End > commit)
 	if cells[colClear] > 0 {
-		p.Track.Clear = commit + cells[colClear]
+		p.State.ScannedTo = commit + cells[colClear]
 	}
-	if cells[colWaiting] > 0 || p.Track.Unread && s.Running {
-		p.Track.Waiting = s.earlier(cells[colWaiting] + 1)
+	if cells[colWaiting] > 0 || p.State.Unread && s.Running {
+		p.State.Waiting = s.earlier(cells[colWaiting] + 1)
 	}
 	return p
 }
@@ -146,7 +147,7 @@ func (s *Sample) Decode(at time.Time, data []byte) error {
 	}
 	s.LastMember, s.PeakLag = s.earlier(next()), next()
 	count, used := next(), next()
-	if count < 0 || count > offsets.MaxPartitions {
+	if count < 0 || count > parse.MaxPartitions {
 		return errDamaged
 	}
 	table := append(make(table, 0, 32), make(table, count)...)

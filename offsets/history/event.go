@@ -7,10 +7,11 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/health"
+	"tidemark/offsets/reset"
 )
 
 // topicEvents finds the topics that were deleted or re-created, with the commits that went with them.
-func (d *Diary) topicEvents(read *Read) (events []change.Event) {
+func (d *ChangeDetector) topicEvents(read *Read) (events []change.Event) {
 	window := offsets.Window{From: d.at, To: read.To}
 	for _, name := range slices.Sorted(maps.Keys(d.topics)) {
 		switch topic := read.Topics[name]; {
@@ -30,7 +31,7 @@ func (d *Diary) topicEvents(read *Read) (events []change.Event) {
 	return events
 }
 
-func (d *Diary) commitsOn(topic string) (moves []offsets.Move) {
+func (d *ChangeDetector) commitsOn(topic string) (moves []reset.Move) {
 	for name, s := range d.groups {
 		if !slices.Contains(s.Topics, topic) {
 			continue
@@ -41,7 +42,7 @@ func (d *Diary) commitsOn(topic string) (moves []offsets.Move) {
 			}
 		}
 	}
-	slices.SortFunc(moves, func(a, b offsets.Move) int { return a.Compare(b.Row) })
+	slices.SortFunc(moves, func(a, b reset.Move) int { return a.Compare(b.GroupPartition) })
 	return moves
 }
 
@@ -50,11 +51,11 @@ func lostEvent(before, after *health.Health) *change.Event {
 	if after.Lost == 0 {
 		return nil
 	}
-	var moves []offsets.Move
+	var moves []reset.Move
 	for pair := range offsets.Pairs(&before.Group, &after.Group) {
 		was, is := pair.Was.Log, pair.Is.Log
-		if was != nil && is != nil && was.TopicID == is.TopicID && after.Tracks[pair.IsIndex].Losing && !before.Tracks[pair.WasIndex].Losing {
-			moves = append(moves, change.MoveOf(after.Name, is, pair.Is.Commit, offsets.Some(offsets.At(is.Span.Value.Start))))
+		if was != nil && is != nil && was.TopicID == is.TopicID && after.Partitions[pair.IsIndex].Losing && !before.Partitions[pair.WasIndex].Losing {
+			moves = append(moves, change.MoveOf(after.Name, is, pair.Is.Commit, offsets.Some(offsets.At(is.Watermarks.Value.Start))))
 		}
 	}
 	if len(moves) == 0 {

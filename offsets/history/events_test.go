@@ -13,8 +13,8 @@ import (
 
 // script records one group on one partition, and gathers the events that concern its log.
 type script struct {
-	ledger *change.Ledger
-	diary  *Diary
+	ledger *change.State
+	diary  *ChangeDetector
 	player *Player
 	now    time.Time
 	last   *health.Health
@@ -31,9 +31,9 @@ const (
 
 func newScript() *script {
 	return &script{
-		ledger: &change.Ledger{}, diary: NewDiary(&Moment{}, nil), player: NewPlayer(), now: start,
+		ledger: &change.State{}, diary: NewChangeDetector(&PastState{}, nil), player: NewPlayer(), now: start,
 		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: "consumer"},
-		log:   offsets.Log{Partition: offsets.Partition{Topic: "t"}, TopicID: "id", Span: offsets.Some(offsets.Span{End: 5000})},
+		log:   offsets.Log{Partition: offsets.Partition{Topic: "t"}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000})},
 	}
 }
 
@@ -42,44 +42,44 @@ func (s *script) reads(commits ...int64) *script {
 	for _, offset := range commits {
 		s.now = s.now.Add(interval)
 		window := offsets.Window{From: s.now.Add(-time.Second), To: s.now}
-		reading := &offsets.Reading{ClusterID: "c", Topics: map[string]*offsets.Topic{}}
+		state := &offsets.ClusterState{ClusterID: "c", Topics: map[string]*offsets.Topic{}}
 		if s.log.TopicID != "" {
-			reading.Topics["t"] = &offsets.Topic{Name: "t", ID: s.log.TopicID, Logs: []offsets.Log{s.log}}
+			state.Topics["t"] = &offsets.Topic{Name: "t", ID: s.log.TopicID, Logs: []offsets.Log{s.log}}
 		}
 		if offset != none {
-			reading.Groups = []offsets.Group{s.group}
-			reading.Groups[0].Positions = []offsets.Position{{Log: new(s.log), Commit: offsets.Some(offsets.At(offset))}}
+			state.Groups = []offsets.Group{s.group}
+			state.Groups[0].Positions = []offsets.Position{{Log: new(s.log), Commit: offsets.Some(offsets.At(offset))}}
 		}
-		var found change.Findings
-		s.ledger, found = s.ledger.Next(&change.Read{Window: window, Reading: reading, AllGroups: true, Interval: interval})
-		read := &Read{Window: window, ClusterID: "c", Interval: interval, Topics: reading.Topics, Changes: s.ledger}
+		var found change.Result
+		s.ledger, found = s.ledger.Next(&change.Read{Window: window, ClusterState: state, AllGroups: true, Interval: interval})
+		read := &Read{Window: window, ClusterID: "c", Interval: interval, Topics: state.Topics, Changes: s.ledger}
 		if offset != none {
-			s.last = new(health.Observe(s.last, &reading.Groups[0], &health.Read{Began: read.From, Ended: read.To, Changes: s.ledger}))
+			s.last = new(health.Observe(s.last, &state.Groups[0], &health.Read{Began: read.From, Ended: read.To, Changes: s.ledger}))
 			read.Groups = append(read.Groups, s.last)
 		}
-		s.take(s.diary.Write(read, false), found.Events)
+		s.take(s.diary.Detect(read, false), found.Events)
 	}
 	return s
 }
 
-func (s *script) take(page *Page, moves []change.Event) {
-	for _, row := range page.Rows {
+func (s *script) take(batch *WriteBatch, moves []change.Event) {
+	for _, row := range batch.Rows {
 		_, _ = s.player.Play(row)
 	}
-	s.kept += len(page.Kept)
-	for _, e := range append(moves, page.Events...) {
+	s.kept += len(batch.Kept)
+	for _, e := range append(moves, batch.Events...) {
 		text := string(e.Kind)
 		for _, m := range e.Moves {
-			text += fmt.Sprintf(" %s>%s", offsets.Shown(offsets.OffsetOf(m.From)), offsets.Shown(offsets.OffsetOf(m.To)))
+			text += fmt.Sprintf(" %s>%s", offsets.OrNone(offsets.OffsetOf(m.From)), offsets.OrNone(offsets.OffsetOf(m.To)))
 		}
 		s.events = append(s.events, text)
 	}
 }
 
 func (s *script) restart() *script {
-	moment := s.player.Moment()
+	past := s.player.State()
 	s.now = s.now.Add(time.Second)
-	s.diary, s.ledger = NewDiary(moment, nil), new(change.Ledger).Resume(moment.Checkpoint(nil), s.now, s.now)
+	s.diary, s.ledger = NewChangeDetector(past, nil), new(change.State).Resume(past.Checkpoint(nil), s.now, s.now)
 	return s
 }
 
@@ -90,7 +90,7 @@ func (s *script) with(change func(*script)) *script {
 
 func TestEvents(t *testing.T) {
 	topic := func(id string) func(*script) { return func(s *script) { s.log.TopicID = id } }
-	trim := func(start int64) func(*script) { return func(s *script) { s.log.Span.Value.Start = start } }
+	trim := func(start int64) func(*script) { return func(s *script) { s.log.Watermarks.Value.Start = start } }
 	for name, c := range map[string]struct {
 		script *script
 		want   string

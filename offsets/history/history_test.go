@@ -32,11 +32,11 @@ func TestSampleSurvivesEncoding(t *testing.T) {
 			p := Point{ID: id, Commit: offsets.Commit{Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata")}}
 			if rapid.Bool().Draw(t, "has a span") {
 				end := offset.Draw(t, "end")
-				p.Span = offsets.Some(offsets.Span{Start: min(max(offset.Draw(t, "start"), p.Commit.Offset), end), End: end})
+				p.Watermarks = offsets.Some(offsets.Range{Start: min(max(offset.Draw(t, "start"), p.Commit.Offset), end), End: end})
 			}
-			p.Track = health.Track{Moved: past(), Oldest: past(), Unread: rapid.Bool().Draw(t, "unread"), Losing: rapid.Bool().Draw(t, "losing")}
-			if p.Track.Unread && s.Running {
-				p.Track.Waiting = s.earlier(rapid.Int64Range(1, 1e5).Draw(t, "waiting"))
+			p.State = health.PartitionState{Moved: past(), Oldest: past(), Unread: rapid.Bool().Draw(t, "unread"), Losing: rapid.Bool().Draw(t, "losing")}
+			if p.State.Unread && s.Running {
+				p.State.Waiting = s.earlier(rapid.Int64Range(1, 1e5).Draw(t, "waiting"))
 			}
 			s.Points = append(s.Points, p)
 		}
@@ -51,7 +51,7 @@ func TestFirstVersionOfASampleStaysReadable(t *testing.T) {
 	var s Sample
 	header, flags, commits, ends, metadata := "\x02\x02\x00\x00\x00\x00\x04\xcc\x80\x01", "\x02\x00", "\xc8\x01\x08\xa0", "\x0a\x00", "\x00\x02\x02m"
 	err := s.Decode(start, []byte(header+flags+commits+ends+metadata))
-	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) || s.Points[0].Span.Value.End != 105 {
+	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) || s.Points[0].Watermarks.Value.End != 105 {
 		t.Fatalf("%+v, %v", s, err)
 	}
 }
@@ -79,7 +79,7 @@ func TestSurplusIsTheOldestAndNeverPartOfWhatIsOpen(t *testing.T) {
 	}
 	for limit, want := range map[int64][]int32{70: nil, 50: {1, 2}, 40: {1, 2, 3}, 20: {1, 2, 3, 5, 6}, 19: {1, 2, 3, 4, 5, 6, 7}} {
 		var got []int32
-		for _, c := range chunks.Surplus(Limits{90 * day, limit}, start) {
+		for _, c := range chunks.ToDrop(Limits{90 * day, limit}, start) {
 			got = append(got, c.ID)
 		}
 		if !slices.Equal(got, want) {
@@ -90,14 +90,14 @@ func TestSurplusIsTheOldestAndNeverPartOfWhatIsOpen(t *testing.T) {
 
 func TestChunksExpireByWhatFollowsThemAndNotByTheClockAlone(t *testing.T) {
 	length, limits := EveryRead.chunkLength(), Limits{90 * day, 1 << 40}
-	needed := int(EveryRead.life(limits.Retention) / length)
+	needed := int(EveryRead.retention(limits.Retention) / length)
 	var chunks Chunks
 	for i := range needed + 3 {
 		first := start.Add(time.Duration(i) * length)
 		chunks = append(chunks, Chunk{ID: int32(i), Tier: EveryRead, First: first, Last: first.Add(length - time.Second)})
 	}
 	now := chunks[len(chunks)-1].Last
-	if onTime, fast := len(chunks.Surplus(limits, now)), len(chunks.Surplus(limits, now.Add(100*day))); onTime != 2 || fast != 3 {
+	if onTime, fast := len(chunks.ToDrop(limits, now)), len(chunks.ToDrop(limits, now.Add(100*day))); onTime != 2 || fast != 3 {
 		t.Fatalf("%d chunks expire, and %d with the clock 100 days fast", onTime, fast)
 	}
 }

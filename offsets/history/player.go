@@ -34,19 +34,19 @@ func (p *Player) Play(row Row) (*Sample, error) {
 	return s, s.Decode(row.At, row.Data)
 }
 
-// span returns where a point's log stood: as last recorded for the topic, or with the commits if those are newer.
-func span(point *Point, commits, logs *Sample) offsets.Maybe[offsets.Span] {
+// watermarksOf returns where a point's log stood: as last recorded for the topic, or with the commits if those are newer.
+func watermarksOf(point *Point, commits, logs *Sample) offsets.Maybe[offsets.Range] {
 	if logs == nil || logs.find(point.ID) == nil {
-		return point.Span
+		return point.Watermarks
 	}
-	span := logs.find(point.ID).Span
-	if commits.At > logs.At && point.Span.Known {
-		span.Value.End, span.Known = point.Span.Value.End, true
-		if point.Span.Value.Start > point.Commit.Offset {
-			span.Value.Start = point.Span.Value.Start
+	watermarks := logs.find(point.ID).Watermarks
+	if commits.At > logs.At && point.Watermarks.Known {
+		watermarks.Value.End, watermarks.Known = point.Watermarks.Value.End, true
+		if point.Watermarks.Value.Start > point.Commit.Offset {
+			watermarks.Value.Start = point.Watermarks.Value.Start
 		}
 	}
-	return span
+	return watermarks
 }
 
 func (p *Player) logsOf(commits Series) *Sample {
@@ -54,8 +54,8 @@ func (p *Player) logsOf(commits Series) *Sample {
 	return p.samples[commits]
 }
 
-// Moment is a cluster as history remembers it. It knows whether a group had members, but not who they were.
-type Moment struct {
+// PastState is a cluster as history remembers it. It knows whether a group had members, but not who they were.
+type PastState struct {
 	ClusterID  string
 	At         time.Time
 	Topics     map[string]*offsets.Topic
@@ -63,9 +63,9 @@ type Moment struct {
 	Memberless map[string]bool
 }
 
-// Moment returns the state that has been played up to.
-func (p *Player) Moment() *Moment {
-	m := &Moment{ClusterID: p.clusterID, At: p.read.Time(), Topics: map[string]*offsets.Topic{}, Memberless: map[string]bool{}}
+// State returns the state that has been played up to.
+func (p *Player) State() *PastState {
+	m := &PastState{ClusterID: p.clusterID, At: p.read.Time(), Topics: map[string]*offsets.Topic{}, Memberless: map[string]bool{}}
 	order := func(a, b Series) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic)) }
 	all := slices.DeleteFunc(slices.SortedFunc(maps.Keys(p.samples), order), func(s Series) bool {
 		return len(p.samples[s].Points) == 0 || s.ClusterID != p.clusterID
@@ -86,14 +86,14 @@ func (p *Player) Moment() *Moment {
 func topicOf(series Series, s *Sample) *offsets.Topic {
 	topic := &offsets.Topic{Name: series.Topic, ID: series.TopicID, Logs: make([]offsets.Log, len(s.Points))}
 	for i := range s.Points {
-		topic.Logs[i] = logOf(series, int32(i), s.Points[i].Span)
+		topic.Logs[i] = logOf(series, int32(i), s.Points[i].Watermarks)
 	}
 	return topic
 }
 
-func logOf(series Series, id int32, span offsets.Maybe[offsets.Span]) offsets.Log {
-	log := offsets.Log{Partition: offsets.Partition{Topic: series.Topic, ID: id}, TopicID: series.TopicID, Span: span}
-	if !span.Known {
+func logOf(series Series, id int32, watermarks offsets.Maybe[offsets.Range]) offsets.Log {
+	log := offsets.Log{Partition: offsets.Partition{Topic: series.Topic, ID: id}, TopicID: series.TopicID, Watermarks: watermarks}
+	if !watermarks.Known {
 		log.Problem = "the log could not be read at the time"
 	}
 	return log
@@ -109,34 +109,34 @@ func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.H
 		}
 		for i := range s.Points {
 			point := &s.Points[i]
-			position, at := offsets.Position{Commit: offsets.Some(point.Commit)}, span(point, s, logs)
-			if topic != nil && int(point.ID) < len(topic.Logs) && topic.Logs[point.ID].Span == at {
+			position, at := offsets.Position{Commit: offsets.Some(point.Commit)}, watermarksOf(point, s, logs)
+			if topic != nil && int(point.ID) < len(topic.Logs) && topic.Logs[point.ID].Watermarks == at {
 				position.Log = &topic.Logs[point.ID]
 			} else {
 				position.Log = new(logOf(series, point.ID, at))
 			}
-			h.Positions, h.Tracks = append(h.Positions, position), append(h.Tracks, point.Track)
+			h.Positions, h.Partitions = append(h.Positions, position), append(h.Partitions, point.State)
 		}
 	}
 	h.ReadAt = cmp.Or(newest.Seen, max(newest.At, p.read)).Time()
 	if h.Began, h.LastMember = h.ReadAt, newest.LastMember.Time(); newest.Running {
 		h.State, h.LastMember = offsets.Stable, h.ReadAt
 	}
-	h.Remember()
+	h.RecomputeFromHistory()
 	return h
 }
 
-// Reading returns the moment as a reading.
-func (m *Moment) Reading() *offsets.Reading {
-	reading := &offsets.Reading{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
+// ClusterState returns the moment as a reading.
+func (m *PastState) ClusterState() *offsets.ClusterState {
+	state := &offsets.ClusterState{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
 	for i, g := range m.Groups {
-		reading.Groups[i] = g.Group
+		state.Groups[i] = g.Group
 	}
-	return reading
+	return state
 }
 
 // Checkpoint returns the moment, and the jumps that were held back then, for the classifier to go on from.
-func (m *Moment) Checkpoint(held []change.Event) *change.Checkpoint {
+func (m *PastState) Checkpoint(held []change.Event) *change.Checkpoint {
 	checkpoint := &change.Checkpoint{ClusterID: m.ClusterID, At: m.At, Held: held, Groups: make([]change.Recorded, len(m.Groups))}
 	for i, g := range m.Groups {
 		checkpoint.Groups[i] = change.Recorded{Group: &g.Group, At: g.ReadAt, Memberless: m.Memberless[g.Name]}

@@ -42,19 +42,19 @@ type Sample struct {
 
 // Point is one partition of a sample. In a series of commits, its span starts no lower than the commit.
 type Point struct {
-	ID     int32
-	Span   offsets.Maybe[offsets.Span]
-	Commit offsets.Commit
-	Track  health.Track
+	ID         int32
+	Watermarks offsets.Maybe[offsets.Range]
+	Commit     offsets.Commit
+	State      health.PartitionState
 
 	PeakLag int64 // as in Sample
 	PeakAge time.Duration
 }
 
 // figures returns the point's lag and age at a time when its log had the given span.
-func (p *Point) figures(span offsets.Maybe[offsets.Span], at health.Millis) (offsets.Maybe[int64], offsets.Maybe[time.Duration]) {
-	position := offsets.Position{Log: &offsets.Log{Span: span}, Commit: offsets.Some(p.Commit)}
-	return position.Lag(), p.Track.Age(&position, at)
+func (p *Point) figures(watermarks offsets.Maybe[offsets.Range], at health.Millis) (offsets.Maybe[int64], offsets.Maybe[time.Duration]) {
+	position := offsets.Position{Log: &offsets.Log{Watermarks: watermarks}, Commit: offsets.Some(p.Commit)}
+	return position.Lag(), p.State.Age(&position, at)
 }
 
 func (s *Sample) find(id int32) *Point {
@@ -68,12 +68,12 @@ func (s *Sample) find(id int32) *Point {
 	return &s.Points[i]
 }
 
-// Absorb takes in the peaks of the sample before it, which can then be dropped.
-func (s *Sample) Absorb(earlier *Sample) {
+// MergePeaks takes in the peaks of the sample before it, which can then be dropped.
+func (s *Sample) MergePeaks(earlier *Sample) {
 	var total int64
 	for i := range earlier.Points {
 		was := &earlier.Points[i]
-		lag, age := was.figures(was.Span, earlier.At)
+		lag, age := was.figures(was.Watermarks, earlier.At)
 		total += lag.Value
 		if p := s.find(was.ID); p != nil {
 			p.PeakLag, p.PeakAge = max(p.PeakLag, was.PeakLag, lag.Value), max(p.PeakAge, was.PeakAge, age.Value)
@@ -91,8 +91,8 @@ type Row struct {
 
 func rowOf(series Series, s *Sample) Row { return Row{series, s.At.Time(), s.Encode()} }
 
-// Thinner merges each series' rows into one: its last state, with the peaks of all. It takes one series after another.
-type Thinner struct {
+// Downsampler merges each series' rows into one: its last state, with the peaks of all. It takes one series after another.
+type Downsampler struct {
 	At time.Time // of the last read that the rows stand for
 
 	rows         []Row
@@ -101,7 +101,7 @@ type Thinner struct {
 }
 
 // Play takes the next row.
-func (t *Thinner) Play(row Row) error {
+func (t *Downsampler) Play(row Row) error {
 	if row.Series != t.series {
 		t.Rows()
 		t.series = row.Series
@@ -109,13 +109,13 @@ func (t *Thinner) Play(row Row) error {
 	if err := t.next.Decode(row.At, row.Data); err != nil {
 		return err
 	}
-	t.next.Absorb(&t.merged)
+	t.next.MergePeaks(&t.merged)
 	t.merged, t.next = t.next, t.merged
 	return nil
 }
 
 // Rows ends the series that is being played, and returns the merged rows.
-func (t *Thinner) Rows() []Row {
+func (t *Downsampler) Rows() []Row {
 	if t.merged.At != 0 {
 		t.merged.At = health.MillisOf(t.At)
 		t.rows, t.merged = append(t.rows, rowOf(t.series, &t.merged)), Sample{Points: t.merged.Points[:0]}

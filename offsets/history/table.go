@@ -10,11 +10,11 @@ type table [][columns]int64
 
 // pack appends a column: its least value, a width, and the rest of each value in so many bits, lowest first.
 func (t table) pack(data []byte, c int) []byte {
-	least, most := t[0][c], t[0][c]
+	least, highest := t[0][c], t[0][c]
 	for i := range t {
-		least, most = min(least, t[i][c]), max(most, t[i][c])
+		least, highest = min(least, t[i][c]), max(highest, t[i][c])
 	}
-	width := bits.Len64(uint64(most - least))
+	width := bits.Len64(uint64(highest - least))
 	data = binary.AppendVarint(binary.AppendVarint(data, least), int64(width))
 	at := len(data) * 8
 	data = append(data, make([]byte, (len(t)*width+7)/8)...)

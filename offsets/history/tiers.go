@@ -22,8 +22,8 @@ func (t Tier) Step() time.Duration {
 	return [...]time.Duration{0, 0, time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour}[t+1]
 }
 
-// life is how long the tier's samples are kept, unless all history is kept for less.
-func (t Tier) life(retention time.Duration) time.Duration {
+// retention is how long the tier's samples are kept, unless all history is kept for less.
+func (t Tier) retention(retention time.Duration) time.Duration {
 	return min(retention, [...]time.Duration{retention, 3 * time.Hour, day, 7 * day, retention, retention}[t+1])
 }
 
@@ -93,16 +93,16 @@ func (c Chunks) NextStep(tier Tier, done time.Time) time.Time {
 	return time.Time{}
 }
 
-// Stretch is the samples of some chunks that lie after From, up to and including To.
-type Stretch struct {
+// ChunkRange is the samples of some chunks that lie after From, up to and including To.
+type ChunkRange struct {
 	Chunks   []int32
 	From, To time.Time
 	Opens    bool // it includes each series' last sample up to From
 }
 
 // Within returns a stretch of a tier.
-func (c Chunks) Within(tier Tier, from, to time.Time) Stretch {
-	s := Stretch{From: from, To: to}
+func (c Chunks) Within(tier Tier, from, to time.Time) ChunkRange {
+	s := ChunkRange{From: from, To: to}
 	for _, chunk := range c {
 		if chunk.Tier == tier && chunk.Last.After(from) && !chunk.First.After(to) {
 			s.Chunks = append(s.Chunks, chunk.ID)
@@ -112,8 +112,8 @@ func (c Chunks) Within(tier Tier, from, to time.Time) Stretch {
 }
 
 // Cover returns stretches that play back a range of time in the given tier, and in finer ones where that has yet to be made.
-func (c Chunks) Cover(tier Tier, from, to time.Time) []Stretch {
-	var cover []Stretch
+func (c Chunks) Cover(tier Tier, from, to time.Time) []ChunkRange {
+	var cover []ChunkRange
 	for ; tier >= EveryRead; tier-- {
 		newest := c.Newest(tier, to)
 		if newest == nil || tier > EveryRead && !newest.Last.After(from) {
@@ -130,8 +130,8 @@ func (c Chunks) Cover(tier Tier, from, to time.Time) []Stretch {
 	return cover
 }
 
-// mostPoints is how many samples a chart may take of each series.
-const mostPoints = 1500
+// maxChartPoints is how many samples a chart may take of each series.
+const maxChartPoints = 1500
 
 // TierFor returns the finest tier that holds a range of time in few enough samples for a chart.
 func (c Chunks) TierFor(from, to time.Time, interval time.Duration) Tier {
@@ -139,7 +139,7 @@ func (c Chunks) TierFor(from, to time.Time, interval time.Duration) Tier {
 		from = begins
 	}
 	for tier := range Coarsest {
-		if to.Sub(from) <= mostPoints*max(tier.Step(), interval) && c.Newest(tier, from.Add(tier.Step())) != nil {
+		if to.Sub(from) <= maxChartPoints*max(tier.Step(), interval) && c.Newest(tier, from.Add(tier.Step())) != nil {
 			return tier
 		}
 	}
@@ -159,9 +159,9 @@ type Limits struct {
 	Bytes     int64
 }
 
-// Surplus lists the chunks to drop: those past their time, and then the oldest until the rest fit. If even the
+// ToDrop lists the chunks to drop: those past their time, and then the oldest until the rest fit. If even the
 // chunks that are still being written do not fit, all must go, because none of those is whole without the others.
-func (c Chunks) Surplus(limits Limits, now time.Time) []Chunk {
+func (c Chunks) ToDrop(limits Limits, now time.Time) []Chunk {
 	var surplus, closed []Chunk
 	var size int64
 	for _, chunk := range c {
@@ -188,7 +188,7 @@ func (c Chunks) Surplus(limits Limits, now time.Time) []Chunk {
 // expired reports whether a chunk is past its time. The clock alone does not decide that, since one start with a wrong one
 // would erase everything: later chunks must have been recorded, enough to fill that time.
 func (c Chunks) expired(chunk Chunk, retention time.Duration, now time.Time) bool {
-	life, tier := chunk.Tier.life(retention), chunk.Tier
+	life, tier := chunk.Tier.retention(retention), chunk.Tier
 	if now.Sub(chunk.Last) <= life {
 		return false
 	}

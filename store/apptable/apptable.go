@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"tidemark/offsets"
+	"tidemark/offsets/snapshot"
 )
 
 // Table is a query that returns group, topic, partition and offset.
@@ -74,7 +75,7 @@ func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
 }
 
 // Read runs the query, read-only. Each offset that it returns is the next to read. A row whose offset is NULL has none.
-func (t *Table) Read(ctx context.Context) ([]offsets.Saved, error) {
+func (t *Table) Read(ctx context.Context) ([]snapshot.Saved, error) {
 	tx, err := t.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return nil, err
@@ -90,9 +91,9 @@ func (t *Table) Read(ctx context.Context) ([]offsets.Saved, error) {
 		return nil, err
 	}
 	defer func() { _ = rows.Close() }()
-	var commits []offsets.Saved
+	var commits []snapshot.Saved
 	for len(commits) <= offsets.MaxRows && rows.Next() {
-		var row offsets.Row
+		var row offsets.GroupPartition
 		var offset sql.Null[int64]
 		if err := rows.Scan(&row.Group, &row.Topic, &row.ID, &offset); err != nil {
 			return nil, fmt.Errorf("the query must return group, topic, partition and offset: %w", err)
@@ -101,7 +102,7 @@ func (t *Table) Read(ctx context.Context) ([]offsets.Saved, error) {
 			offset.V++
 		}
 		if offset.Valid {
-			commits = append(commits, offsets.Saved{Row: row, Commit: offsets.At(offset.V)})
+			commits = append(commits, snapshot.Saved{GroupPartition: row, Commit: offsets.At(offset.V)})
 		}
 	}
 	return commits, rows.Err()

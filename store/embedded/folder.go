@@ -136,7 +136,7 @@ func claim(ctx context.Context, dir string) (*os.File, error) {
 			_ = syscall.Kill(pid, syscall.SIGINT)
 		}
 		for !tryLock(folder) {
-			if !pace.Pause(ctx, 20*time.Millisecond) {
+			if !pace.Sleep(ctx, 20*time.Millisecond) {
 				return nil, errors.Join(fmt.Errorf("an earlier PostgreSQL still runs in %s", dir), folder.Close())
 			}
 		}

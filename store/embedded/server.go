@@ -145,7 +145,7 @@ func (s *Server) supervise(ctx context.Context, exits chan<- error) {
 		case exits <- errors.Join(errors.New("it stopped"), err):
 		default:
 		}
-		if !pace.Pause(ctx, time.Second) {
+		if !pace.Sleep(ctx, time.Second) {
 			return
 		}
 		slog.ErrorContext(ctx, "PostgreSQL stopped, and is started again", "error", err, "log", s.logFile())

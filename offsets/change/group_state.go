@@ -1,0 +1,45 @@
+package change
+
+import (
+	"time"
+
+	"tidemark/offsets"
+)
+
+// GroupState is what is known of how one group's commits have changed.
+type GroupState struct {
+	Group   string
+	Settled offsets.Window // the last read whose changes are all accounted for
+	MovedAt time.Time      // the last read to find that something other than a consumer had moved the group, or was doing so
+
+	// Memberless is set once the group is known to commit without members, and stays set until it has some.
+	Memberless bool
+	// QuietPeriod is above 0 while such a group runs. It is how long the group must be still to count as stopped.
+	QuietPeriod time.Duration
+
+	positions  []offsets.Position // as of Settled
+	readAt     time.Time          // of the last read that found the group
+	hadMembers bool               // at some read from Settled on
+	unwatched  bool               // since Settled, there was time for a member to come and go between two reads
+	missed     bool               // by the last read
+	cadence    cadence
+
+	ours      map[offsets.Partition]ourWrite // shared with earlier accounts, so it is copied before a change
+	oursUntil time.Time
+	held      []Event // jumps that may yet turn out to be a consumer's progress
+	recent    []Event // outside moves that another process may not have put into the audit log yet
+}
+
+// SettledBy reports whether the changes up to a read are accounted for, as they are for a group that the ledger has let go.
+func (a *GroupState) SettledBy(read time.Time) bool {
+	return a == &unknownGroup || a.Settled.To.Equal(read)
+}
+
+// Recent lists the latest moves that were made outside Tidemark, also those that are held back or make no event.
+func (a *GroupState) Recent() []Event { return a.recent }
+
+// ourWrite is the last write that a plan made, or may yet make, to a partition.
+type ourWrite struct {
+	plan     int64
+	from, to offsets.Maybe[int64]
+}

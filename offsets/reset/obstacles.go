@@ -1,0 +1,56 @@
+package reset
+
+import (
+	"fmt"
+	"strings"
+
+	"tidemark/internal/human"
+	"tidemark/offsets"
+)
+
+// blockGroups marks the rows whose group cannot be moved. A row's own obstacle comes first, so
+// that a plan which shows only Running is sure to be ready once the group stops.
+func blockGroups(moves []Move, now LiveState, options Options) {
+	for rows := range ByGroup(moves) {
+		group := now.Group(rows[0].Group)
+		obstacle, cause := groupObstacle(group, now.Committing[group.Name] > 0, options)
+		if obstacle == "" {
+			continue
+		}
+		for topic := range offsets.Runs(rows, func(m *Move) string { return m.Topic }) {
+			// Kafka lets a running group's offsets be deleted on a topic that it no longer reads.
+			deletable := obstacle == Running && group.Unsubscribed(topic[0].Topic)
+			for i := range topic {
+				if m := &topic[i]; group.Problem != "" || m.Obstacle == "" && (!m.Delete || !deletable) {
+					m.block(obstacle, cause)
+				}
+			}
+		}
+	}
+}
+
+func groupObstacle(g *offsets.Group, committing bool, options Options) (Obstacle, string) {
+	switch {
+	case g.Problem != "":
+		return Unmovable, "the group cannot be read: " + g.Problem
+	case offsets.Source(g.Name) != "":
+		return External, "its offsets live in source " + offsets.Source(g.Name) + ", which Tidemark does not write to"
+	case g.Type == offsets.Share:
+		return Unmovable, "it is a share group, and Tidemark does not handle their offsets"
+	case g.Missing() && !options.CreateGroup:
+		return NoGroup, "there is no such group"
+	case len(g.Members) > 0:
+		names := make([]string, len(g.Members))
+		for i, m := range g.Members {
+			names[i] = strings.ReplaceAll(m.ClientID, "\x00", "") + " on " + m.Host
+		}
+		return Running, fmt.Sprintf("the group is running, with %s: %s", human.Count(len(names), "member"), human.List(names, len(names)))
+	case g.HasMembers():
+		return Running, fmt.Sprintf("the group is running (its state is %s)", g.State)
+	case g.PendingTxnCommit:
+		return Running, "an open transaction holds a commit of the group"
+	case committing && !options.AssumeStopped:
+		return Committing, "the group has no members, but something keeps committing for it"
+	}
+	return "", ""
+}

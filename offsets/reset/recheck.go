@@ -1,0 +1,109 @@
+package reset
+
+import (
+	"fmt"
+
+	"tidemark/internal/human"
+	"tidemark/offsets"
+)
+
+// Recheck holds a plan's chosen rows against the present, just before they are written.
+// It updates each row's obstacle, and returns the cause if the plan has gone stale.
+// If there is neither, From holds the old offsets to save, and the due rows can be written.
+func Recheck(plan *Plan, moves []Move, now LiveState) (stale string) {
+	if now.ClusterID != plan.ClusterID {
+		return "These brokers now belong to another cluster."
+	}
+	for i := range moves {
+		m := &moves[i]
+		if !m.Chosen {
+			continue
+		}
+		if m.Obstacle.EndsWithConsumers() || m.Obstacle == NoGroup || m.Obstacle == Unmovable && m.hasTarget() {
+			m.block("", "")
+		}
+		switch log := now.Log(m.Partition); {
+		case m.Obstacle != "":
+		case log.Problem != "":
+			m.block(Unmovable, log.Problem)
+		case log.TopicID != m.TopicID:
+			return fmt.Sprintf("Topic %s was re-created after the preview.", m.Topic)
+		case m.From.Known && now.Group(m.Group).Missing():
+			return m.staleness(now.ClusterState, plan.Deferred())
+		}
+	}
+	blockGroups(moves, now, plan.Options)
+	if Blocked(moves) {
+		return ""
+	}
+	for i := range moves {
+		if m := &moves[i]; m.Chosen {
+			if stale := m.staleness(now.ClusterState, plan.Deferred()); stale != "" {
+				return stale
+			}
+		}
+	}
+	due := false
+	for i := range moves {
+		if m := &moves[i]; m.Chosen {
+			m.refresh(now.ClusterState, plan.Strategy)
+			due = due || m.ShouldWrite()
+		}
+	}
+	if !due {
+		return "The group had passed every target by the time it stopped, so nothing was written."
+	}
+	return ""
+}
+
+// Blocked reports whether any chosen row has an obstacle.
+func Blocked(moves []Move) bool {
+	for i := range moves {
+		if moves[i].Chosen && moves[i].Obstacle != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// hasTarget reports whether the preview got far enough to show where the row goes.
+func (m *Move) hasTarget() bool { return m.Watermarks.Known && (m.To.Known || m.Delete) }
+
+func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
+	was, is := offsets.OffsetOf(m.From), offsets.OffsetOf(state.Group(m.Group).CommitOn(m.Partition))
+	progress := is.Known && (!was.Known || is.Value > was.Value)
+	if is != was && (!bound || !progress) {
+		return fmt.Sprintf("The commit of %s on %s changed from %s to %s after the preview.", m.Group, m.Partition, offsets.OrNone(was), offsets.OrNone(is))
+	}
+	if to := offsets.OffsetOf(m.To); to.Known && to != is && to.Value > state.Log(m.Partition).Watermarks.Value.End {
+		return fmt.Sprintf("The log of %s now ends before the target, %s.", m.Partition, human.Number(to.Value))
+	}
+	return ""
+}
+
+// skipsAhead reports whether the row, as previewed, is meant to get the group past records, and never to have any read again.
+func (m *Move) skipsAhead(strategy Strategy) bool {
+	watermarks := m.Watermarks.Value
+	clampedToEnd := m.Clamped && m.To.Value.Offset == watermarks.End && watermarks.Start < watermarks.End
+	return m.Change().Value > 0 || m.Change().Value == 0 && (strategy == ToLatest || clampedToEnd)
+}
+
+// refresh takes the old offset and the log's span afresh. It leaves alone a row that was to skip ahead, if the group has passed its target.
+func (m *Move) refresh(state *offsets.ClusterState, strategy Strategy) {
+	previewed, skipsAhead := offsets.OffsetOf(m.From), m.skipsAhead(strategy)
+	m.From = state.Group(m.Group).CommitOn(m.Partition)
+	m.Watermarks = state.Log(m.Partition).Watermarks
+	if m.Delete {
+		return
+	}
+	at, target, start := offsets.OffsetOf(m.From), m.To.Value.Offset, m.Watermarks.Value.Start
+	switch {
+	case at == offsets.Some(target):
+		m.setTarget(m.To.Value)
+	case skipsAhead && at != previewed && at.Value > target:
+		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
+	case target < start:
+		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", human.Number(target))
+		m.To = offsets.Some(offsets.At(start))
+	}
+}
