@@ -11,9 +11,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 )
 
@@ -31,7 +31,7 @@ func callerOf(ctx context.Context) caller {
 }
 
 // tokenHolder returns who a request's API token acts for. Cookies count for nothing here.
-func (s *server) tokenHolder(r *http.Request) (auth.Actor, error) {
+func (s *server) tokenHolder(r *http.Request) (access.Actor, error) {
 	if s.Demo != nil {
 		return demoActor(), nil
 	}

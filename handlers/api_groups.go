@@ -3,15 +3,17 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/monitor"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
 )
 
 // GroupFilter narrows and orders groups.
@@ -22,8 +24,8 @@ type GroupFilter struct {
 	Reverse bool   `query:"reverse"`
 }
 
-func (f GroupFilter) filter(w Window) monitor.Filter {
-	return monitor.Filter{Search: f.Search, Show: f.Show, Order: monitor.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
+func (f GroupFilter) filter(w Window) overview.Filter {
+	return overview.Filter{Search: f.Search, Show: f.Show, Order: overview.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
 }
 
 func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
@@ -36,11 +38,11 @@ func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	groups, total := view.List(in.filter(in.Window))
-	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: append(append([]string{}, view.Gaps...), view.Down...)}
-	if view.Problem != "" {
-		list.Problems = append(list.Problems, view.Problem)
+	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: human.Errors(slices.Concat(view.Gaps, view.SourceErrors))}
+	if view.Err != nil {
+		list.Problems = append(list.Problems, view.Err.Error())
 	}
-	list.Items = each(groups, func(g *monitor.Group) api.Group { return wireGroup(g, in.Partitions) })
+	list.Items = each(groups, func(g *overview.Group) api.Group { return wireGroup(g, in.Partitions) })
 	return &reply[api.Groups]{list}, nil
 }
 
@@ -63,7 +65,7 @@ func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, usererr.InField("at", err)
 	}
-	group := wireGroup(&monitor.Group{Health: *past}, true)
+	group := wireGroup(&overview.Group{Health: *past}, true)
 	group.Members = nil
 	return &reply[api.Group]{group}, nil
 }
@@ -80,17 +82,17 @@ func named(name string) offsets.Maybe[string] {
 	return offsets.Maybe[string]{Value: name, Known: name != ""}
 }
 
-func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
+func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 	group := api.Group{
-		Name: g.Name, Source: offsets.Source(g.Name), Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
+		Name: g.Name, Source: g.Source, Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
 		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
 		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
-		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: cmp.Or(g.Missed, g.Problem),
+		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
 	}
 	if g.Rates.Known {
 		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)
 	}
-	if !g.MembersHidden() && g.Problem == "" {
+	if !g.MembersHidden && g.Err == nil {
 		group.Members = each(g.Members, func(m offsets.Member) api.Member {
 			return api.Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host, Partitions: len(m.Owns)}
 		})
@@ -102,7 +104,7 @@ func wireGroup(g *monitor.Group, withPartitions bool) api.Group {
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
 				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
-				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: p.Log.Problem,
+				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: human.Error(p.Log.Err),
 			}
 		}
 	}

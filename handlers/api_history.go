@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/history"
-	"tidemark/store"
 )
 
 // ChartFilter asks for a group's history.
@@ -25,8 +23,8 @@ type ChartFilter struct {
 	To        string `query:"to" doc:"Now, if not given."`
 }
 
-func (f ChartFilter) query() (q monitor.ChartQuery, err error) {
-	q = monitor.ChartQuery{Group: f.Name, Topic: f.Topic}
+func (f ChartFilter) query() (q history.ChartQuery, err error) {
+	q = history.ChartQuery{Group: f.Name, Topic: f.Topic}
 	if q.Partition, err = partitionField(f.Partition); err != nil {
 		return q, err
 	}
@@ -51,7 +49,7 @@ func (s *server) apiHistory(ctx context.Context, d *ops.Desk, in *ChartFilter) (
 	return &reply[api.History]{wireHistory(q, chart)}, err
 }
 
-func wireHistory(q monitor.ChartQuery, chart ops.Chart) api.History {
+func wireHistory(q history.ChartQuery, chart ops.Chart) api.History {
 	return api.History{
 		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
 		Points: each(chart.Plots, func(p history.ChartPoint) api.Point {
@@ -65,7 +63,7 @@ func wireHistory(q monitor.ChartQuery, chart ops.Chart) api.History {
 
 func (s *server) apiGoneGroups(ctx context.Context, d *ops.Desk, in *RowWindow) (*reply[api.GoneGroups], error) {
 	groups, total, err := d.GoneGroups(ctx, in.slice())
-	return &reply[api.GoneGroups]{api.GoneGroups{Total: total, Items: each(groups, func(g store.GoneGroup) api.GoneGroup {
+	return &reply[api.GoneGroups]{api.GoneGroups{Total: total, Items: each(groups, func(g history.GoneGroup) api.GoneGroup {
 		return api.GoneGroup{Name: g.Name, Topics: g.Topics, LastSeen: g.LastSeen.UTC()}
 	})}}, err
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
+	"tidemark/internal/logs"
 	"tidemark/internal/ops"
-	"tidemark/internal/records"
-	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/record"
 )
 
 // LogFilter names part of a topic.
@@ -38,7 +38,7 @@ func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
 	q := ops.LogQuery{Topic: strings.TrimSpace(f.Topic), Group: f.Group, WithAborted: f.Aborted, Raw: f.Raw}
 	var errs [6]error
 	q.Partition, errs[0] = partitionField(f.Partition)
-	q.Cursor, errs[1] = records.ParseCursor(f.Cursor)
+	q.Cursor, errs[1] = record.ParseCursor(f.Cursor)
 	q.Offset, errs[2] = offsetIn("offset", f.Offset)
 	q.EndOffset, errs[3] = offsetIn("end_offset", f.EndOffset)
 	q.Time, errs[4] = timeIn(zone, "time", f.Time)
@@ -65,18 +65,18 @@ func (s *server) apiRecords(ctx context.Context, d *ops.Desk, in *struct {
 	}}, nil
 }
 
-func wireRecord(e records.Entry) api.Record {
-	record := api.Record{
-		Partition: e.Partition, Offset: e.Offset, Stamp: api.StampOf(e.Time), Transaction: string(e.Fate),
-		KeyError: e.KeyDatum.Problem, ValueError: e.ValueDatum.Problem,
+func wireRecord(e record.Entry) api.Record {
+	rec := api.Record{
+		Partition: e.Partition, Offset: e.Offset, Stamp: api.StampOf(e.Time), Transaction: string(e.Txn),
+		KeyError: e.DecodedKey.Problem, ValueError: e.DecodedValue.Problem,
 	}
-	record.Key, record.KeyFormat = wireBytes(e.KeyDatum.Or(e.Key), e.KeyDatum.Format)
-	record.Value, record.ValueFormat = wireBytes(e.ValueDatum.Or(e.Value), e.ValueDatum.Format)
-	record.Headers = each(e.Headers, func(h *kafka.Header) api.Header {
+	rec.Key, rec.KeyFormat = wireBytes(e.DecodedKey.Or(e.Key), e.DecodedKey.Format)
+	rec.Value, rec.ValueFormat = wireBytes(e.DecodedValue.Or(e.Value), e.DecodedValue.Format)
+	rec.Headers = each(e.Headers, func(h record.Header) api.Header {
 		value, format := wireBytes(h.Value, "")
 		return api.Header{Key: string(h.Key), Value: value, Format: format}
 	})
-	return record
+	return rec
 }
 
 func wireBytes(raw []byte, format string) (*string, string) {
@@ -103,7 +103,7 @@ func (s *server) apiSearch(ctx context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	search, err := d.Search(ctx, ops.SearchQuery{
-		LogQuery: q, Pattern: records.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+		LogQuery: q, Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
 }
@@ -116,7 +116,7 @@ func (s *server) streamLines(c echo.Context, search *ops.Search) {
 	defer out.end()
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
-	err := search.Run(out.ctx, func(matches []records.Entry, p *ops.Progress) error {
+	err := search.Run(out.ctx, func(matches []record.Entry, p *record.Progress) error {
 		for _, match := range matches {
 			if err := lines.Encode(api.SearchLine{Record: new(wireRecord(match))}); err != nil {
 				return err
@@ -144,13 +144,13 @@ func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[api.Batches]{api.Batches{Next: page.Next, LogEnd: page.Log.End, Items: each(page.Batches, func(b kafka.Batch) api.Batch {
+	return &reply[api.Batches]{api.Batches{Next: page.Next, LogEnd: page.Log.End, Items: each(page.Batches, func(b record.Batch) api.Batch {
 		first, newest := api.StampOf(b.FirstTime), api.StampOf(b.MaxTime)
 		return api.Batch{
 			First: b.First, Last: b.Last, Count: b.Count, Codec: b.Codec, LogAppendTime: b.LogAppendTime,
 			FirstTime: first.Timestamp, FirstMillis: first.Millis, MaxTime: newest.Timestamp, MaxMillis: newest.Millis,
 			ProducerID: b.ProducerID, ProducerEpoch: b.ProducerEpoch, FirstSequence: b.FirstSequence, LeaderEpoch: b.LeaderEpoch,
-			Transactional: b.Transactional, Marker: b.Marker, Transaction: string(b.Fate),
+			Transactional: b.Transactional, Marker: b.Marker, Transaction: string(b.Txn),
 		}
 	})}}, nil
 }
@@ -163,8 +163,8 @@ func (s *server) apiProduce(ctx context.Context, d *ops.Desk, in *struct{ Body a
 		return append([]byte{}, *text...)
 	}
 	r := in.Body
-	record := kafka.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) *kafka.Header {
-		return &kafka.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
+	record := record.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) record.Header {
+		return record.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
 	})}
 	offset, err := d.Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
 	return &reply[api.Produced]{api.Produced{Partition: r.Partition, Offset: offset.Pointer()}}, err

@@ -6,9 +6,10 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
 	"tidemark/offsets/access"
-	"tidemark/store"
+	"tidemark/offsets/sharing"
 )
 
 func (s *server) apiClusters(_ context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Cluster], error) {
@@ -16,21 +17,21 @@ func (s *server) apiClusters(_ context.Context, d *ops.Desk, _ *struct{}) (*repl
 		view := d.View()
 		return api.Cluster{
 			Name: d.Name, ReadOnly: d.ReadOnly, SecondApprover: d.SecondApprover, Sandbox: d.Sandbox,
-			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: view.Problem,
+			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
 		}
 	})}, nil
 }
 
-func wireShare(share *store.Share) api.Share {
+func wireShare(share *sharing.Link) api.Share {
 	return api.Share{
-		ID: share.ID, Cluster: share.Cluster, Title: ops.ShareTitle(share), Frozen: share.Frozen, Actor: share.Actor,
+		ID: share.ID, Cluster: share.Cluster, Title: share.Title(), Frozen: share.Frozen, Actor: share.Actor,
 		CreatedAt: share.CreatedAt.UTC(), ExpiresAt: share.ExpiresAt.UTC(),
 	}
 }
 
 func (s *server) apiShare(ctx context.Context, d *ops.Desk, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
-	scope, secret := store.ShareScope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, rand.Text()
-	made, err := share(ctx, d, ops.ShareRequest{ShareScope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
+	scope, secret := sharing.Scope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, rand.Text()
+	made, err := share(ctx, d, ops.ShareRequest{Scope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
 	if err != nil {
 		return nil, err
 	}
@@ -48,13 +49,13 @@ func (s *server) apiRevoke(ctx context.Context, d *ops.Desk, in *ByID) (*struct{
 	return &struct{}{}, d.Revoke(ctx, in.ID)
 }
 
-func wireAccount(a *store.Account) api.Account {
+func wireAccount(a *access.Account) api.Account {
 	return api.Account{ID: a.ID, Name: a.Name, Grants: append(access.Grants{}, a.Grants...), Disabled: a.Disabled, SingleSignOn: a.Subject != ""}
 }
 
 // accountReply answers with an account, and with the link that has a secret, if one was made.
-func accountReply(ctx context.Context, secret string) func(*store.Account, error) (*reply[api.Account], error) {
-	return func(account *store.Account, err error) (*reply[api.Account], error) {
+func accountReply(ctx context.Context, secret string) func(*access.Account, error) (*reply[api.Account], error) {
+	return func(account *access.Account, err error) (*reply[api.Account], error) {
 		if err != nil {
 			return nil, err
 		}

@@ -4,15 +4,16 @@ import (
 	"context"
 
 	"tidemark/internal/api"
-	"tidemark/internal/monitor"
+	"tidemark/internal/human"
 	"tidemark/internal/ops"
+	"tidemark/offsets/overview"
 )
 
-func wireTopic(t *monitor.Topic) api.Topic {
+func wireTopic(t *overview.Topic) api.Topic {
 	topic := api.Topic{
 		Name: t.Name, ID: t.ID, Internal: t.Internal, PartitionCount: len(t.Logs), Replicas: t.Replicas(), Offsets: t.Size().Pointer(), WriteRate: t.Rate.Pointer(),
 		Cleanup: nonZero(t.Settings.Cleanup), RetentionSeconds: seconds(t.Settings.Retention), RetentionBytes: t.Settings.RetentionBytes.Pointer(),
-		Groups: each(t.Readers, func(g *monitor.Group) string { return g.Name }), Problem: t.Problem,
+		Groups: each(t.Readers, func(g *overview.Group) string { return g.Name }), Problem: human.Error(t.Err),
 	}
 	topic.Offline, topic.Shrunk = t.CountUnhealthy()
 	return topic
@@ -27,7 +28,7 @@ func (s *server) apiTopics(_ context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	topics, total := view.ListTopics(monitor.TopicFilter{Search: in.Search, Internal: in.Internal, Skip: in.Skip, Limit: in.Limit})
+	topics, total := view.ListTopics(overview.TopicFilter{Search: in.Search, Internal: in.Internal, Skip: in.Skip, Limit: in.Limit})
 	return &reply[api.Topics]{api.Topics{Items: each(topics, wireTopic), Total: total}}, nil
 }
 

@@ -6,23 +6,23 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 	"tidemark/store"
 	"tidemark/web"
 )
 
-func groupFilterOf(c echo.Context) monitor.Filter {
-	return monitor.Filter{Search: c.QueryParam("q"), Show: c.QueryParam("show"), Order: monitor.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != ""}
+func groupFilterOf(c echo.Context) overview.Filter {
+	return overview.Filter{Search: c.QueryParam("q"), Show: c.QueryParam("show"), Order: overview.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != ""}
 }
 
 func (s *server) groups(c echo.Context) error {
 	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), deskOf(c).View()
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
-	list := web.GroupList{View: view, Filter: filter, Paging: paging}
+	list := web.GroupList{View: view, Filter: filter, Paging: paging, Cache: s.rows}
 	if list.Rows, list.Paging.Total = view.List(filter); len(list.Rows) == 0 && filter.Search != "" {
 		list.Gone, _, _ = deskOf(c).GoneGroups(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5}) // the list does without
 	}

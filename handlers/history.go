@@ -9,20 +9,20 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/history"
 	"tidemark/offsets/reset"
 	"tidemark/web"
 )
 
 func (s *server) chart(c echo.Context) error {
-	return sendChart(c, func(ctx context.Context, q *monitor.ChartQuery) (ops.Chart, error) { return deskOf(c).Chart(ctx, *q) })
+	return sendChart(c, func(ctx context.Context, q *history.ChartQuery) (ops.Chart, error) { return deskOf(c).Chart(ctx, *q) })
 }
 
 // sendChart answers the script that draws a group's chart.
-func sendChart(c echo.Context, draw func(context.Context, *monitor.ChartQuery) (ops.Chart, error)) error {
+func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (ops.Chart, error)) error {
 	topic, partition, _ := strings.Cut(c.QueryParam("of"), "/")
 	q, err := ChartFilter{Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to")}.query()
 	var chart ops.Chart

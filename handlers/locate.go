@@ -9,7 +9,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
@@ -65,7 +64,7 @@ func frameOf(c echo.Context) *web.Frame {
 }
 
 // desksOf lists the clusters that an actor may see.
-func (s *server) desksOf(actor auth.Actor) []*ops.Desk {
+func (s *server) desksOf(actor access.Actor) []*ops.Desk {
 	desks := each(s.Clusters, func(cluster *ops.Cluster) *ops.Desk { return cluster.As(actor) })
 	return slices.DeleteFunc(desks, func(d *ops.Desk) bool { return d.Need(access.Viewer) != nil })
 }
@@ -73,7 +72,7 @@ func (s *server) desksOf(actor auth.Actor) []*ops.Desk {
 func deskName(d *ops.Desk) string { return d.Name }
 
 // deskFor picks a cluster by its name. With no name it is the one named default, or else the first that the actor may see.
-func (s *server) deskFor(actor auth.Actor, name string) (*ops.Desk, error) {
+func (s *server) deskFor(actor access.Actor, name string) (*ops.Desk, error) {
 	desks := s.desksOf(actor)
 	switch i := slices.IndexFunc(desks, func(d *ops.Desk) bool { return d.Name == cmp.Or(name, "default") }); {
 	case i >= 0:
@@ -111,14 +110,14 @@ func (s *server) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func demoActor() auth.Actor { return auth.Actor{Name: "demo", Grants: access.Everything()} }
+func demoActor() access.Actor { return access.Actor{Name: "demo", Grants: access.Everything()} }
 
 func deskOf(c echo.Context) *ops.Desk {
 	desk, _ := c.Get("desk").(*ops.Desk)
 	return desk
 }
 
-func actorOf(c echo.Context) auth.Actor { return deskOf(c).Actor }
+func actorOf(c echo.Context) access.Actor { return deskOf(c).Actor }
 
 // needs turns away early those whom the operations would refuse, so that nobody fills in a form in vain.
 func needs(role access.Role) echo.MiddlewareFunc {

@@ -11,10 +11,11 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/logs"
 	"tidemark/internal/ops"
-	"tidemark/internal/records"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 	"tidemark/web"
 )
@@ -30,7 +31,7 @@ func searchQueryOf(c echo.Context) (q ops.SearchQuery, err error) {
 	if err != nil {
 		return q, err
 	}
-	q.Pattern = records.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
+	q.Pattern = logs.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
 	q.LogQuery, err = LogFilter{
 		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"), Offset: get("offset"), Time: get("time"), Group: get("group"),
 		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "",
@@ -75,7 +76,7 @@ func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
 	defer out.end()
 	results := func(yield func(web.Finding) bool) {
 		wanted := true
-		err := search.Run(out.ctx, func(matches []records.Entry, p *ops.Progress) error {
+		err := search.Run(out.ctx, func(matches []record.Entry, p *record.Progress) error {
 			if wanted = yield(web.Finding{Matches: matches, Progress: p}); !wanted {
 				return io.ErrClosedPipe
 			}
@@ -107,7 +108,7 @@ func (s *server) downloadMatches(c echo.Context) error {
 		defer out.end()
 		lines := json.NewEncoder(out)
 		lines.SetEscapeHTML(false)
-		return search.Run(out.ctx, func(matches []records.Entry, _ *ops.Progress) error {
+		return search.Run(out.ctx, func(matches []record.Entry, _ *record.Progress) error {
 			for _, match := range matches {
 				_ = lines.Encode(wireRecord(match)) // Flush reports a failure
 			}
@@ -126,7 +127,7 @@ func recordAddress(c echo.Context) (offsets.Partition, int64, error) {
 	return offsets.Partition{Topic: c.QueryParam("topic"), ID: partition.Value}, offset.Value, err
 }
 
-func withRecord(c echo.Context, read func(context.Context, offsets.Partition, int64) (*records.Entry, error), use func(offsets.Partition, *records.Entry) error) error {
+func withRecord(c echo.Context, read func(context.Context, offsets.Partition, int64) (*record.Entry, error), use func(offsets.Partition, *record.Entry) error) error {
 	p, offset, err := recordAddress(c)
 	if err != nil {
 		return err
@@ -139,7 +140,7 @@ func withRecord(c echo.Context, read func(context.Context, offsets.Partition, in
 }
 
 func (s *server) record(c echo.Context) error {
-	return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *records.Entry) error {
+	return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *record.Entry) error {
 		return render(c, web.RecordPage(p, record, web.Form{Values: c.QueryParams()}))
 	})
 }
@@ -156,7 +157,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 		request.Strategy = reset.SkipRecord
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
-		return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *records.Entry) error {
+		return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *record.Entry) error {
 			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
 		})
 	}
@@ -165,7 +166,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 
 // download sends the raw bytes of a record's value, its key, or the header with a given index.
 func (s *server) download(c echo.Context) error {
-	return withRecord(c, deskOf(c).DownloadRecord, func(p offsets.Partition, record *records.Entry) error {
+	return withRecord(c, deskOf(c).DownloadRecord, func(p offsets.Partition, record *record.Entry) error {
 		part, content := "value", record.Value
 		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
 			part, content = "header", record.Headers[i].Value
@@ -180,7 +181,7 @@ func (s *server) download(c echo.Context) error {
 }
 
 func (s *server) batches(c echo.Context) error {
-	var page *ops.BatchPage
+	var page *record.BatchPage
 	q, err := searchQueryOf(c)
 	if err == nil {
 		page, err = deskOf(c).Batches(c.Request().Context(), q.LogQuery, rowsSize)

@@ -48,8 +48,7 @@ func (s *server) moveForm(c echo.Context) error {
 	choices := s.moveChoices(c)
 	values := url.Values{"topic": choices.Topics}
 	if name := c.QueryParam("copy"); name != "" {
-		group, _ := offsets.SourceOf(name)
-		values = url.Values{"strategy": {"copy"}, "source": {name}, "name": {group}, "create": {"on"}}
+		values = url.Values{"strategy": {"copy"}, "source": {name}, "name": {offsets.ParseGroupID(name).Name}, "create": {"on"}}
 	}
 	return render(c, web.MovePage(choices, web.Form{Values: values}))
 }

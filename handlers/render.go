@@ -8,11 +8,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/a-h/templ"
-	templruntime "github.com/a-h/templ/runtime"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/parse"
@@ -46,15 +44,16 @@ func cookieOf(c echo.Context, name string) string {
 	return ""
 }
 
-// widenPages has most pages go out in one write, and not in a dozen.
-var widenPages = sync.OnceFunc(func() { templruntime.DefaultBufferSize = 64 << 10 })
-
 func render(c echo.Context, page templ.Component) error { return renderAs(c, http.StatusOK, page) }
 
+// renderAs buffers the page, so that it goes out in one write and not in a dozen.
 func renderAs(c echo.Context, status int, page templ.Component) error {
-	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
-	c.Response().WriteHeader(status)
-	return page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), c.Response())
+	html := templ.GetBuffer()
+	defer templ.ReleaseBuffer(html)
+	if err := page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), html); err != nil {
+		return err
+	}
+	return c.HTMLBlob(status, html.Bytes())
 }
 
 // renderFormError shows a form again, with what the user typed and what was wrong. Any other error passes through.

@@ -34,12 +34,12 @@ type Demo interface {
 
 type server struct {
 	Config
+	rows *web.RowCache
 }
 
 // New returns the handler for all of Tidemark.
 func New(config Config) http.Handler {
-	widenPages()
-	s := &server{config}
+	s := &server{config, web.NewRowCache()}
 	e := echo.New()
 	e.IPExtractor = clientAddress(s.TrustedProxies)
 	e.HTTPErrorHandler = s.renderError

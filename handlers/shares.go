@@ -10,7 +10,7 @@ import (
 	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
-	"tidemark/store"
+	"tidemark/offsets/sharing"
 	"tidemark/web"
 )
 
@@ -22,7 +22,7 @@ func shareLink(origin, secret string) string {
 }
 
 // share makes a link. A blank length of time is the default one.
-func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires string) (_ *store.Share, err error) {
+func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires string) (_ *sharing.Link, err error) {
 	request.Life = ops.DefaultShareLife
 	if !blank(expires) {
 		if request.Life, err = parse.Duration(expires); err != nil {
@@ -32,20 +32,20 @@ func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires s
 	return d.Share(ctx, request)
 }
 
-func scopeOf(c echo.Context) store.ShareScope {
-	return store.ShareScope{Group: c.QueryParam("group"), Search: c.QueryParam("q"), Show: c.QueryParam("show")}
+func scopeOf(c echo.Context) sharing.Scope {
+	return sharing.Scope{Group: c.QueryParam("group"), Search: c.QueryParam("q"), Show: c.QueryParam("show")}
 }
 
 func (s *server) shareForm(c echo.Context) error {
-	return render(c, web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), web.Form{}))
+	return render(c, web.SharePage((&sharing.Link{Scope: scopeOf(c)}).Title(), web.Form{}))
 }
 
 func (s *server) createShare(c echo.Context) error {
 	sent := sentFormOf(c)
-	request := ops.ShareRequest{ShareScope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
+	request := ops.ShareRequest{Scope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
 	if _, err := share(c.Request().Context(), deskOf(c), request, c.FormValue("expires")); unlessRepeated(err) != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component {
-			return web.SharePage(ops.ShareTitle(&store.Share{Scope: scopeOf(c)}), form)
+			return web.SharePage((&sharing.Link{Scope: scopeOf(c)}).Title(), form)
 		})
 	}
 	return sent.showOn(c, "./shares")

@@ -8,11 +8,11 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	"tidemark/internal/usererr"
-	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
+	"tidemark/offsets/record"
 	"tidemark/web"
 )
 
@@ -20,14 +20,14 @@ import (
 const maxSuggestions = 2000
 
 func (s *server) topicSuggestions(c echo.Context) []string {
-	topics, _ := deskOf(c).View().ListTopics(monitor.TopicFilter{Limit: maxSuggestions})
-	return slices.Sorted(slices.Values(each(topics, func(t *monitor.Topic) string { return t.Name })))
+	topics, _ := deskOf(c).View().ListTopics(overview.TopicFilter{Limit: maxSuggestions})
+	return slices.Sorted(slices.Values(each(topics, func(t *overview.Topic) string { return t.Name })))
 }
 
 func (s *server) topics(c echo.Context) error {
 	paging, view := pagingOf(c, listSize), deskOf(c).View()
-	var topics []*monitor.Topic
-	topics, paging.Total = view.ListTopics(monitor.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
+	var topics []*overview.Topic
+	topics, paging.Total = view.ListTopics(overview.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
 	return render(c, web.TopicsPage(view, topics, paging))
 }
 
@@ -66,24 +66,24 @@ func (s *server) deleteTopic(c echo.Context) error {
 }
 
 // recordOf reads the form for a record. Browsers send the line ends of a text area as CR LF.
-func recordOf(c echo.Context) (record kafka.Record, err error) {
+func recordOf(c echo.Context) (rec record.Record, err error) {
 	text := func(name string) []byte {
 		if c.FormValue("null-"+name) != "" {
 			return nil
 		}
 		return append([]byte{}, strings.ReplaceAll(c.FormValue(name), "\r\n", "\n")...)
 	}
-	if record.Value = text("value"); c.FormValue("key") != "" {
-		record.Key = text("key")
+	if rec.Value = text("value"); c.FormValue("key") != "" {
+		rec.Key = text("key")
 	}
 	for line := range strings.Lines(c.FormValue("headers")) {
 		if key, value, found := strings.Cut(line, "="); found {
-			record.Headers = append(record.Headers, &kafka.Header{Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...)})
+			rec.Headers = append(rec.Headers, record.Header{Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...)})
 		} else if !blank(line) {
-			return record, usererr.InField("headers", usererr.Invalid.Errorf("Write each header as name=value, on a line of its own."))
+			return rec, usererr.InField("headers", usererr.Invalid.Errorf("Write each header as name=value, on a line of its own."))
 		}
 	}
-	return record, nil
+	return rec, nil
 }
 
 func (s *server) produce(c echo.Context) error {

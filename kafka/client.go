@@ -8,10 +8,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/rcrowley/go-metrics"
 
 	"tidemark/internal/pace"
@@ -27,33 +27,49 @@ type Config struct {
 
 // Client talks to one cluster. It connects on first use, and is safe for concurrent use.
 type Client struct {
-	pool   *pool
-	routes *routes
+	pool       *pool // for metadata, groups and offsets
+	recordPool *pool // for records, so that a fetch quota, which mutes a connection, holds up no commit
+	routes     *routes
 }
-
-var configureSarama = sync.OnceFunc(func() {
-	metrics.UseNilMetrics = true
-	sarama.MaxDecompressedBatchSize = maxDecompressed
-})
 
 // NewClient returns a client for a cluster.
 func NewClient(config Config) *Client {
-	configureSarama()
 	base := sarama.NewConfig()
 	base.ClientID = "tidemark"
 	base.Version = sarama.MaxVersion // each request is lowered to what its broker knows
+	base.MetricRegistry = noMetrics{metrics.NewRegistry()}
 	timeout := cmp.Or(config.Timeout, 10*time.Second)
 	base.Net.DialTimeout, base.Net.ReadTimeout, base.Net.WriteTimeout = timeout/2, timeout, timeout
 	config.SASL.configure(base)
-	return &Client{pool: newPool(base, config.TLS), routes: newRoutes(config.Brokers)}
+	return &Client{pool: newPool(base, config.TLS), recordPool: newPool(base, config.TLS), routes: newRoutes(config.Brokers)}
 }
 
 // Close closes the client's connections.
-func (c *Client) Close() { c.pool.close() }
+func (c *Client) Close() {
+	c.pool.close()
+	c.recordPool.close()
+}
 
-// retry repeats try for a moment while it reports trouble that usually passes, such as an election.
+// retry calls try up to four times within 1.3 seconds, while that reports trouble which usually passes, such as an election.
 func retry(ctx context.Context, try func() (again bool)) {
-	for wait := 100 * time.Millisecond; try() && wait < time.Second && pace.Sleep(ctx, wait); {
-		wait *= 3
+	delays := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 3, MaxInterval: time.Second}
+	for retries := 3; try() && retries > 0; retries-- {
+		if !pace.Sleep(ctx, delays.NextBackOff()) {
+			return
+		}
 	}
+}
+
+// noMetrics keeps sarama from recording each request in meters and histograms that nobody reads.
+type noMetrics struct{ metrics.Registry }
+
+// GetOrRegister is given a function that would make the metric.
+func (r noMetrics) GetOrRegister(name string, constructor any) any {
+	switch constructor.(type) {
+	case func() metrics.Meter:
+		return metrics.NilMeter{}
+	case func() metrics.Histogram:
+		return metrics.NilHistogram{}
+	}
+	return r.Registry.GetOrRegister(name, constructor)
 }

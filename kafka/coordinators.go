@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"tidemark/internal/human"
 	"tidemark/offsets"
 )
 
@@ -56,12 +57,12 @@ func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireSt
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
 		}
-		return cmp.Compare(a.Problem, b.Problem)
+		return cmp.Compare(human.Error(a.Err), human.Error(b.Err))
 	})
 	groups = slices.CompactFunc(groups, func(a, b *fetchedGroup) bool { return a.Name == b.Name })
 	coordinators := make(map[string]string, len(groups))
 	for _, g := range groups {
-		if g.err == nil {
+		if g.Err == nil {
 			coordinators[g.Name] = g.coordinator
 		}
 	}
@@ -91,7 +92,7 @@ func (c *Client) fetchNamedGroups(ctx context.Context, names []string, requireSt
 
 	byCoordinator := map[string][]*fetchedGroup{}
 	for _, g := range groups {
-		if g.err == nil {
+		if g.Err == nil {
 			byCoordinator[g.coordinator] = append(byCoordinator[g.coordinator], g)
 		}
 	}
@@ -108,7 +109,7 @@ func (c *Client) fetchNamedGroups(ctx context.Context, names []string, requireSt
 			}
 			c.fetchDetails(ctx, addr, wanted, requireStable)
 			for _, g := range wanted {
-				if g.err != nil {
+				if g.Err != nil {
 					c.routes.setCoordinator(g.Name, "")
 				}
 			}

@@ -42,7 +42,7 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 	if err != nil {
 		return nil, stepError{"connecting", err}
 	}
-	c := &conn{Broker: sarama.NewBroker(addr), socket: socket}
+	c := &conn{Broker: sarama.NewBroker(addr), config: p.config, socket: socket}
 	// Sarama would wait out a time-out for each of its attempts at a handshake.
 	ctx, cancel := context.WithTimeout(ctx, p.config.Net.ReadTimeout)
 	defer cancel()
@@ -52,9 +52,9 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 		if err != nil {
 			return err
 		}
-		c.answers = &vetter{Conn: stream}
+		c.stream = stream
 		config := *p.config
-		config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{c.answers}
+		config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{stream}
 		if err = c.Open(&config); err == nil {
 			_, err = c.Connected()
 		}

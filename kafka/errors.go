@@ -35,6 +35,9 @@ func timedOut(err error) bool {
 	return ok && netErr.Timeout()
 }
 
+// unanswered reports whether a request timed out, or was not sent because one to the same broker just has.
+func unanswered(err error) bool { return timedOut(err) || errors.Is(err, errTimedOut) }
+
 // codeError turns a response's error code into an error. Sarama's ErrNoError is not nil.
 func codeError(code sarama.KError) error {
 	if code == sarama.ErrNoError {
@@ -48,7 +51,7 @@ func retriable(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
 		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
-		return err != nil && !undecodable && !errors.Is(err, sarama.ErrDecompressedBatchTooLarge) && !timedOut(err) && !errors.Is(err, errTimedOut) && !errors.Is(err, errNoLeader)
+		return err != nil && !undecodable && !unanswered(err) && !errors.Is(err, errNoLeader)
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.
 	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,
@@ -59,11 +62,14 @@ func retriable(err error) bool {
 	return false
 }
 
+// explainedError is an error from Kafka, in words for the user. Its cause, such as a sarama.KError, can still be matched.
+type explainedError struct{ cause error }
+
+func (e explainedError) Error() string { return explain(e.cause) }
+func (e explainedError) Unwrap() error { return e.cause }
+
 // explain words an error for the user.
 func explain(err error) string {
-	if errors.Is(err, sarama.ErrDecompressedBatchTooLarge) {
-		return fmt.Sprintf("a batch there unpacks to more than %d MiB, which is the limit", maxDecompressed>>20)
-	}
 	code, isCode := errors.AsType[sarama.KError](err)
 	if _, connecting := errors.AsType[stepError](err); !isCode || connecting {
 		return err.Error()

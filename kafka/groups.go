@@ -18,12 +18,11 @@ type fetchedGroup struct {
 	offsets.Group
 	coordinator string
 	commits     map[string]map[int32]*sarama.OffsetFetchResponseBlock
-	err         error
 }
 
 func (g *fetchedGroup) fail(err error) {
-	if err != nil && g.err == nil {
-		g.err, g.Problem = err, explain(err)
+	if err != nil && g.Err == nil {
+		g.Err = explainedError{err}
 	}
 }
 
@@ -38,56 +37,68 @@ func (c *Client) listGroups(ctx context.Context, addr string) (map[string]*fetch
 	groups := make(map[string]*fetchedGroup, len(response.Groups))
 	for name, protocol := range response.Groups {
 		data := response.GroupsData[name]
-		groups[name] = &fetchedGroup{coordinator: addr, Group: offsets.Group{
-			Name: name, Protocol: protocol, State: data.GroupState,
-			Type: cmp.Or(offsets.GroupType(strings.ToLower(data.GroupType)), offsets.Classic),
-		}}
+		g := offsets.NewGroup(name, data.GroupState)
+		g.Protocol, g.Type = protocol, cmp.Or(offsets.GroupType(strings.ToLower(data.GroupType)), offsets.Classic)
+		groups[name] = &fetchedGroup{Group: g, coordinator: addr}
 	}
 	return groups, codeError(response.Err)
 }
 
-// fetchDetails reads the members and the commits of groups that share a coordinator.
-func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetchedGroup, requireStable bool) {
-	classic, consumer, committing := groupSet{}, groupSet{}, groupSet{}
+// groupRequest is one request about some groups, and how it went.
+type groupRequest struct {
+	groups groupSet
+	send   func(*conn, groupSet) (failures, error)
+	failed failures
+	err    error
+}
+
+// requestsFor returns a request for the members of each kind of group, and one for each API by which offsets are read.
+func requestsFor(groups []*fetchedGroup, requireStable bool) (requests []*groupRequest) {
+	toDescribe, toFetch := map[offsets.GroupType]groupSet{}, map[offsetAPI]groupSet{}
 	for _, g := range groups {
-		if g.err != nil || g.Type == offsets.Share {
+		kind := kindOf(g.Type)
+		g.OffsetsUnsupported = kind.offsets == nil
+		g.MembersHidden = kind.describe == nil && g.HasMembers()
+		if g.Err != nil {
 			continue
 		}
-		committing[g.Name] = g
-		switch mayHaveMembers := g.HasMembers() || g.State == ""; {
-		case mayHaveMembers && g.Type == offsets.Classic:
-			classic[g.Name] = g
-		case mayHaveMembers && g.Type == offsets.Consumer:
-			consumer[g.Name] = g
+		mayHaveMembers := g.HasMembers() || g.State == "" // brokers before 2.6 list no state
+		if kind.describe != nil && mayHaveMembers {
+			toDescribe[g.Type] = toDescribe[g.Type].with(g)
+		}
+		if kind.offsets != nil {
+			toFetch[kind.offsets] = toFetch[kind.offsets].with(g)
 		}
 	}
-	// The steps fill in different fields. Their errors are kept apart until all are done.
-	steps := []struct {
-		groups groupSet
-		run    func(*conn, groupSet) (failures, error)
-		failed failures
-		err    error
-	}{
-		{groups: classic, run: describeClassic},
-		{groups: consumer, run: describeConsumer},
-		{groups: committing, run: func(b *conn, groups groupSet) (failures, error) { return fetchCommits(b, groups, requireStable) }},
+	for groupType, set := range toDescribe {
+		requests = append(requests, &groupRequest{groups: set, send: kindOf(groupType).describe})
 	}
+	for api, set := range toFetch {
+		fetch := func(b *conn, groups groupSet) (failures, error) { return api.fetch(b, groups, requireStable) }
+		requests = append(requests, &groupRequest{groups: set, send: fetch})
+	}
+	return requests
+}
+
+// fetchDetails reads the members and the commits of groups that share a coordinator.
+func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetchedGroup, requireStable bool) {
+	// The requests fill in different fields of a group. Their errors share one, and so are kept apart until all are done.
+	requests := requestsFor(groups, requireStable)
 	var wg sync.WaitGroup
-	for i := range steps {
-		if step := &steps[i]; len(step.groups) > 0 {
-			wg.Go(func() {
-				step.failed, step.err = call(ctx, c.pool, addr, func(b *conn) (failures, error) { return step.run(b, step.groups) })
-			})
-		}
+	for _, r := range requests {
+		wg.Go(func() {
+			r.failed, r.err = call(ctx, c.pool, addr, func(b *conn) (failures, error) { return r.send(b, r.groups) })
+		})
 	}
 	wg.Wait()
-	for _, step := range steps {
-		for name, g := range step.groups {
-			g.fail(cmp.Or(step.err, step.failed[name]))
+	for _, r := range requests {
+		for name, g := range r.groups {
+			g.fail(cmp.Or(r.err, r.failed[name]))
 		}
 	}
-	// A broker that is fenced loses all its groups at once, so one of them tells.
-	if i := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.err == nil }); requireStable && i >= 0 && c.coordinatorChanged(ctx, addr, groups[i].Name) {
+	// A fenced broker loses all its groups at once, so checking one group is enough.
+	answered := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.Err == nil })
+	if requireStable && answered >= 0 && c.coordinatorChanged(ctx, addr, groups[answered].Name) {
 		for _, g := range groups {
 			g.fail(sarama.ErrNotCoordinatorForConsumer)
 		}
@@ -100,71 +111,15 @@ type (
 	failures map[string]error
 )
 
-func (b groupSet) names() []string { return slices.AppendSeq(make([]string, 0, len(b)), maps.Keys(b)) }
-
-func describeClassic(b *conn, groups groupSet) (failures, error) {
-	response, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 5, Groups: groups.names()})
-	if err != nil {
-		return nil, err
+func (s groupSet) with(g *fetchedGroup) groupSet {
+	if s == nil {
+		s = groupSet{}
 	}
-	failed := failures{}
-	for _, described := range response.Groups {
-		g := groups[described.GroupId]
-		failed[described.GroupId] = codeError(described.Err)
-		// Dead here may mean that the group changed its type after it was listed. The listed state stands.
-		if g == nil || described.Err != sarama.ErrNoError || described.State == offsets.Dead {
-			continue
-		}
-		g.State = described.State
-		for _, m := range described.Members {
-			member := offsets.Member{ID: m.MemberId, ClientID: m.ClientId, Host: strings.TrimPrefix(m.ClientHost, "/")}
-			if described.ProtocolType == "consumer" {
-				decodeClassic(m, &member)
-			}
-			g.Members = append(g.Members, member)
-		}
-	}
-	return failed, nil
+	s[g.Name] = g
+	return s
 }
 
-// decodeClassic reads a member's subscription and assignment. Clients write these, and one that writes
-// nonsense is shown as owning nothing.
-func decodeClassic(m *sarama.GroupMemberDescription, member *offsets.Member) {
-	if subscription, err := m.GetMemberMetadata(); err == nil && subscription != nil {
-		member.Topics = subscription.Topics
-	}
-	if assignment, err := m.GetMemberAssignment(); err == nil && assignment != nil {
-		for topic, ids := range assignment.Topics {
-			own(member, topic, ids)
-		}
-	}
-}
-
-func describeConsumer(b *conn, groups groupSet) (failures, error) {
-	response, err := b.ConsumerGroupDescribe(&sarama.ConsumerGroupDescribeRequest{Version: 1, GroupIDs: groups.names()})
-	if err != nil {
-		return nil, err
-	}
-	failed := failures{}
-	for _, described := range response.Groups {
-		g := groups[described.GroupID]
-		if g == nil || described.ErrorCode == sarama.ErrGroupIDNotFound {
-			continue
-		}
-		if failed[g.Name] = codeError(described.ErrorCode); failed[g.Name] != nil {
-			continue
-		}
-		g.State = described.GroupState
-		for _, m := range described.Members {
-			member := offsets.Member{ID: m.MemberID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.ClientHost, "/"), Topics: m.SubscribedTopicNames}
-			for _, assigned := range m.Assignment.TopicPartitions {
-				own(&member, assigned.TopicName, assigned.Partitions)
-			}
-			g.Members = append(g.Members, member)
-		}
-	}
-	return failed, nil
-}
+func (s groupSet) names() []string { return slices.AppendSeq(make([]string, 0, len(s)), maps.Keys(s)) }
 
 func own(member *offsets.Member, topic string, ids []int32) {
 	if topic == "" {
@@ -176,17 +131,4 @@ func own(member *offsets.Member, topic string, ids []int32) {
 	for _, id := range ids {
 		member.Owns = append(member.Owns, offsets.Partition{Topic: topic, ID: id})
 	}
-}
-
-func (g *fetchedGroup) owners() map[offsets.Partition]*offsets.Member {
-	if len(g.Members) == 0 {
-		return nil
-	}
-	owners := map[offsets.Partition]*offsets.Member{}
-	for i := range g.Members {
-		for _, p := range g.Members[i].Owns {
-			owners[p] = &g.Members[i]
-		}
-	}
-	return owners
 }

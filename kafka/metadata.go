@@ -60,7 +60,7 @@ func (c *Client) fetchMetadata(ctx context.Context, names []string) (*metadata, 
 func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.Topic, leaders []string) {
 	topic = &offsets.Topic{Name: t.Name, Internal: t.IsInternal || offsets.IsInternal(t.Name)}
 	if t.Err != sarama.ErrNoError {
-		topic.Problem = explain(t.Err)
+		topic.Err = explainedError{t.Err}
 		return topic, nil
 	}
 	if t.Uuid != (sarama.Uuid{}) {
@@ -79,7 +79,7 @@ func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.To
 	for id, leader := range leaders {
 		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: t.Name, ID: int32(id)}, TopicID: topic.ID}
 		if leader == "" {
-			topic.Logs[id].Problem = errNoLeader.Error()
+			topic.Logs[id].Err = errNoLeader
 		}
 	}
 	return topic, leaders

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"tidemark/internal/pace"
 )
 
 const (
@@ -34,10 +36,15 @@ type pool struct {
 
 type conn struct {
 	*sarama.Broker
+	config   *sarama.Config
 	socket   net.Conn
-	answers  *vetter
+	stream   net.Conn        // the socket, with TLS if that is on
 	versions map[int16]int16 // the highest that the broker knows, by API key
-	used     time.Time
+
+	usedAt        time.Time
+	checkedAt     time.Time // by an ApiVersions request
+	mutedUntil    time.Time // the broker throttles it, and reads no request until then
+	correlationID int32     // of the last request that send made
 }
 
 func newPool(config *sarama.Config, tls *tls.Config) *pool {
@@ -93,6 +100,7 @@ func (c *conn) fetchAPIVersions() error {
 	if err != nil {
 		return err
 	}
+	c.checkedAt = time.Now()
 	c.versions = make(map[int16]int16, len(response.ApiKeys))
 	for _, key := range response.ApiKeys {
 		c.versions[key.ApiKey] = key.MaxVersion
@@ -108,7 +116,12 @@ func (p *pool) acquire(ctx context.Context, addr string) (*conn, error) {
 			return nil, err
 		case c == nil:
 			return p.dial(ctx, addr)
-		case time.Since(c.used) < maxIdleUnchecked:
+		}
+		if muted := time.Until(c.mutedUntil); muted > 0 && !pace.Sleep(ctx, muted) {
+			c.close()
+			break
+		}
+		if time.Since(c.usedAt) < maxIdleUnchecked {
 			return c, nil
 		}
 		if err := c.run(ctx, c.fetchAPIVersions); err == nil || timedOut(err) {
@@ -139,10 +152,10 @@ func (p *pool) release(addr string, c *conn) {
 		c.close()
 		return
 	}
-	c.used = time.Now()
+	c.usedAt = time.Now()
 	idle := p.idle[addr]
 	idle = append(idle, c)
-	for ; time.Since(idle[0].used) > maxIdle; idle = idle[1:] {
+	for ; time.Since(idle[0].usedAt) > maxIdle; idle = idle[1:] {
 		idle[0].close()
 	}
 	p.idle[addr] = idle

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
+
+var errNoCoordinator = errors.New("some groups have no coordinator, because part of __consumer_offsets has no leader")
 
 // Query says what to read. A reading holds the topics of its groups, and those named here.
 type Query struct {
@@ -54,10 +57,11 @@ func (c *Client) readOnce(ctx context.Context, query Query) (state *offsets.Clus
 	}
 	state = &offsets.ClusterState{ClusterID: cluster.clusterID, Brokers: len(cluster.brokers), Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched))}
 	if query.AllGroups && coordinatorMissing(cluster) {
-		state.Gaps = append(state.Gaps, "some groups have no coordinator, because part of __consumer_offsets has no leader")
+		state.Gaps = append(state.Gaps, errNoCoordinator)
 	}
 	for _, gap := range gaps {
-		state.Gaps, again = append(state.Gaps, explain(gap)), again || retriable(gap)
+		state.Gaps = append(state.Gaps, explainedError{gap})
+		again = again || retriable(gap)
 	}
 
 	// The log ends are read after the commits. The other way round, a commit could lie past its end.
@@ -67,7 +71,7 @@ func (c *Client) readOnce(ctx context.Context, query Query) (state *offsets.Clus
 		wg.Go(func() { spansAgain = c.readWatermarks(ctx, cluster.topics) })
 	}
 	pace.OnEachCore(len(fetched), func(i int) { state.Groups[i] = fetched[i].assemble(state) })
-	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return retriable(g.err) })
+	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return retriable(g.Err) })
 	wg.Wait()
 	return state, again || spansAgain, nil
 }
@@ -75,7 +79,7 @@ func (c *Client) readOnce(ctx context.Context, query Query) (state *offsets.Clus
 // coordinatorMissing reports whether some groups are on no broker's list, which no broker would say.
 func coordinatorMissing(cluster *metadata) bool {
 	topic := cluster.topics["__consumer_offsets"]
-	return topic != nil && slices.ContainsFunc(topic.Logs, func(log offsets.Log) bool { return log.Problem != "" })
+	return topic != nil && slices.ContainsFunc(topic.Logs, func(log offsets.Log) bool { return log.Err != nil })
 }
 
 // topicsOf lists the topics that some groups are on. It is never empty, which would mean all topics.

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/record"
 )
 
 const adminTimeout = 5 * time.Second
@@ -62,13 +63,17 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 type Acks = sarama.RequiredAcks
 
 // Produce writes one record to the leader that the latest read found, once. With no acks, its offset is unknown.
-func (c *Client) Produce(ctx context.Context, p offsets.Partition, r Record, acks Acks) (offsets.Maybe[int64], error) {
+func (c *Client) Produce(ctx context.Context, p offsets.Partition, r record.Record, acks Acks) (offsets.Maybe[int64], error) {
+	headers := make([]*sarama.RecordHeader, len(r.Headers))
+	for i, h := range r.Headers {
+		headers[i] = &sarama.RecordHeader{Key: h.Key, Value: h.Value}
+	}
 	request := &sarama.ProduceRequest{Version: 7, RequiredAcks: acks, Timeout: int32(adminTimeout.Milliseconds())}
 	request.AddBatch(p.Topic, p.ID, &sarama.RecordBatch{
 		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, FirstTimestamp: r.Time, MaxTimestamp: r.Time,
-		Records: []*sarama.Record{{Key: r.Key, Value: r.Value, Headers: r.Headers}},
+		Records: []*sarama.Record{{Key: r.Key, Value: r.Value, Headers: headers}},
 	})
-	response, err := call(ctx, c.pool, c.routes.leader(p), func(b *conn) (*sarama.ProduceResponse, error) { return b.Produce(request) })
+	response, err := call(ctx, c.recordPool, c.routes.leader(p), func(b *conn) (*sarama.ProduceResponse, error) { return b.Produce(request) })
 	if err == nil && acks == sarama.NoResponse {
 		return offsets.Maybe[int64]{}, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/cenkalti/backoff/v5"
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
@@ -24,15 +25,16 @@ const (
 )
 
 // Write commits or deletes a plan's due rows, and notes the answer on each: Acknowledged, Refused or NoAnswer.
-// It repeats a request only after an answer that says to try again, and never after silence.
-func (c *Client) Write(ctx context.Context, moves []reset.Move) {
-	w := writer{client: c, slots: make(chan struct{}, writers), retryFor: retryWrites}
+// It repeats a request only after an answer that says to try again, and never after silence. The state tells each group's kind.
+func (c *Client) Write(ctx context.Context, moves []reset.Move, state *offsets.ClusterState) {
+	w := writer{client: c, state: state, slots: make(chan struct{}, writers), retryFor: retryWrites}
 	w.write(ctx, moves)
 }
 
 // writer writes the groups of one plan. A group holds a slot except while it waits to try again, so that it holds up no other.
 type writer struct {
 	client   *Client
+	state    *offsets.ClusterState
 	slots    chan struct{}
 	retryFor time.Duration
 }
@@ -40,6 +42,9 @@ type writer struct {
 func (w *writer) write(ctx context.Context, moves []reset.Move) {
 	var groups sync.WaitGroup
 	for rows := range reset.ByGroup(moves) {
+		if !slices.ContainsFunc(rows, func(m reset.Move) bool { return m.ShouldWrite() }) {
+			continue
+		}
 		w.slots <- struct{}{}
 		groups.Go(func() {
 			defer func() { <-w.slots }()
@@ -50,6 +55,7 @@ func (w *writer) write(ctx context.Context, moves []reset.Move) {
 }
 
 func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
+	api := kindOf(w.state.Group(rows[0].Group).Type).offsets
 	var commits, deletions []*reset.Move
 	size := 0
 	for i := range rows {
@@ -61,14 +67,14 @@ func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
 			commits = append(commits, m)
 			size += 64 + len(m.Group) + len(m.Topic) + len(m.To.Value.Metadata)
 			if size > commitBytes {
-				w.writeRows(ctx, commits, commit)
+				w.writeRows(ctx, commits, api.commit)
 				commits, size = nil, 0
 			}
 		}
 	}
-	w.writeRows(ctx, commits, commit)
+	w.writeRows(ctx, commits, api.commit)
 	for chunk := range slices.Chunk(deletions, 1000) {
-		w.writeRows(ctx, chunk, deleteCommits)
+		w.writeRows(ctx, chunk, api.delete)
 	}
 }
 
@@ -95,38 +101,13 @@ func (c codes) of(p offsets.Partition) error {
 	return errNotInResponse
 }
 
-func commit(b *conn, rows []*reset.Move) (codes, error) {
-	request := &sarama.OffsetCommitRequest{
-		Version: 8, ConsumerGroup: rows[0].Group, ConsumerGroupGeneration: sarama.GroupGenerationUndefined, RetentionTime: -1,
-	}
-	for _, m := range rows {
-		request.AddBlockWithLeaderEpoch(m.Topic, m.ID, m.To.Value.Offset, m.To.Value.Epoch, 0, m.To.Value.Metadata)
-	}
-	response, err := b.CommitOffset(request)
-	if err != nil {
-		return codes{}, err
-	}
-	return codes{partitions: response.Errors}, nil
-}
-
-func deleteCommits(b *conn, rows []*reset.Move) (codes, error) {
-	request := &sarama.DeleteOffsetsRequest{Group: rows[0].Group}
-	for _, m := range rows {
-		request.AddPartition(m.Topic, m.ID)
-	}
-	response, err := b.DeleteOffsets(request)
-	if err != nil {
-		return codes{}, err
-	}
-	return codes{response.ErrorCode, response.Errors}, nil
-}
-
 // writeRows sends one request for rows of one group, and again for those that may be retried.
 func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*conn, []*reset.Move) (codes, error)) {
 	c := w.client
 	var giveUp time.Time
 	mayHaveLanded, movedAway := false, false
-	for wait := 50 * time.Millisecond; len(rows) > 0; wait = min(2*wait, time.Second) {
+	delays := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for len(rows) > 0 {
 		group := rows[0].Group
 		var answer codes
 		addr, sendErr := c.coordinator(ctx, group)
@@ -162,7 +143,7 @@ func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*c
 			c.routes.setCoordinator(group, "")
 		}
 		rows, giveUp = retry, cmp.Or(giveUp, time.Now().Add(w.retryFor))
-		if len(rows) == 0 || time.Now().After(giveUp) || !w.pause(ctx, wait) {
+		if len(rows) == 0 || time.Now().After(giveUp) || !w.pause(ctx, delays.NextBackOff()) {
 			return
 		}
 	}

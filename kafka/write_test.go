@@ -50,7 +50,7 @@ func TestGroupsLateInALongPlanAreRetriedToo(t *testing.T) {
 		}}
 		return response, nil, true
 	})
-	w := writer{client: client, slots: make(chan struct{}, 2), retryFor: 50 * time.Millisecond}
+	w := writer{client: client, state: &offsets.ClusterState{}, slots: make(chan struct{}, 2), retryFor: 50 * time.Millisecond}
 	w.write(t.Context(), moves)
 	for _, m := range moves {
 		if m.Result != reset.Acknowledged {
@@ -63,7 +63,7 @@ func TestRowThatWasNeverSentSaysWhy(t *testing.T) {
 	_, client, moves := planOnFake(t, 1)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("the database is gone"))
-	client.Write(ctx, moves)
+	client.Write(ctx, moves, &offsets.ClusterState{})
 	if m := moves[0]; m.Result != reset.Refused || m.Cause != "not sent: the database is gone" {
 		t.Fatalf("the row is %s: %s", m.Result, m.Cause)
 	}

@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,54 +11,71 @@ import (
 	"tidemark/internal/usererr"
 )
 
+// The errors of a log that the cluster does not have.
+var (
+	ErrNoTopic     = errors.New("no such topic")
+	ErrNoPartition = errors.New("no such partition")
+)
+
 // ClusterState is what one read of a cluster found.
 type ClusterState struct {
 	ClusterID    string
 	Brokers      int
 	Groups       []Group // in name order
 	Topics       map[string]*Topic
-	Gaps         []string          // reasons why groups may be missing from Groups
-	SourceErrors map[string]string // why a source's groups are, by source
+	Gaps         []error          // reasons why groups may be missing from Groups
+	SourceErrors map[string]error // why a source's groups are, by source
 }
 
-// Group finds a group. One that the reading lacks comes back as Missing, unless there are gaps.
-func (r *ClusterState) Group(name string) *Group {
-	i, found := slices.BinarySearchFunc(r.Groups, name, func(g Group, want string) int {
+// Group finds a group. One that the state lacks comes back as Missing, unless there are gaps.
+func (s *ClusterState) Group(name string) *Group {
+	i, found := slices.BinarySearchFunc(s.Groups, name, func(g Group, want string) int {
 		return strings.Compare(g.Name, want)
 	})
-	switch {
-	case found:
-		return &r.Groups[i]
-	case Source(name) != "":
-		if problem := r.SourceErrors[Source(name)]; problem != "" {
-			return &Group{Name: name, Problem: problem}
-		}
-	case len(r.Gaps) > 0:
-		return &Group{Name: name, Problem: r.Gaps[0]}
+	if found {
+		return &s.Groups[i]
 	}
-	return &Group{Name: name, State: Dead}
+	absent := NewGroup(name, "")
+	switch {
+	case !absent.InKafka():
+		absent.Err = s.SourceErrors[absent.Source]
+	case len(s.Gaps) > 0:
+		absent.Err = s.Gaps[0]
+	}
+	if absent.Err == nil {
+		absent.State = Dead
+	}
+	return &absent
 }
 
-// Log finds a partition's log. One that the reading lacks comes back with the cause.
-func (r *ClusterState) Log(p Partition) *Log {
-	topic := r.Topics[p.Topic]
+// Log finds a partition's log. One that the state lacks comes back with the cause.
+func (s *ClusterState) Log(p Partition) *Log {
+	topic := s.Topics[p.Topic]
 	switch {
 	case topic == nil:
-		return &Log{Partition: p, Problem: "no such topic"}
-	case topic.Problem != "":
-		return &Log{Partition: p, Problem: topic.Problem}
+		return &Log{Partition: p, Err: ErrNoTopic}
+	case topic.Err != nil:
+		return &Log{Partition: p, Err: topic.Err}
 	case p.ID < 0 || int(p.ID) >= len(topic.Logs):
-		return &Log{Partition: p, Problem: "no such partition"}
+		return &Log{Partition: p, Err: ErrNoPartition}
 	}
 	return &topic.Logs[p.ID]
 }
 
-// Unread lists what the reading lacks of the groups that it was asked for.
-func (r *ClusterState) Unread() []string {
-	unread := slices.Concat(r.Gaps, slices.Sorted(maps.Values(r.SourceErrors)))
-	for i := range r.Groups {
-		if g := &r.Groups[i]; g.Problem != "" {
-			unread = append(unread, fmt.Sprintf("group %q cannot be read (%s)", g.Name, g.Problem))
+// SortedSourceErrors lists the errors of the sources, in the order of their names.
+func (s *ClusterState) SortedSourceErrors() (errs []error) {
+	for _, source := range slices.Sorted(maps.Keys(s.SourceErrors)) {
+		errs = append(errs, s.SourceErrors[source])
+	}
+	return errs
+}
+
+// Unread lists what the state lacks of the groups that it was asked for.
+func (s *ClusterState) Unread() []string {
+	unread := human.Errors(slices.Concat(s.Gaps, s.SortedSourceErrors()))
+	for i := range s.Groups {
+		if g := &s.Groups[i]; g.Err != nil {
+			unread = append(unread, fmt.Sprintf("group %q cannot be read (%s)", g.Name, g.Err))
 		} else if len(g.Positions) > 0 && CheckGroupName(g.Name) != nil {
 			unread = append(unread, fmt.Sprintf("group %.80q has a name that Tidemark cannot store", g.Name))
 		}
@@ -65,22 +83,22 @@ func (r *ClusterState) Unread() []string {
 	return unread
 }
 
-// CheckReadable refuses a group whose commits this reading does not hold.
+// CheckReadable refuses a group whose commits this read does not hold.
 func (g *Group) CheckReadable() error {
 	switch {
-	case g.Problem != "":
-		return usererr.Unavailable.Errorf("Group %s cannot be read: %s.", g.Name, g.Problem)
+	case g.Err != nil:
+		return usererr.Unavailable.Errorf("Group %s cannot be read: %s.", g.Name, g.Err)
 	case g.Missing():
 		return usererr.NotFound.Errorf("There is no group named %s.", g.Name)
-	case g.Type == Share:
-		return usererr.Invalid.Errorf("%s is a share group, and Tidemark does not handle their offsets.", g.Name)
+	case g.OffsetsUnsupported:
+		return usererr.Invalid.Errorf("%s is %s.", g.Name, g.WhyUnsupported())
 	}
 	return nil
 }
 
-// CheckComplete refuses a reading that lacks some of the groups that it was asked for.
-func (r *ClusterState) CheckComplete() error {
-	if unread := r.Unread(); len(unread) > 0 {
+// CheckComplete refuses a state that lacks some of the groups that it was asked for.
+func (s *ClusterState) CheckComplete() error {
+	if unread := s.Unread(); len(unread) > 0 {
 		return usererr.Unavailable.Errorf("Kafka gave only part of the answer: %s.", human.List(unread, len(unread)))
 	}
 	return nil

@@ -26,16 +26,34 @@ const (
 	Dead   = "Dead" // Kafka's word for a group that does not exist
 )
 
-// Group is one reading of a consumer group.
+// Group is a consumer group as one read found it.
 type Group struct {
-	Name             string
-	Type             GroupType
-	State            string // empty when unknown
-	Protocol         string // "consumer", "connect" and so on; empty if no member ever joined
-	Members          []Member
-	Positions        []Position // in partition order: those that Kafka lists a commit for, or that have an owner
-	PendingTxnCommit bool       // an open transaction holds a commit; a read that may be old does not see this
-	Problem          string     // why this reading of the group failed
+	Name      string // with its source, as GroupID spells it
+	Source    string // where its offsets live; empty for Kafka
+	Type      GroupType
+	State     string // empty when unknown
+	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
+	Members   []Member
+	Positions []Position // in partition order: those that Kafka lists a commit for, or that have an owner
+	Err       error      // why this read of the group failed
+
+	PendingTxnCommit   bool // an open transaction holds a commit; only a read with require_stable sees this
+	MembersHidden      bool // it may have members that Tidemark cannot list
+	OffsetsUnsupported bool // Tidemark neither reads nor writes the offsets of its type
+}
+
+// NewGroup returns a group of which only the name is known so far.
+func NewGroup(name, state string) Group {
+	source := ParseGroupID(name).Source
+	return Group{Name: name, Source: source, State: state, MembersHidden: source != ""}
+}
+
+// InKafka reports whether Kafka holds the group's offsets, and not a source.
+func (g *Group) InKafka() bool { return g.Source == "" }
+
+// WhyUnsupported words OffsetsUnsupported, to follow "it is".
+func (g *Group) WhyUnsupported() string {
+	return "a " + string(g.Type) + " group, and Tidemark does not handle their offsets"
 }
 
 // Member is one consumer of a group.
@@ -46,16 +64,11 @@ type Member struct {
 }
 
 // Missing reports whether Kafka answered that there is no such group.
-func (g *Group) Missing() bool { return g.Problem == "" && g.State == Dead }
+func (g *Group) Missing() bool { return g.Err == nil && g.State == Dead }
 
 // HasMembers reports whether consumers have joined, even ones that Tidemark cannot list.
 func (g *Group) HasMembers() bool {
 	return len(g.Members) > 0 || g.State != Empty && g.State != Dead && g.State != ""
-}
-
-// MembersHidden reports whether the group has a type whose members sarama cannot describe, or lives in a source.
-func (g *Group) MembersHidden() bool {
-	return (g.Type == Streams || g.Type == Share) && g.HasMembers() || Source(g.Name) != ""
 }
 
 // Unsubscribed reports whether the group is running, but none of its members reads the topic.

@@ -88,7 +88,7 @@ type Log struct {
 	Partition
 	TopicID    string // empty on brokers older than 2.8
 	Watermarks Maybe[Range]
-	Problem    string // why the span is unknown
+	Err        error // why the span is unknown
 }
 
 // Start returns the log's first offset.
@@ -116,7 +116,7 @@ const ClockSkew = time.Minute
 
 // TimeOffset is the first offset whose record is not older than some time.
 type TimeOffset struct {
-	Offset  Maybe[int64] // unknown when every record is older
-	Time    time.Time    // of that record
-	Problem string
+	Offset Maybe[int64] // unknown when every record is older
+	Time   time.Time    // of that record
+	Err    error
 }

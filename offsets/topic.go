@@ -9,7 +9,7 @@ type Topic struct {
 	Internal   bool
 	Logs       []Log
 	Placements []Placement
-	Problem    string // why there are no logs
+	Err        error // why there are no logs
 }
 
 // IsInternal reports whether a topic is Kafka's own, or by convention that of a tool such as the schema registry.
@@ -53,5 +53,5 @@ func (t *Topic) Size() Maybe[int64] {
 		}
 		size += t.Logs[i].Watermarks.Value.End - t.Logs[i].Watermarks.Value.Start
 	}
-	return Maybe[int64]{size, t.Problem == ""}
+	return Maybe[int64]{size, t.Err == nil}
 }

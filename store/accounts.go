@@ -13,20 +13,10 @@ import (
 	"tidemark/offsets/audit"
 )
 
-// Account is someone who can sign in.
-type Account struct {
-	ID           int64
-	Name         string
-	PasswordHash []byte // nil until one is set, and with single sign-on
-	Grants       access.Grants
-	Disabled     bool
-	Subject      string // at the identity provider; empty for an account of our own
-}
-
 const accountColumns = `a.id, a.name, a.password_hash, a.grants, a.disabled, coalesce(a.subject, '') `
 
-func oneAccount(rows pgx.Rows, _ error) (*Account, error) {
-	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Account])
+func oneAccount(rows pgx.Rows, _ error) (*access.Account, error) {
+	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[access.Account])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, usererr.SignedOut.Errorf("Sign in first.")
 	}
@@ -34,21 +24,21 @@ func oneAccount(rows pgx.Rows, _ error) (*Account, error) {
 }
 
 // AccountNamed finds an account by its name, in any letter case.
-func (s *Store) AccountNamed(ctx context.Context, name string) (*Account, error) {
+func (s *Store) AccountNamed(ctx context.Context, name string) (*access.Account, error) {
 	return oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE lower(name) = lower($1)`, name))
 }
 
 // Account finds an account by its id.
-func (s *Store) Account(ctx context.Context, id int64) (*Account, error) {
+func (s *Store) Account(ctx context.Context, id int64) (*access.Account, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE id = $1`, id)
-	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Account])
+	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[access.Account])
 	return account, orNotFound(err, "account", id)
 }
 
 // Accounts lists the accounts.
-func (s *Store) Accounts(ctx context.Context) ([]*Account, error) {
+func (s *Store) Accounts(ctx context.Context) ([]*access.Account, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a ORDER BY disabled, lower(name)`)
-	accounts, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Account])
+	accounts, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[access.Account])
 	return accounts, wrap("listing accounts", err)
 }
 
@@ -83,7 +73,7 @@ func (s *Store) AddSetupLink(ctx context.Context, link Link) error {
 var ErrBadLink = usererr.Invalid.Errorf("This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.")
 
 // LinkedAccount finds the account whose password a link sets.
-func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*Account, error) {
+func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*access.Account, error) {
 	account, err := oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM live_accounts a JOIN setup_links ON account_id = id
 		WHERE secret_hash = $1 AND expires_at > now()`, linkHash))
 	if usererr.SignedOut.Is(err) {
@@ -93,7 +83,7 @@ func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*Account, e
 }
 
 // CreateFirstAccount uses up every setup link to create an account, and fills in its id.
-func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account *Account, entry *audit.Entry) error {
+func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account *access.Account, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `LOCK accounts IN EXCLUSIVE MODE`); err != nil {
 			return err
@@ -112,7 +102,7 @@ func (s *Store) CreateFirstAccount(ctx context.Context, linkHash []byte, account
 
 // SaveAccount creates an account, or changes its grants and whether it is disabled. Disabling it ends its sign-ins,
 // tokens and links for good. A new link, if one is given, replaces its others.
-func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, entry *audit.Entry) error {
+func (s *Store) SaveAccount(ctx context.Context, account *access.Account, link *Link, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) (err error) {
 		if link != nil {
 			if err := claimSecret(ctx, tx, link.SecretHash); err != nil {
@@ -142,7 +132,7 @@ func (s *Store) SaveAccount(ctx context.Context, account *Account, link *Link, e
 
 // SaveOIDCAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in
 // the rest of it. Without grants, it creates none. The entry is appended if the account is new or its grants have changed.
-func (s *Store) SaveOIDCAccount(ctx context.Context, account *Account, until time.Time, entry *audit.Entry) error {
+func (s *Store) SaveOIDCAccount(ctx context.Context, account *access.Account, until time.Time, entry *audit.Entry) error {
 	return s.write(ctx, "saving an account", func(tx pgx.Tx) error {
 		var changed bool
 		err := tx.QueryRow(ctx, `WITH old AS (SELECT grants FROM accounts WHERE subject = $1)
@@ -162,7 +152,7 @@ func (s *Store) SaveOIDCAccount(ctx context.Context, account *Account, until tim
 }
 
 // SetPassword changes an account's password, and ends all its sign-ins and the links that would set it.
-func (s *Store) SetPassword(ctx context.Context, account *Account, entry *audit.Entry) error {
+func (s *Store) SetPassword(ctx context.Context, account *access.Account, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1), used AS (DELETE FROM setup_links WHERE account_id = $1)
 			UPDATE accounts SET password_hash = $2 WHERE id = $1`, account.ID, account.PasswordHash)

@@ -123,15 +123,8 @@ func (s *Store) LastRead(ctx context.Context, cluster string, chunk int32, at ti
 	return read, wrap("reading the history", err)
 }
 
-// GoneGroup is a group that history remembers, and that has no commits now.
-type GoneGroup struct {
-	Name     string
-	Topics   []string
-	LastSeen time.Time // the last moment at which history has its offsets
-}
-
 // GoneGroups lists the groups that have lost all their commits, the latest first. Slice.Search looks in their names and topics.
-func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter) (groups []GoneGroup, total int, err error) {
+func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter) (groups []history.GoneGroup, total int, err error) {
 	// It starts from the few series that have ended, since the list of groups asks whenever a search finds nothing.
 	commits := ` FROM history_series WHERE cluster = $1 AND kind = 'commits' AND ` + within("$6")
 	rows, _ := s.pool.Query(ctx, `
@@ -142,7 +135,7 @@ func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter
 			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
 		) whole
 		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group, filter.Search, filter.Skip, filter.Limit, filter.Within)
-	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g GoneGroup, err error) {
+	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g history.GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)
 	})
 	return groups, total, wrap("listing vanished groups", err)

@@ -4,38 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/sharing"
 )
-
-// Share is a link to a view of lag, without its secret.
-type Share struct {
-	ID        int64
-	Cluster   string
-	Account   int64
-	Actor     string
-	Scope     ShareScope
-	Frozen    bool
-	CreatedAt time.Time
-	ExpiresAt time.Time
-}
-
-// ShareScope is one group, or the groups that pass a filter.
-type ShareScope struct {
-	Group  string `json:"group,omitempty"`
-	Search string `json:"q,omitempty"`
-	Show   string `json:"show,omitempty"`
-}
 
 const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NOT NULL, created_at, expires_at FROM shares WHERE expires_at > now() `
 
 // CreateShare stores a link, with what it shows if that is frozen, and fills in its id and time. It clears out expired ones.
-func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte, frozen json.RawMessage, entry *audit.Entry) error {
+func (s *Store) CreateShare(ctx context.Context, share *sharing.Link, secretHash []byte, frozen json.RawMessage, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		if err := claimSecret(ctx, tx, secretHash); err != nil {
 			return err
@@ -50,9 +31,9 @@ func (s *Store) CreateShare(ctx context.Context, share *Share, secretHash []byte
 var ErrNoShare = usererr.NotFound.Errorf("This link is wrong, has expired or was revoked. Ask for a new one.")
 
 // ShareBySecret finds a link that has not expired.
-func (s *Store) ShareBySecret(ctx context.Context, secretHash []byte) (*Share, error) {
+func (s *Store) ShareBySecret(ctx context.Context, secretHash []byte) (*sharing.Link, error) {
 	rows, _ := s.pool.Query(ctx, selectShares+`AND secret_hash = $1`, secretHash)
-	share, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Share])
+	share, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[sharing.Link])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoShare
 	}
@@ -66,9 +47,9 @@ func (s *Store) FrozenShare(ctx context.Context, id int64) (frozen json.RawMessa
 }
 
 // Shares lists a cluster's links, newest first: one account's, or all.
-func (s *Store) Shares(ctx context.Context, cluster string, account offsets.Maybe[int64]) ([]*Share, error) {
+func (s *Store) Shares(ctx context.Context, cluster string, account offsets.Maybe[int64]) ([]*sharing.Link, error) {
 	rows, _ := s.pool.Query(ctx, selectShares+`AND cluster = $1 AND ($2::bigint IS NULL OR account_id = $2) ORDER BY id DESC`, cluster, account.Pointer())
-	shares, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Share])
+	shares, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[sharing.Link])
 	return shares, wrap("listing links", err)
 }
 

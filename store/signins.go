@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"time"
+
+	"tidemark/offsets/access"
 )
 
 // AccountSignedIn finds the account of a sign-in that has not expired.
-func (s *Store) AccountSignedIn(ctx context.Context, secretHash []byte) (*Account, error) {
+func (s *Store) AccountSignedIn(ctx context.Context, secretHash []byte) (*access.Account, error) {
 	return oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM live_accounts a JOIN sign_ins ON account_id = id
 		WHERE secret_hash = $1 AND expires_at > now()`, secretHash))
 }

@@ -3,21 +3,13 @@ package store
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
 )
-
-// Token is an API token, without its secret.
-type Token struct {
-	ID        int64
-	Name      string
-	CreatedAt time.Time
-	UsedAt    *time.Time
-}
 
 // CreateToken stores an account's new token with its audit entry.
 func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, secretHash []byte, entry *audit.Entry) error {
@@ -31,9 +23,9 @@ func (s *Store) CreateToken(ctx context.Context, accountID int64, name string, s
 }
 
 // Tokens lists an account's tokens.
-func (s *Store) Tokens(ctx context.Context, accountID int64) ([]Token, error) {
+func (s *Store) Tokens(ctx context.Context, accountID int64) ([]access.Token, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT id, name, created_at, used_at FROM tokens WHERE account_id = $1 ORDER BY id`, accountID)
-	tokens, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Token])
+	tokens, err := pgx.CollectRows(rows, pgx.RowToStructByPos[access.Token])
 	return tokens, wrap("listing tokens", err)
 }
 
@@ -45,7 +37,7 @@ func (s *Store) RevokeToken(ctx context.Context, accountID, id int64, entry *aud
 }
 
 // UseToken finds a token's name and its account, and notes, to the minute, that it was used.
-func (s *Store) UseToken(ctx context.Context, secretHash []byte) (account Account, name string, err error) {
+func (s *Store) UseToken(ctx context.Context, secretHash []byte) (account access.Account, name string, err error) {
 	err = s.pool.QueryRow(ctx, `
 		WITH used AS (UPDATE tokens SET used_at = now() WHERE secret_hash = $1 AND coalesce(used_at < now() - interval '1 minute', true))
 		SELECT a.id, a.name, a.grants, tokens.name FROM tokens JOIN live_accounts a ON a.id = account_id WHERE secret_hash = $1`,

@@ -9,7 +9,7 @@ package web
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "tidemark/store"
+import "tidemark/offsets/access"
 
 // SignInPage asks for a name and a password.
 func SignInPage(form Form, needsSetup, singleSignOn bool) templ.Component {
@@ -317,7 +317,7 @@ func WelcomePage(form Form) templ.Component {
 }
 
 // AccountPage lets someone manage their tokens, change their password or sign out.
-func AccountPage(tokens []store.Token, newSecret string, form Form) templ.Component {
+func AccountPage(tokens []access.Token, newSecret string, form Form) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -461,7 +461,7 @@ func AccountPage(tokens []store.Token, newSecret string, form Form) templ.Compon
 	})
 }
 
-func tokenCard(tokens []store.Token, form Form) templ.Component {
+func tokenCard(tokens []access.Token, form Form) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

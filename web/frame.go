@@ -8,13 +8,11 @@ import (
 	"net/url"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
-	"tidemark/internal/ops"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
 )
 
 // Frame is what surrounds every page.
@@ -26,13 +24,13 @@ type Frame struct {
 	Zone   *time.Location
 	Shared bool // the page is that of a share link
 
-	Actor    auth.Actor // zero when nobody has signed in
+	Actor    access.Actor // zero when nobody has signed in
 	Cluster  string
 	Clusters []string // that the actor may see
 	Rights   access.Rights
-	ops.Policy
-	View *monitor.View // nil unless the actor may see the cluster
-	Demo []DemoGroup   // empty outside the demo
+	access.Policy
+	View *overview.View // nil unless the actor may see the cluster
+	Demo []DemoGroup    // empty outside the demo
 }
 
 // DemoGroup is a group whose consumers a visitor to the demo can stop and start.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -29,7 +29,7 @@ type PositionRows struct {
 
 // GroupDetail is what the page of a group shows.
 type GroupDetail struct {
-	*monitor.Group
+	*overview.Group
 	Rows   PositionRows
 	Plans  []*reset.Plan
 	Events []*audit.Entry
@@ -90,7 +90,7 @@ func GroupPage(g GroupDetail) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if g.Type != offsets.Share {
+			if !g.OffsetsUnsupported {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<span class=\"row end\"><a class=\"btn\" href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -152,7 +152,7 @@ func GroupPage(g GroupDetail) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					if offsets.Source(g.Name) != "" {
+					if !g.InKafka() {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<a class=\"btn\" href=\"")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
@@ -219,7 +219,7 @@ func GroupPage(g GroupDetail) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if g.Type != offsets.Share {
+			if !g.OffsetsUnsupported {
 				templ_7745c5c3_Err = groupFacts(g.Group).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -315,7 +315,7 @@ func chartPartitions(g GroupDetail) []string {
 	return names
 }
 
-func groupFacts(g *monitor.Group) templ.Component {
+func groupFacts(g *overview.Group) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -379,7 +379,7 @@ func groupFacts(g *monitor.Group) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if source := offsets.Source(g.Name); source != "" {
+		if source := g.Source; source != "" {
 			templ_7745c5c3_Err = fact("Offsets live in", source, "", "a source, which Tidemark only reads").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -420,7 +420,7 @@ func groupNotes(g GroupDetail) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if g.Missed != "" {
+		if g.Missed != nil {
 			templ_7745c5c3_Var14 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -438,9 +438,9 @@ func groupNotes(g GroupDetail) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var15 string
-				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(g.Missed))
+				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(g.Missed.Error()))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `group.templ`, Line: 126, Col: 38}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `group.templ`, Line: 126, Col: 46}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 				if templ_7745c5c3_Err != nil {
@@ -457,13 +457,13 @@ func groupNotes(g GroupDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if g.Problem != "" {
-			templ_7745c5c3_Err = note("bad", "The group cannot be read: "+g.Problem+".").Render(ctx, templ_7745c5c3_Buffer)
+		if g.Err != nil {
+			templ_7745c5c3_Err = note("bad", "The group cannot be read: "+g.Err.Error()+".").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if g.Type == offsets.Share {
+		if g.OffsetsUnsupported {
 			templ_7745c5c3_Var16 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -482,7 +482,7 @@ func groupNotes(g GroupDetail) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = note("dim", "This is a share group. Tidemark lists it, but does not show or move its offsets.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = note("dim", "This is a "+string(g.Type)+" group. Tidemark lists it, but does not show or move its offsets.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -576,7 +576,7 @@ func groupNotes(g GroupDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if g.Committing && offsets.Source(g.Name) == "" {
+		if g.Committing && g.InKafka() {
 			templ_7745c5c3_Var22 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -600,7 +600,7 @@ func groupNotes(g GroupDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if g.Type == offsets.Streams && g.MembersHidden() {
+		if g.Type == offsets.Streams && g.MembersHidden {
 			templ_7745c5c3_Err = note("dim", "The members of a streams group are not available to Tidemark, so owners are not shown.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -726,7 +726,7 @@ func positionTable(g GroupDetail) templ.Component {
 	})
 }
 
-func positionRow(g *monitor.Group, i int) templ.Component {
+func positionRow(g *overview.Group, i int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -836,9 +836,9 @@ func positionRow(g *monitor.Group, i int) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var34 string
-			templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(p.Log.Problem)
+			templ_7745c5c3_Var34, templ_7745c5c3_Err = templ.JoinStringErrs(human.Error(p.Log.Err))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `group.templ`, Line: 211, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `group.templ`, Line: 211, Col: 61}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var34))
 			if templ_7745c5c3_Err != nil {

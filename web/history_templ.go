@@ -13,19 +13,19 @@ import (
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
-	"tidemark/store"
+	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
 )
 
 // MomentDetail is a group at a past moment.
 type MomentDetail struct {
 	Name  string
 	Asked time.Time
-	Then  *health.Health // nil until a moment has been found
-	Now   *monitor.Group // nil if the group is gone
+	Then  *health.Health  // nil until a moment has been found
+	Now   *overview.Group // nil if the group is gone
 	Rows  PositionRows
 }
 
@@ -426,7 +426,7 @@ func momentTable(d MomentDetail) templ.Component {
 }
 
 // GoneGroupsPage lists the groups that have vanished.
-func GoneGroupsPage(groups []store.GoneGroup, paging Paging) templ.Component {
+func GoneGroupsPage(groups []history.GoneGroup, paging Paging) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -509,7 +509,7 @@ func GoneGroupsPage(groups []store.GoneGroup, paging Paging) templ.Component {
 	})
 }
 
-func goneTable(groups []store.GoneGroup) templ.Component {
+func goneTable(groups []history.GoneGroup) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -610,7 +610,7 @@ func goneTable(groups []store.GoneGroup) templ.Component {
 }
 
 // GoneGroupPage shows what is left of a group that has vanished. Gone is nil once its history has been dropped.
-func GoneGroupPage(name string, gone *store.GoneGroup, events []*audit.Entry) templ.Component {
+func GoneGroupPage(name string, gone *history.GoneGroup, events []*audit.Entry) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

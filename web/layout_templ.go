@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/internal/monitor"
+	"tidemark/offsets/overview"
 	"tidemark/static"
 )
 
@@ -480,7 +480,7 @@ func header(frame *Frame, section string) templ.Component {
 	})
 }
 
-func freshness(view *monitor.View) templ.Component {
+func freshness(view *overview.View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -502,7 +502,7 @@ func freshness(view *monitor.View) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		switch {
-		case view.Problem != "":
+		case view.Err != nil:
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<span class=\"bad\">● Kafka unreachable</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -16,8 +16,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
 )
 
 func rateText(rate offsets.Maybe[float64]) string {
@@ -47,7 +47,7 @@ func retentionText(s offsets.TopicSettings) string {
 	return strings.Join(limits, " or ")
 }
 
-func topicTags(t *monitor.Topic) templ.Component {
+func topicTags(t *overview.Topic) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -65,8 +65,8 @@ func topicTags(t *monitor.Topic) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		offline, shrunk := t.CountUnhealthy()
-		if t.Problem != "" {
-			templ_7745c5c3_Err = tag("warn", t.Problem).Render(ctx, templ_7745c5c3_Buffer)
+		if t.Err != nil {
+			templ_7745c5c3_Err = tag("warn", t.Err.Error()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -94,7 +94,7 @@ func topicTags(t *monitor.Topic) templ.Component {
 }
 
 // TopicsPage lists topics, with those in trouble first.
-func TopicsPage(view *monitor.View, topics []*monitor.Topic, paging Paging) templ.Component {
+func TopicsPage(view *overview.View, topics []*overview.Topic, paging Paging) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -246,7 +246,7 @@ func TopicsPage(view *monitor.View, topics []*monitor.Topic, paging Paging) temp
 	})
 }
 
-func topicTable(topics []*monitor.Topic) templ.Component {
+func topicTable(topics []*overview.Topic) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -419,7 +419,7 @@ func topicTable(topics []*monitor.Topic) templ.Component {
 	})
 }
 
-func readerNames(groups []*monitor.Group, most int) []string {
+func readerNames(groups []*overview.Group, most int) []string {
 	names := make([]string, min(len(groups), most))
 	for i := range names {
 		names[i] = groups[i].Name
@@ -428,7 +428,7 @@ func readerNames(groups []*monitor.Group, most int) []string {
 }
 
 // TopicPage shows a topic's partitions, and the groups that read it.
-func TopicPage(t *monitor.Topic, paging Paging) templ.Component {
+func TopicPage(t *overview.Topic, paging Paging) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -594,7 +594,7 @@ func TopicPage(t *monitor.Topic, paging Paging) templ.Component {
 	})
 }
 
-func partitionTable(t *monitor.Topic, paging Paging) templ.Component {
+func partitionTable(t *overview.Topic, paging Paging) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -854,7 +854,7 @@ func partitionTable(t *monitor.Topic, paging Paging) templ.Component {
 
 const maxReaders = 100
 
-func readerTable(t *monitor.Topic) templ.Component {
+func readerTable(t *overview.Topic) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/demo"
 	"tidemark/internal/ops"
 	"tidemark/kafka"
+	"tidemark/offsets/access"
 )
 
 type demoCommand struct {
@@ -46,7 +47,7 @@ func (d *demoCommand) Run(ctx context.Context) error {
 	defer shop.Close()
 	cluster := ops.NewCluster(ops.Config{
 		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
-		URL: ownURL + "/", Policy: ops.Policy{Sandbox: true},
+		URL: ownURL + "/", Policy: access.Policy{Sandbox: true},
 		Schedule: ops.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
 	}, db)
 	if err := shop.MakeUpHistory(ctx, cluster); err != nil {

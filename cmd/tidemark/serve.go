@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -106,7 +105,6 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	for _, cluster := range config.Clusters {
 		wg.Go(func() { cluster.Run(running) })
 	}
-	wg.Go(func() { giveMemoryBack(running) })
 
 	config.Closing = ctx.Done()
 	server := &http.Server{Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
@@ -127,16 +125,5 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 			time.AfterFunc(time.Minute, cancel)
 		})
 		return server.Shutdown(grace)
-	}
-}
-
-// giveMemoryBack returns what reads and large plans have finished with. Go would hold on to it for minutes, and a read needs it for a moment.
-func giveMemoryBack(ctx context.Context) {
-	for tick := time.Tick(5 * time.Second); ; debug.FreeOSMemory() {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
 	}
 }

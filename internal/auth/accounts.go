@@ -25,9 +25,9 @@ func linkWith(secret string) *store.Link {
 var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
 
 func checkName(name string) error {
-	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, System) {
+	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, access.System) {
 		return usererr.InField("name", usererr.Invalid.Errorf(
-			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", System))
+			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", access.System))
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func (s *Service) NewSetupSecret(ctx context.Context) (string, error) {
 
 // SetUp creates the first admin, and returns the secret of their sign-in.
 func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) (secret string, err error) {
-	account := &store.Account{Name: strings.TrimSpace(name), Grants: access.Everything()}
+	account := &access.Account{Name: strings.TrimSpace(name), Grants: access.Everything()}
 	if err := checkName(account.Name); err != nil {
 		return "", err
 	}
@@ -78,16 +78,8 @@ func (s *Service) Accept(ctx context.Context, linkSecret, password string) (stri
 	return s.setPassword(ctx, account, password)
 }
 
-// NeedAdmin refuses anyone but an admin without limits.
-func (a Actor) NeedAdmin() error {
-	if !a.Grants.IsAdmin() {
-		return usererr.Forbidden.Errorf("This needs the admin role, on all clusters.")
-	}
-	return nil
-}
-
 // Accounts lists the accounts, for an admin.
-func (s *Service) Accounts(ctx context.Context, actor Actor) ([]*store.Account, error) {
+func (s *Service) Accounts(ctx context.Context, actor access.Actor) ([]*access.Account, error) {
 	if err := actor.NeedAdmin(); err != nil {
 		return nil, err
 	}
@@ -95,7 +87,7 @@ func (s *Service) Accounts(ctx context.Context, actor Actor) ([]*store.Account, 
 }
 
 // Account returns one account, to an admin.
-func (s *Service) Account(ctx context.Context, actor Actor, id int64) (*store.Account, error) {
+func (s *Service) Account(ctx context.Context, actor access.Actor, id int64) (*access.Account, error) {
 	if err := actor.NeedAdmin(); err != nil {
 		return nil, err
 	}
@@ -115,8 +107,8 @@ func checkGrants(grants access.Grants) error {
 }
 
 // Invite creates an account, with a link that sets its password. Given the same secret again, it returns the account that it made.
-func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants access.Grants, linkSecret string) (*store.Account, error) {
-	account := &store.Account{Name: strings.TrimSpace(name), Grants: grants}
+func (s *Service) Invite(ctx context.Context, actor access.Actor, name string, grants access.Grants, linkSecret string) (*access.Account, error) {
+	account := &access.Account{Name: strings.TrimSpace(name), Grants: grants}
 	if err := cmp.Or(actor.NeedAdmin(), checkName(account.Name), checkGrants(grants)); err != nil {
 		return nil, err
 	}
@@ -127,7 +119,7 @@ func (s *Service) Invite(ctx context.Context, actor Actor, name string, grants a
 	return account, err
 }
 
-func accountEntry(actor, what string, account *store.Account) *audit.Entry {
+func accountEntry(actor, what string, account *access.Account) *audit.Entry {
 	return &audit.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + "."}
 }
 
@@ -139,7 +131,7 @@ type Change struct {
 }
 
 // ChangeAccount changes an account, and returns it.
-func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, change Change) (account *store.Account, err error) {
+func (s *Service) ChangeAccount(ctx context.Context, actor access.Actor, id int64, change Change) (account *access.Account, err error) {
 	if account, err = s.Account(ctx, actor, id); err != nil {
 		return nil, err
 	}
@@ -173,7 +165,7 @@ func (s *Service) ChangeAccount(ctx context.Context, actor Actor, id int64, chan
 func (s *Service) Recover(ctx context.Context, name string) (string, error) {
 	account, err := s.store.AccountNamed(ctx, name)
 	if usererr.SignedOut.Is(err) {
-		account, err = &store.Account{Name: name}, checkName(name)
+		account, err = &access.Account{Name: name}, checkName(name)
 	}
 	if err != nil {
 		return "", err
@@ -183,5 +175,5 @@ func (s *Service) Recover(ctx context.Context, name string) (string, error) {
 	}
 	account.Grants, account.Disabled = access.Everything(), false
 	secret := rand.Text()
-	return secret, s.store.SaveAccount(ctx, account, linkWith(secret), accountEntry(System+" (shell)", "recovered", account))
+	return secret, s.store.SaveAccount(ctx, account, linkWith(secret), accountEntry(access.System+" (shell)", "recovered", account))
 }

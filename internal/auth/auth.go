@@ -23,16 +23,6 @@ const SignInLife = 7 * 24 * time.Hour
 
 const passwordCost = 11
 
-// System is the name under which Tidemark's own doings are audited. No account may take it.
-const System = "tidemark"
-
-// Actor is whoever asks for an operation.
-type Actor struct {
-	Name      string // as the audit log gives it
-	AccountID int64  // 0 for the demo and the admin token
-	Grants    access.Grants
-}
-
 // Service signs people in.
 type Service struct {
 	AdminToken string // if set, an API token that needs no account
@@ -72,10 +62,10 @@ func (s *Service) SignIn(ctx context.Context, name, password string) (string, er
 	return s.startSignIn(ctx, account, SignInLife)
 }
 
-func (s *Service) checkPassword(ctx context.Context, name, password string) (*store.Account, error) {
+func (s *Service) checkPassword(ctx context.Context, name, password string) (*access.Account, error) {
 	account, err := s.store.AccountNamed(ctx, strings.TrimSpace(name))
 	if usererr.SignedOut.Is(err) || err == nil && (account.Disabled || account.PasswordHash == nil) {
-		account, err = &store.Account{PasswordHash: s.decoy()}, nil
+		account, err = &access.Account{PasswordHash: s.decoy()}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -86,18 +76,18 @@ func (s *Service) checkPassword(ctx context.Context, name, password string) (*st
 	return account, nil
 }
 
-func (s *Service) startSignIn(ctx context.Context, account *store.Account, life time.Duration) (string, error) {
+func (s *Service) startSignIn(ctx context.Context, account *access.Account, life time.Duration) (string, error) {
 	secret := rand.Text()
 	return secret, s.store.AddSignIn(ctx, Digest(secret), account.ID, life)
 }
 
 // SignedIn returns who a sign-in belongs to.
-func (s *Service) SignedIn(ctx context.Context, secret string) (Actor, error) {
+func (s *Service) SignedIn(ctx context.Context, secret string) (access.Actor, error) {
 	account, err := s.store.AccountSignedIn(ctx, Digest(secret))
 	if err != nil {
-		return Actor{}, err
+		return access.Actor{}, err
 	}
-	return Actor{Name: account.Name, AccountID: account.ID, Grants: account.Grants}, nil
+	return access.Actor{Name: account.Name, AccountID: account.ID, Grants: account.Grants}, nil
 }
 
 // SignOut ends a sign-in.
@@ -106,7 +96,7 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 }
 
 // ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
-func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next string) (string, error) {
+func (s *Service) ChangePassword(ctx context.Context, actor access.Actor, current, next string) (string, error) {
 	account, err := s.checkPassword(ctx, actor.Name, current)
 	if usererr.Invalid.Is(err) {
 		return "", usererr.InField("current", usererr.Invalid.Errorf("The current password is wrong."))
@@ -117,7 +107,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor Actor, current, next
 	return s.setPassword(ctx, account, next)
 }
 
-func (s *Service) setPassword(ctx context.Context, account *store.Account, password string) (secret string, err error) {
+func (s *Service) setPassword(ctx context.Context, account *access.Account, password string) (secret string, err error) {
 	if account.PasswordHash, err = hashPassword(password); err != nil {
 		return "", err
 	}

@@ -19,7 +19,6 @@ import (
 
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
-	"tidemark/store"
 )
 
 // The provider is asked only at sign-in, so what it said then is trusted for a limited time.
@@ -84,7 +83,7 @@ func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string)
 		slog.WarnContext(ctx, "single sign-on failed", "error", err)
 		return "", usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause.")
 	}
-	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), accountEntry(System+" (single sign-on)", "changed", account)); err != nil {
+	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), accountEntry(access.System+" (single sign-on)", "changed", account)); err != nil {
 		return "", err
 	}
 	switch {
@@ -96,7 +95,7 @@ func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string)
 	return s.startSignIn(ctx, account, outsideSignInLife)
 }
 
-func (o *OIDC) identify(ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string) (*store.Account, error) {
+func (o *OIDC) identify(ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string) (*access.Account, error) {
 	token, err := config.Exchange(ctx, code, oauth2.VerifierOption(flow.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // whose text may repeat the request
 		return nil, fmt.Errorf("the token endpoint answered %s %s", refusal.Response.Status, refusal.ErrorCode)
@@ -115,7 +114,7 @@ func (o *OIDC) identify(ctx context.Context, provider *oidc.Provider, config *oa
 	if err := id.Claims(&claims); err != nil {
 		return nil, err
 	}
-	account := &store.Account{Subject: id.Issuer + " " + id.Subject, Name: fmt.Sprintf("user-%x", Digest(id.Subject)[:5])}
+	account := &access.Account{Subject: id.Issuer + " " + id.Subject, Name: fmt.Sprintf("user-%x", Digest(id.Subject)[:5])}
 	names := []string{gjson.GetBytes(claims, "preferred_username").Str, gjson.GetBytes(claims, "email").Str}
 	if i := slices.IndexFunc(names, func(name string) bool { return checkName(name) == nil }); i >= 0 {
 		account.Name = strings.TrimSpace(names[i])

@@ -9,14 +9,13 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
-	"tidemark/store"
 )
 
 // TokenPrefix starts the secret of every token, so that scanners can find one that has leaked.
 const TokenPrefix = "tm_"
 
 // CreateToken makes an API token that acts for the actor. Its secret is stored only as a hash.
-func (s *Service) CreateToken(ctx context.Context, actor Actor, name, secret string) error {
+func (s *Service) CreateToken(ctx context.Context, actor access.Actor, name, secret string) error {
 	name = strings.TrimSpace(name)
 	if name == "" {
 		return usererr.InField("token", usererr.Invalid.Errorf("Name the token after what will use it."))
@@ -28,20 +27,20 @@ func (s *Service) CreateToken(ctx context.Context, actor Actor, name, secret str
 }
 
 // Tokens lists the actor's tokens.
-func (s *Service) Tokens(ctx context.Context, actor Actor) ([]store.Token, error) {
+func (s *Service) Tokens(ctx context.Context, actor access.Actor) ([]access.Token, error) {
 	return s.store.Tokens(ctx, actor.AccountID)
 }
 
 // RevokeToken ends one of the actor's tokens.
-func (s *Service) RevokeToken(ctx context.Context, actor Actor, id int64) error {
+func (s *Service) RevokeToken(ctx context.Context, actor access.Actor, id int64) error {
 	return s.store.RevokeToken(ctx, actor.AccountID, id, &audit.Entry{Actor: actor.Name, Action: "token.revoked"})
 }
 
 // Bearer returns who an API token acts for, under a name that says which token it was.
-func (s *Service) Bearer(ctx context.Context, secret string) (Actor, error) {
+func (s *Service) Bearer(ctx context.Context, secret string) (access.Actor, error) {
 	if s.AdminToken != "" && subtle.ConstantTimeCompare(Digest(secret), Digest(s.AdminToken)) == 1 {
-		return Actor{Name: System + " (admin token)", Grants: access.Everything()}, nil
+		return access.Actor{Name: access.System + " (admin token)", Grants: access.Everything()}, nil
 	}
 	account, name, err := s.store.UseToken(ctx, Digest(secret))
-	return Actor{Name: account.Name + " (token " + name + ")", AccountID: account.ID, Grants: account.Grants}, err
+	return access.Actor{Name: account.Name + " (token " + name + ")", AccountID: account.ID, Grants: account.Grants}, err
 }

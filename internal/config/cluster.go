@@ -16,8 +16,9 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"tidemark/internal/ops"
-	"tidemark/internal/records"
+	"tidemark/internal/serde"
 	"tidemark/kafka"
+	"tidemark/offsets/access"
 )
 
 // Cluster is the settings of one cluster.
@@ -90,7 +91,7 @@ func (c Cluster) build(config *ops.Config) error {
 			return fmt.Errorf("%s: %w", c.CommandConfig, err)
 		}
 	}
-	config.Name, config.Policy = c.Name, ops.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, Sandbox: c.Sandbox}
+	config.Name, config.Policy = c.Name, access.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, Sandbox: c.Sandbox}
 	var errs [5]error
 	config.Kafka.Brokers, errs[0] = c.Brokers.addresses()
 	config.Kafka.TLS, errs[1] = c.TLS.build()
@@ -121,7 +122,7 @@ func (s *SASL) build() (*kafka.SASL, error) {
 	return sasl, err
 }
 
-func (r *Registry) build() (*records.Registry, error) {
+func (r *Registry) build() (*serde.Registry, error) {
 	if r == nil {
 		return nil, nil
 	}
@@ -133,5 +134,5 @@ func (r *Registry) build() (*records.Registry, error) {
 		address.User = url.UserPassword(r.Username, string(r.Password))
 	}
 	secured, err := r.TLS.build()
-	return records.NewRegistry(address, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secured, IdleConnTimeout: time.Minute}), err
+	return serde.NewRegistry(address, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secured, IdleConnTimeout: time.Minute}), err
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"tidemark/internal/api"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -199,7 +199,7 @@ func TestMetricsGiveNoSumThatLacksAPartition(t *testing.T) {
 	group := w.Group(full, 6)
 	w.Commit(group, empty, 7)
 	w.Member(group, full, empty)
-	w.viewed(group, func(g *monitor.Group) bool { return len(g.Positions) == 4 })
+	w.viewed(group, func(g *overview.Group) bool { return len(g.Positions) == 4 })
 	sum := fmt.Sprintf(`kafka_consumergroup_lag_sum{cluster="default",consumergroup=%q,topic=`, group)
 	Contains(t, m.metrics(), fmt.Sprintf("%s%q} 3", sum, empty))
 	lacks(t, m.metrics(), fmt.Sprintf("%s%q", sum, full))

@@ -10,11 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"tidemark/internal/monitor"
+	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -118,7 +119,7 @@ func TestEachTypeOfGroup(t *testing.T) {
 			for range want.joined {
 				leaves = append(leaves, JavaMember(t, group, topic, kind))
 			}
-			g := w.viewed(group, func(g *monitor.Group) bool {
+			g := w.viewed(group, func(g *overview.Group) bool {
 				owners := map[*offsets.Member]bool{nil: true}
 				for _, p := range g.Positions {
 					owners[p.Owner] = true
@@ -146,7 +147,7 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	w := apacheWorld(t)
 	topic, group := w.Topic(1, 5), Name("group")
 	JavaMember(t, group, topic, "share")
-	w.viewed(group, func(g *monitor.Group) bool { return g.Type == offsets.Share })
+	w.viewed(group, func(g *overview.Group) bool { return g.Type == offsets.Share })
 	Contains(t, w.site().get(groupURL(group)), "This is a share group")
 	_, err := w.ops.Preview(t.Context(), request(reset.ToEarliest, group, topic))
 	expectError(t, err, usererr.Invalid, "share group")
@@ -193,7 +194,7 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 				state, err := client.Read(t.Context(), query)
 				if err != nil {
 					t.Error(err)
-				} else if g := state.Group(group); g.Problem == "" && g.CommitOn(offsets.Partition{Topic: topic}).Value.Offset != 2 {
+				} else if g := state.Group(group); g.Err == nil && g.CommitOn(offsets.Partition{Topic: topic}).Value.Offset != 2 {
 					t.Errorf("client %d took the old coordinator's commit for the latest", i)
 				}
 			})
@@ -217,8 +218,8 @@ func TestBrokerDown(t *testing.T) {
 	apache.Kill(3)
 	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
 	// For a moment, the new coordinator may answer without the last commit.
-	w.viewed(group, func(g *monitor.Group) bool {
-		return g.Missed == "" && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(w.ops.View().Topics[topic].Logs[2].Problem, "no leader")
+	w.viewed(group, func(g *overview.Group) bool {
+		return g.Missed == nil && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(human.Error(w.ops.View().Topics[topic].Logs[2].Err), "no leader")
 	})
 	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
 

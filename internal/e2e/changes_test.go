@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
@@ -105,7 +104,7 @@ func TestAnOutsideMoveMakesAnAwaitingPlanStaleHoweverManyEventsFollow(t *testing
 	Check(t, SQL(w.database, `INSERT INTO audit (cluster, actor, action, subject, reason, detail, groups, row_count, since)
 		SELECT 'default', '(outside)', 'outside.rewind', '', '', '', ARRAY['other'], 0, now() FROM generate_series(1, 10001)`))
 	w.restart(func(*ops.Config) {})
-	plan, err := w.ops.As(auth.Actor{Name: "second", AccountID: 2, Grants: access.Everything()}).Approve(t.Context(), ops.Approval{Plan: plan.ID})
+	plan, err := w.ops.As(access.Actor{Name: "second", AccountID: 2, Grants: access.Everything()}).Approve(t.Context(), ops.Approval{Plan: plan.ID})
 	Check(t, err)
 	Equal(t, "the state after "+plan.Detail, plan.State, reset.Stale)
 	w.expectCommits(group, topic, "0:900")

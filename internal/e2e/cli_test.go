@@ -20,9 +20,9 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/cli"
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -178,7 +178,7 @@ func TestAwkwardNamesWorkInEveryCommandAndFile(t *testing.T) {
 	topic, m := w.Topic(1, 100), w.terminal()
 	for _, name := range []string{"dc-1/tx", "a@b", "a&b", "50%", "..", "<b>x</b>", "=1+1", `a, "b"`, "red\x1b[31m"} {
 		w.Commit(name, topic, 50)
-		w.viewed(name, (*monitor.Group).Complete)
+		w.viewed(name, (*overview.Group).Complete)
 		Equal(t, "the name", decode[api.Group](t, m.run("groups", "describe", name, "--json")).Name, name)
 		id := human.ID(decode[api.Snapshot](t, m.run("snapshots", "take", "--group", name, "--json")).ID)
 		for _, file := range []string{m.run("snapshots", "export", id), m.run("snapshots", "export", id, "--format", "csv"), m.get("/lag.csv?group=" + url.QueryEscape(name))} {

@@ -57,7 +57,7 @@ func TestEveryPageInEveryState(t *testing.T) {
 		b := signedIn(t, s)
 		tour(t, b, s, "long", everyPage())
 		w.Fake.Close()
-		Eventually(t, "the failed read", func() bool { return w.ops.View().Problem != "" })
+		Eventually(t, "the failed read", func() bool { return w.ops.View().Err != nil })
 		tour(t, b, s, "no-kafka", []string{"/", "/group?name=$G", "/topics", "/topic?name=$T", "/log?topic=$T", "/move?group=$G"})
 		Contains(t, s.get(groupURL(group)), "These figures were read")
 

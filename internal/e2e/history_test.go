@@ -12,11 +12,11 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -171,13 +171,13 @@ func TestProgressOurMovesAndRestartsAreNoEvents(t *testing.T) {
 		w.recorded(group)
 		w.Progress(member, topic, 0, 30)
 		member.Close()
-		w.viewed(group, func(g *monitor.Group) bool { return !g.HasMembers() })
+		w.viewed(group, func(g *overview.Group) bool { return !g.HasMembers() })
 		plan := w.preview(request(reset.ToEarliest, group))
 		Contains(t, strings.Join(plan.Notes, " "), "a move does not restart that clock")
 		w.submit(w.undo(w.submit(plan, reset.Applied)), reset.Applied)
 		w.move(with(request(reset.ShiftBy, group), -5))
 		w.recorded(group)
-		expires := w.viewed(group, func(g *monitor.Group) bool { return !g.Expires.IsZero() }).Expires
+		expires := w.viewed(group, func(g *overview.Group) bool { return !g.Expires.IsZero() }).Expires
 		Equal(t, "the days until it expires", time.Until(expires).Round(time.Hour), 7*24*time.Hour)
 
 		w.stop()
@@ -185,7 +185,7 @@ func TestProgressOurMovesAndRestartsAreNoEvents(t *testing.T) {
 		w.start()
 		w.recorded(group)
 		Equal(t, "the events", w.events(group), "")
-		remembered := w.viewed(group, func(g *monitor.Group) bool { return !g.Expires.IsZero() }).Expires
+		remembered := w.viewed(group, func(g *overview.Group) bool { return !g.Expires.IsZero() }).Expires
 		Equal(t, "the expiry after a restart", remembered.Sub(expires).Abs() < 2*time.Second, true)
 
 		w.stop()
@@ -223,13 +223,13 @@ func TestLostPermissionIsNoEvent(t *testing.T) {
 	denial := kadm.NewACLs().Deny("User:ANONYMOUS").DenyHosts("*").Groups(hidden).Topics(topic).ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpAll)
 	_, err := w.Admin.CreateACLs(t.Context(), denial)
 	Check(t, err)
-	w.viewed(hidden, func(g *monitor.Group) bool { return g.Missed != "" })
-	w.viewed(onHidden, func(g *monitor.Group) bool { return len(g.Positions) == 0 })
+	w.viewed(hidden, func(g *overview.Group) bool { return g.Missed != nil })
+	w.viewed(onHidden, func(g *overview.Group) bool { return len(g.Positions) == 0 })
 	w.recorded(w.Group(w.Topic(1, 1), 1))
 	_, err = w.Admin.DeleteACLs(t.Context(), denial)
 	Check(t, err)
-	w.viewed(hidden, (*monitor.Group).Complete)
-	w.viewed(onHidden, func(g *monitor.Group) bool { return len(g.Positions) == 1 })
+	w.viewed(hidden, (*overview.Group).Complete)
+	w.viewed(onHidden, func(g *overview.Group) bool { return len(g.Positions) == 1 })
 	w.recorded(onHidden)
 	Equal(t, "the events", w.events(hidden)+w.events(onHidden), "")
 }
@@ -242,7 +242,7 @@ func TestListDatesLagThatIsOlderThanItsHistory(t *testing.T) {
 		w.Produce(topic, 1, 0, 3600)
 		group := w.Group(topic, 1234)
 		w.start()
-		g := w.viewed(group, func(g *monitor.Group) bool { return g.Age.Known && g.Headroom.Known })
+		g := w.viewed(group, func(g *overview.Group) bool { return g.Age.Known && g.Headroom.Known })
 		want := g.ReadAt.Sub(w.TimeOf(1234))
 		Equal(t, fmt.Sprintf("%s is an estimate within 1%% of %s", g.Age.Value, want), g.Estimated && (g.Age.Value-want).Abs() < want/100, true)
 		Equal(t, "the headroom", g.Headroom.Value, 24*time.Hour-g.Age.Value)
@@ -263,14 +263,14 @@ func TestMarkersAndOpenTransactionsOnARealLog(t *testing.T) {
 		Check(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 		group := w.Group(topic, 1)
 		w.Member(group, topic)
-		g := w.viewed(group, func(g *monitor.Group) bool { return g.Lag.Value == 1 && g.Status == health.CaughtUp })
+		g := w.viewed(group, func(g *overview.Group) bool { return g.Lag.Value == 1 && g.Status == health.CaughtUp })
 		Equal(t, "the age", g.Age, offsets.Some[time.Duration](0))
 		send()
-		w.viewed(group, func(g *monitor.Group) bool {
+		w.viewed(group, func(g *overview.Group) bool {
 			return g.Status == health.KeepingUp && strings.Contains(g.Reason, "transaction that is open")
 		})
 		Check(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
-		w.viewed(group, func(g *monitor.Group) bool { return g.Lag.Value == 3 && g.Status == health.CaughtUp })
+		w.viewed(group, func(g *overview.Group) bool { return g.Lag.Value == 3 && g.Status == health.CaughtUp })
 	})
 }
 

@@ -17,16 +17,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
 )
 
-func lags(g *monitor.Group) string {
+func lags(g *overview.Group) string {
 	var parts []string
 	for _, p := range g.Positions {
 		parts = append(parts, offsets.OrNone(p.Lag()))
@@ -39,7 +39,7 @@ func TestLagCountsWhatTheLogStillHolds(t *testing.T) {
 		topic := w.Topic(4, 100)
 		w.Trim(topic, 1, 40)
 		group := w.Group(topic, 60, 25, 100, 150)
-		for _, g := range []*monitor.Group{w.group(group), w.viewed(group, (*monitor.Group).Complete)} {
+		for _, g := range []*overview.Group{w.group(group), w.viewed(group, (*overview.Group).Complete)} {
 			Equal(t, "lags", lags(g), "40 60 0 0")
 			Equal(t, "total", g.Lag, offsets.Some[int64](100))
 			Equal(t, "lost", g.Lost, 15)
@@ -57,7 +57,7 @@ func TestAssignedPartitionWithoutCommitHasUnknownLag(t *testing.T) {
 		w.Trim(topic, 0, 40)
 		w.Member(group, topic)
 		w.Member(group, topic)
-		g := w.viewed(group, func(g *monitor.Group) bool { return len(g.Members) == 2 && g.State == offsets.Stable })
+		g := w.viewed(group, func(g *overview.Group) bool { return len(g.Members) == 2 && g.State == offsets.Stable })
 		Equal(t, "total", g.Lag.Known, false)
 		Equal(t, "partitions owned", len(g.Members[0].Owns)+len(g.Members[1].Owns), 1)
 		Contains(t, w.site().get(groupURL(group)), "no commit, 60 available", "owns no partition")
@@ -116,17 +116,17 @@ func TestFailedReadKeepsTheLastView(t *testing.T) {
 
 	down := w.Fake.CoordinatorFor(groups[0])
 	fault := w.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListGroups, kmsg.OffsetFetch}, Nodes: []int32{down}, Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1})
-	w.viewed(groups[0], func(g *monitor.Group) bool { return g.Missed != "" })
+	w.viewed(groups[0], func(g *overview.Group) bool { return g.Missed != nil })
 	for _, name := range groups {
 		g := w.ops.View().Group(name)
-		Equal(t, "missed", g.Missed != "", w.Fake.CoordinatorFor(name) == down)
+		Equal(t, "missed", g.Missed != nil, w.Fake.CoordinatorFor(name) == down)
 		Equal(t, "lag", g.Lag, offsets.Some[int64](7))
 	}
 	fault.Remove()
-	w.viewed(groups[0], (*monitor.Group).Complete)
+	w.viewed(groups[0], (*overview.Group).Complete)
 
 	w.Fake.Close()
-	Eventually(t, "a failed read", func() bool { return w.ops.View().Problem != "" })
+	Eventually(t, "a failed read", func() bool { return w.ops.View().Err != nil })
 	Equal(t, "groups", len(w.ops.View().Groups), len(groups))
 	site := w.site()
 	Contains(t, site.get("/"), "Kafka cannot be reached", "The figures below were read", groups[0])
@@ -175,7 +175,7 @@ func TestBrokersThatCannotBatchOffsetFetch(t *testing.T) {
 	w := newWorld(t, Fake(t, kfake.MaxVersions(kversion.V2_4_0())))
 	topic := w.Topic(2, 10)
 	group := w.Group(topic, 3, 4)
-	Equal(t, "lags", lags(w.viewed(group, (*monitor.Group).Complete)), "7 6")
+	Equal(t, "lags", lags(w.viewed(group, (*overview.Group).Complete)), "7 6")
 	w.move(request(reset.ToEarliest, group))
 	w.expectCommits(group, topic, "0:0 1:0")
 }
@@ -184,8 +184,8 @@ func TestHeadroomFollowsACutInRetentionAtOnce(t *testing.T) {
 	w := apacheWorld(t)
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	w.viewed(group, func(g *monitor.Group) bool { return g.Headroom.Value > 24*time.Hour })
+	w.viewed(group, func(g *overview.Group) bool { return g.Headroom.Value > 24*time.Hour })
 	_, err := w.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("7200000")}}, topic)
 	Check(t, err)
-	w.viewed(group, func(g *monitor.Group) bool { return g.Headroom.Known && g.Headroom.Value < 2*time.Hour })
+	w.viewed(group, func(g *overview.Group) bool { return g.Headroom.Known && g.Headroom.Value < 2*time.Hour })
 }

@@ -13,10 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/logs"
 	"tidemark/internal/ops"
-	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/record"
 )
 
 func lines[T any](t *testing.T, text string) (items []T) {
@@ -153,10 +154,10 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	}
 	Check(t, w.NewClient(kgo.ProducerBatchMaxBytes(100_000)).ProduceSync(t.Context(), batch...).FirstErr())
 
-	search, err := w.ops.Search(t.Context(), ops.SearchQuery{LogQuery: ops.LogQuery{Topic: topic}, Pattern: records.Pattern{Text: "true", In: "key"}})
+	search, err := w.ops.Search(t.Context(), ops.SearchQuery{LogQuery: ops.LogQuery{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"}})
 	Check(t, err)
 	found, killed := map[offsets.Partition][]int64{}, false
-	Check(t, search.Run(t.Context(), func(matches []records.Entry, p *ops.Progress) error {
+	Check(t, search.Run(t.Context(), func(matches []record.Entry, p *record.Progress) error {
 		for _, e := range matches {
 			found[offsets.Partition{ID: e.Partition}] = append(found[offsets.Partition{ID: e.Partition}], e.Offset)
 		}

@@ -8,11 +8,11 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -78,7 +78,7 @@ func TestTheMomentFieldIsInTheZoneBesideIt(t *testing.T) {
 
 func TestFurthestBehindCountsStoppedGroups(t *testing.T) {
 	w, m := twoTeams(t)
-	w.viewed("billing-1", func(g *monitor.Group) bool { return g.Age.Known })
+	w.viewed("billing-1", func(g *overview.Group) bool { return g.Age.Known })
 	Contains(t, m.get("/"), "-1 (stopped)")
 }
 

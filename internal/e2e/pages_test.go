@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/offsets/overview"
 )
 
 func TestAwkwardGroupNamesWorkOnEveryPageAndStayText(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAwkwardGroupNamesWorkOnEveryPageAndStayText(t *testing.T) {
 		topic, s := w.Topic(1, 10), w.site()
 		for _, name := range []string{"dc-1/tx", "a@b", "a&b", "50%", "..", "<b>x</b>", "=1+1", `a "b" \{c}, é`, " padded "} {
 			w.Commit(name, topic, 5)
-			w.viewed(name, func(g *monitor.Group) bool { return g.Lag.Known })
+			w.viewed(name, func(g *overview.Group) bool { return g.Lag.Known })
 			query := "?group=" + url.QueryEscape(name)
 			shows := func(page string) {
 				t.Helper()

@@ -8,10 +8,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -227,7 +227,7 @@ func TestOffsetsOfAnAbandonedTopicCanBeDeletedWhileRunning(t *testing.T) {
 	group := w.Group(old, 4)
 	w.Commit(group, current, 5)
 	w.Member(group, current)
-	w.viewed(group, func(g *monitor.Group) bool { return g.Unsubscribed(old) })
+	w.viewed(group, func(g *overview.Group) bool { return g.Unsubscribed(old) })
 	Equal(t, "rows marked unassigned", strings.Count(w.site().get(groupURL(group)), ">unassigned<"), 1)
 	w.submit(w.preview(request(reset.DeleteOffsets, group, current)), reset.Previewed)
 	w.move(request(reset.DeleteOffsets, group, old))

@@ -11,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
 )
 
 // read returns a page of partition 0, like "0=a 2=b(aborted)".
@@ -26,7 +26,7 @@ func (w *world) read(topic string, q ops.LogQuery) string {
 	Check(w.t, err)
 	var parts []string
 	for _, r := range page.Entries {
-		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%d=%s(%s)", r.Offset, strings.TrimSuffix(strings.TrimPrefix(string(r.Value), "record "), " of partition 0"), r.Fate), "()"))
+		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%d=%s(%s)", r.Offset, strings.TrimSuffix(strings.TrimPrefix(string(r.Value), "record "), " of partition 0"), r.Txn), "()"))
 	}
 	return strings.Join(parts, " ")
 }
@@ -114,7 +114,7 @@ func TestGroupsAreDrawnBetweenTheRows(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(2, 5)
 	behind, done := w.Group(topic, 2, 5), w.Group(topic, 5, 5)
-	w.viewed(done, (*monitor.Group).Complete)
+	w.viewed(done, (*overview.Group).Complete)
 	page, err := w.ops.ReadLog(t.Context(), ops.LogQuery{Topic: topic}, true, 50)
 	Check(t, err)
 	Equal(t, "the marks", fmt.Sprint(page.Marks), fmt.Sprintf("[{4 {0 true} 2 [%s]} {10 {0 false} 0 [%s]}]", behind, done))

@@ -16,13 +16,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/internal/api"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
-	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
-	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/overview"
+	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 )
 
@@ -75,7 +74,7 @@ func TestSearchesAreBoundedAndHoldNothingUp(t *testing.T) {
 		search, err := w.ops.Search(ctx, q)
 		Check(t, err)
 		wg.Go(func() {
-			_ = search.Run(ctx, func([]records.Entry, *ops.Progress) error { <-ctx.Done(); return ctx.Err() })
+			_ = search.Run(ctx, func([]record.Entry, *record.Progress) error { <-ctx.Done(); return ctx.Err() })
 		})
 	}
 	_, err := w.ops.Search(ctx, q)
@@ -178,7 +177,7 @@ func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {
 func TestSandbox(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := Name("scratch")
-		_, err := w.ops.Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, kafka.Record{}, "1")
+		_, err := w.ops.Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, record.Record{}, "1")
 		expectError(t, err, usererr.Forbidden, "not a sandbox")
 		w.stop()
 		w.config.Sandbox = true
@@ -203,7 +202,7 @@ func TestSandbox(t *testing.T) {
 		Equal(t, "what another client reads", strings.Join(got, " "), "//false/1 k/<i>/false/0 //true/0")
 
 		group := w.Group(topic, 0, 2)
-		w.viewed(group, (*monitor.Group).Complete)
+		w.viewed(group, (*overview.Group).Complete)
 		w.recorded(group)
 		m.fails("topics delete "+topic+" --confirm other", "exact name")
 		m.post("/topic/delete?name="+topic, http.StatusOK, "confirm", topic)

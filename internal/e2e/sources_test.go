@@ -118,7 +118,7 @@ func TestOffsetsThatLiveElsewhere(t *testing.T) {
 			c := Connect(t, SharedApache(t).Brokers)
 			topic := c.Topic(2, 50)
 			group := c.Group(topic, 1, 2) // a Kafka group of the same name
-			k, full := keep(t, group, topic), offsets.InSource(group, "app")
+			k, full := keep(t, group, topic), offsets.GroupID{Name: group, Source: "app"}.String()
 			k.consume(t, c, topic, 0, 10)
 			k.consume(t, c, topic, 0, 7)
 			k.consume(t, c, topic, 1, 30)

@@ -8,21 +8,20 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/monitor"
 	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
 func TestMain(m *testing.M) { Main(m) }
 
-var oncall = auth.Actor{Name: "oncall", Grants: access.Everything()}
+var oncall = access.Actor{Name: "oncall", Grants: access.Everything()}
 
 // world is a Tidemark, with a database of its own, in front of a Kafka.
 type world struct {
@@ -212,7 +211,7 @@ func (w *world) lastEntry() (*audit.Entry, string) {
 	return entry, rows(moves)
 }
 
-func (w *world) group(name string) *monitor.Group {
+func (w *world) group(name string) *overview.Group {
 	w.t.Helper()
 	g, err := w.ops.Group(w.t.Context(), name)
 	Check(w.t, err)
@@ -220,7 +219,7 @@ func (w *world) group(name string) *monitor.Group {
 }
 
 // viewed waits until the view holds the group in a condition.
-func (w *world) viewed(name string, holds func(*monitor.Group) bool) (g *monitor.Group) {
+func (w *world) viewed(name string, holds func(*overview.Group) bool) (g *overview.Group) {
 	w.t.Helper()
 	Eventually(w.t, "the view of "+name, func() bool { g = w.ops.View().Group(name); return g != nil && holds(g) })
 	return g

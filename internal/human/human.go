@@ -66,3 +66,20 @@ func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST")
 
 // ID prints the number of a plan or a snapshot.
 func ID(id int64) string { return strconv.FormatInt(id, 10) }
+
+// Error prints an error, or nothing for nil.
+func Error(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// Errors prints each of some errors. The result is never nil.
+func Errors(errs []error) []string {
+	texts := make([]string, len(errs))
+	for i, err := range errs {
+		texts[i] = err.Error()
+	}
+	return texts
+}

@@ -8,15 +8,15 @@ import (
 	"runtime"
 	"time"
 
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 )
 
 // Cluster is one cluster, as the scraper may see it.
 type Cluster struct {
 	Name    string
-	View    *monitor.View
+	View    *overview.View
 	Leading bool
 }
 
@@ -55,7 +55,7 @@ func (w *writer) own() {
 	runtime.ReadMemStats(&memory)
 	w.family("go_goroutines", "Goroutines that exist.").sample("", count(runtime.NumGoroutine()))
 	w.family("go_memstats_heap_inuse_bytes", "Heap bytes in use.").sample("", count(int64(memory.HeapInuse)))
-	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.", func(c Cluster) figure { return flag(c.View.Problem == "" && !c.View.ReadAt.IsZero()) })
+	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.", func(c Cluster) figure { return flag(c.View.Err == nil && !c.View.ReadAt.IsZero()) })
 	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.", func(c Cluster) figure { return moment(c.View.ReadAt) })
 	w.perCluster("tidemark_read_duration_seconds", "How long it took.", func(c Cluster) figure { return offsets.Some(c.View.Took.Seconds()) })
 	w.perCluster("tidemark_incomplete_groups", "Groups whose lag is not wholly known.", func(c Cluster) figure { return count(c.View.Incomplete) })
@@ -77,7 +77,7 @@ func (w *writer) ofGroups() {
 	w.perGroup("tidemark_consumergroup_retention_seconds", "Time until retention may delete unread records.", func(g *health.Health) figure { return seconds(g.Headroom) })
 	w.perGroup("tidemark_consumergroup_expiry_timestamp_seconds", "When the stopped group's offsets may expire.", func(g *health.Health) figure { return moment(g.Expires) })
 	w.perGroup("kafka_consumergroup_members", "Members of the group.", func(g *health.Health) figure {
-		return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden()}
+		return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden}
 	})
 	w.perPosition("kafka_consumergroup_current_offset", "Committed offset",
 		func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) }, func(*offsets.Position) bool { return false })

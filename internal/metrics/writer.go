@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 )
 
 // writer writes one family of gauges after another. Flush reports any failure.
@@ -24,7 +24,7 @@ func label(name, value string) string {
 	return name + `="` + escaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `",`
 }
 
-func groupLabels(c Cluster, g *monitor.Group) string {
+func groupLabels(c Cluster, g *overview.Group) string {
 	return label("cluster", c.Name) + label("consumergroup", g.Name)
 }
 
@@ -69,7 +69,7 @@ func (w *writer) perCluster(name, help string, of func(Cluster) figure) {
 func (w *writer) eachGroup(use func(labels string, g *health.Health)) {
 	for _, c := range w.clusters {
 		for _, g := range c.View.Groups {
-			if g.Missed == "" && g.Problem == "" {
+			if g.Missed == nil && g.Err == nil {
 				use(groupLabels(c, g), &g.Health)
 			}
 		}
@@ -113,7 +113,7 @@ func (w *writer) perPosition(name, help string, of func(*offsets.Position) offse
 func (w *writer) eachTopic(use func(labels string, t *offsets.Topic)) {
 	for _, c := range w.clusters {
 		for _, t := range c.View.Topics {
-			if c.View.Problem == "" && t.Problem == "" {
+			if c.View.Err == nil && t.Err == nil {
 				use(label("cluster", c.Name)+label("topic", t.Name), t)
 			}
 		}

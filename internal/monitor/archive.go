@@ -9,10 +9,10 @@ import (
 
 	"tidemark/internal/human"
 	"tidemark/internal/usererr"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
 	"tidemark/store"
 )
 
@@ -68,16 +68,8 @@ func (a *Archive) replayTo(ctx context.Context, chunks history.Chunks, catalog s
 	return player.State(), err
 }
 
-// ChartQuery asks for the chart of a group, of one of its topics, or of one partition of that.
-type ChartQuery struct {
-	Group     string
-	Topic     string
-	Partition offsets.Maybe[int32]
-	offsets.Window
-}
-
 // Chart draws a chart, and tells how far apart its points are.
-func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights) (plots []history.ChartPoint, step time.Duration, err error) {
+func (a *Archive) Chart(ctx context.Context, q history.ChartQuery, rights access.Rights) (plots []history.ChartPoint, step time.Duration, err error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, 0, err
@@ -96,19 +88,19 @@ func (a *Archive) Chart(ctx context.Context, q ChartQuery, rights access.Rights)
 }
 
 // restoreView plays the last half hour of history into a view, so that a restart forgets no stall, rate or sparkline.
-func (a *Archive) restoreView(ctx context.Context) *View {
+func (a *Archive) restoreView(ctx context.Context) *overview.View {
 	view, err := a.replay(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			slog.WarnContext(ctx, "the history could not be recalled, so statuses start afresh", "error", err)
 		}
-		return emptyView(a.Interval)
+		return overview.Empty(a.Interval)
 	}
 	return view
 }
 
-func (a *Archive) replay(ctx context.Context) (*View, error) {
-	view := emptyView(a.Interval)
+func (a *Archive) replay(ctx context.Context) (*overview.View, error) {
+	view := overview.Empty(a.Interval)
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	newest := chunks.Newest(history.EveryRead, time.Now())
 	if err != nil || newest == nil {
@@ -131,7 +123,7 @@ func (a *Archive) replay(ctx context.Context) (*View, error) {
 	var read time.Time // the one being played
 	observe := func() {
 		past = player.State()
-		view, _ = view.replayed(past.ClusterState(), past.At, writes)
+		view, _ = replay(view, past.ClusterState(), past.At, writes)
 	}
 	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, to), func(row history.Row) error {
 		if read.After(from) && row.At.After(read) {

@@ -84,7 +84,7 @@ func TestMonthsOfHistory(t *testing.T) {
 	_, err := a.StateAt(t.Context(), nil, now.Add(-110*day), access.Everything().On("c"))
 	Equal(t, "history past its retention is gone", usererr.NotFound.Is(err), true)
 
-	chart := func(q monitor.ChartQuery, from, to time.Duration) []history.ChartPoint {
+	chart := func(q history.ChartQuery, from, to time.Duration) []history.ChartPoint {
 		t.Helper()
 		q.Window = offsets.Window{From: now.Add(-from), To: now.Add(-to)}
 		plots, _, err := a.Chart(t.Context(), q, access.Everything().On("c"))
@@ -99,17 +99,17 @@ func TestMonthsOfHistory(t *testing.T) {
 		}
 		return lag
 	}
-	plots := chart(monitor.ChartQuery{Group: busy}, 90*day, 0)
+	plots := chart(history.ChartQuery{Group: busy}, 90*day, 0)
 	Equal(t, "the peak of the move", peak(plots, 90*day), 4e6)
 	Equal(t, "the peak that thinning kept", peak(plots, 50*day), 4*1200)
-	Equal(t, "that of one partition", peak(chart(monitor.ChartQuery{Group: busy, Topic: "topic-0001", Partition: offsets.Some[int32](1)}, 90*day, 0), 50*day), 1200)
+	Equal(t, "that of one partition", peak(chart(history.ChartQuery{Group: busy, Topic: "topic-0001", Partition: offsets.Some[int32](1)}, 90*day, 0), 50*day), 1200)
 	Equal(t, "the last point", plots[len(plots)-1].At.Equal(now), true)
 	gaps := slices.DeleteFunc(plots, func(p history.ChartPoint) bool { return p.Lag.Known })
 	Equal(t, "one gap, where Tidemark was down", len(gaps) == 1 && now.Sub(gaps[0].At) == 19*day, true)
 
-	plots = chart(monitor.ChartQuery{Group: idle}, 10*time.Minute, 0)
+	plots = chart(history.ChartQuery{Group: idle}, 10*time.Minute, 0)
 	Equal(t, "the points of ten minutes", len(plots), 60)
-	for _, p := range slices.Concat(plots, chart(monitor.ChartQuery{Group: idle}, 12*day, 9*day)) {
+	for _, p := range slices.Concat(plots, chart(history.ChartQuery{Group: idle}, 12*day, 9*day)) {
 		Equal(t, "the idle group's lag", p.Lag.Value, 4*(endAt(p.At)-7))
 	}
 

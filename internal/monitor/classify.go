@@ -10,6 +10,7 @@ import (
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
+	"tidemark/offsets/overview"
 )
 
 // databaseTimeout is how long the timed read waits to be told of our plans. It is enough to load the largest.
@@ -17,20 +18,18 @@ const databaseTimeout = 10 * time.Second
 
 // classified is a timed read, with what the classifier made of it.
 type classified struct {
-	state    *offsets.ClusterState
-	window   offsets.Window
-	changes  *change.State
+	overview.Read
 	events   []change.Event
 	plansErr error // why the classifier could not be told of our plans, whose writes it may then take for outside moves
 }
 
 // classify takes a timed read through the classifier. What that doubts is read again strictly, and classified anew.
-func (m *Monitor) classify(ctx context.Context, last *View, previous *change.State, state *offsets.ClusterState, began time.Time) (classified, error) {
-	confirmed, result := map[string]bool{}, classified{state: state}
+func (m *Monitor) classify(ctx context.Context, last *overview.View, previous *change.State, state *offsets.ClusterState, began time.Time) (classified, error) {
+	confirmed, result := map[string]bool{}, classified{Read: overview.Read{State: state}}
 	read := &change.Read{
 		ClusterState: state, AllGroups: true, Interval: m.interval,
 		MayBeStale: func(group string) bool { return !confirmed[group] },
-		Expires:    last.expiryOf,
+		Expires:    last.ExpiryOf,
 	}
 	run := func() []change.Suspect {
 		read.Window, read.MembersSeen = offsets.Window{From: began, To: now()}, m.members.recent()
@@ -40,10 +39,10 @@ func (m *Monitor) classify(ctx context.Context, last *View, previous *change.Sta
 			read.Writes, result.plansErr = m.archive.Writes(asking, nil, cmp.Or(previous.Since(state), began))
 		}
 		next, found := previous.Next(read)
-		result.window, result.changes, result.events = read.Window, next, found.Events
+		result.Window, result.Changes, result.events = read.Window, next, found.Events
 		return found.Suspects
 	}
-	suspects, vanished := run(), last.topicsMissingFrom(state)
+	suspects, vanished := run(), last.TopicsMissingFrom(state)
 	if len(suspects)+len(vanished) == 0 {
 		return result, nil
 	}
@@ -85,7 +84,7 @@ func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, susp
 		case g.Missing():
 			delete(groups, g.Name)
 		// An idle coordinator that has just loaded may not answer a strict read for minutes. A first answer that surprises nobody will do then.
-		case g.Problem == "" || suspect.MakesEvent:
+		case g.Err == nil || suspect.MakesEvent:
 			groups[g.Name] = *g
 		}
 	}
@@ -110,4 +109,14 @@ func (m *Monitor) Classify(ctx context.Context, previous *change.State, state *o
 	}
 	next, _ := previous.Next(read)
 	return next, nil
+}
+
+// replay builds the view that follows another from a past state, which is believed as it is.
+func replay(last *overview.View, state *offsets.ClusterState, at time.Time, writes []change.Write) (*overview.View, classified) {
+	window := offsets.Window{From: at, To: at}
+	changes, found := last.Changes.Next(&change.Read{
+		Window: window, ClusterState: state, AllGroups: true, Interval: last.Interval, Writes: writes,
+	})
+	read := overview.Read{Window: window, State: state, Changes: changes}
+	return last.Next(read), classified{Read: read, events: found.Events}
 }

@@ -9,21 +9,15 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 )
 
 const settingsMaxAge = 5 * time.Minute
 
-// lookupResults is what was learned between two reads, for the next view to take in.
-type lookupResults struct {
-	settings offsets.Settings
-	lookups  map[offsets.Partition][]health.Lookup
-	probed   map[health.Probe]health.ProbeResult
-}
-
 // lookupState is the asking that would hold up the timed read, and so is done after it.
 type lookupState struct {
 	mu    sync.Mutex
-	found lookupResults
+	found overview.Lookups
 
 	settings        offsets.Settings
 	settingsAt      time.Time         // when those of all topics were read
@@ -31,17 +25,17 @@ type lookupState struct {
 	readRequestedAt time.Time
 }
 
-func (q *lookupState) take() lookupResults {
+func (q *lookupState) take() overview.Lookups {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	found := q.found
-	q.found.lookups, q.found.probed = nil, nil
+	q.found.Times, q.found.Probed = nil, nil
 	return found
 }
 
 // runLookups finds out what a view leaves open.
-func (m *Monitor) runLookups(ctx context.Context, view *View) {
-	if view.ReadAt.IsZero() || view.Problem != "" {
+func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
+	if view.ReadAt.IsZero() || view.Err != nil {
 		return
 	}
 	q := &m.lookups
@@ -49,7 +43,7 @@ func (m *Monitor) runLookups(ctx context.Context, view *View) {
 	var urgent, others []health.Probe
 	var unread []string
 	for _, g := range view.Groups {
-		if g.Missed == "" {
+		if g.Missed == nil {
 			mustKnow, mayAsk := g.PendingProbes(maxProbes - len(others))
 			undated, urgent = append(undated, g.Undated(view.Timelines)...), append(urgent, mustKnow...)
 			others, unread = append(others, mayAsk...), append(unread, g.UnreadTopics()...)
@@ -58,7 +52,7 @@ func (m *Monitor) runLookups(ctx context.Context, view *View) {
 	lookups := m.lookUp(ctx, undated)
 	settings := m.renewSettings(ctx, view, unread)
 	q.mu.Lock()
-	q.found.lookups, q.found.settings = lookups, settings
+	q.found.Times, q.found.Settings = lookups, settings
 	q.mu.Unlock()
 	changed := len(view.Settings.Topics) > 0 && !maps.Equal(settings.Topics, view.Settings.Topics)
 	if (len(lookups) > 0 || changed) && time.Since(q.readRequestedAt) > m.interval {
@@ -69,7 +63,7 @@ func (m *Monitor) runLookups(ctx context.Context, view *View) {
 	probed := m.prober.probe(ctx, append(urgent, others...))
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.found.probed = probed
+	q.found.Probed = probed
 }
 
 // lookUp dates partitions, with one request to each broker for each of a few times.
@@ -86,14 +80,14 @@ func (m *Monitor) lookUp(ctx context.Context, partitions []offsets.Partition) ma
 		}
 	}
 	maps.DeleteFunc(lookups, func(_ offsets.Partition, answers []health.Lookup) bool {
-		return slices.ContainsFunc(answers, func(l health.Lookup) bool { return l.Problem != "" })
+		return slices.ContainsFunc(answers, func(l health.Lookup) bool { return l.Err != nil })
 	})
 	return lookups
 }
 
 // renewSettings reads the settings of all topics every few minutes, and when the topics have changed. Those of topics with
 // unread records it reads every time, since a cut in retention changes their headroom at once.
-func (m *Monitor) renewSettings(ctx context.Context, view *View, unread []string) offsets.Settings {
+func (m *Monitor) renewSettings(ctx context.Context, view *overview.View, unread []string) offsets.Settings {
 	q, ids := &m.lookups, make(map[string]string, len(view.Topics))
 	for name, topic := range view.Topics {
 		ids[name] = topic.ID

@@ -8,26 +8,37 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/sources"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/overview"
 )
 
 // Monitor keeps the view of one cluster fresh.
 type Monitor struct {
-	reader       sources.Reader
-	archive      *Archive
-	started      time.Time
+	reader   sources.Reader
+	archive  *Archive
+	started  time.Time
+	interval time.Duration
+
+	current      atomic.Pointer[publication]
 	outbox       atomic.Pointer[outbox] // nil unless this process records
-	interval     time.Duration
-	view         atomic.Pointer[View]
 	readRequests chan struct{}
-	lookups      lookupState
-	prober       *prober
-	members      memberLog
-	restored     *View // what the next read follows on, in place of the last view
+	restored     *overview.View // from history; the next read follows on it, in place of the last view
+
+	lookups lookupState
+	prober  *prober
+	members memberLog
+}
+
+// publication is a view, with what only the monitor needs to know of it.
+type publication struct {
+	*overview.View
+	outbox   *outbox       // that has its events; nil if the read is not to be recorded
+	replaced chan struct{} // closed once there is a newer view
 }
 
 // New returns a monitor whose view is empty until it has run.
@@ -36,23 +47,33 @@ func New(reader sources.Reader, archive *Archive) *Monitor {
 		reader: reader, archive: archive, started: now(), interval: archive.Interval,
 		readRequests: make(chan struct{}, 1), prober: newProber(reader.Kafka),
 	}
-	view := emptyView(m.interval)
-	view.cold = true
-	m.view.Store(view)
+	view := overview.Empty(m.interval)
+	view.Provisional = true
+	m.publish(view, nil)
 	return m
 }
 
+func (m *Monitor) publish(view *overview.View, events *outbox) {
+	if last := m.current.Swap(&publication{view, events, make(chan struct{})}); last != nil {
+		close(last.replaced)
+	}
+}
+
 // View returns the latest view. It never waits for Kafka.
-func (m *Monitor) View() *View { return m.view.Load() }
+func (m *Monitor) View() *overview.View { return m.current.Load().View }
 
 // Follow calls use with the latest view, and again whenever there is a newer one, until ctx ends.
-func (m *Monitor) Follow(ctx context.Context, use func(*View)) {
+func (m *Monitor) Follow(ctx context.Context, use func(*overview.View)) {
+	m.follow(ctx, func(p *publication) { use(p.View) })
+}
+
+func (m *Monitor) follow(ctx context.Context, use func(*publication)) {
 	for ctx.Err() == nil {
-		view := m.View()
-		use(view)
+		current := m.current.Load()
+		use(current)
 		select {
 		case <-ctx.Done():
-		case <-view.replaced:
+		case <-current.replaced:
 		}
 	}
 }
@@ -69,9 +90,9 @@ func (m *Monitor) RequestRead() {
 func (m *Monitor) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	restored := make(chan *View, 1)
+	restored := make(chan *overview.View, 1)
 	wg.Go(func() { restored <- m.archive.restoreView(ctx) })
-	wg.Go(func() { m.Follow(ctx, func(view *View) { m.runLookups(ctx, view) }) })
+	wg.Go(func() { m.Follow(ctx, func(view *overview.View) { m.runLookups(ctx, view) }) })
 	select {
 	case m.restored = <-restored:
 	case <-time.After(time.Second / 2):
@@ -92,13 +113,13 @@ func (m *Monitor) Run(ctx context.Context) {
 
 // Read reads the cluster once and publishes the view. A failed read keeps the last view, marked stale.
 func (m *Monitor) Read(ctx context.Context) {
-	last, started := m.View(), now()
-	base := last
+	last, started := m.current.Load(), now()
+	base := last.View
 	if m.restored != nil {
 		base = m.restored
 	}
 	if base.ReadAt.Sub(started) > offsets.ClockSkew { // the clock has been set back, and all that was timed by it is void
-		base = emptyView(m.interval)
+		base = overview.Empty(m.interval)
 		m.outbox.Store(nil)
 	}
 	changes, out := base.Changes, m.outbox.Load()
@@ -111,21 +132,22 @@ func (m *Monitor) Read(ctx context.Context) {
 		read, err = m.classify(ctx, base, changes, state, started)
 	}
 	switch {
-	case ctx.Err() != nil, err != nil && err.Error() == last.Problem:
+	case ctx.Err() != nil:
+		return
+	case err != nil && err.Error() == human.Error(last.Err): // a new view would show nothing new
 		return
 	case err != nil:
 		slog.WarnContext(ctx, "reading Kafka failed; Tidemark keeps trying", "error", err)
-		m.view.Store(last.failed(err.Error()))
+		m.publish(last.Failed(err), last.outbox)
 	default:
-		if last.Problem != "" {
+		if last.Err != nil {
 			slog.InfoContext(ctx, "Kafka answers again")
 		}
-		view := base.next(read, m.lookups.take())
-		view.outbox = m.enqueueEvents(ctx, out, read)
-		m.view.Store(view)
+		read.Lookups = m.lookups.take()
+		view := base.Next(read.Read)
+		m.publish(view, m.enqueueEvents(ctx, out, read))
 		m.restored = nil
 	}
-	close(last.replaced)
 }
 
 // enqueueEvents puts a read's events into the outbox that it was classified for, and returns that. If they cannot be trusted, it gives the
@@ -149,7 +171,7 @@ func (m *Monitor) enqueueEvents(ctx context.Context, out *outbox, read classifie
 func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 
 // RefreshGroup reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
-func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Duration) (*Group, error) {
+func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Duration) (*overview.Group, error) {
 	view, started := m.View(), now()
 	state, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}, AllowStale: true})
 	if err != nil {
@@ -157,15 +179,15 @@ func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Du
 	}
 	m.members.add(state, now())
 	g := state.Group(name)
-	if err := g.CheckReadable(); err != nil && g.Type != offsets.Share {
+	if err := g.CheckReadable(); err != nil && !g.OffsetsUnsupported {
 		return nil, err
 	}
-	last, read := view.Group(name).last(), view.read(offsets.Window{From: started, To: now()}, nil)
+	last, read := view.Group(name).Baseline(), view.NextRead(offsets.Window{From: started, To: now()})
 	read.Topics = state.Topics
 	h := health.Observe(last, g, read)
 	probes, topics := h.Probes(), h.UnreadTopics()
 	if len(probes)+len(topics) == 0 {
-		return newGroup(h), nil
+		return overview.NewGroup(h), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -178,5 +200,5 @@ func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Du
 	probed := m.prober.probe(ctx, probes)
 	wg.Wait()
 	read.Probed = probed
-	return newGroup(health.Observe(last, g, read)), nil
+	return overview.NewGroup(health.Observe(last, g, read)), nil
 }

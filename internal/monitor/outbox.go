@@ -28,7 +28,7 @@ func (o *outbox) add(read classified) {
 	defer o.mu.Unlock()
 	o.checkpoint = nil
 	for _, event := range storable(read.events) {
-		o.found = append(o.found, foundEvent{event, read.window.To})
+		o.found = append(o.found, foundEvent{event, read.To})
 	}
 }
 

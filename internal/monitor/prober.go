@@ -3,10 +3,13 @@ package monitor
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
-	"tidemark/internal/records"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"tidemark/internal/logs"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
@@ -15,73 +18,60 @@ import (
 const (
 	maxProbes  = 256 // that one call sends to Kafka
 	maxFetches = 8   // at once, for all callers together
-	cacheSize  = 20_000
+	cacheSize  = 40_000
 )
 
-// prober finds the first record from an offset on. It keeps the answers that cannot change.
+// prober finds the first record from an offset on. It caches the answers that cannot change.
 type prober struct {
 	client *kafka.Client
 	slots  chan struct{}
-
-	mu           sync.Mutex
-	newer, older map[health.Probe]health.ProbeResult
+	cache  *lru.Cache[health.Probe, health.ProbeResult]
 }
 
 func newProber(client *kafka.Client) *prober {
-	return &prober{client: client, slots: make(chan struct{}, maxFetches), newer: map[health.Probe]health.ProbeResult{}}
+	cache, _ := lru.New[health.Probe, health.ProbeResult](cacheSize) // fails only for a size below 1
+	return &prober{client: client, slots: make(chan struct{}, maxFetches), cache: cache}
 }
 
 // probe answers as many probes as its limits allow, the first ones first.
-func (c *prober) probe(ctx context.Context, probes []health.Probe) map[health.Probe]health.ProbeResult {
-	probed, asked := map[health.Probe]health.ProbeResult{}, map[health.Probe]bool{}
+func (p *prober) probe(ctx context.Context, probes []health.Probe) map[health.Probe]health.ProbeResult {
+	results, uncached := map[health.Probe]health.ProbeResult{}, []health.Probe(nil)
+	for _, probe := range probes {
+		if result, found := p.cache.Get(probe); found {
+			results[probe] = result
+		} else if len(uncached) < maxProbes && !slices.Contains(uncached, probe) {
+			uncached = append(uncached, probe)
+		}
+	}
+	var mu sync.Mutex
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for _, probe := range probes {
-		if asked[probe] || c.cached(probe, probed) || len(asked) == maxProbes {
-			continue
-		}
+	for _, probe := range uncached {
 		select {
-		case c.slots <- struct{}{}:
+		case p.slots <- struct{}{}:
 		case <-ctx.Done():
-			return probed
+			return results
 		}
-		asked[probe] = true
 		wg.Go(func() {
-			defer func() { <-c.slots }()
-			if result := c.fetch(ctx, probe); ctx.Err() == nil {
-				c.mu.Lock()
-				defer c.mu.Unlock()
-				if probed[probe] = result; result.Found && !result.InOpenTxn && probe.TopicID != "" {
-					c.keep(probe, result)
-				}
+			defer func() { <-p.slots }()
+			result := p.fetch(ctx, probe)
+			if ctx.Err() != nil {
+				return
 			}
+			// Without a topic id, the topic could be re-created unnoticed.
+			if result.Found && !result.InOpenTxn && probe.TopicID != "" {
+				p.cache.Add(probe, result)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			results[probe] = result
 		})
 	}
-	return probed
+	return results
 }
 
-func (c *prober) cached(probe health.Probe, into map[health.Probe]health.ProbeResult) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	result, found := c.newer[probe]
-	if !found {
-		result, found = c.older[probe]
-	}
-	if found {
-		into[probe] = result
-		c.keep(probe, result)
-	}
-	return found
-}
-
-func (c *prober) keep(probe health.Probe, result health.ProbeResult) {
-	if c.newer[probe] = result; len(c.newer) > cacheSize {
-		c.newer, c.older = map[health.Probe]health.ProbeResult{}, c.newer
-	}
-}
-
-func (c *prober) fetch(ctx context.Context, probe health.Probe) health.ProbeResult {
-	batch, err := records.Read(ctx, c.client, records.Query{Partition: probe.Partition, Range: offsets.Range{Start: probe.Offset, End: math.MaxInt64}, Limit: 1})
+func (p *prober) fetch(ctx context.Context, probe health.Probe) health.ProbeResult {
+	batch, err := logs.Read(ctx, p.client, logs.Query{Partition: probe.Partition, Range: offsets.Range{Start: probe.Offset, End: math.MaxInt64}, Limit: 1})
 	if err != nil || len(batch.Records) == 0 {
 		return health.ProbeResult{Offset: batch.Next, Failed: err != nil}
 	}

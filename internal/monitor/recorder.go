@@ -10,11 +10,12 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
 	"tidemark/store"
 )
 
-// Recorder writes views to the archive, thins it and keeps it within its limits. A cluster has one at a time.
-type Recorder struct {
+// recorder writes views to the archive, thins it and keeps it within its limits. A cluster has one at a time.
+type recorder struct {
 	*Archive
 	monitor   *Monitor
 	outbox    *outbox
@@ -25,24 +26,25 @@ type Recorder struct {
 	trimmedAt time.Time
 }
 
-// NewRecorder returns a recorder of the monitor's views, which must be closed.
-func (m *Monitor) NewRecorder() *Recorder { return &Recorder{Archive: m.archive, monitor: m} }
+// Record writes each view to the history until ctx ends. After each, it calls recorded with the outcome.
+func (m *Monitor) Record(ctx context.Context, recorded func(*overview.View, error)) {
+	r := &recorder{Archive: m.archive, monitor: m}
+	m.follow(ctx, func(p *publication) { recorded(p.View, r.record(ctx, p.View, p.outbox)) })
+	m.outbox.CompareAndSwap(r.outbox, nil) // nobody takes the events any more
+}
 
-// Close tells the monitor that nobody takes its events any more.
-func (r *Recorder) Close() { r.monitor.outbox.CompareAndSwap(r.outbox, nil) }
-
-// Record writes down what has changed since the last view that was recorded.
-func (r *Recorder) Record(ctx context.Context, view *View) error {
-	if !view.Settled() || view.Problem != "" {
+// record writes down what has changed since the last view that was recorded. The view's events are in its outbox.
+func (r *recorder) record(ctx context.Context, view *overview.View, events *outbox) error {
+	if !view.Settled() || view.Err != nil {
 		return nil
 	}
 	if r.writer == nil || r.monitor.outbox.Load() != r.outbox {
-		if err := r.resume(ctx, view.began); err != nil {
+		if err := r.resume(ctx, view.Began); err != nil {
 			r.writer = nil
 			return err
 		}
 	}
-	if view.outbox != r.outbox || !view.began.After(r.detector.At()) {
+	if events != r.outbox || !view.Began.After(r.detector.At()) {
 		return nil
 	}
 	if err := r.write(ctx, view); err != nil {
@@ -57,7 +59,7 @@ func (r *Recorder) Record(ctx context.Context, view *View) error {
 }
 
 // resume goes on from the last read in the database. Unless the outbox holds just what came after that, so does the classifier.
-func (r *Recorder) resume(ctx context.Context, now time.Time) (err error) {
+func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
 	if r.writer, err = r.Store.NewHistoryWriter(ctx, r.Cluster); err != nil {
 		return err
 	}
@@ -89,16 +91,16 @@ func (r *Recorder) resume(ctx context.Context, now time.Time) (err error) {
 }
 
 // recordedAt returns the cluster as history has it at a time, which is empty if history begins later.
-func (r *Recorder) recordedAt(ctx context.Context, at time.Time) (*history.PastState, error) {
+func (r *recorder) recordedAt(ctx context.Context, at time.Time) (*history.PastState, error) {
 	if r.writer.Chunks.Finest(at) == nil {
 		return &history.PastState{}, nil
 	}
 	return r.replayTo(ctx, r.writer.Chunks, r.writer.Catalog, at)
 }
 
-func (r *Recorder) write(ctx context.Context, view *View) error {
+func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	read := &history.Read{
-		Window: offsets.Window{From: view.began, To: view.ReadAt}, ClusterID: view.ClusterID,
+		Window: offsets.Window{From: view.Began, To: view.ReadAt}, ClusterID: view.ClusterID,
 		Interval: view.Interval, Topics: view.Topics, Partial: len(view.Gaps) > 0, Changes: view.Changes,
 	}
 	for _, g := range view.Groups {
@@ -132,7 +134,7 @@ func (r *Recorder) write(ctx context.Context, view *View) error {
 }
 
 // withoutOurs leaves out the topics that were created or deleted through Tidemark, which the audit log has already.
-func (r *Recorder) withoutOurs(ctx context.Context, events []change.Event) ([]change.Event, error) {
+func (r *recorder) withoutOurs(ctx context.Context, events []change.Event) ([]change.Event, error) {
 	i := slices.IndexFunc(events, func(e change.Event) bool { return e.Topic != "" })
 	if i < 0 {
 		return events, nil
@@ -142,7 +144,7 @@ func (r *Recorder) withoutOurs(ctx context.Context, events []change.Event) ([]ch
 }
 
 // downsample makes the tier's samples for every step that has ended, from those of the tier before it.
-func (r *Recorder) downsample(ctx context.Context, tier history.Tier, now time.Time) error {
+func (r *recorder) downsample(ctx context.Context, tier history.Tier, now time.Time) error {
 	chunks, step := r.writer.Chunks, tier.Step()
 	var done time.Time
 	if newest := chunks.Newest(tier, now); newest != nil {
@@ -165,7 +167,7 @@ func (r *Recorder) downsample(ctx context.Context, tier history.Tier, now time.T
 }
 
 // downsampled merges each series' rows within a stretch into one.
-func (r *Recorder) downsampled(ctx context.Context, chunks history.ChunkRange) ([]history.Row, error) {
+func (r *recorder) downsampled(ctx context.Context, chunks history.ChunkRange) ([]history.Row, error) {
 	if len(chunks.Chunks) == 0 {
 		return nil, nil
 	}
@@ -179,7 +181,7 @@ func (r *Recorder) downsampled(ctx context.Context, chunks history.ChunkRange) (
 }
 
 // trim drops what is too old, or too much.
-func (r *Recorder) trim(ctx context.Context, now time.Time) error {
+func (r *recorder) trim(ctx context.Context, now time.Time) error {
 	chunks, err := r.Store.SizedChunks(ctx, r.Cluster)
 	surplus := chunks.ToDrop(r.Limits, now)
 	if err != nil || len(surplus) == 0 {
@@ -194,19 +196,18 @@ func (r *Recorder) trim(ctx context.Context, now time.Time) error {
 // Backfill records readings from the past, as if they had been made at the end of each window.
 func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.ClusterState]) error {
 	m := &Monitor{archive: a}
-	recorder, view := m.NewRecorder(), emptyView(a.Interval)
+	r, view := &recorder{Archive: a, monitor: m}, overview.Empty(a.Interval)
 	for window, state := range past {
-		if recorder.writer == nil {
-			if err := recorder.resume(ctx, window.To); err != nil {
+		if r.writer == nil {
+			if err := r.resume(ctx, window.To); err != nil {
 				return err
 			}
-			view.Changes = view.Changes.Resume(recorder.outbox.checkpoint, window.To, window.To)
+			view.Changes = view.Changes.Resume(r.outbox.checkpoint, window.To, window.To)
 		}
 		var read classified
 		view.Interval = window.To.Sub(window.From)
-		view, read = view.replayed(state, window.To, nil)
-		view.outbox = m.enqueueEvents(ctx, recorder.outbox, read)
-		if err := recorder.Record(ctx, view); err != nil {
+		view, read = replay(view, state, window.To, nil)
+		if err := r.record(ctx, view, m.enqueueEvents(ctx, r.outbox, read)); err != nil {
 			return err
 		}
 	}

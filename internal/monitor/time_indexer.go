@@ -10,6 +10,7 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
 )
 
 // readsBetweenLookups is how many reads pass between two anchors of a partition that is written to.
@@ -25,8 +26,8 @@ type TimeIndexer struct {
 }
 
 // Update looks up anchors for the logs that have their first records and, now and then, for all that have grown.
-func (a *TimeIndexer) Update(ctx context.Context, view *View) error {
-	if view.ReadAt.IsZero() || view.Problem != "" {
+func (a *TimeIndexer) Update(ctx context.Context, view *overview.View) error {
+	if view.ReadAt.IsZero() || view.Err != nil {
 		return nil
 	}
 	renew := view.ReadAt.Sub(a.renewed) > readsBetweenLookups*view.Interval

@@ -10,23 +10,15 @@ import (
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/overview"
 )
 
-// Alerting is the rules and alerts that an actor may manage.
-type Alerting struct {
-	Rules        []*alert.Rule
-	Idle         map[int64]bool // rules whose owners are no longer operators
-	Alerts       []alert.Alert
-	Destinations []alert.Destination // without their URLs
-}
-
 // Alerting lists the actor's rules or, for an operator without limits, everybody's, and where those hold.
-func (d *Desk) Alerting(ctx context.Context) (a Alerting, err error) {
+func (d *Desk) Alerting(ctx context.Context) (a alert.Overview, err error) {
 	if a.Rules, err = d.rules(ctx); err != nil {
 		return a, err
 	}
@@ -58,20 +50,12 @@ func (d *Desk) Alerting(ctx context.Context) (a Alerting, err error) {
 }
 
 // evidenceNow says why an alert stands, by the latest read of its group, which is nil if that does not show it.
-func evidenceNow(rule *alert.Rule, g *monitor.Group) string {
+func evidenceNow(rule *alert.Rule, g *overview.Group) string {
 	const unresolved = "It has not been seen to end. "
 	if g == nil {
 		return unresolved + "The latest read does not show the group."
 	}
-	return cmp.Or(rule.Condition.Evidence(&g.Health, g.Missed != "", time.Now()), unresolved+"It is "+string(g.Status)+" now. "+g.Reason)
-}
-
-// Rule finds a rule, or returns nil.
-func (a *Alerting) Rule(id int64) *alert.Rule {
-	if i := slices.IndexFunc(a.Rules, func(r *alert.Rule) bool { return r.ID == id }); i >= 0 {
-		return a.Rules[i]
-	}
-	return nil
+	return cmp.Or(rule.Condition.Evidence(&g.Health, g.Missed != nil, time.Now()), unresolved+"It is "+string(g.Status)+" now. "+g.Reason)
 }
 
 func (d *Desk) rules(ctx context.Context) ([]*alert.Rule, error) {
@@ -87,7 +71,7 @@ func (d *Desk) rules(ctx context.Context) ([]*alert.Rule, error) {
 
 func (d *Desk) rule(ctx context.Context, id int64) (*alert.Rule, error) {
 	rules, err := d.rules(ctx)
-	if rule := (&Alerting{Rules: rules}).Rule(id); rule != nil || err != nil {
+	if rule := (&alert.Overview{Rules: rules}).Rule(id); rule != nil || err != nil {
 		return rule, err
 	}
 	return nil, usererr.NotFound.Errorf("There is no alert rule %d.", id)

@@ -6,17 +6,16 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/overview"
 	"tidemark/store"
 )
 
 // judgeAlerts holds a view against each rule, as the rule's owner sees it.
-func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
+func (c *Cluster) judgeAlerts(ctx context.Context, view *overview.View) error {
 	if !view.Settled() {
 		return nil
 	}
@@ -33,7 +32,7 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 		if err != nil {
 			return err
 		}
-		owner := c.As(auth.Actor{Grants: grants})
+		owner := c.As(access.Actor{Grants: grants})
 		update := &store.RuleUpdate{LastEntry: rule.LastEntry, Notice: alert.Notice{Cluster: c.Name, Rule: rule.Name, Time: time.Now()}}
 		switch {
 		case !owner.Rights.Somewhere(access.Operator): // the page of alerts says so
@@ -54,7 +53,7 @@ func (c *Cluster) judgeAlerts(ctx context.Context, view *monitor.View) error {
 }
 
 // judgeGroups takes a rule's alerts through a view of the whole cluster, of which the rule sees what the desk's actor may.
-func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert.Alert, update *store.RuleUpdate) {
+func (d *Desk) judgeGroups(whole *overview.View, rule *alert.Rule, alerts []alert.Alert, update *store.RuleUpdate) {
 	held := map[string]alert.Alert{}
 	for _, a := range alerts {
 		if a.Rule == rule.ID {
@@ -73,20 +72,20 @@ func (d *Desk) judgeGroups(whole *monitor.View, rule *alert.Rule, alerts []alert
 		}
 	}
 	for _, a := range held {
-		listed := len(whole.Gaps) == 0 && whole.Problem == ""
+		listed := len(whole.Gaps) == 0 && whole.Err == nil
 		if listed && whole.Group(a.Group) == nil && d.Rights.OnGroup(access.Viewer, a.Group) {
 			d.noteChange(update, a, rule.Gone(&a), "The group is gone.")
 		}
 	}
 }
 
-func (d *Desk) sightOf(whole *monitor.View, g *monitor.Group, a *alert.Alert) alert.Visibility {
+func (d *Desk) sightOf(whole *overview.View, g *overview.Group, a *alert.Alert) alert.Visibility {
 	hidden := func(name string) bool {
 		topic := whole.Topics[name]
-		return topic != nil && (topic.Problem != "" || !d.Rights.On(access.Viewer, g.Name, name))
+		return topic != nil && (topic.Err != nil || !d.Rights.On(access.Viewer, g.Name, name))
 	}
 	switch {
-	case g.Missed != "" || g.Problem != "":
+	case g.Missed != nil || g.Err != nil:
 		return alert.Stale
 	case slices.ContainsFunc(a.Topics, hidden):
 		return alert.Partial

@@ -63,7 +63,7 @@ func (c *Cluster) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	if err := c.background.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
 		return err
 	}
-	c.kafka.Write(leased, moves)
+	c.kafka.Write(leased, moves, now.ClusterState)
 	c.readBack(ctx, plan, moves)
 	defer c.monitor.RequestRead()
 	return c.finish(ctx, plan, moves, "")

@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"tidemark/internal/monitor"
-	"tidemark/internal/records"
+	"tidemark/internal/serde"
 	"tidemark/internal/sources"
 	"tidemark/kafka"
+	"tidemark/offsets/access"
 	"tidemark/offsets/history"
 	"tidemark/store"
 )
@@ -23,24 +24,17 @@ type Config struct {
 	Interval time.Duration // between reads
 	History  history.Limits
 	Schedule Schedule
-	Registry *records.Registry // nil if there is none
+	Registry *serde.Registry // nil if there is none
 	Sources  []*sources.Source
-	Policy
+	access.Policy
 	URL string // of the cluster's pages, ending in a slash, for links in alerts
-}
-
-// Policy is what may be done to a cluster.
-type Policy struct {
-	ReadOnly       bool // no plan is applied
-	SecondApprover bool // a plan needs another operator's approval
-	Sandbox        bool // admins may create and delete topics, and produce records
 }
 
 // Cluster is one Kafka cluster, with the work that goes on by itself. Its operations are those of a Desk.
 type Cluster struct {
 	Name string
 	URL  string
-	Policy
+	access.Policy
 
 	kafka      *kafka.Client
 	reader     sources.Reader
@@ -50,7 +44,7 @@ type Cluster struct {
 	archive    *monitor.Archive // for users' requests
 	recorded   *monitor.Archive // the same, over the background connections
 	schedule   Schedule
-	decoder    *records.Decoder
+	decoder    *serde.Decoder
 	searches   chan struct{} // a slot for each that runs
 	leading    atomic.Bool
 	follows    chan struct{}
@@ -69,7 +63,7 @@ func NewCluster(config Config, s *store.Store) *Cluster {
 	recorded := &monitor.Archive{Store: background, Cluster: config.Name, Interval: config.Interval, Limits: limits}
 	return &Cluster{
 		Name: config.Name, URL: config.URL, Policy: config.Policy, interval: config.Interval, schedule: config.Schedule,
-		kafka: client, reader: reader, monitor: monitor.New(reader, recorded), decoder: &records.Decoder{Registry: config.Registry},
+		kafka: client, reader: reader, monitor: monitor.New(reader, recorded), decoder: &serde.Decoder{Registry: config.Registry},
 		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows),
 		store: s, background: background, recorded: recorded,
 		archive: &monitor.Archive{Store: s, Cluster: config.Name, Interval: config.Interval, Limits: limits},

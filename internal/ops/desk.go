@@ -4,35 +4,35 @@ import (
 	"cmp"
 	"slices"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/monitor"
+	"tidemark/internal/human"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/overview"
 )
 
 // Desk offers the operations on one cluster to one actor. Each checks the actor's rights, and shows no more than those allow.
 type Desk struct {
 	*Cluster
-	Actor  auth.Actor
+	Actor  access.Actor
 	Rights access.Rights
 }
 
 // As returns the cluster's operations for an actor.
-func (c *Cluster) As(actor auth.Actor) *Desk { return &Desk{c, actor, actor.Grants.On(c.Name)} }
+func (c *Cluster) As(actor access.Actor) *Desk { return &Desk{c, actor, actor.Grants.On(c.Name)} }
 
 // View returns what the actor may see of the cluster as it was last read.
-func (d *Desk) View() *monitor.View { return d.monitor.View().Within(d.Rights) }
+func (d *Desk) View() *overview.View { return d.monitor.View().Within(d.Rights) }
 
 // ReadView is View for callers who would take an empty one for an empty cluster: it fails until a read has succeeded.
-func (d *Desk) ReadView() (*monitor.View, error) {
+func (d *Desk) ReadView() (*overview.View, error) {
 	if err := d.Need(access.Viewer); err != nil {
 		return nil, err
 	}
 	view := d.View()
 	if view.ReadAt.IsZero() {
-		return nil, usererr.Unavailable.Errorf("%s", cmp.Or(view.Problem, "The cluster has not been read yet."))
+		return nil, usererr.Unavailable.Errorf("%s", cmp.Or(human.Error(view.Err), "The cluster has not been read yet."))
 	}
 	return view, nil
 }

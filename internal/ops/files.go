@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
@@ -96,7 +96,7 @@ func (d *Desk) ExportPlan(ctx context.Context, id int64, withGroup bool) (Downlo
 	}
 	targets, err := files.Targets(moves)
 	return Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error {
-		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return offsets.Source(s.Group) != "" }) {
+		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return !s.GroupID().InKafka() }) {
 			return files.WriteSourceCSV(w, targets)
 		}
 		return files.WriteKafkaCSV(w, targets, withGroup)
@@ -104,8 +104,8 @@ func (d *Desk) ExportPlan(ctx context.Context, id int64, withGroup bool) (Downlo
 }
 
 // ExportLag returns a table of the positions of one group, read afresh, or else of those that the filter lets through.
-func (d *Desk) ExportLag(ctx context.Context, group offsets.Maybe[string], filter monitor.Filter) (Download, error) {
-	var groups []*monitor.Group
+func (d *Desk) ExportLag(ctx context.Context, group offsets.Maybe[string], filter overview.Filter) (Download, error) {
+	var groups []*overview.Group
 	if group.Known {
 		g, err := d.Group(ctx, group.Value)
 		if err != nil {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"time"
 
-	"tidemark/internal/monitor"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets/access"
 	"tidemark/offsets/change"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -17,7 +17,7 @@ import (
 const pageTimeout = 2 * time.Second
 
 // Group reads one group afresh. If that fails, it returns the group from the view, marked as missed.
-func (d *Desk) Group(ctx context.Context, name string) (*monitor.Group, error) {
+func (d *Desk) Group(ctx context.Context, name string) (*overview.Group, error) {
 	if err := d.needOnGroups(access.Viewer, name); err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (d *Desk) Group(ctx context.Context, name string) (*monitor.Group, error) {
 	}
 	g, err := d.monitor.RefreshGroup(ctx, name, pageTimeout/2)
 	if err != nil && last != nil && !usererr.NotFound.Is(err) {
-		return last.Stale(cmp.Or(last.Missed, err.Error())), nil
+		return last.Stale(cmp.Or(last.Missed, err)), nil
 	} else if err != nil {
 		return nil, err
 	}

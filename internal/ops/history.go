@@ -15,22 +15,21 @@ import (
 	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
 	"tidemark/store"
 )
 
 // record writes each view to the history, and then holds it against the alert rules, which may be about its events.
 func (c *Cluster) record(ctx context.Context) {
-	recorder := c.monitor.NewRecorder()
-	defer recorder.Close()
-	c.monitor.Follow(ctx, func(view *monitor.View) {
-		c.report(ctx, "recording history", recorder.Record(ctx, view))
+	c.monitor.Record(ctx, func(view *overview.View, err error) {
+		c.report(ctx, "recording history", err)
 		c.report(ctx, "judging alerts", c.judgeAlerts(ctx, view))
 	})
 }
 
 func (c *Cluster) anchor(ctx context.Context) {
 	anchorer := monitor.TimeIndexer{Archive: c.recorded, Kafka: c.kafka}
-	c.monitor.Follow(ctx, func(view *monitor.View) { c.report(ctx, "recording anchors", anchorer.Update(ctx, view)) })
+	c.monitor.Follow(ctx, func(view *overview.View) { c.report(ctx, "recording anchors", anchorer.Update(ctx, view)) })
 }
 
 // Backfill records made-up readings as history. It must end before the cluster runs.
@@ -48,7 +47,7 @@ type Chart struct {
 const maxMarks = 200
 
 // Chart draws a group's history.
-func (d *Desk) Chart(ctx context.Context, q monitor.ChartQuery) (chart Chart, err error) {
+func (d *Desk) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, err error) {
 	switch {
 	case !q.From.Before(q.To):
 		return chart, usererr.InField("from", usererr.Invalid.Errorf("The range must start before it ends."))
@@ -111,13 +110,13 @@ func sampled(past *history.PastState, asked time.Time) string {
 }
 
 // GoneGroups lists the groups that history remembers and that have no commits now, and how many match.
-func (d *Desk) GoneGroups(ctx context.Context, filter store.RowFilter) ([]store.GoneGroup, int, error) {
+func (d *Desk) GoneGroups(ctx context.Context, filter store.RowFilter) ([]history.GoneGroup, int, error) {
 	filter.Within = d.Rights.Scope(access.Viewer)
 	return d.store.GoneGroups(ctx, d.Name, filter)
 }
 
 // GoneGroup finds one such group.
-func (d *Desk) GoneGroup(ctx context.Context, name string) (*store.GoneGroup, error) {
+func (d *Desk) GoneGroup(ctx context.Context, name string) (*history.GoneGroup, error) {
 	groups, _, err := d.GoneGroups(ctx, store.RowFilter{Group: name, Limit: 1})
 	if err != nil {
 		return nil, err

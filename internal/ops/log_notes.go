@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/internal/records"
+	"tidemark/internal/logs"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
 )
@@ -30,7 +30,7 @@ func (c *Cluster) logNotes(ctx context.Context, r *reset.Request, moves []reset.
 
 func (c *Cluster) timestampNotes(ctx context.Context, moves []reset.Move) []string {
 	partitions := map[offsets.Partition]bool{}
-	var before []*records.Query
+	var before []*logs.Query
 	for i := range moves {
 		m := &moves[i]
 		if !m.Chosen || !m.To.Known || !m.Watermarks.Known || partitions[m.Partition] {
@@ -39,7 +39,7 @@ func (c *Cluster) timestampNotes(ctx context.Context, moves []reset.Move) []stri
 		partitions[m.Partition] = true
 		if to := m.Watermarks.Value.Clamp(m.To.Value.Offset); to > m.Watermarks.Value.Start && len(before) < maxTimestampPeeks {
 			last := offsets.Range{Start: to - 1, End: to}
-			before = append(before, &records.Query{Partition: m.Partition, Range: last, Limit: 1, WithAborted: true})
+			before = append(before, &logs.Query{Partition: m.Partition, Range: last, Limit: 1, WithAborted: true})
 		}
 	}
 	ahead := c.kafka.OffsetsForTime(ctx, slices.Collect(maps.Keys(partitions)), time.Now().Add(offsets.FarAhead))

@@ -26,7 +26,7 @@ func NewClusters(configs []Config, s *store.Store) []*Cluster {
 }
 
 // answers reports whether Kafka is worth asking. Its last read may have failed, or it may have been taken out of the settings.
-func (c *Cluster) answers() bool { return c.interval > 0 && c.monitor.View().Problem == "" }
+func (c *Cluster) answers() bool { return c.interval > 0 && c.monitor.View().Err == nil }
 
 // on returns the actor's desk on another cluster. Of one that is no longer in the settings, there is still what the database holds.
 func (d *Desk) on(name string) *Desk {
@@ -48,7 +48,7 @@ func (d *Desk) standing(ctx context.Context, groups []string) (inputs reset.Inpu
 	if d.answers() {
 		state, _ = d.reader.Read(ctx, kafka.Query{AllGroups: len(groups) == 0, Groups: groups, SkipWatermarks: true})
 	}
-	if state == nil || slices.ContainsFunc(state.Groups, func(g offsets.Group) bool { return g.Problem != "" }) || len(state.Gaps) > 0 {
+	if state == nil || slices.ContainsFunc(state.Groups, func(g offsets.Group) bool { return g.Err != nil }) || len(state.Gaps) > 0 {
 		past, err := d.moment(ctx, groups, time.Now())
 		if err != nil {
 			return inputs, usererr.InField("cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", d.Name, err))
@@ -64,7 +64,7 @@ func (d *Desk) standing(ctx context.Context, groups []string) (inputs reset.Inpu
 // stillRunning warns of groups that are copied while they go on reading.
 func (d *Desk) stillRunning(groups []string) []string {
 	view := d.View()
-	groups = slices.DeleteFunc(groups, func(name string) bool { g := view.Group(name); return g == nil || g.Missed != "" || !g.Running() })
+	groups = slices.DeleteFunc(groups, func(name string) bool { g := view.Group(name); return g == nil || g.Missed != nil || !g.Running() })
 	if len(groups) == 0 {
 		return nil
 	}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"time"
 
-	"tidemark/internal/records"
+	"tidemark/internal/logs"
+	"tidemark/internal/serde"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/record"
 )
 
 // LogQuery names part of a topic. The first of Cursor, Offset, Time and Group that is set gives its place.
@@ -17,7 +19,7 @@ type LogQuery struct {
 	Topic     string
 	Partition offsets.Maybe[int32] // all of them, if absent
 
-	Cursor records.Cursor
+	Cursor record.Cursor
 	Offset offsets.Maybe[int64]
 	Time   time.Time
 	Group  string // its commits
@@ -44,9 +46,9 @@ func (q *LogQuery) subject() string {
 // located is a query held against its topic.
 type located struct {
 	topic    *offsets.Topic
-	group    *offsets.Group           // the query's, read afresh
-	ranges   []records.PartitionRange // from the place, or else the log start, to the end
-	problems []string                 // of the partitions that have no range
+	group    *offsets.Group        // the query's, read afresh
+	ranges   []logs.PartitionRange // from the place, or else the log start, to the end
+	problems []string              // of the partitions that have no range
 }
 
 // readTopic reads a topic afresh, and a group with it if one is named.
@@ -61,8 +63,8 @@ func (d *Desk) readTopic(ctx context.Context, name string, groups ...string) (*o
 	switch topic := state.Topics[name]; {
 	case topic == nil:
 		return nil, nil, usererr.InField("topic", usererr.NotFound.Errorf("There is no topic named %s.", name))
-	case topic.Problem != "":
-		return nil, nil, usererr.Unavailable.Errorf("Topic %s cannot be read: %s.", name, topic.Problem)
+	case topic.Err != nil:
+		return nil, nil, usererr.Unavailable.Errorf("Topic %s cannot be read: %s.", name, topic.Err)
 	default:
 		return topic, state, nil
 	}
@@ -75,8 +77,8 @@ func logsOf(topic *offsets.Topic, partition offsets.Maybe[int32]) ([]offsets.Log
 		return topic.Logs, nil
 	case id < 0 || int(id) >= len(topic.Logs):
 		return nil, usererr.InField("partition", usererr.NotFound.Errorf("%s has partitions 0 to %d.", topic.Name, len(topic.Logs)-1))
-	case topic.Logs[id].Problem != "":
-		return nil, usererr.Unavailable.Errorf("%s cannot be read: %s.", topic.Logs[id].Partition, topic.Logs[id].Problem)
+	case topic.Logs[id].Err != nil:
+		return nil, usererr.Unavailable.Errorf("%s cannot be read: %s.", topic.Logs[id].Partition, topic.Logs[id].Err)
 	default:
 		return topic.Logs[id : id+1], nil
 	}
@@ -105,15 +107,15 @@ func (d *Desk) locate(ctx context.Context, q *LogQuery) (*located, error) {
 	if q.Group != "" && l.group.CheckReadable() != nil {
 		return nil, usererr.InField("group", l.group.CheckReadable())
 	}
-	logs, err := logsOf(topic, q.Partition)
+	partitions, err := logsOf(topic, q.Partition)
 	if err != nil {
 		return nil, err
 	}
-	for _, log := range logs {
-		if log.Problem != "" {
-			l.problems = append(l.problems, log.String()+": "+log.Problem)
+	for _, log := range partitions {
+		if log.Err != nil {
+			l.problems = append(l.problems, log.String()+": "+log.Err.Error())
 		} else {
-			l.ranges = append(l.ranges, records.PartitionRange{Partition: log.Partition, Range: log.Watermarks.Value})
+			l.ranges = append(l.ranges, logs.PartitionRange{Partition: log.Partition, Range: log.Watermarks.Value})
 		}
 	}
 	return l, d.narrow(ctx, q, l)
@@ -121,7 +123,7 @@ func (d *Desk) locate(ctx context.Context, q *LogQuery) (*located, error) {
 
 // narrow cuts each range down from the whole log to what the query asks for.
 func (c *Cluster) narrow(ctx context.Context, q *LogQuery, l *located) error {
-	starts, ends, err := q.Cursor, records.Cursor(nil), error(nil)
+	starts, ends, err := q.Cursor, record.Cursor(nil), error(nil)
 	if starts == nil && !q.Time.IsZero() {
 		starts, err = c.cursorAt(ctx, l.ranges, q.Time)
 	}
@@ -149,14 +151,14 @@ func (c *Cluster) narrow(ctx context.Context, q *LogQuery, l *located) error {
 }
 
 // cursorAt finds the first record of each range that is not older than a time, or else the range's end.
-func (c *Cluster) cursorAt(ctx context.Context, ranges []records.PartitionRange, at time.Time) (records.Cursor, error) {
-	partitions, cursor := make([]offsets.Partition, len(ranges)), records.Cursor{}
+func (c *Cluster) cursorAt(ctx context.Context, ranges []logs.PartitionRange, at time.Time) (record.Cursor, error) {
+	partitions, cursor := make([]offsets.Partition, len(ranges)), record.Cursor{}
 	for i, r := range ranges {
 		partitions[i], cursor[r.ID] = r.Partition, r.End
 	}
 	for p, found := range c.kafka.OffsetsForTime(ctx, partitions, at) {
-		if found.Problem != "" {
-			return nil, usererr.Unavailable.Errorf("%s cannot be searched by time: %s.", p, found.Problem)
+		if found.Err != nil {
+			return nil, usererr.Unavailable.Errorf("%s cannot be searched by time: %s.", p, found.Err)
 		}
 		if found.Offset.Known {
 			cursor[p.ID] = found.Offset.Value
@@ -165,7 +167,7 @@ func (c *Cluster) cursorAt(ctx context.Context, ranges []records.PartitionRange,
 	return cursor, nil
 }
 
-func (c *Cluster) decoderFor(q *LogQuery) *records.Decoder {
+func (c *Cluster) decoderFor(q *LogQuery) *serde.Decoder {
 	if q.Raw {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tidemark/internal/records"
+	"tidemark/internal/logs"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -51,7 +51,7 @@ func (c *Cluster) readResumes(ctx context.Context, set snapshot.Set) {
 	for at, resume := range wanted {
 		if log := state.Log(at.Partition); log.Watermarks.Known && log.Watermarks.Value.Clamp(at.offset) == at.offset {
 			readers.Go(func() error {
-				*resume = records.ResumeAt(ctx, c.kafka, log, at.offset, min(maxResumeRecords/len(wanted), 1000))
+				*resume = logs.ResumeAt(ctx, c.kafka, log, at.offset, min(maxResumeRecords/len(wanted), 1000))
 				resume.Partitions = int32(len(state.Topics[at.Topic].Logs))
 				return nil
 			})

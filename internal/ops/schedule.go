@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/monitor"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/snapshot"
 )
 
@@ -23,9 +23,9 @@ func (c *Cluster) keepSchedule(ctx context.Context) {
 		return
 	}
 	var done time.Time // the last period that is known to have its snapshot
-	c.monitor.Follow(ctx, func(view *monitor.View) {
+	c.monitor.Follow(ctx, func(view *overview.View) {
 		period := view.ReadAt.Truncate(c.schedule.Every)
-		if view.Problem != "" || len(view.Groups) == 0 || period.Equal(done) {
+		if view.Err != nil || len(view.Groups) == 0 || period.Equal(done) {
 			return
 		}
 		saved, err := c.saveScheduled(ctx, offsets.Window{From: period, To: period.Add(c.schedule.Every)})
@@ -49,7 +49,7 @@ func (c *Cluster) saveScheduled(ctx context.Context, period offsets.Window) (sav
 	if len(set.Offsets) == 0 {
 		return false, nil
 	}
-	snapshot := &snapshot.Snapshot{Cluster: c.Name, Actor: auth.System, Scheduled: true, Name: madeUpName(nil, time.Now()), Note: incomplete(state)}
+	snapshot := &snapshot.Snapshot{Cluster: c.Name, Actor: access.System, Scheduled: true, Name: madeUpName(nil, time.Now()), Note: incomplete(state)}
 	if err := c.background.CreateSnapshot(ctx, snapshot, set, nil, nil); err != nil {
 		return false, err
 	}

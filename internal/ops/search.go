@@ -7,13 +7,14 @@ import (
 	"maps"
 	"time"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/human"
+	"tidemark/internal/logs"
 	"tidemark/internal/pace"
-	"tidemark/internal/records"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/record"
 )
 
 const (
@@ -26,24 +27,11 @@ const (
 // SearchQuery asks for the records of part of a topic that match a pattern.
 type SearchQuery struct {
 	LogQuery
-	records.Pattern
+	logs.Pattern
 	Limit    int  // of matches; 0 for all
 	Follow   bool // go on with new records, for ever
 	Download bool // the matches go into a file
 }
-
-// Progress is how far a search has come. Starting again at its cursor misses and repeats no match.
-type Progress struct {
-	Scanned, Total int64 // offsets
-	Matches        int
-	Undecoded      int   // records that were searched raw, because they could not be decoded
-	Deleted        int64 // offsets that retention took before they were searched
-	Cursor         records.Cursor
-	Ended          bool // at the range's end, or at the limit
-}
-
-// Done reports whether the whole range has been searched.
-func (p *Progress) Done() bool { return p.Scanned == p.Total }
 
 // Search is a search that has been checked and given a slot. Run must be called.
 type Search struct {
@@ -51,10 +39,10 @@ type Search struct {
 
 	desk     *Desk
 	query    SearchQuery
-	scan     records.Scan
-	ranges   []records.PartitionRange
+	scan     logs.Scan
+	ranges   []logs.PartitionRange
 	slot     chan struct{}
-	progress Progress
+	progress record.Progress
 }
 
 // Search prepares a search, from the query's place or else from the start. It joins no group and commits nothing.
@@ -74,8 +62,8 @@ func (d *Desk) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 		return nil, usererr.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)))
 	}
 	s := &Search{
-		Topic: l.topic, desk: d, query: q, ranges: l.ranges, slot: d.searches, progress: Progress{Cursor: records.Cursor{}},
-		scan: records.Scan{Client: d.kafka, Decoder: d.decoderFor(&q.LogQuery), Match: match, WithAborted: q.WithAborted},
+		Topic: l.topic, desk: d, query: q, ranges: l.ranges, slot: d.searches, progress: record.Progress{Cursor: record.Cursor{}},
+		scan: logs.Scan{Client: d.kafka, Decoder: d.decoderFor(&q.LogQuery), Match: match, WithAborted: q.WithAborted},
 	}
 	if q.Follow {
 		s.slot = d.follows
@@ -112,7 +100,7 @@ func (s *Search) entry() *audit.Entry {
 
 // Run hands over the matches as they are found, each partition's in order, and the progress a few times a second.
 // It ends when report fails or ctx ends.
-func (s *Search) Run(ctx context.Context, report func([]records.Entry, *Progress) error) error {
+func (s *Search) Run(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
 	defer func() { <-s.slot }()
 	for {
 		if err := s.round(ctx, report); err != nil {
@@ -131,7 +119,7 @@ func (s *Search) Run(ctx context.Context, report func([]records.Entry, *Progress
 func (s *Search) full() bool { return s.query.Limit > 0 && s.progress.Matches == s.query.Limit }
 
 // round scans the present ranges.
-func (s *Search) round(ctx context.Context, report func([]records.Entry, *Progress) error) error {
+func (s *Search) round(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
 	p, reported := &s.progress, time.Now()
 	for _, r := range s.ranges {
 		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start
@@ -173,7 +161,7 @@ func (s *Search) awaitMore(ctx context.Context) error {
 	grants, err := s.desk.store.GrantsOf(ctx, s.desk.Actor.AccountID) // following may outlast them
 	var l *located
 	if err == nil {
-		l, err = s.desk.As(auth.Actor{Grants: grants}).locate(ctx, &q)
+		l, err = s.desk.As(access.Actor{Grants: grants}).locate(ctx, &q)
 	}
 	switch {
 	case usererr.Unavailable.Is(err):

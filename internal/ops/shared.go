@@ -7,59 +7,21 @@ import (
 	"time"
 
 	"tidemark/internal/auth"
-	"tidemark/internal/monitor"
 	"tidemark/internal/usererr"
-	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
-	"tidemark/offsets/health"
+	"tidemark/offsets/history"
+	"tidemark/offsets/overview"
+	"tidemark/offsets/sharing"
 	"tidemark/store"
 )
 
-// SharedGroup is all that a link shows of a group. Frozen links store it, so its JSON must stay readable.
-type SharedGroup struct {
-	Name       string                       `json:"name"`
-	Status     health.Status                `json:"status"`
-	Reason     string                       `json:"reason"`
-	Lag        offsets.Maybe[int64]         `json:"lag"`
-	Complete   bool                         `json:"complete"`
-	Age        offsets.Maybe[time.Duration] `json:"age"`
-	Estimated  bool                         `json:"estimated"`
-	Spark      []offsets.Maybe[int64]       `json:"spark"`
-	Topics     []string                     `json:"topics"`
-	Partitions []SharedPartition            `json:"partitions"`
-}
-
-// SharedPartition is all that a link shows of a group's position.
-type SharedPartition struct {
-	offsets.Partition
-	Committed offsets.Maybe[int64]         `json:"committed"`
-	End       offsets.Maybe[int64]         `json:"end"`
-	Lag       offsets.Maybe[int64]         `json:"lag"`
-	Age       offsets.Maybe[time.Duration] `json:"age"`
-	Estimated bool                         `json:"estimated"`
-}
-
-func sharedGroup(g *monitor.Group, withPartitions bool) SharedGroup {
-	shared := SharedGroup{
-		Name: g.Name, Status: g.Status, Reason: g.Reason, Lag: g.Lag, Complete: g.Complete(), Age: g.Age, Estimated: g.Estimated, Spark: g.Spark.Lags(), Topics: g.Topics,
-	}
-	if !g.Complete() && g.Status == health.Unknown { // the cause may name a broker
-		shared.Reason = "Some of its figures are missing or old."
-	}
-	for i := 0; i < len(g.Positions) && withPartitions; i++ {
-		p := g.Positions[i]
-		shared.Partitions = append(shared.Partitions, SharedPartition{p.Log.Partition, offsets.OffsetOf(p.Commit), p.Log.End(), p.Lag(), g.AgeAt(i), g.Partitions[i].Estimated()})
-	}
-	return shared
-}
-
-func inScope(view *monitor.View, scope store.ShareScope) []*monitor.Group {
+func inScope(view *overview.View, scope sharing.Scope) []*overview.Group {
 	if scope.Group == "" {
-		groups, _ := view.List(monitor.Filter{Search: scope.Search, Show: scope.Show, Limit: len(view.Groups)})
+		groups, _ := view.List(overview.Filter{Search: scope.Search, Show: scope.Show, Limit: len(view.Groups)})
 		return groups
 	}
-	return slices.DeleteFunc([]*monitor.Group{view.Group(scope.Group)}, func(g *monitor.Group) bool { return g == nil })
+	return slices.DeleteFunc([]*overview.Group{view.Group(scope.Group)}, func(g *overview.Group) bool { return g == nil })
 }
 
 // Shared is what a link shows: its scope, as far as its maker may see that now. It never asks Kafka.
@@ -73,8 +35,8 @@ type Shared struct {
 	ExpiresAt time.Time
 
 	maker  *Desk
-	live   []*monitor.Group
-	frozen []SharedGroup
+	live   []*overview.Group
+	frozen []sharing.Group
 }
 
 // OpenShare finds the link with a secret, on any of some clusters that share a database.
@@ -93,8 +55,8 @@ func OpenShare(ctx context.Context, clusters []*Cluster, secret string) (*Shared
 		return nil, store.ErrNoShare
 	}
 	s := &Shared{
-		Title: ShareTitle(share), Cluster: share.Cluster, Frozen: share.Frozen, Single: share.Scope.Group != "",
-		At: share.CreatedAt, ExpiresAt: share.ExpiresAt, maker: clusters[i].As(auth.Actor{Grants: grants}),
+		Title: share.Title(), Cluster: share.Cluster, Frozen: share.Frozen, Single: share.Scope.Group != "",
+		At: share.CreatedAt, ExpiresAt: share.ExpiresAt, maker: clusters[i].As(access.Actor{Grants: grants}),
 	}
 	if s.Single && !s.maker.Rights.OnGroup(access.Viewer, share.Scope.Group) {
 		return nil, store.ErrNoShare
@@ -103,7 +65,7 @@ func OpenShare(ctx context.Context, clusters []*Cluster, secret string) (*Shared
 		return s, s.thaw(ctx, share.ID)
 	}
 	view := s.maker.View()
-	s.live, s.At, s.Stale = inScope(view, share.Scope), view.ReadAt, view.Problem != "" || view.ReadAt.IsZero()
+	s.live, s.At, s.Stale = inScope(view, share.Scope), view.ReadAt, view.Err != nil || view.ReadAt.IsZero()
 	return s, nil
 }
 
@@ -112,7 +74,7 @@ func (s *Shared) thaw(ctx context.Context, id int64) error {
 	if err == nil {
 		err = json.Unmarshal(frozen, &s.frozen)
 	}
-	s.frozen = slices.DeleteFunc(s.frozen, func(g SharedGroup) bool {
+	s.frozen = slices.DeleteFunc(s.frozen, func(g sharing.Group) bool {
 		rights := s.maker.Rights
 		hidden := func(topic string) bool { return !rights.On(access.Viewer, g.Name, topic) }
 		return !rights.OnWholeGroup(access.Viewer, g.Name) && (len(g.Topics) == 0 || slices.ContainsFunc(g.Topics, hidden))
@@ -121,27 +83,27 @@ func (s *Shared) thaw(ctx context.Context, id int64) error {
 }
 
 // Groups lists the groups, worst first, without their partitions.
-func (s *Shared) Groups() []SharedGroup {
+func (s *Shared) Groups() []sharing.Group {
 	groups := slices.Clone(s.frozen)
 	for _, g := range s.live {
-		groups = append(groups, sharedGroup(g, false))
+		groups = append(groups, sharing.GroupOf(g, false))
 	}
 	return groups
 }
 
 // Group returns one of the groups with its partitions. A link to one group takes no notice of the name.
-func (s *Shared) Group(name string) (*SharedGroup, error) {
-	if i := slices.IndexFunc(s.frozen, func(g SharedGroup) bool { return s.Single || g.Name == name }); i >= 0 {
+func (s *Shared) Group(name string) (*sharing.Group, error) {
+	if i := slices.IndexFunc(s.frozen, func(g sharing.Group) bool { return s.Single || g.Name == name }); i >= 0 {
 		return &s.frozen[i], nil
 	}
-	if i := slices.IndexFunc(s.live, func(g *monitor.Group) bool { return s.Single || g.Name == name }); i >= 0 {
-		return new(sharedGroup(s.live[i], true)), nil
+	if i := slices.IndexFunc(s.live, func(g *overview.Group) bool { return s.Single || g.Name == name }); i >= 0 {
+		return new(sharing.GroupOf(s.live[i], true)), nil
 	}
 	return nil, usererr.NotFound.Errorf("This link shows no such group at the moment.")
 }
 
 // Chart draws one of the groups. A frozen link's chart ends at its moment. The marks say only what kind of change each was.
-func (s *Shared) Chart(ctx context.Context, q *monitor.ChartQuery) (Chart, error) {
+func (s *Shared) Chart(ctx context.Context, q *history.ChartQuery) (Chart, error) {
 	g, err := s.Group(q.Group)
 	if err != nil {
 		return Chart{}, err

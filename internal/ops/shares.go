@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"tidemark/internal/auth"
@@ -14,7 +13,7 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
-	"tidemark/store"
+	"tidemark/offsets/sharing"
 )
 
 // How long a link lasts.
@@ -28,14 +27,14 @@ const maxFrozenPartitions = 50_000
 
 // ShareRequest asks for a link that works with no account.
 type ShareRequest struct {
-	store.ShareScope
+	sharing.Scope
 	Frozen bool
 	Life   time.Duration
 	Secret string // which is stored only as a hash
 }
 
 // Share makes a link.
-func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, error) {
+func (d *Desk) Share(ctx context.Context, r ShareRequest) (*sharing.Link, error) {
 	switch {
 	case r.Life < time.Second || r.Life > LongestShareLife:
 		return nil, usererr.InField("expires", usererr.Invalid.Errorf("A link lasts from a second up to a year."))
@@ -51,8 +50,8 @@ func (d *Desk) Share(ctx context.Context, r ShareRequest) (*store.Share, error) 
 	if err != nil {
 		return nil, err
 	}
-	share := &store.Share{Cluster: d.Name, Account: d.Actor.AccountID, Actor: d.Actor.Name, Scope: r.ShareScope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
-	entry := d.entry("share.created", ShareTitle(share), "It expires at "+human.Time(share.ExpiresAt)+".")
+	share := &sharing.Link{Cluster: d.Name, Account: d.Actor.AccountID, Actor: d.Actor.Name, Scope: r.Scope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
+	entry := d.entry("share.created", share.Title(), "It expires at "+human.Time(share.ExpiresAt)+".")
 	return share, d.store.CreateShare(ctx, share, auth.Digest(r.Secret), frozen, entry)
 }
 
@@ -62,7 +61,7 @@ func (d *Desk) freeze(ctx context.Context, r ShareRequest) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
-	groups := inScope(view, r.ShareScope)
+	groups := inScope(view, r.Scope)
 	if r.Group != "" {
 		g, err := d.Group(ctx, r.Group)
 		if err != nil {
@@ -73,30 +72,18 @@ func (d *Desk) freeze(ctx context.Context, r ShareRequest) (json.RawMessage, err
 	if !r.Frozen {
 		return nil, nil
 	}
-	shared, size := make([]SharedGroup, len(groups)), 0
+	shared, size := make([]sharing.Group, len(groups)), 0
 	for i, g := range groups {
 		if size += len(g.Positions); size > maxFrozenPartitions {
 			return nil, usererr.Invalid.Errorf("A frozen link holds up to %s partitions. Narrow the filter.", human.Number(maxFrozenPartitions))
 		}
-		shared[i] = sharedGroup(g, true)
+		shared[i] = sharing.GroupOf(g, true)
 	}
 	return json.Marshal(shared)
 }
 
-// ShareTitle says what a link shows.
-func ShareTitle(share *store.Share) string {
-	scope := share.Scope
-	title := cmp.Or(scope.Group, map[string]string{
-		"": "All groups", "attention": "Groups that need attention", "running": "Running groups", "stopped": "Stopped groups", "lagging": "Groups with lag",
-	}[scope.Show])
-	if search := strings.TrimSpace(scope.Search); search != "" {
-		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
-	}
-	return title
-}
-
 // Shares lists the actor's links or, for an admin, everybody's.
-func (d *Desk) Shares(ctx context.Context) ([]*store.Share, error) {
+func (d *Desk) Shares(ctx context.Context) ([]*sharing.Link, error) {
 	return d.store.Shares(ctx, d.Name, offsets.Maybe[int64]{Value: d.Actor.AccountID, Known: !d.Rights.Somewhere(access.Admin)})
 }
 
@@ -106,9 +93,9 @@ func (d *Desk) Revoke(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(shares, func(s *store.Share) bool { return s.ID == id })
+	i := slices.IndexFunc(shares, func(s *sharing.Link) bool { return s.ID == id })
 	if i < 0 {
 		return usererr.NotFound.Errorf("You have no link %d.", id)
 	}
-	return d.store.DeleteShare(ctx, id, d.entry("share.revoked", ShareTitle(shares[i]), "It was made by "+shares[i].Actor+"."))
+	return d.store.DeleteShare(ctx, id, d.entry("share.revoked", shares[i].Title(), "It was made by "+shares[i].Actor+"."))
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"tidemark/internal/human"
-	"tidemark/internal/records"
-	"tidemark/kafka"
+	"tidemark/internal/logs"
 	"tidemark/offsets"
+	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 )
 
@@ -19,12 +19,12 @@ func (d *Desk) skipNotes(ctx context.Context, r *reset.Request, m *reset.Move) (
 	if m.Obstacle == reset.Unmovable || offsets.OffsetOf(m.To) != offsets.Some(r.Offset+1) {
 		return nil, nil
 	}
-	before := records.PartitionRange{Partition: m.Partition, Range: offsets.Range{Start: m.Watermarks.Value.Clamp(m.From.Value.Offset), End: r.Offset}}
+	before := logs.PartitionRange{Partition: m.Partition, Range: offsets.Range{Start: m.Watermarks.Value.Clamp(m.From.Value.Offset), End: r.Offset}}
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	var count int64
 	counted := ""
-	for step, err := range (records.Scan{Client: d.kafka, Match: func([]byte, []byte, []*kafka.Header) bool { return true }}).Run(ctx, []records.PartitionRange{before}) {
+	for step, err := range (logs.Scan{Client: d.kafka, Match: func([]byte, []byte, []record.Header) bool { return true }}).Run(ctx, []logs.PartitionRange{before}) {
 		if count += int64(len(step.Matches)); err != nil {
 			count, counted = before.End-before.Start, "up to "
 		}

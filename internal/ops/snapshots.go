@@ -48,7 +48,7 @@ func (d *Desk) TakeSnapshot(ctx context.Context, r SnapshotRequest) (*snapshot.S
 		return nil, usererr.InField("incomplete", usererr.Unavailable.Errorf("No snapshot was taken. %s", snap.Note))
 	}
 	for _, name := range r.Groups {
-		if g := state.Group(name); g.Problem == "" && g.CheckReadable() != nil {
+		if g := state.Group(name); g.Err == nil && g.CheckReadable() != nil {
 			return nil, usererr.InField("groups", g.CheckReadable())
 		}
 	}

@@ -97,16 +97,9 @@ func (d *Desk) SnapshotSet(ctx context.Context, id int64) (*snapshot.Snapshot, s
 	return snap, snapshot.Set{ClusterID: snap.ClusterID, Offsets: saved}, nil
 }
 
-// Comparison is how a snapshot differs from another, or from the present.
-type Comparison struct {
-	Left, Right *snapshot.Snapshot // Right is nil for the present
-	Differences []snapshot.Difference
-	Same        int
-}
-
 // CompareSnapshot compares a snapshot with another or, if other is 0, with what its groups hold now.
-func (d *Desk) CompareSnapshot(ctx context.Context, id, other int64) (*Comparison, error) {
-	var comparison Comparison
+func (d *Desk) CompareSnapshot(ctx context.Context, id, other int64) (*snapshot.Comparison, error) {
+	var comparison snapshot.Comparison
 	var left, right snapshot.Set
 	var err error
 	if comparison.Left, left, err = d.SnapshotSet(ctx, id); err != nil {

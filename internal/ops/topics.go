@@ -8,17 +8,18 @@ import (
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/internal/monitor"
 	"tidemark/internal/pace"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
+	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 )
 
 // Topic reads one topic afresh, with its settings.
-func (d *Desk) Topic(ctx context.Context, name string) (*monitor.Topic, error) {
+func (d *Desk) Topic(ctx context.Context, name string) (*overview.Topic, error) {
 	read, _, err := d.readTopic(ctx, name)
 	if err != nil {
 		return nil, err
@@ -117,7 +118,7 @@ func (d *Desk) DeleteTopic(ctx context.Context, name, typed string) error {
 }
 
 // Produce writes one record to a partition on a sandbox. Acks is "0", "1" or "all". With "0", its offset is unknown.
-func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record kafka.Record, acks string) (offset offsets.Maybe[int64], err error) {
+func (d *Desk) Produce(ctx context.Context, p offsets.Partition, record record.Record, acks string) (offset offsets.Maybe[int64], err error) {
 	if err := d.checkSandbox(p.Topic); err != nil {
 		return offset, err
 	}

@@ -43,7 +43,7 @@ func (c *Cluster) watch(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 				return c.end(ctx, plan, moves, reset.Stale, stale)
 			}
 		}
-		if slices.ContainsFunc(now.Groups, func(g offsets.Group) bool { return g.Problem != "" }) {
+		if slices.ContainsFunc(now.Groups, func(g offsets.Group) bool { return g.Err != nil }) {
 			continue
 		}
 		if running := reset.StillRunning(chosen, now, plan.Options); len(running) > 0 {

@@ -3,6 +3,7 @@ package sources
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/snapshot"
 )
+
+var errReservedName = errors.New("a Kafka group has this name, which is of the kind that Tidemark keeps for sources")
 
 // Reader reads a cluster's groups, wherever their offsets live.
 type Reader struct {
@@ -41,7 +44,7 @@ func (r Reader) ask(ctx context.Context, query kafka.Query) []*answer {
 	answers := make([]*answer, len(r.Sources))
 	var wg sync.WaitGroup
 	for i, s := range r.Sources {
-		if query.AllGroups || slices.ContainsFunc(query.Groups, func(name string) bool { return offsets.Source(name) == s.Name }) {
+		if query.AllGroups || slices.ContainsFunc(query.Groups, func(name string) bool { return offsets.ParseGroupID(name).Source == s.Name }) {
 			wg.Go(func() { answers[i] = cmp.Or(s.ask(ctx), s.last.Load()) })
 		}
 	}
@@ -53,18 +56,18 @@ func (r Reader) ask(ctx context.Context, query kafka.Query) []*answer {
 func (r Reader) join(ctx context.Context, query kafka.Query, answers []*answer) (*offsets.ClusterState, error) {
 	named := map[string]bool{}
 	query.Groups = slices.DeleteFunc(slices.Clone(query.Groups), func(name string) bool {
-		named[name] = offsets.Source(name) != ""
+		named[name] = !offsets.ParseGroupID(name).InKafka()
 		return named[name]
 	})
 	query.Topics = slices.Clip(query.Topics)
 	var runs [][]snapshot.Saved
-	kinds, down := map[string]offsets.GroupType{}, map[string]string{}
+	kinds, down := map[string]offsets.GroupType{}, map[string]error{}
 	for i, a := range answers {
 		if a == nil {
 			continue
 		}
-		if kinds[r.Sources[i].Name] = r.Sources[i].kind; a.problem != "" {
-			down[r.Sources[i].Name] = a.problem
+		if kinds[r.Sources[i].Name] = r.Sources[i].kind; a.err != nil {
+			down[r.Sources[i].Name] = a.err
 		}
 		for run := range offsets.Runs(a.commits, func(s *snapshot.Saved) string { return s.Group }) {
 			if query.AllGroups || named[run[0].Group] {
@@ -79,15 +82,17 @@ func (r Reader) join(ctx context.Context, query kafka.Query, answers []*answer) 
 	}
 	state.SourceErrors = down
 	for i, g := range state.Groups {
-		if offsets.Source(g.Name) != "" {
-			state.Groups[i] = offsets.Group{Name: g.Name, Problem: "a Kafka group has this name, which is of the kind that Tidemark keeps for sources"}
+		if !g.InKafka() {
+			state.Groups[i] = offsets.NewGroup(g.Name, "")
+			state.Groups[i].Err = errReservedName
 		}
 	}
 	if len(runs) == 0 {
 		return state, nil
 	}
 	for _, run := range runs {
-		g := offsets.Group{Name: run[0].Group, Type: kinds[offsets.Source(run[0].Group)], State: offsets.Empty, Positions: make([]offsets.Position, len(run))}
+		g := offsets.NewGroup(run[0].Group, offsets.Empty)
+		g.Type, g.Positions = kinds[g.Source], make([]offsets.Position, len(run))
 		for i, saved := range run {
 			g.Positions[i] = offsets.Position{Log: state.Log(saved.Partition), Commit: offsets.Some(saved.Commit)}
 		}

@@ -31,13 +31,13 @@ type Source struct {
 type answer struct {
 	began   time.Time
 	commits []snapshot.Saved // in order, under their groups' full names
-	problem string
+	err     error
 }
 
 // New returns a source that has a time limit for each fetch.
 func New(name string, kind offsets.GroupType, timeout time.Duration, fetch Fetch) *Source {
 	s := &Source{Name: name, kind: kind, timeout: timeout, fetch: fetch, turn: make(chan struct{}, 1)}
-	s.last.Store(&answer{problem: "source " + name + " has yet to answer"})
+	s.last.Store(&answer{err: fmt.Errorf("source %s has yet to answer", name)})
 	return s
 }
 
@@ -71,7 +71,7 @@ func (s *Source) read(ctx context.Context) *answer {
 	commits, err := s.fetch(ctx)
 	set := snapshot.Set{Offsets: slices.DeleteFunc(commits, func(saved snapshot.Saved) bool { return saved.Offset < 0 })}
 	for i := range set.Offsets {
-		set.Offsets[i].Group = offsets.InSource(set.Offsets[i].Group, s.Name)
+		set.Offsets[i].Group = offsets.GroupID{Name: set.Offsets[i].Group, Source: s.Name}.String()
 	}
 	if err == nil {
 		err = set.Check()
@@ -80,9 +80,9 @@ func (s *Source) read(ctx context.Context) *answer {
 	case err == nil:
 		a.commits = set.Offsets
 	case ctx.Err() != nil:
-		a.problem = fmt.Sprintf("source %s did not answer within %s", s.Name, s.timeout)
+		a.err = fmt.Errorf("source %s did not answer within %s", s.Name, s.timeout)
 	default:
-		a.problem = fmt.Sprintf("source %s cannot be read: %s", s.Name, strings.TrimSuffix(err.Error(), "."))
+		a.err = fmt.Errorf("source %s cannot be read: %s", s.Name, strings.TrimSuffix(err.Error(), "."))
 	}
 	return a
 }

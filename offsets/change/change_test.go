@@ -1,6 +1,7 @@
 package change_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func TestConsumersMakeNoEvent(t *testing.T) {
 }
 
 func TestOutsideMovesMakeOneEventEach(t *testing.T) {
-	partial := func(s *script) { s.gaps = []string{"a broker is down"} }
+	partial := func(s *script) { s.gaps = []error{errors.New("a broker is down")} }
 	epoch := func(epoch int32) func(*script) { return func(s *script) { s.epoch = epoch } }
 	eventCases{
 		"a rewind":                       {joined().reads(900, 0, 0), "rewind 900>0"},

@@ -27,12 +27,13 @@ type classifier struct {
 
 // classify returns a group's account after the read.
 func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
-	if g.Problem != "" {
+	if g.Err != nil {
 		last.missed = true
 		return last
 	}
 	read, a := c.read, last
 	a.hadMembers = a.hadMembers || g.HasMembers() || read.MembersSeen[g.Name].After(a.Settled.From)
+	a.inSource = !g.InKafka()
 	a.unwatched = a.unwatched || Late(a.readAt, read.From, read.Interval)
 	a.readAt, a.QuietPeriod = read.To, a.cadence.quietPeriod(read.To)
 	// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
@@ -53,7 +54,7 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 }
 
 func (c *classifier) mayBeStale(g *offsets.Group) bool {
-	return c.read.MayBeStale != nil && offsets.Source(g.Name) == "" && c.read.MayBeStale(g.Name)
+	return c.read.MayBeStale != nil && g.InKafka() && c.read.MayBeStale(g.Name)
 }
 
 func topicsOf(positions []offsets.Position) []string {
@@ -95,7 +96,7 @@ func (c *classifier) judge(a *GroupState, g *offsets.Group, steps []step) (v ver
 
 // noMemberPossible reports whether the group is known to have had no member since it was last settled. A source never shows its consumers.
 func (a *GroupState) noMemberPossible() bool {
-	return !a.hadMembers && !a.unwatched && offsets.Source(a.Group) == ""
+	return !a.hadMembers && !a.unwatched && !a.inSource
 }
 
 // partOfMove tells which steps belong to an outside move. A step forward does if no consumer was seen at work.

@@ -21,6 +21,7 @@ type GroupState struct {
 	readAt     time.Time          // of the last read that found the group
 	hadMembers bool               // at some read from Settled on
 	unwatched  bool               // since Settled, there was time for a member to come and go between two reads
+	inSource   bool               // its offsets live outside Kafka
 	missed     bool               // by the last read
 	cadence    cadence
 

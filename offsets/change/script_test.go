@@ -32,7 +32,7 @@ type script struct {
 	group   offsets.Group
 	epoch   int32 // of its commits
 	expires time.Time
-	gaps    []string
+	gaps    []error
 	lenient bool // the reads may be old
 	writes  []Write
 	seen    map[string]time.Time

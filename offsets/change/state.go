@@ -93,7 +93,7 @@ var unknownGroup GroupState
 func (l *State) Since(state *offsets.ClusterState) time.Time {
 	since := l.lastRead.To
 	for i := range l.groups {
-		if a := &l.groups[i]; a.Settled.To.Before(since) && state.Group(a.Group).Problem == "" {
+		if a := &l.groups[i]; a.Settled.To.Before(since) && state.Group(a.Group).Err == nil {
 			since = a.Settled.To
 		}
 	}

@@ -83,7 +83,7 @@ func (c *comparison) follow(pair offsets.Pair) {
 	if c.topic == nil || c.topic.Name != partition.Topic {
 		c.topic = c.read.Topics[partition.Topic]
 	}
-	if c.topic == nil || c.topic.Problem != "" || pair.Was.Log != nil && pair.Was.Log.TopicID != c.topic.ID {
+	if c.topic == nil || c.topic.Err != nil || pair.Was.Log != nil && pair.Was.Log.TopicID != c.topic.ID {
 		return // the commit went with its topic, or is hidden with it
 	}
 	log, at := pair.Is.Log, pair.Was.Commit

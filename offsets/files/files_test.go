@@ -139,7 +139,7 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 			"lag": func(w io.Writer) error {
 				sheet := NewLagSheet(w)
 				for _, s := range set.Offsets {
-					sheet.Add(&offsets.Group{Name: s.Group, Positions: []offsets.Position{{Log: &offsets.Log{Partition: s.Partition}, Commit: offsets.Some(s.Commit)}}}, "")
+					sheet.Add(&offsets.Group{Name: s.Group, Positions: []offsets.Position{{Log: &offsets.Log{Partition: s.Partition}, Commit: offsets.Some(s.Commit)}}}, nil)
 				}
 				return sheet.Close()
 			},

@@ -87,14 +87,14 @@ func NewLagSheet(w io.Writer) LagSheet {
 }
 
 // Add writes a group's positions. Stale says why they are not current, if they are not.
-func (s LagSheet) Add(g *offsets.Group, stale string) {
+func (s LagSheet) Add(g *offsets.Group, stale error) {
 	for _, p := range g.Positions {
 		if s.Row(offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition}); p.Commit.Known {
 			s.Numbers(offsets.OffsetOf(p.Commit))
 		} else {
 			s.cells = append(s.cells, noCommit)
 		}
-		s.Numbers(p.Log.Start(), p.Log.End(), p.Lag(), p.Lost()).Text(p.OwnerName(), cmp.Or(stale, p.Log.Problem)).EndRow()
+		s.Numbers(p.Log.Start(), p.Log.End(), p.Lag(), p.Lost()).Text(p.OwnerName(), human.Error(cmp.Or(stale, p.Log.Err))).EndRow()
 	}
 }
 

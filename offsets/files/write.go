@@ -33,8 +33,9 @@ func WriteKafkaCSV(w io.Writer, saved []snapshot.Saved, withGroup bool) error {
 func WriteSourceCSV(w io.Writer, saved []snapshot.Saved) error {
 	sheet := NewSheet(w, "source", "group", "topic", "partition", "next_to_read", "last_read")
 	for _, s := range saved {
-		group, source := offsets.SourceOf(s.Group)
-		sheet.Text(source).Row(offsets.GroupPartition{Group: group, Partition: s.Partition}).Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
+		id := s.GroupID()
+		sheet.Text(id.Source).Row(offsets.GroupPartition{Group: id.Name, Partition: s.Partition})
+		sheet.Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
 	}
 	return sheet.Close()
 }

@@ -20,7 +20,7 @@ func countsFromLastMember(g *offsets.Group) bool {
 // expiry returns the earliest time at which Kafka may delete commits of the group. Kafka tells no commit's time,
 // so this is known only if the start of that clock was seen.
 func (h *Health) expiry(retention offsets.Maybe[time.Duration]) time.Time {
-	if h.Running() || !retention.Known || len(h.Partitions) == 0 || offsets.Source(h.Name) != "" {
+	if h.Running() || !retention.Known || len(h.Partitions) == 0 || !h.InKafka() {
 		return time.Time{}
 	}
 	since := MillisOf(h.LastMember)

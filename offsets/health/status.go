@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/offsets"
 )
 
 // Status sums up how a group is doing.
@@ -169,10 +168,10 @@ func fallingBehind(h *Health) string {
 
 func unreadable(h *Health) string {
 	switch {
-	case h.Problem != "":
-		return "The group cannot be read: " + h.Problem + "."
-	case h.Type == offsets.Share:
-		return "It is a share group, and Tidemark does not handle their offsets."
+	case h.Err != nil:
+		return "The group cannot be read: " + h.Err.Error() + "."
+	case h.OffsetsUnsupported:
+		return "It is " + h.WhyUnsupported() + "."
 	case len(h.Positions) == 0:
 		return "The group has no commits."
 	case h.PastEnd > 0:
@@ -189,8 +188,8 @@ func unreadable(h *Health) string {
 	switch {
 	case count == 0:
 		return ""
-	case h.Positions[index].Log.Problem != "":
-		return "The lag of " + h.where(index, count) + " is unknown: " + h.Positions[index].Log.Problem + "."
+	case h.Positions[index].Log.Err != nil:
+		return "The lag of " + h.where(index, count) + " is unknown: " + h.Positions[index].Log.Err.Error() + "."
 	}
 	return "The group has no commit on " + h.where(index, count) + "."
 }
@@ -204,7 +203,7 @@ func stopped(h *Health) string {
 		return ""
 	}
 	evidence := "It has no members"
-	if offsets.Source(h.Name) != "" {
+	if !h.InKafka() {
 		evidence = "Its offsets have not been seen to move of late"
 	} else if !h.LastMember.IsZero() {
 		evidence = "Its last member left " + human.Duration(h.ReadAt.Sub(h.LastMember)) + " ago"

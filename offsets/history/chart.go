@@ -124,3 +124,11 @@ func (c *Chart) figures() (now, peak ChartPoint) {
 	}
 	return now, peak
 }
+
+// ChartQuery asks for the chart of a group, of one of its topics, or of one partition of that.
+type ChartQuery struct {
+	Group     string
+	Topic     string
+	Partition offsets.Maybe[int32]
+	offsets.Window
+}

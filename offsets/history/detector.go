@@ -74,8 +74,8 @@ func index(read *Read) map[string]*health.Health {
 func seen(name string, groups map[string]*health.Health, read *Read) *health.Health {
 	switch g := groups[name]; {
 	case g == nil && !read.Partial:
-		return &health.Health{Group: offsets.Group{Name: name, State: offsets.Dead}, Began: read.From, ReadAt: read.To}
-	case g == nil || g.Problem != "" || g.ReadAt.Before(read.To):
+		return &health.Health{Group: offsets.NewGroup(name, offsets.Dead), Began: read.From, ReadAt: read.To}
+	case g == nil || g.Err != nil || g.ReadAt.Before(read.To):
 		return nil
 	default:
 		return g
@@ -100,7 +100,7 @@ func (d *ChangeDetector) Detect(read *Read, everything bool) *WriteBatch {
 	current := index(read)
 	for name, g := range current {
 		if d.groups[name] == nil && len(g.Positions) > 0 && offsets.CheckGroupName(name) == nil {
-			d.groups[name] = &groupState{Health: &health.Health{Group: offsets.Group{Name: name, State: offsets.Dead}}}
+			d.groups[name] = &groupState{Health: &health.Health{Group: offsets.NewGroup(name, offsets.Dead)}}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.groups)) {
@@ -145,10 +145,10 @@ func (d *ChangeDetector) writeTopics(batch *WriteBatch, read *Read, everything b
 	topics := make(map[string]*offsets.Topic, len(read.Topics))
 	for name, topic := range read.Topics {
 		last := d.topics[name]
-		if topic.Internal || topic.Problem != "" && last == nil {
+		if topic.Internal || topic.Err != nil && last == nil {
 			continue
 		}
-		if topic.Problem != "" {
+		if topic.Err != nil {
 			topic = &offsets.Topic{Name: name, ID: last.ID, Logs: make([]offsets.Log, len(last.Logs))}
 		}
 		topics[name] = topic

@@ -18,12 +18,12 @@ func (d *ChangeDetector) topicEvents(read *Read) (events []change.Event) {
 		case topic == nil:
 			d.goneTopics[name] = true
 			events = append(events, change.Event{Kind: change.TopicDeleted, Window: window, Topic: name, Moves: d.commitsOn(name)})
-		case topic.Problem == "" && topic.ID != d.topics[name].ID:
+		case topic.Err == nil && topic.ID != d.topics[name].ID:
 			events = append(events, change.Event{Kind: change.TopicRecreated, Window: window, Topic: name, Moves: d.commitsOn(name)})
 		}
 	}
 	for name := range d.goneTopics {
-		if topic := read.Topics[name]; topic != nil && topic.Problem == "" {
+		if topic := read.Topics[name]; topic != nil && topic.Err == nil {
 			delete(d.goneTopics, name)
 			events = append(events, change.Event{Kind: change.TopicRecreated, Window: window, Topic: name})
 		}

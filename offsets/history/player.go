@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"tidemark/offsets/change"
 	"tidemark/offsets/health"
 )
+
+var errLogUnread = errors.New("the log could not be read at the time")
 
 // Player plays rows back, oldest first.
 type Player struct {
@@ -94,13 +97,13 @@ func topicOf(series Series, s *Sample) *offsets.Topic {
 func logOf(series Series, id int32, watermarks offsets.Maybe[offsets.Range]) offsets.Log {
 	log := offsets.Log{Partition: offsets.Partition{Topic: series.Topic, ID: id}, TopicID: series.TopicID, Watermarks: watermarks}
 	if !watermarks.Known {
-		log.Problem = "the log could not be read at the time"
+		log.Err = errLogUnread
 	}
 	return log
 }
 
 func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.Health {
-	h := &health.Health{Group: offsets.Group{Name: run[0].Group, State: offsets.Empty}}
+	h := &health.Health{Group: offsets.NewGroup(run[0].Group, offsets.Empty)}
 	newest := p.samples[run[0]]
 	for _, series := range run {
 		s, logs, topic := p.samples[series], p.logsOf(series), topics[series.Topic]

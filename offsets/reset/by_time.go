@@ -25,7 +25,7 @@ func SplitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot
 	numbered.ClusterID = s.ClusterID
 	for run := range offsets.Runs(s.Offsets, func(saved *snapshot.Saved) [2]string { return [2]string{saved.Group, saved.Topic} }) {
 		topic := state.Topics[run[0].Topic]
-		if topic == nil || topic.Problem != "" || s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID {
+		if topic == nil || topic.Err != nil || s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID {
 			numbered.Offsets = append(numbered.Offsets, run...)
 			continue
 		}
@@ -59,7 +59,7 @@ func earliestOf(run []snapshot.Saved) snapshot.Resume {
 }
 
 func (l *TimestampTarget) target(state *offsets.ClusterState) target {
-	t := target{GroupPartition: l.GroupPartition, to: offsets.At(l.Found.Offset.Value), relative: true, problem: l.Found.Problem}
+	t := target{GroupPartition: l.GroupPartition, to: offsets.At(l.Found.Offset.Value), relative: true, problem: human.Error(l.Found.Err)}
 	when := l.Time().UTC().Format("2006-01-02 15:04:05.000 MST")
 	switch {
 	case l.By == "":
@@ -85,7 +85,7 @@ func TimestampTargetNotes(landings []TimestampTarget) []string {
 	var all, spread, bounded, ahead int
 	for i := range landings {
 		l := &landings[i]
-		if l.By == "" || l.Found.Problem != "" {
+		if l.By == "" || l.Found.Err != nil {
 			continue
 		}
 		if all++; !l.Found.Offset.Known {

@@ -10,7 +10,7 @@ func Notes(moves []Move, now LiveState) []string {
 	var streams, memberless, created []string
 	for rows := range ByGroup(moves) {
 		switch g := now.Group(rows[0].Group); {
-		case g.Problem != "" || offsets.Source(g.Name) != "":
+		case g.Err != nil || !g.InKafka():
 		case g.Missing():
 			created = append(created, g.Name)
 		case g.IsStreams():

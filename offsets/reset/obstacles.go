@@ -21,7 +21,7 @@ func blockGroups(moves []Move, now LiveState, options Options) {
 			// Kafka lets a running group's offsets be deleted on a topic that it no longer reads.
 			deletable := obstacle == Running && group.Unsubscribed(topic[0].Topic)
 			for i := range topic {
-				if m := &topic[i]; group.Problem != "" || m.Obstacle == "" && (!m.Delete || !deletable) {
+				if m := &topic[i]; group.Err != nil || m.Obstacle == "" && (!m.Delete || !deletable) {
 					m.block(obstacle, cause)
 				}
 			}
@@ -31,12 +31,12 @@ func blockGroups(moves []Move, now LiveState, options Options) {
 
 func groupObstacle(g *offsets.Group, committing bool, options Options) (Obstacle, string) {
 	switch {
-	case g.Problem != "":
-		return Unmovable, "the group cannot be read: " + g.Problem
-	case offsets.Source(g.Name) != "":
-		return External, "its offsets live in source " + offsets.Source(g.Name) + ", which Tidemark does not write to"
-	case g.Type == offsets.Share:
-		return Unmovable, "it is a share group, and Tidemark does not handle their offsets"
+	case g.Err != nil:
+		return Unmovable, "the group cannot be read: " + g.Err.Error()
+	case !g.InKafka():
+		return External, "its offsets live in source " + g.Source + ", which Tidemark does not write to"
+	case g.OffsetsUnsupported:
+		return Unmovable, "it is " + g.WhyUnsupported()
 	case g.Missing() && !options.CreateGroup:
 		return NoGroup, "there is no such group"
 	case len(g.Members) > 0:

@@ -22,7 +22,7 @@ func (m *Move) Landed() bool {
 // ReadBack settles a row against a later reading of its group, and reports whether that changed the row.
 // Once the old offset has been read back, any other than the target may be a consumer going on from there.
 func (m *Move) ReadBack(group *offsets.Group) bool {
-	if group.Problem != "" || group.PendingTxnCommit {
+	if group.Err != nil || group.PendingTxnCommit {
 		return false
 	}
 	held := offsets.OffsetOf(group.CommitOn(m.Partition))

@@ -72,7 +72,7 @@ func (r *Request) checkGroups(state *offsets.ClusterState) error {
 	}
 	for _, name := range r.Groups {
 		g := state.Group(name)
-		if g.Problem == "" && (!g.Missing() || !r.Options.CreateGroup) {
+		if g.Err == nil && (!g.Missing() || !r.Options.CreateGroup) {
 			if err := g.CheckReadable(); err != nil {
 				return usererr.InField("groups", err)
 			}
@@ -90,8 +90,8 @@ func (t target) resolve(state *offsets.ClusterState, options Options) Move {
 	}
 	foreign := t.foreignTo(state.ClusterID, log)
 	switch {
-	case log.Problem != "":
-		m.block(Unmovable, log.Problem)
+	case log.Err != nil:
+		m.block(Unmovable, log.Err.Error())
 	case t.problem != "":
 		m.block(Unmovable, t.problem)
 	case foreign != "" && !options.SameOffsets:

@@ -24,8 +24,8 @@ func Recheck(plan *Plan, moves []Move, now LiveState) (stale string) {
 		}
 		switch log := now.Log(m.Partition); {
 		case m.Obstacle != "":
-		case log.Problem != "":
-			m.block(Unmovable, log.Problem)
+		case log.Err != nil:
+			m.block(Unmovable, log.Err.Error())
 		case log.TopicID != m.TopicID:
 			return fmt.Sprintf("Topic %s was re-created after the preview.", m.Topic)
 		case m.From.Known && now.Group(m.Group).Missing():

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tidemark/internal/human"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/snapshot"
@@ -45,7 +46,7 @@ func (r *Request) Rows(state *offsets.ClusterState) ([]offsets.GroupPartition, e
 	groups := slices.Compact(slices.Sorted(slices.Values(r.Groups)))
 	if r.AllGroups {
 		for i := range state.Groups {
-			if g := &state.Groups[i]; g.Savable() && offsets.Source(g.Name) == "" && (r.Strategy != CopyGroup || g.Name != r.Source) {
+			if g := &state.Groups[i]; g.Savable() && g.InKafka() && (r.Strategy != CopyGroup || g.Name != r.Source) {
 				groups = append(groups, g.Name)
 			}
 		}
@@ -92,8 +93,8 @@ func (r *Request) namedPartitions(state *offsets.ClusterState) ([]offsets.Partit
 			}
 		case topic == nil:
 			return nil, usererr.InField("topics", usererr.NotFound.Errorf("There is no topic named %s.", choice.Topic))
-		case topic.Problem != "":
-			return nil, usererr.InField("topics", usererr.Unavailable.Errorf("Topic %s cannot be read: %s.", choice.Topic, topic.Problem))
+		case topic.Err != nil:
+			return nil, usererr.InField("topics", usererr.Unavailable.Errorf("Topic %s cannot be read: %s.", choice.Topic, topic.Err))
 		default:
 			for i := range topic.Logs {
 				all = append(all, topic.Logs[i].Partition)
@@ -158,7 +159,7 @@ func (r *Request) target(row offsets.GroupPartition, state *offsets.ClusterState
 		}
 	case ToTime:
 		found := inputs.ByTime[row.Partition]
-		t.to, t.problem, t.relative = offsets.At(watermarks.End), found.Problem, true
+		t.to, t.problem, t.relative = offsets.At(watermarks.End), human.Error(found.Err), true
 		if found.Offset.Known {
 			t.to = offsets.At(found.Offset.Value)
 		}
@@ -189,7 +190,7 @@ func undoTargets(inputs Inputs, state *offsets.ClusterState, inScope func(offset
 		}
 		group := state.Group(m.Group)
 		now := offsets.OffsetOf(group.CommitOn(m.Partition))
-		if group.Problem == "" && now != offsets.OffsetOf(m.To) {
+		if group.Err == nil && now != offsets.OffsetOf(m.To) {
 			t.unchosen = noteMovedSince
 			if now == offsets.OffsetOf(m.From) {
 				t.unchosen = "is back at its old offset already"
@@ -214,7 +215,7 @@ func restTargets(inputs Inputs, state *offsets.ClusterState, inScope func(offset
 		switch {
 		case m.Result == LeftAlone:
 			t.unchosen = "the group had passed this target"
-		case group.Problem == "" && now != offsets.OffsetOf(m.From):
+		case group.Err == nil && now != offsets.OffsetOf(m.From):
 			t.unchosen = noteMovedSince
 		}
 		targets = append(targets, t)

@@ -33,3 +33,10 @@ func Compare(left, right Set) (differences []Difference, same int) {
 	}
 	return differences, same
 }
+
+// Comparison is how a snapshot differs from another, or from the present.
+type Comparison struct {
+	Left, Right *Snapshot // Right is nil for the present
+	Differences []Difference
+	Same        int
+}

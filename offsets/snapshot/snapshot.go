@@ -94,6 +94,6 @@ func (s *Set) Check() error {
 
 // InKafka leaves out the commits of sources. It reuses the set's memory.
 func (s Set) InKafka() Set {
-	s.Offsets = slices.DeleteFunc(s.Offsets, func(saved Saved) bool { return offsets.Source(saved.Group) != "" })
+	s.Offsets = slices.DeleteFunc(s.Offsets, func(saved Saved) bool { return !saved.GroupID().InKafka() })
 	return s
 }

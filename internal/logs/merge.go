@@ -1,0 +1,106 @@
+package logs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/record"
+)
+
+// PartitionRange is the offsets of one partition to look in.
+type PartitionRange struct {
+	offsets.Partition
+	offsets.Range
+}
+
+// Browse asks for a page of several partitions, merged by time.
+type Browse struct {
+	Ranges      []PartitionRange
+	Backward    bool // the last page of the ranges, and not the first
+	Limit       int
+	WithAborted bool
+}
+
+// Merge reads a page of each range, and keeps the records that come first. Each partition's stay in their order.
+func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged, error) {
+	merged := &record.Merged{From: record.Cursor{}, Next: record.Cursor{}}
+	reached, read := merged.Next, Read
+	if b.Backward {
+		reached, read = merged.From, ReadBack
+	}
+	for _, r := range b.Ranges {
+		merged.From[r.ID], merged.Next[r.ID] = r.Start, r.End
+	}
+	var mu sync.Mutex
+	var kept []sortedEntry
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(8)
+	for _, r := range b.Ranges {
+		readers.Go(func() error {
+			page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Range, Limit: b.Limit, WithAborted: b.WithAborted})
+			mu.Lock()
+			defer mu.Unlock()
+			reached[r.ID], merged.Aborted = page.Next, merged.Aborted+page.Aborted
+			kept = b.keep(append(kept, b.entries(r.ID, page.Records)...), reached)
+			return err
+		})
+	}
+	err := readers.Wait()
+	for _, e := range kept {
+		merged.Entries = append(merged.Entries, e.Entry)
+	}
+	if b.Backward {
+		slices.Reverse(merged.Entries)
+	}
+	return merged, err
+}
+
+// sortedEntry is an entry with its place in the direction of travel.
+type sortedEntry struct {
+	record.Entry
+	order int64
+}
+
+// entries lists a partition's records in the direction of travel. One whose timestamp is out of order sorts with the one before it.
+func (b Browse) entries(partition int32, records []record.Record) []sortedEntry {
+	entries, sign := make([]sortedEntry, len(records)), int64(1)
+	if b.Backward {
+		slices.Reverse(records)
+		sign = -1
+	}
+	for i, r := range records {
+		entries[i] = sortedEntry{record.Entry{Record: r, Partition: partition}, sign * r.Time.UnixMilli()}
+		if i > 0 {
+			entries[i].order = max(entries[i].order, entries[i-1].order)
+		}
+	}
+	return entries
+}
+
+// keep cuts entries down to a page, and takes the cursor back to those that it leaves out.
+func (b Browse) keep(entries []sortedEntry, reached record.Cursor) []sortedEntry {
+	slices.SortStableFunc(entries, func(x, y sortedEntry) int {
+		if b.Backward {
+			return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(y.Partition, x.Partition))
+		}
+		return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(x.Partition, y.Partition))
+	})
+	n := 0
+	for size := 0; n < min(len(entries), b.Limit) && size <= pageBytes; n++ {
+		size += sizeOf(&entries[n].Record)
+	}
+	for _, left := range entries[n:] {
+		if b.Backward {
+			reached[left.Partition] = max(reached[left.Partition], left.Offset+1)
+		} else {
+			reached[left.Partition] = min(reached[left.Partition], left.Offset)
+		}
+	}
+	return slices.Delete(entries, n, len(entries))
+}

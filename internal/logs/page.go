@@ -1,0 +1,130 @@
+// Package logs pages through the logs of partitions, and searches them. It joins no group and commits nothing.
+package logs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/record"
+)
+
+const (
+	pageBytes   = 16 << 20        // a page ends early once it holds this much
+	pageTimeout = 3 * time.Second // or has taken this long, as among countless markers or aborted records
+)
+
+// Query asks for a page of one partition.
+type Query struct {
+	Partition   offsets.Partition
+	Range       offsets.Range // the offsets to look in
+	Limit       int
+	WithAborted bool
+}
+
+// Page is some records of one partition, in order.
+type Page struct {
+	Records          []record.Record
+	Next             int64 // where the next page starts
+	LastStableOffset int64 // where the oldest open transaction starts, or else the log end
+	Aborted          int   // records that were left out
+}
+
+// Read reads one page.
+func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
+	page, size, started := Page{Next: q.Range.Start}, 0, time.Now()
+	fetchBytes := int32(min(q.Limit*4096, kafka.MaxFetchBytes))
+	for page.Next < q.Range.End && time.Since(started) < pageTimeout {
+		chunk, err := client.Fetch(ctx, q.Partition, page.Next, fetchBytes)
+		if err != nil {
+			return page, err
+		}
+		page.LastStableOffset = chunk.LastStableOffset
+		for rec, err := range chunk.Records() {
+			if err != nil {
+				return page, err
+			}
+			if rec.Offset >= q.Range.End {
+				break
+			}
+			if rec.Txn == record.TxnAborted && !q.WithAborted {
+				page.Aborted++
+				continue
+			}
+			page.Records = append(page.Records, rec.Clone())
+			if size += sizeOf(rec); len(page.Records) == q.Limit || size > pageBytes {
+				page.Next = rec.Offset + 1
+				return page, nil
+			}
+		}
+		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MaxFetchBytes); page.Next >= chunk.Watermarks.End {
+			break // the range may reach further, and a new leader's end may trail the old one's for a moment
+		}
+	}
+	return page, nil
+}
+
+// ReadBack reads the last page of a range. Its Next is where that page starts.
+func ReadBack(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
+	page, started := Page{Next: q.Range.End}, time.Now()
+	// Offsets may be far sparser than records, so each try reaches twice as far back.
+	for reach := int64(q.Limit); page.Next > q.Range.Start && len(page.Records) < q.Limit && time.Since(started) < pageTimeout; reach *= 2 {
+		window := q
+		window.Range = offsets.Range{Start: max(page.Next-reach, q.Range.Start), End: page.Next}
+		from, found := window.Range.Start, []record.Record(nil)
+		for cut := false; window.Range.Start < window.Range.End; {
+			part, err := Read(ctx, client, window)
+			if err != nil || part.Next == window.Range.Start {
+				return page, err
+			}
+			window.Range.Start, page.Aborted = part.Next, page.Aborted+part.Aborted
+			if found, cut = lastOf(append(found, part.Records...), q.Limit); cut {
+				from = found[0].Offset
+			}
+		}
+		full := from > max(page.Next-reach, q.Range.Start)
+		var cut bool
+		if page.Records, cut = lastOf(append(found, page.Records...), q.Limit); cut {
+			from = page.Records[0].Offset
+		}
+		if page.Next = from; cut || full {
+			break
+		}
+	}
+	return page, nil
+}
+
+// lastOf keeps as many of the last records as a page holds, and reports whether that left any out.
+func lastOf(records []record.Record, limit int) (last []record.Record, cut bool) {
+	first, size := len(records), 0
+	for ; first > 0 && len(records)-first < limit && size <= pageBytes; first-- {
+		size += sizeOf(&records[first-1])
+	}
+	return slices.Clone(records[first:]), first > 0
+}
+
+func sizeOf(r *record.Record) int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+// ReadBatches describes a page of a range's batches, and returns where the next page starts.
+func ReadBatches(ctx context.Context, client *kafka.Client, r PartitionRange, limit int) (batches []record.Batch, next int64, err error) {
+	next = r.Start
+	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTimeout; {
+		chunk, err := client.Fetch(ctx, r.Partition, next, kafka.MaxFetchBytes)
+		if err != nil || chunk.Next == next {
+			return batches, next, err
+		}
+		batches, next = append(batches, chunk.Batches()...), chunk.Next
+	}
+	if len(batches) > limit {
+		batches, next = batches[:limit], batches[limit-1].Last+1
+	}
+	return batches, next, nil
+}

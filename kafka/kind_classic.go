@@ -1,0 +1,48 @@
+package kafka
+
+import (
+	"strings"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets"
+)
+
+// describeClassic describes groups of the classic protocol, with DescribeGroups.
+func describeClassic(b *conn, groups groupSet) (failures, error) {
+	response, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 5, Groups: groups.names()})
+	if err != nil {
+		return nil, err
+	}
+	failed := failures{}
+	for _, described := range response.Groups {
+		g := groups[described.GroupId]
+		failed[described.GroupId] = codeError(described.Err)
+		// Dead here may mean that the group changed its type after it was listed. The listed state stands.
+		if g == nil || described.Err != sarama.ErrNoError || described.State == offsets.Dead {
+			continue
+		}
+		g.State = described.State
+		for _, m := range described.Members {
+			member := offsets.Member{ID: m.MemberId, ClientID: m.ClientId, Host: strings.TrimPrefix(m.ClientHost, "/")}
+			if described.ProtocolType == "consumer" {
+				decodeClassic(m, &member)
+			}
+			g.Members = append(g.Members, member)
+		}
+	}
+	return failed, nil
+}
+
+// decodeClassic reads a member's subscription and assignment. Clients write these, and one that writes
+// nonsense is shown as owning nothing.
+func decodeClassic(m *sarama.GroupMemberDescription, member *offsets.Member) {
+	if subscription, err := m.GetMemberMetadata(); err == nil && subscription != nil {
+		member.Topics = subscription.Topics
+	}
+	if assignment, err := m.GetMemberAssignment(); err == nil && assignment != nil {
+		for topic, ids := range assignment.Topics {
+			own(member, topic, ids)
+		}
+	}
+}

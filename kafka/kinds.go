@@ -1,0 +1,37 @@
+package kafka
+
+import (
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
+
+// groupKind is how one type of group is read and written.
+type groupKind struct {
+	// describe fills in the state and the members of some groups. It is nil if Tidemark cannot list them.
+	describe func(*conn, groupSet) (failures, error)
+	// offsets is nil if Tidemark does not handle the groups' offsets.
+	offsets offsetAPI
+}
+
+// offsetAPI is the requests by which a group's offsets are read and written. Kinds that have the same one are read in one request.
+type offsetAPI interface {
+	// fetch fills in the commits of some groups that share a coordinator.
+	fetch(b *conn, groups groupSet, requireStable bool) (failures, error)
+	// commit and delete write rows of one group.
+	commit(b *conn, rows []*reset.Move) (codes, error)
+	delete(b *conn, rows []*reset.Move) (codes, error)
+}
+
+// kindOf is where each kind of group is registered.
+func kindOf(groupType offsets.GroupType) groupKind {
+	switch groupType {
+	case offsets.Classic:
+		return groupKind{describe: describeClassic, offsets: consumerOffsets{}}
+	case offsets.Consumer:
+		return groupKind{describe: describeConsumer, offsets: consumerOffsets{}}
+	case offsets.Share:
+		return groupKind{}
+	default: // such as streams groups
+		return groupKind{offsets: consumerOffsets{}}
+	}
+}

@@ -1,0 +1,21 @@
+package access
+
+import "time"
+
+// Account is someone who can sign in.
+type Account struct {
+	ID           int64
+	Name         string
+	PasswordHash []byte // nil until one is set, and with single sign-on
+	Grants       Grants
+	Disabled     bool
+	Subject      string // at the identity provider; empty for an account of our own
+}
+
+// Token is an API token, without its secret.
+type Token struct {
+	ID        int64
+	Name      string
+	CreatedAt time.Time
+	UsedAt    *time.Time
+}

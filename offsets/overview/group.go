@@ -1,0 +1,87 @@
+package overview
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"tidemark/offsets"
+	"tidemark/offsets/health"
+)
+
+// rank puts the groups that have no offsets to worry about, such as those of Kafka Connect's workers, last.
+func (g *Group) rank() int {
+	if len(g.Positions) == 0 && g.Err == nil {
+		return math.MaxInt
+	}
+	return g.Status.Rank()
+}
+
+func (g *Group) matches(words []string, show string) bool {
+	for _, word := range words {
+		if !strings.Contains(g.searchText, word) {
+			return false
+		}
+	}
+	switch show {
+	case "attention":
+		return g.Status.NeedsAttention()
+	case "running":
+		return g.Running()
+	case "stopped":
+		return !g.Running()
+	case "lagging":
+		return g.Lag.Value > 0
+	}
+	return true
+}
+
+// On returns the group's positions on one topic.
+func (g *Group) On(topic string) *offsets.Group {
+	from, _ := slices.BinarySearchFunc(g.Positions, topic, func(p offsets.Position, want string) int { return cmp.Compare(p.Log.Topic, want) })
+	to := from
+	for to < len(g.Positions) && g.Positions[to].Log.Topic == topic {
+		to++
+	}
+	return &offsets.Group{Name: g.Name, Positions: g.Positions[from:to]}
+}
+
+// Group is a group in a view.
+type Group struct {
+	health.Health
+	Missed error // why the latest read missed the group; the rest is then from an earlier one
+
+	searchText string
+}
+
+// NewGroup returns a group that the latest read found.
+func NewGroup(h health.Health) *Group {
+	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
+}
+
+// Complete reports whether the group's lag is current and counts every partition.
+func (g *Group) Complete() bool { return g.Missed == nil && g.Err == nil && g.Unknown == 0 }
+
+// Stale returns the group as one that the latest read missed.
+func (g *Group) Stale(cause error) *Group {
+	kept := *g
+	kept.Missed, kept.Status, kept.Reason = cause, health.Unknown, "The latest read missed the group: "+strings.TrimSuffix(cause.Error(), ".")+"."
+	return &kept
+}
+
+// Baseline returns what a new read of the group follows on, if anything.
+func (g *Group) Baseline() *health.Health {
+	if g == nil || g.Err != nil {
+		return nil
+	}
+	return &g.Health
+}
+
+// next follows a group, which is nil if it is new, to its next read.
+func (g *Group) next(now *offsets.Group, read *health.Read) *Group {
+	if g.Baseline() != nil && now.Err != nil {
+		return g.Stale(now.Err)
+	}
+	return NewGroup(health.Observe(g.Baseline(), now, read))
+}

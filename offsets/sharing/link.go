@@ -1,0 +1,39 @@
+// Package sharing holds share links, and the little that they show of groups.
+package sharing
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// Title says what a link shows.
+func (l *Link) Title() string {
+	scope := l.Scope
+	title := cmp.Or(scope.Group, map[string]string{
+		"": "All groups", "attention": "Groups that need attention", "running": "Running groups", "stopped": "Stopped groups", "lagging": "Groups with lag",
+	}[scope.Show])
+	if search := strings.TrimSpace(scope.Search); search != "" {
+		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
+	}
+	return title
+}
+
+// Link is a link to a view of lag, without its secret.
+type Link struct {
+	ID        int64
+	Cluster   string
+	Account   int64
+	Actor     string
+	Scope     Scope
+	Frozen    bool
+	CreatedAt time.Time
+	ExpiresAt time.Time
+}
+
+// Scope is one group, or the groups that pass a filter.
+type Scope struct {
+	Group  string `json:"group,omitempty"`
+	Search string `json:"q,omitempty"`
+	Show   string `json:"show,omitempty"`
+}
