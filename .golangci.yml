@@ -10,6 +10,7 @@ linters:
     - errorlint
     - exhaustive
     - gocritic
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -20,6 +21,9 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    lll:
+      line-length: 140
+      tab-width: 4
     exhaustive:
       default-signifies-exhaustive: true
     depguard:
@@ -36,63 +40,103 @@ linters:
         franz-go-outside-the-product:
           files: ["!**/demo/**", "!**/testenv/**", "!**/bench/**", "!$test"]
           list-mode: lax
-          allow: [github.com/twmb/franz-go/pkg/kmsg] # which only decodes bytes
+          allow: [github.com/twmb/franz-go/pkg/kmsg, github.com/twmb/franz-go/pkg/kbin] # which only encode and decode bytes
           deny: [{ pkg: github.com/twmb/franz-go }]
+        rules-are-pure:
+          files: ["**/offsets/**", "**/internal/human/**", "**/internal/parse/**", "**/internal/usererr/**", "**/internal/pace/**", "!$test"]
+          list-mode: lax
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }, { pkg: net }]
+        web-renders-plain-values:
+          files: ["**/web/**", "!$test"]
+          list-mode: lax
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+            - tidemark/static
+          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         kafka-imports:
           files: ["**/kafka/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/pace]
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         store-imports:
           files: ["**/store/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/migrations]
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+            - tidemark/migrations
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         reader-imports:
-          files: ["**/internal/records/**", "**/internal/sources/**", "!$test"]
+          files: ["**/internal/logs/**", "**/internal/serde/**", "**/internal/sources/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/kafka]
-          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        auth-imports:
-          files: ["**/internal/auth/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets, tidemark/store]
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+            - tidemark/kafka
+            - tidemark/internal/serde
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         monitor-imports:
-          files: ["**/internal/monitor/**", "!$test"]
+          files: ["**/internal/monitor/**", "**/internal/backend/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources]
-          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        metrics-imports:
-          files: ["**/internal/metrics/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/monitor]
-          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        ops-imports:
-          files: ["**/internal/ops/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/pace, tidemark/kafka, tidemark/store, tidemark/internal/records, tidemark/internal/sources, tidemark/internal/monitor, tidemark/internal/auth]
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+            - tidemark/kafka
+            - tidemark/store
+            - tidemark/internal/logs
+            - tidemark/internal/serde
+            - tidemark/internal/sources
+            - tidemark/internal/monitor
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         client-imports:
-          files: ["**/internal/api/**", "**/internal/cli/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/cli/**", "**/internal/metrics/**", "!$test"]
           list-mode: lax
-          allow: [tidemark/offsets, tidemark/internal/api]
+          allow:
+            - tidemark/offsets
+            - tidemark/internal/human
+            - tidemark/internal/parse
+            - tidemark/internal/usererr
+            - tidemark/internal/pace
+            - tidemark/internal/api
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        web-imports:
-          files: ["**/web/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets, tidemark/kafka, tidemark/store, tidemark/static, tidemark/internal/records, tidemark/internal/monitor, tidemark/internal/auth, tidemark/internal/ops]
-          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        handlers-imports:
+        handlers-reach-kafka-through-services:
           files: ["**/handlers/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets, tidemark/kafka, tidemark/store, tidemark/static, tidemark/web, tidemark/internal/records, tidemark/internal/monitor, tidemark/internal/auth, tidemark/internal/ops, tidemark/internal/api, tidemark/internal/metrics]
-          deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
-        offsets-is-pure:
-          files: ["**/offsets/**", "!$test"]
-          list-mode: lax
-          allow: [tidemark/offsets]
-          deny: [{ pkg: tidemark/ }, { pkg: net }]
+          deny:
+            - { pkg: tidemark/kafka }
+            - { pkg: tidemark/internal/backend }
+            - { pkg: tidemark/internal/monitor }
+            - { pkg: tidemark/internal/sources }
+        services-know-no-caller:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/demo/**", "!**/internal/config/**", "!$test"]
+          deny:
+            - { pkg: tidemark/handlers }
+            - { pkg: tidemark/web }
+            - { pkg: tidemark/internal/api }
+            - { pkg: tidemark/internal/cluster }
   exclusions:
     rules:
       # Tests import their helpers with a dot.

@@ -15,24 +15,24 @@ import (
 const signInCookie = "tidemark_sign_in"
 
 func (s *server) signInForm(c echo.Context) error {
-	needsSetup, err := s.Auth.NeedsSetup(c.Request().Context())
+	needsSetup, err := s.auth.NeedsSetup(c.Request().Context())
 	if err != nil {
 		return err
 	}
-	return render(c, web.SignInPage(web.Form{}, needsSetup, s.Auth.OIDC != nil))
+	return render(c, web.SignInPage(web.Form{}, needsSetup, s.auth.OIDC != nil))
 }
 
 func (s *server) signIn(c echo.Context) error {
-	secret, err := s.Auth.SignIn(c.Request().Context(), c.FormValue("name"), c.FormValue("password"))
+	secret, err := s.auth.SignIn(c.Request().Context(), c.FormValue("name"), c.FormValue("password"))
 	if err != nil {
-		return renderFormError(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false, s.Auth.OIDC != nil) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.SignInPage(form, false, s.auth.OIDC != nil) })
 	}
 	setCookie(c, signInCookie, secret, auth.SignInLife)
 	return goBack(c)
 }
 
 func (s *server) signOut(c echo.Context) error {
-	if err := s.Auth.SignOut(c.Request().Context(), cookieOf(c, signInCookie)); err != nil {
+	if err := s.auth.SignOut(c.Request().Context(), cookieOf(c, signInCookie)); err != nil {
 		return err
 	}
 	setCookie(c, signInCookie, "", -time.Second)
@@ -40,7 +40,7 @@ func (s *server) signOut(c echo.Context) error {
 }
 
 func (s *server) setupForm(c echo.Context) error {
-	needsSetup, err := s.Auth.NeedsSetup(c.Request().Context())
+	needsSetup, err := s.auth.NeedsSetup(c.Request().Context())
 	if err != nil {
 		return err
 	}
@@ -52,12 +52,12 @@ func (s *server) setupForm(c echo.Context) error {
 
 func (s *server) setUp(c echo.Context) error {
 	return setPassword(c, "./", web.SetupPage, func(password string) (string, error) {
-		return s.Auth.SetUp(c.Request().Context(), c.QueryParam("secret"), c.FormValue("name"), password)
+		return s.auth.SetUp(c.Request().Context(), c.QueryParam("secret"), c.FormValue("name"), password)
 	})
 }
 
 func (s *server) welcomeForm(c echo.Context) error {
-	name, err := s.Auth.Invited(c.Request().Context(), c.QueryParam("secret"))
+	name, err := s.auth.Invited(c.Request().Context(), c.QueryParam("secret"))
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (s *server) welcomeForm(c echo.Context) error {
 
 func (s *server) welcome(c echo.Context) error {
 	return setPassword(c, "./", web.WelcomePage, func(password string) (string, error) {
-		return s.Auth.Accept(c.Request().Context(), c.QueryParam("secret"), password)
+		return s.auth.Accept(c.Request().Context(), c.QueryParam("secret"), password)
 	})
 }
 
@@ -76,7 +76,7 @@ func (s *server) withAccountPage(c echo.Context, use func(page func(web.Form) te
 	if err != nil {
 		return err
 	}
-	tokens, err := s.Auth.Tokens(c.Request().Context(), actorOf(c))
+	tokens, err := s.auth.Tokens(c.Request().Context(), actorOf(c))
 	if err != nil {
 		return err
 	}
@@ -90,13 +90,13 @@ func (s *server) accountForm(c echo.Context) error {
 func (s *server) changeTokens(c echo.Context) error {
 	ctx := c.Request().Context()
 	if id := number(c.FormValue("revoke")); id != 0 {
-		if err := s.Auth.RevokeToken(ctx, actorOf(c), id); err != nil {
+		if err := s.auth.RevokeToken(ctx, actorOf(c), id); err != nil {
 			return err
 		}
 		return redirect(c, "./account")
 	}
 	form := sentFormOf(c)
-	err := unlessRepeated(s.Auth.CreateToken(ctx, actorOf(c), c.FormValue("token"), auth.TokenPrefix+form.secret(c)))
+	err := unlessRepeated(s.auth.CreateToken(ctx, actorOf(c), c.FormValue("token"), auth.TokenPrefix+form.secret(c)))
 	if err != nil {
 		return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return renderFormError(c, err, page) })
 	}
@@ -106,7 +106,7 @@ func (s *server) changeTokens(c echo.Context) error {
 func (s *server) changePassword(c echo.Context) error {
 	return s.withAccountPage(c, func(page func(web.Form) templ.Component) error {
 		return setPassword(c, "./account?changed=1", page, func(password string) (string, error) {
-			return s.Auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
+			return s.auth.ChangePassword(c.Request().Context(), actorOf(c), c.FormValue("current"), password)
 		})
 	})
 }

@@ -19,7 +19,7 @@ import (
 
 // alertsPage shows the page again with what was wrong, or else afresh.
 func alertsPage(c echo.Context, refusal error) error {
-	alerting, err := deskOf(c).Alerting(c.Request().Context())
+	alerting, err := servicesOf(c).Alerts().Overview(c.Request().Context())
 	switch {
 	case err != nil:
 		return err
@@ -46,18 +46,18 @@ func (s *server) changeAlerts(c echo.Context) error {
 	ctx, id := c.Request().Context(), number(form.Get("rule"))
 	switch form.Get("do") {
 	case "delete":
-		err = deskOf(c).DeleteRule(ctx, id)
+		err = servicesOf(c).Alerts().DeleteRule(ctx, id)
 	case "unsilence":
-		err = deskOf(c).Silence(ctx, id, form.Get("group"), 0)
+		err = servicesOf(c).Alerts().Silence(ctx, id, form.Get("group"), 0)
 	case "silence":
 		var length time.Duration
 		if length, err = parse.Duration(form.Get("for")); err == nil {
-			err = deskOf(c).Silence(ctx, id, form.Get("group"), length)
+			err = servicesOf(c).Alerts().Silence(ctx, id, form.Get("group"), length)
 		}
 	default:
 		rule := &alert.Rule{Name: form.Get("title"), Destination: number(form.Get("destination"))}
 		if rule.Condition, err = conditionOf(form); err == nil {
-			err = deskOf(c).AddRule(ctx, rule)
+			err = servicesOf(c).Alerts().AddRule(ctx, rule)
 		}
 	}
 	return afterAlerting(c, err, "./alerts")
@@ -89,10 +89,10 @@ func conditionOf(form url.Values) (c alert.Condition, err error) {
 func (s *server) changeDestinations(c echo.Context) error {
 	ctx := c.Request().Context()
 	if id := number(c.FormValue("test")); id != 0 {
-		return afterAlerting(c, deskOf(c).TestDestination(ctx, id), "./alerts?tested=1")
+		return afterAlerting(c, servicesOf(c).Alerts().TestDestination(ctx, id), "./alerts?tested=1")
 	}
 	if id := number(c.FormValue("delete")); id != 0 {
-		return afterAlerting(c, deskOf(c).DeleteDestination(ctx, id), "./alerts")
+		return afterAlerting(c, servicesOf(c).Alerts().DeleteDestination(ctx, id), "./alerts")
 	}
-	return afterAlerting(c, deskOf(c).AddDestination(ctx, &alert.Destination{Name: c.FormValue("name"), URL: c.FormValue("url"), Slack: c.FormValue("format") == "slack"}), "./alerts")
+	return afterAlerting(c, servicesOf(c).Alerts().AddDestination(ctx, &alert.Destination{Name: c.FormValue("name"), URL: c.FormValue("url"), Slack: c.FormValue("format") == "slack"}), "./alerts")
 }

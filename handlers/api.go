@@ -1,14 +1,10 @@
 package handlers
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"reflect"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,45 +12,36 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
-	"tidemark/internal/usererr"
+	"tidemark/internal/cluster"
 	"tidemark/offsets/files"
+	"tidemark/offsets/reset"
 )
 
-// useOurErrors gives huma's own refusals the shape of all others.
-var useOurErrors = sync.OnceFunc(func() {
-	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		refusal := &api.Error{Status: status, Message: strings.NewReplacer(
-			"request body is required", "The file or the request's body is empty.",
-			fmt.Sprintf("request body is too large limit=%d bytes", files.MaxSize+1), files.ErrTooLarge.Error(),
-		).Replace(message)}
-		if detail, ok := errors.AsType[*huma.ErrorDetail](errors.Join(causes...)); ok {
-			_, field, _ := strings.Cut(detail.Location, ".") // after "body", "query" or "path"
-			if _, missing, found := strings.Cut(detail.Message, "required property "); found {
-				field = strings.TrimPrefix(field+"."+strings.TrimSuffix(missing, " to be present"), ".")
-			}
-			field = cmp.Or(field, detail.Location)
-			refusal.Field, refusal.Message = &field, field+": "+detail.Message
-		}
-		return refusal
-	}
-})
-
-func apiError(status int, cause *usererr.Error) *api.Error {
-	return &api.Error{Status: status, Message: cause.Message, Field: nonZero(cause.Field)}
-}
-
-func (s *server) routeAPI(e *echo.Echo) {
-	useOurErrors()
+func (s *server) routeAPI(e *echo.Echo, bearer echo.MiddlewareFunc) {
 	config := huma.DefaultConfig("Tidemark", "1")
 	config.Info.Description = "See where Kafka consumer groups stand, and move them safely. Every operation also takes the query parameter `cluster`."
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // huma's docs page loads scripts from another host
+	config.Transformers = append(config.Transformers, toAPIError)
 	config.RejectUnknownQueryParameters = true
 	config.Servers = []*huma.Server{{URL: strings.TrimSuffix(s.root(), "/") + api.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, s.bearer), config)
+	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, bearer), config)
+	s.routeOperations(a)
+	describeErrors(a.OpenAPI())
+	describeStrategies(a.OpenAPI())
+}
 
+// describeStrategies lists the registered strategies in the schema of a request for a plan, by which huma also checks it.
+func describeStrategies(spec *huma.OpenAPI) {
+	strategy := spec.Components.Schemas.Map()["PlanRequest"].Properties["strategy"]
+	for _, definition := range reset.Definitions() {
+		strategy.Enum = append(strategy.Enum, definition.Name)
+	}
+	strategy.PrecomputeMessages()
+}
+
+func (s *server) routeOperations(a huma.API) {
 	const get, post = http.MethodGet, http.MethodPost
 	operation(a, get, "/groups", "List groups", s.apiGroups)
 	operation(a, get, "/group", "Get a group", s.apiGroup)
@@ -105,14 +92,14 @@ func (s *server) routeAPI(e *echo.Echo) {
 	operation(a, http.MethodDelete, "/destinations/{id}", "Delete a destination", s.apiDeleteDestination)
 	operation(a, post, "/destinations/{id}/test", "Send a test notice", s.apiTestDestination)
 	operation(a, get, "/clusters", "List clusters", s.apiClusters)
-	if s.Demo == nil {
+	if s.demo == nil {
 		operation(a, get, "/accounts", "List accounts", s.apiAccounts)
 		operation(a, post, "/accounts", "Create an account", s.apiInvite)
 		operation(a, post, "/accounts/{id}", "Change an account", s.apiChangeAccount)
 	}
 }
 
-func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, *ops.Desk, *In) (*Out, error)) {
+func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, *cluster.Services, *In) (*Out, error)) {
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: path, Summary: summary,
 		MaxBodyBytes: 16 << 20, BodyReadTimeout: 5 * time.Minute,
@@ -121,7 +108,7 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 		op.MaxBodyBytes = files.MaxSize + 1
 	}
 	huma.Register(a, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, callerOf(ctx).desk, in)
+		out, err := handle(ctx, callerOf(ctx).services, in)
 		if err != nil {
 			return nil, apiError(classifyError(ctx, path, err))
 		}
@@ -132,6 +119,6 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 // reply is an answer in JSON.
 type reply[T any] struct{ Body T }
 
-func fileResponse(download ops.Download, err error) (*huma.StreamResponse, error) {
+func fileResponse(download files.Download, err error) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { _ = sendFile(humaecho.Unwrap(ctx), download, nil) }}, err
 }

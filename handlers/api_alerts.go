@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -32,8 +32,8 @@ func wireDestination(d alert.Destination) api.Destination {
 	return api.Destination{ID: d.ID, Name: d.Name, Slack: d.Slack, Problem: d.Problem}
 }
 
-func (s *server) apiAlerts(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[api.Alerting], error) {
-	a, err := d.Alerting(ctx)
+func (s *server) apiAlerts(ctx context.Context, svc *cluster.Services, _ *struct{}) (*reply[api.Alerting], error) {
+	a, err := svc.Alerts().Overview(ctx)
 	return &reply[api.Alerting]{api.Alerting{
 		Alerts: each(a.Alerts, func(held alert.Alert) api.Alert {
 			return api.Alert{
@@ -46,17 +46,17 @@ func (s *server) apiAlerts(ctx context.Context, d *ops.Desk, _ *struct{}) (*repl
 	}}, err
 }
 
-func (s *server) apiAddRule(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewRule }) (*reply[api.Rule], error) {
+func (s *server) apiAddRule(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewRule }) (*reply[api.Rule], error) {
 	rule := &alert.Rule{Name: in.Body.Name, Condition: in.Body.Condition, Destination: in.Body.Destination}
-	err := d.AddRule(ctx, rule)
+	err := svc.Alerts().AddRule(ctx, rule)
 	return &reply[api.Rule]{wireRule(rule, false)}, err
 }
 
-func (s *server) apiDeleteRule(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
-	return &struct{}{}, d.DeleteRule(ctx, in.ID)
+func (s *server) apiDeleteRule(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {
+	return &struct{}{}, svc.Alerts().DeleteRule(ctx, in.ID)
 }
 
-func (s *server) apiSilence(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiSilence(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	Body api.Silence
 }) (*struct{}, error) {
@@ -64,19 +64,19 @@ func (s *server) apiSilence(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, usererr.InField("for", err)
 	}
-	return &struct{}{}, d.Silence(ctx, in.ID, in.Body.Group, length)
+	return &struct{}{}, svc.Alerts().Silence(ctx, in.ID, in.Body.Group, length)
 }
 
-func (s *server) apiAddDestination(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewDestination }) (*reply[api.Destination], error) {
+func (s *server) apiAddDestination(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewDestination }) (*reply[api.Destination], error) {
 	to := alert.Destination{Name: in.Body.Name, URL: in.Body.URL, Slack: in.Body.Slack}
-	err := d.AddDestination(ctx, &to)
+	err := svc.Alerts().AddDestination(ctx, &to)
 	return &reply[api.Destination]{wireDestination(to)}, err
 }
 
-func (s *server) apiDeleteDestination(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
-	return &struct{}{}, d.DeleteDestination(ctx, in.ID)
+func (s *server) apiDeleteDestination(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {
+	return &struct{}{}, svc.Alerts().DeleteDestination(ctx, in.ID)
 }
 
-func (s *server) apiTestDestination(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
-	return &struct{}{}, d.TestDestination(ctx, in.ID)
+func (s *server) apiTestDestination(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {
+	return &struct{}{}, svc.Alerts().TestDestination(ctx, in.ID)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
 	"tidemark/store"
@@ -43,7 +43,7 @@ func wireEntry(e *audit.Entry, moves []reset.Move, total int) api.Entry {
 	}
 }
 
-func (s *server) apiAudit(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiAudit(ctx context.Context, svc *cluster.Services, in *struct {
 	AuditFilter
 	Newest
 }) (*reply[api.List[api.Entry]], error) {
@@ -51,33 +51,33 @@ func (s *server) apiAudit(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := d.Audit(ctx, filter)
+	entries, err := svc.AuditLog().List(ctx, filter)
 	list := listOf(entries, in.Newest, entryID, func(e *audit.Entry) api.Entry {
-		moves, total, movesErr := d.EntryMoves(ctx, e, store.RowFilter{Group: in.Group, Limit: rowsSize})
+		moves, total, movesErr := svc.AuditLog().Moves(ctx, e, store.RowFilter{Group: in.Group, Limit: rowsSize})
 		err = cmp.Or(err, movesErr)
 		return wireEntry(e, moves, total)
 	})
 	return list, err
 }
 
-func (s *server) apiEntry(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiEntry(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	RowWindow
 	Group string `query:"group" doc:"Only the rows of this group."`
 }) (*reply[api.Entry], error) {
 	filter := in.slice()
 	filter.Group = in.Group
-	entry, moves, total, err := d.AuditEntry(ctx, in.ID, filter)
+	entry, moves, total, err := svc.AuditLog().Get(ctx, in.ID, filter)
 	if err != nil {
 		return nil, err
 	}
 	return &reply[api.Entry]{wireEntry(entry, moves, total)}, nil
 }
 
-func (s *server) apiAuditSheet(ctx context.Context, d *ops.Desk, in *AuditFilter) (*huma.StreamResponse, error) {
+func (s *server) apiAuditSheet(ctx context.Context, svc *cluster.Services, in *AuditFilter) (*huma.StreamResponse, error) {
 	filter, err := in.filter(store.Cursor{})
 	if err != nil {
 		return nil, err
 	}
-	return fileResponse(d.ExportAudit(ctx, filter))
+	return fileResponse(svc.AuditLog().Export(ctx, filter))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/overview"
@@ -28,12 +28,12 @@ func (f GroupFilter) filter(w Window) overview.Filter {
 	return overview.Filter{Search: f.Search, Show: f.Show, Order: overview.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
 }
 
-func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
+func (s *server) apiGroups(_ context.Context, svc *cluster.Services, in *struct {
 	GroupFilter
 	Window
 	Partitions bool `query:"partitions" doc:"Include each group's partitions."`
 }) (*reply[api.Groups], error) {
-	view, err := d.ReadView()
+	view, err := svc.Groups().LoadedView()
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (s *server) apiGroups(_ context.Context, d *ops.Desk, in *struct {
 	return &reply[api.Groups]{list}, nil
 }
 
-func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiGroup(ctx context.Context, svc *cluster.Services, in *struct {
 	Name string `query:"name" required:"true"`
 	At   string `query:"at" doc:"A past time. Without it, the group is read afresh."`
 }) (*reply[api.Group], error) {
@@ -55,13 +55,13 @@ func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
 		return nil, err
 	}
 	if at.IsZero() {
-		g, err := d.Group(ctx, in.Name)
+		g, err := svc.Groups().Get(ctx, in.Name)
 		if err != nil {
 			return nil, usererr.InField("name", err)
 		}
 		return &reply[api.Group]{wireGroup(g, true)}, nil
 	}
-	past, err := d.GroupAt(ctx, in.Name, at)
+	past, err := svc.Groups().At(ctx, in.Name, at)
 	if err != nil {
 		return nil, usererr.InField("at", err)
 	}
@@ -70,11 +70,11 @@ func (s *server) apiGroup(ctx context.Context, d *ops.Desk, in *struct {
 	return &reply[api.Group]{group}, nil
 }
 
-func (s *server) apiLagSheet(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiLagSheet(ctx context.Context, svc *cluster.Services, in *struct {
 	GroupFilter
 	Group string `query:"group" doc:"Just this group, read afresh."`
 }) (*huma.StreamResponse, error) {
-	return fileResponse(d.ExportLag(ctx, named(in.Group), in.filter(Window{})))
+	return fileResponse(svc.Groups().ExportLag(ctx, named(in.Group), in.filter(Window{})))
 }
 
 // named is a name that may have been left out.

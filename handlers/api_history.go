@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
+	"tidemark/internal/groups"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/audit"
@@ -40,16 +41,16 @@ func (f ChartFilter) query() (q history.ChartQuery, err error) {
 	return q, usererr.InField("range", err)
 }
 
-func (s *server) apiHistory(ctx context.Context, d *ops.Desk, in *ChartFilter) (*reply[api.History], error) {
+func (s *server) apiHistory(ctx context.Context, svc *cluster.Services, in *ChartFilter) (*reply[api.History], error) {
 	q, err := in.query()
 	if err != nil {
 		return nil, err
 	}
-	chart, err := d.Chart(ctx, q)
+	chart, err := svc.Groups().Chart(ctx, q)
 	return &reply[api.History]{wireHistory(q, chart)}, err
 }
 
-func wireHistory(q history.ChartQuery, chart ops.Chart) api.History {
+func wireHistory(q history.ChartQuery, chart groups.Chart) api.History {
 	return api.History{
 		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
 		Points: each(chart.Plots, func(p history.ChartPoint) api.Point {
@@ -61,8 +62,8 @@ func wireHistory(q history.ChartQuery, chart ops.Chart) api.History {
 	}
 }
 
-func (s *server) apiGoneGroups(ctx context.Context, d *ops.Desk, in *RowWindow) (*reply[api.GoneGroups], error) {
-	groups, total, err := d.GoneGroups(ctx, in.slice())
+func (s *server) apiGoneGroups(ctx context.Context, svc *cluster.Services, in *RowWindow) (*reply[api.GoneGroups], error) {
+	groups, total, err := svc.Groups().ListGone(ctx, in.slice())
 	return &reply[api.GoneGroups]{api.GoneGroups{Total: total, Items: each(groups, func(g history.GoneGroup) api.GoneGroup {
 		return api.GoneGroup{Name: g.Name, Topics: g.Topics, LastSeen: g.LastSeen.UTC()}
 	})}}, err

@@ -4,23 +4,22 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/internal/parse"
+	"tidemark/internal/plans"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
-	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
 func wirePlan(p *reset.Plan) api.Plan {
 	return api.Plan{
-		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: string(p.Strategy), Title: p.Title, Detail: p.Detail,
+		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: p.Strategy, Title: p.Title, Detail: p.Detail,
 		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
 		Actor: p.Actor, Approver: p.Approver, Overridden: p.Override, Reason: p.Reason, UndoneBy: p.UndoneBy,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
@@ -44,19 +43,19 @@ type PlanWindow struct {
 }
 
 // planReply answers with a plan that an operation has just made or changed.
-func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*reset.Plan, error) (*reply[api.Plan], error) {
+func planReply(ctx context.Context, svc *cluster.Services, w PlanWindow) func(*reset.Plan, error) (*reply[api.Plan], error) {
 	return func(changed *reset.Plan, err error) (*reply[api.Plan], error) {
 		if err != nil {
 			return nil, err
 		}
-		plan, moves, total, err := d.PlanMoves(ctx, changed.ID, w.slice())
+		plan, moves, total, err := svc.Plans().Moves(ctx, changed.ID, w.slice())
 		if err != nil {
 			return nil, err
 		}
 		answer := wirePlan(plan)
 		answer.Moves, answer.Total = wireMoves(moves, plan.State.Phase()), total
 		if w.FirstRecords {
-			for i, first := range d.FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
+			for i, first := range svc.Records().FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
 				if first.Exists {
 					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Stamp: api.StampOf(first.Time), Preview: first.Value.Text}
 				}
@@ -66,47 +65,35 @@ func planReply(ctx context.Context, d *ops.Desk, w PlanWindow) func(*reset.Plan,
 	}
 }
 
-func (s *server) apiPlans(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiPlans(ctx context.Context, svc *cluster.Services, in *struct {
 	Newest
 	Group string `query:"group"`
 }) (*reply[api.List[api.Plan]], error) {
-	plans, err := d.Plans(ctx, store.PlanFilter{Group: named(in.Group), Cursor: in.cursor()})
+	plans, err := svc.Plans().List(ctx, store.PlanFilter{Group: named(in.Group), Cursor: in.cursor()})
 	return listOf(plans, in.Newest, planID, wirePlan), err
 }
 
-func (s *server) apiPlan(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiPlan(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 }) (*reply[api.Plan], error) {
-	return planReply(ctx, d, in.PlanWindow)(&reset.Plan{ID: in.ID}, nil)
+	return planReply(ctx, svc, in.PlanWindow)(&reset.Plan{ID: in.ID}, nil)
 }
 
-func requestOf(in api.PlanRequest) (r *reset.Request, err error) {
-	r = &reset.Request{
-		Strategy: in.Strategy, Scope: reset.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
-		Source: in.Source, Cluster: in.From, Snapshot: in.Snapshot, As: in.As, UndoOf: in.UndoOf, RestOf: in.RestOf, Event: in.Event,
-		Options: in.Options, Reason: in.Reason,
+func requestOf(in api.PlanRequest) (*reset.Request, error) {
+	r := &reset.Request{
+		Scope: reset.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
+		As:    in.As, Options: in.Options, Reason: in.Reason,
 	}
-	switch in.Strategy {
-	case reset.ToOffset, reset.SkipRecord, reset.ShiftBy:
-		if in.Offset == nil {
-			return nil, usererr.InField("offset", usererr.Invalid.Errorf("The strategy %s needs an offset.", in.Strategy))
-		}
-		r.Offset = *in.Offset
-	case reset.ToTime, reset.AsOf:
-		r.Time, err = parse.Time(in.Time, time.UTC)
-		return r, usererr.InField("time", err)
-	case "duration":
-		err = goBackBy(r, in.Duration, time.UTC)
-	default:
-		r.Given.Offsets = each(in.Offsets, func(o api.Offset) snapshot.Saved {
-			return snapshot.Saved{GroupPartition: o.GroupPartition, Commit: offsets.At(o.Offset)}
-		})
+	definition := reset.DefinitionOf(in.Strategy)
+	argument, err := in.Argument(definition)
+	if err == nil {
+		r.Strategy, err = definition.Parse(argument)
 	}
-	return r, usererr.InField(string(in.Strategy), err)
+	return r, usererr.InField(string(definition.Param), err)
 }
 
-func (s *server) apiPreview(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiPreview(ctx context.Context, svc *cluster.Services, in *struct {
 	PlanWindow
 	Body api.PlanRequest
 }) (*reply[api.Plan], error) {
@@ -114,10 +101,10 @@ func (s *server) apiPreview(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return planReply(ctx, d, in.PlanWindow)(d.Preview(ctx, request))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Preview(ctx, request))
 }
 
-func (s *server) apiPreviewFile(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *struct {
 	PlanWindow
 	Groups        []string `query:"group,explode" doc:"Only these groups. A file of three columns needs exactly one."`
 	Topics        []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
@@ -138,55 +125,55 @@ func (s *server) apiPreviewFile(ctx context.Context, d *ops.Desk, in *struct {
 	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {
 		return nil, usererr.InField("topic", err)
 	}
-	return planReply(ctx, d, in.PlanWindow)(d.PreviewFile(ctx, bytes.NewReader(in.RawBody), request))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().PreviewFile(ctx, bytes.NewReader(in.RawBody), request))
 }
 
-func (s *server) apiRevise(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiRevise(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 	Body api.PlanChange
 }) (*reply[api.Plan], error) {
-	revision := ops.Revision{Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options}
-	return planReply(ctx, d, in.PlanWindow)(d.Revise(ctx, revision))
+	revision := plans.Revision{Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options}
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Revise(ctx, revision))
 }
 
-func (s *server) apiSubmit(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiSubmit(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 	Body *api.Submission
 }) (_ *reply[api.Plan], err error) {
 	body := cmp.Or(in.Body, &api.Submission{})
-	submission := ops.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
+	submission := plans.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
 	if body.WhenStopped {
-		if submission.Wait = ops.DefaultWait; body.Expires != "" {
+		if submission.Wait = plans.DefaultWait; body.Expires != "" {
 			if submission.Wait, err = parse.Duration(body.Expires); err != nil {
 				return nil, usererr.InField("expires", err)
 			}
 		}
 	}
-	return planReply(ctx, d, in.PlanWindow)(d.Submit(ctx, submission))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Submit(ctx, submission))
 }
 
-func (s *server) apiApprove(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiApprove(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 	Body *api.Approval
 }) (*reply[api.Plan], error) {
 	body := cmp.Or(in.Body, &api.Approval{})
-	return planReply(ctx, d, in.PlanWindow)(d.Approve(ctx, ops.Approval{Plan: in.ID, Override: body.Override, Reason: body.Reason}))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Approve(ctx, plans.Approval{Plan: in.ID, Override: body.Override, Reason: body.Reason}))
 }
 
-func (s *server) apiCancel(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiCancel(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 	Body *api.Cancellation
 }) (*reply[api.Plan], error) {
-	return planReply(ctx, d, in.PlanWindow)(d.Cancel(ctx, in.ID, cmp.Or(in.Body, &api.Cancellation{}).Reason))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Cancel(ctx, in.ID, cmp.Or(in.Body, &api.Cancellation{}).Reason))
 }
 
-func (s *server) apiExportPlan(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiExportPlan(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	WithGroup bool `query:"with_group" doc:"Write four columns even for one group."`
 }) (*huma.StreamResponse, error) {
-	return fileResponse(d.ExportPlan(ctx, in.ID, in.WithGroup))
+	return fileResponse(svc.Plans().Export(ctx, in.ID, in.WithGroup))
 }

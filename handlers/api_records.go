@@ -14,8 +14,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/logs"
-	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	"tidemark/offsets"
 	"tidemark/offsets/record"
 )
@@ -34,8 +35,8 @@ type LogFilter struct {
 	Raw       bool   `query:"raw" doc:"Decode nothing."`
 }
 
-func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
-	q := ops.LogQuery{Topic: strings.TrimSpace(f.Topic), Group: f.Group, WithAborted: f.Aborted, Raw: f.Raw}
+func (f LogFilter) query(zone *time.Location) (records.Query, error) {
+	q := records.Query{Topic: strings.TrimSpace(f.Topic), Group: f.Group, WithAborted: f.Aborted, Raw: f.Raw}
 	var errs [6]error
 	q.Partition, errs[0] = partitionField(f.Partition)
 	q.Cursor, errs[1] = record.ParseCursor(f.Cursor)
@@ -46,7 +47,7 @@ func (f LogFilter) query(zone *time.Location) (ops.LogQuery, error) {
 	return q, cmp.Or(errs[:]...)
 }
 
-func (s *server) apiRecords(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiRecords(ctx context.Context, svc *cluster.Services, in *struct {
 	LogFilter
 	Backward bool `query:"backward" doc:"The page that ends at the start that is given, or else the topic's last."`
 	Limit    int  `query:"limit" default:"50" minimum:"1" maximum:"1000"`
@@ -55,7 +56,7 @@ func (s *server) apiRecords(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	page, err := d.DownloadLog(ctx, q, in.Backward, in.Limit)
+	page, err := svc.Records().DownloadPage(ctx, q, in.Backward, in.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func wireBytes(raw []byte, format string) (*string, string) {
 	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
 }
 
-func (s *server) apiSearch(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struct {
 	LogFilter
 	Text       string `query:"q" doc:"What to look for. Without it, every record matches."`
 	Mode       string `query:"mode" enum:"text,regex,field"`
@@ -102,15 +103,15 @@ func (s *server) apiSearch(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	search, err := d.Search(ctx, ops.SearchQuery{
-		LogQuery: q, Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+	search, err := svc.Records().Search(ctx, records.SearchQuery{
+		Query: q, Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
 }
 
 const jsonLines = "application/jsonl"
 
-func (s *server) streamLines(c echo.Context, search *ops.Search) {
+func (s *server) streamLines(c echo.Context, search *records.Search) {
 	c.Response().Header().Set(echo.HeaderContentType, jsonLines)
 	out := s.openStream(c)
 	defer out.end()
@@ -132,7 +133,7 @@ func (s *server) streamLines(c echo.Context, search *ops.Search) {
 	}
 }
 
-func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiBatches(ctx context.Context, svc *cluster.Services, in *struct {
 	LogFilter
 	Limit int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }) (*reply[api.Batches], error) {
@@ -140,7 +141,7 @@ func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	page, err := d.Batches(ctx, q, in.Limit)
+	page, err := svc.Records().Batches(ctx, q, in.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +156,7 @@ func (s *server) apiBatches(ctx context.Context, d *ops.Desk, in *struct {
 	})}}, nil
 }
 
-func (s *server) apiProduce(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {
+func (s *server) apiProduce(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {
 	bytesOf := func(text *string) []byte {
 		if text == nil {
 			return nil
@@ -166,6 +167,6 @@ func (s *server) apiProduce(ctx context.Context, d *ops.Desk, in *struct{ Body a
 	record := record.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) record.Header {
 		return record.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
 	})}
-	offset, err := d.Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
+	offset, err := svc.Topics().Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
 	return &reply[api.Produced]{api.Produced{Partition: r.Partition, Offset: offset.Pointer()}}, err
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
+	"tidemark/internal/snapshots"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
@@ -26,40 +27,40 @@ func snapshotReply(snapshot *snapshot.Snapshot, err error) (*reply[api.Snapshot]
 	return &reply[api.Snapshot]{wireSnapshot(snapshot)}, nil
 }
 
-func (s *server) apiSnapshots(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiSnapshots(ctx context.Context, svc *cluster.Services, in *struct {
 	Newest
 	Group     string `query:"group" doc:"Only snapshots that hold this group."`
 	Scheduled bool   `query:"scheduled" doc:"The scheduled snapshots, in place of the named ones."`
 }) (*reply[api.List[api.Snapshot]], error) {
-	snapshots, err := d.Snapshots(ctx, store.SnapshotFilter{Group: in.Group, Scheduled: in.Scheduled, Cursor: in.cursor()})
+	snapshots, err := svc.Snapshots().List(ctx, store.SnapshotFilter{Group: in.Group, Scheduled: in.Scheduled, Cursor: in.cursor()})
 	return listOf(snapshots, in.Newest, snapshotID, wireSnapshot), err
 }
 
-func (s *server) apiTakeSnapshot(ctx context.Context, d *ops.Desk, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
+func (s *server) apiTakeSnapshot(ctx context.Context, svc *cluster.Services, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
 	at, err := utcTime("at", in.Body.At)
 	if err != nil {
 		return nil, err
 	}
-	return snapshotReply(d.TakeSnapshot(ctx, ops.SnapshotRequest{
+	return snapshotReply(svc.Snapshots().Take(ctx, snapshots.Request{
 		Name: in.Body.Name, Groups: in.Body.Groups, AllGroups: len(in.Body.Groups) == 0, Incomplete: in.Body.Incomplete, At: at,
 	}))
 }
 
-func (s *server) apiImportSnapshot(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiImportSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	Name     string `query:"name"`
 	FileName string `query:"file_name" doc:"Names the snapshot if nothing else does."`
 	Group    string `query:"group" doc:"Only this group. A file of three columns needs it."`
 	RawBody  []byte
 }) (*reply[api.Snapshot], error) {
-	upload := ops.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group, OnlyGroup: true}
-	return snapshotReply(d.ImportSnapshot(ctx, upload, in.Name))
+	upload := snapshots.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group, OnlyGroup: true}
+	return snapshotReply(svc.Snapshots().Import(ctx, upload, in.Name))
 }
 
-func (s *server) apiSnapshot(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	RowWindow
 }) (*reply[api.Snapshot], error) {
-	snap, saved, total, err := d.SnapshotOffsets(ctx, in.ID, in.slice())
+	snap, saved, total, err := svc.Snapshots().Offsets(ctx, in.ID, in.slice())
 	answer, err := snapshotReply(snap, err)
 	if err == nil {
 		answer.Body.Offsets, answer.Body.Total = append([]snapshot.Saved{}, saved...), total
@@ -67,23 +68,23 @@ func (s *server) apiSnapshot(ctx context.Context, d *ops.Desk, in *struct {
 	return answer, err
 }
 
-func (s *server) apiDeleteSnapshot(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
-	return &struct{}{}, d.DeleteSnapshot(ctx, in.ID)
+func (s *server) apiDeleteSnapshot(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {
+	return &struct{}{}, svc.Snapshots().Delete(ctx, in.ID)
 }
 
-func (s *server) apiEditSnapshot(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiEditSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	Body api.SnapshotEdit
 }) (*reply[api.Snapshot], error) {
-	return snapshotReply(d.EditSnapshot(ctx, in.ID, in.Body.Name, in.Body.Edits))
+	return snapshotReply(svc.Snapshots().Edit(ctx, in.ID, in.Body.Name, in.Body.Edits))
 }
 
-func (s *server) apiCompare(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiCompare(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	Window
 	With int64 `query:"with" doc:"Another snapshot. Without it, what the snapshot's groups hold now."`
 }) (*reply[api.Comparison], error) {
-	comparison, err := d.CompareSnapshot(ctx, in.ID, in.With)
+	comparison, err := svc.Snapshots().Compare(ctx, in.ID, in.With)
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +95,9 @@ func (s *server) apiCompare(ctx context.Context, d *ops.Desk, in *struct {
 	return &reply[api.Comparison]{api.Comparison{Items: items, Total: len(all), Same: comparison.Same}}, nil
 }
 
-func (s *server) apiExportSnapshot(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiExportSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	Format string `query:"format" default:"json" enum:"json,csv"`
 }) (*huma.StreamResponse, error) {
-	return fileResponse(d.ExportSnapshot(ctx, in.ID, in.Format))
+	return fileResponse(svc.Snapshots().Export(ctx, in.ID, in.Format))
 }

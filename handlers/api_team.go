@@ -6,17 +6,18 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
+	"tidemark/internal/shares"
 	"tidemark/offsets/access"
 	"tidemark/offsets/sharing"
 )
 
-func (s *server) apiClusters(_ context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Cluster], error) {
-	return &reply[[]api.Cluster]{each(s.desksOf(d.Actor), func(d *ops.Desk) api.Cluster {
-		view := d.View()
+func (s *server) apiClusters(ctx context.Context, _ *cluster.Services, _ *struct{}) (*reply[[]api.Cluster], error) {
+	return &reply[[]api.Cluster]{each(callerOf(ctx).visible, func(svc *cluster.Services) api.Cluster {
+		view, policy := svc.Groups().View(), svc.Policy()
 		return api.Cluster{
-			Name: d.Name, ReadOnly: d.ReadOnly, SecondApprover: d.SecondApprover, Sandbox: d.Sandbox,
+			Name: svc.Cluster, ReadOnly: policy.ReadOnly, SecondApprover: policy.SecondApprover, Sandbox: policy.Sandbox,
 			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
 		}
 	})}, nil
@@ -29,9 +30,9 @@ func wireShare(share *sharing.Link) api.Share {
 	}
 }
 
-func (s *server) apiShare(ctx context.Context, d *ops.Desk, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
+func (s *server) apiShare(ctx context.Context, svc *cluster.Services, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
 	scope, secret := sharing.Scope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, rand.Text()
-	made, err := share(ctx, d, ops.ShareRequest{Scope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
+	made, err := share(ctx, svc, shares.Request{Scope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +41,13 @@ func (s *server) apiShare(ctx context.Context, d *ops.Desk, in *struct{ Body api
 	return &reply[api.Share]{answer}, nil
 }
 
-func (s *server) apiShares(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Share], error) {
-	shares, err := d.Shares(ctx)
+func (s *server) apiShares(ctx context.Context, svc *cluster.Services, _ *struct{}) (*reply[[]api.Share], error) {
+	shares, err := svc.Shares().List(ctx)
 	return &reply[[]api.Share]{each(shares, wireShare)}, err
 }
 
-func (s *server) apiRevoke(ctx context.Context, d *ops.Desk, in *ByID) (*struct{}, error) {
-	return &struct{}{}, d.Revoke(ctx, in.ID)
+func (s *server) apiRevoke(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {
+	return &struct{}{}, svc.Shares().Revoke(ctx, in.ID)
 }
 
 func wireAccount(a *access.Account) api.Account {
@@ -65,17 +66,17 @@ func accountReply(ctx context.Context, secret string) func(*access.Account, erro
 	}
 }
 
-func (s *server) apiAccounts(ctx context.Context, d *ops.Desk, _ *struct{}) (*reply[[]api.Account], error) {
-	accounts, err := s.Auth.Accounts(ctx, d.Actor)
+func (s *server) apiAccounts(ctx context.Context, svc *cluster.Services, _ *struct{}) (*reply[[]api.Account], error) {
+	accounts, err := s.auth.Accounts(ctx, svc.Actor)
 	return &reply[[]api.Account]{each(accounts, wireAccount)}, err
 }
 
-func (s *server) apiInvite(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewAccount }) (*reply[api.Account], error) {
+func (s *server) apiInvite(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewAccount }) (*reply[api.Account], error) {
 	secret := rand.Text()
-	return accountReply(ctx, secret)(s.Auth.Invite(ctx, d.Actor, in.Body.Name, in.Body.Grants, secret))
+	return accountReply(ctx, secret)(s.auth.Invite(ctx, svc.Actor, in.Body.Name, in.Body.Grants, secret))
 }
 
-func (s *server) apiChangeAccount(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiChangeAccount(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	Body api.AccountChange
 }) (*reply[api.Account], error) {
@@ -83,5 +84,5 @@ func (s *server) apiChangeAccount(ctx context.Context, d *ops.Desk, in *struct {
 	if in.Body.NewLink {
 		change.LinkSecret = rand.Text()
 	}
-	return accountReply(ctx, change.LinkSecret)(s.Auth.ChangeAccount(ctx, d.Actor, in.ID, change))
+	return accountReply(ctx, change.LinkSecret)(s.auth.ChangeAccount(ctx, svc.Actor, in.ID, change))
 }

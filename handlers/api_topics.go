@@ -4,8 +4,9 @@ import (
 	"context"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
+	"tidemark/internal/topics"
 	"tidemark/offsets/overview"
 )
 
@@ -19,12 +20,12 @@ func wireTopic(t *overview.Topic) api.Topic {
 	return topic
 }
 
-func (s *server) apiTopics(_ context.Context, d *ops.Desk, in *struct {
+func (s *server) apiTopics(_ context.Context, svc *cluster.Services, in *struct {
 	Window
 	Search   string `query:"q"`
 	Internal bool   `query:"internal"`
 }) (*reply[api.Topics], error) {
-	view, err := d.ReadView()
+	view, err := svc.Groups().LoadedView()
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +38,8 @@ type ByName struct {
 	Name string `query:"name" required:"true"`
 }
 
-func (s *server) apiTopic(ctx context.Context, d *ops.Desk, in *ByName) (*reply[api.Topic], error) {
-	t, err := d.Topic(ctx, in.Name)
+func (s *server) apiTopic(ctx context.Context, svc *cluster.Services, in *ByName) (*reply[api.Topic], error) {
+	t, err := svc.Topics().Get(ctx, in.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +53,13 @@ func (s *server) apiTopic(ctx context.Context, d *ops.Desk, in *ByName) (*reply[
 	return &reply[api.Topic]{topic}, nil
 }
 
-func (s *server) apiCreateTopic(ctx context.Context, d *ops.Desk, in *struct{ Body api.NewTopic }) (*struct{}, error) {
-	return &struct{}{}, d.CreateTopic(ctx, ops.NewTopic(in.Body))
+func (s *server) apiCreateTopic(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewTopic }) (*struct{}, error) {
+	return &struct{}{}, svc.Topics().Create(ctx, topics.Spec(in.Body))
 }
 
-func (s *server) apiDeleteTopic(ctx context.Context, d *ops.Desk, in *struct {
+func (s *server) apiDeleteTopic(ctx context.Context, svc *cluster.Services, in *struct {
 	ByName
 	Confirm string `query:"confirm" required:"true" doc:"The name again."`
 }) (*struct{}, error) {
-	return &struct{}{}, d.DeleteTopic(ctx, in.Name, in.Confirm)
+	return &struct{}{}, svc.Topics().Delete(ctx, in.Name, in.Confirm)
 }

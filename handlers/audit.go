@@ -37,7 +37,7 @@ func (s *server) audit(c echo.Context) error {
 	var entries []*audit.Entry
 	filter, err := auditFilterOf(c)
 	if err == nil {
-		entries, err = deskOf(c).Audit(c.Request().Context(), filter)
+		entries, err = servicesOf(c).AuditLog().List(c.Request().Context(), filter)
 	}
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.AuditPage(nil, 0, form) })
@@ -48,14 +48,14 @@ func (s *server) audit(c echo.Context) error {
 
 func (s *server) auditEntry(c echo.Context) error {
 	filter, paging := sliceOf(c)
-	entry, moves, total, err := deskOf(c).AuditEntry(c.Request().Context(), idOf(c), filter)
+	entry, moves, total, err := servicesOf(c).AuditLog().Get(c.Request().Context(), idOf(c), filter)
 	if err != nil {
 		return err
 	}
 	paging.Total = total
 	detail := web.EntryDetail{Entry: entry, Moves: moves, Paging: paging}
 	if entry.Snapshot != 0 {
-		if detail.HasSnapshot, err = deskOf(c).HasSnapshot(c.Request().Context(), entry.Snapshot); err != nil {
+		if detail.HasSnapshot, err = servicesOf(c).Snapshots().Exists(c.Request().Context(), entry.Snapshot); err != nil {
 			return err
 		}
 	}
@@ -63,5 +63,5 @@ func (s *server) auditEntry(c echo.Context) error {
 }
 
 func (s *server) putBack(c echo.Context) error {
-	return s.showPreview(c, &reset.Request{Strategy: reset.PutBack, Event: idOf(c)})
+	return s.showPreview(c, &reset.Request{Strategy: reset.PutBack{Event: idOf(c)}})
 }

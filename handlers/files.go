@@ -8,14 +8,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/snapshots"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/files"
 	"tidemark/web"
 )
 
-func sendFile(c echo.Context, download ops.Download, err error) error {
+func sendFile(c echo.Context, download files.Download, err error) error {
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func sendFile(c echo.Context, download ops.Download, err error) error {
 
 func (s *server) lagSheet(c echo.Context) error {
 	group := offsets.Maybe[string]{Value: c.QueryParam("group"), Known: c.QueryParams().Has("group")}
-	download, err := deskOf(c).ExportLag(c.Request().Context(), group, groupFilterOf(c))
+	download, err := servicesOf(c).Groups().ExportLag(c.Request().Context(), group, groupFilterOf(c))
 	return sendFile(c, download, err)
 }
 
@@ -40,17 +40,17 @@ func (s *server) auditSheet(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	download, err := deskOf(c).ExportAudit(c.Request().Context(), filter)
+	download, err := servicesOf(c).AuditLog().Export(c.Request().Context(), filter)
 	return sendFile(c, download, err)
 }
 
 func (s *server) exportPlan(c echo.Context) error {
-	download, err := deskOf(c).ExportPlan(c.Request().Context(), idOf(c), false)
+	download, err := servicesOf(c).Plans().Export(c.Request().Context(), idOf(c), false)
 	return sendFile(c, download, err)
 }
 
 func (s *server) exportSnapshot(c echo.Context) error {
-	download, err := deskOf(c).ExportSnapshot(c.Request().Context(), idOf(c), c.QueryParam("format"))
+	download, err := servicesOf(c).Snapshots().Export(c.Request().Context(), idOf(c), c.QueryParam("format"))
 	return sendFile(c, download, err)
 }
 
@@ -68,8 +68,8 @@ func (s *server) importSnapshot(c echo.Context) error {
 		return renderFormError(c, usererr.Invalid.Errorf("Choose a file."), web.ImportPage)
 	}
 	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
-	upload := ops.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
-	snapshot, err := deskOf(c).ImportSnapshot(r.Context(), upload, c.FormValue("name"))
+	upload := snapshots.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
+	snapshot, err := servicesOf(c).Snapshots().Import(r.Context(), upload, c.FormValue("name"))
 	if err != nil {
 		return renderFormError(c, err, web.ImportPage)
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/groups"
 	"tidemark/internal/parse"
+	"tidemark/internal/snapshots"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/history"
 	"tidemark/offsets/reset"
@@ -18,14 +19,16 @@ import (
 )
 
 func (s *server) chart(c echo.Context) error {
-	return sendChart(c, func(ctx context.Context, q *history.ChartQuery) (ops.Chart, error) { return deskOf(c).Chart(ctx, *q) })
+	return sendChart(c, func(ctx context.Context, q *history.ChartQuery) (groups.Chart, error) {
+		return servicesOf(c).Groups().Chart(ctx, *q)
+	})
 }
 
 // sendChart answers the script that draws a group's chart.
-func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (ops.Chart, error)) error {
+func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (groups.Chart, error)) error {
 	topic, partition, _ := strings.Cut(c.QueryParam("of"), "/")
 	q, err := ChartFilter{Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to")}.query()
-	var chart ops.Chart
+	var chart groups.Chart
 	if err == nil {
 		chart, err = draw(c.Request().Context(), &q)
 	}
@@ -41,8 +44,8 @@ func (s *server) groupAtDetail(c echo.Context) (d web.MomentDetail, err error) {
 	if d.Asked, err = timeField(c, "time"); err != nil || d.Asked.IsZero() {
 		return d, err
 	}
-	if d.Then, err = deskOf(c).GroupAt(c.Request().Context(), d.Name, d.Asked); err == nil {
-		d.Rows, d.Now = positionRows(c, d.Then), deskOf(c).View().Group(d.Name)
+	if d.Then, err = servicesOf(c).Groups().At(c.Request().Context(), d.Name, d.Asked); err == nil {
+		d.Rows, d.Now = positionRows(c, d.Then), servicesOf(c).Groups().View().Group(d.Name)
 	}
 	return d, err
 }
@@ -69,9 +72,9 @@ func (s *server) actOnGroupAt(c echo.Context) error {
 	case at.IsZero():
 		return usererr.Invalid.Errorf("Give a date and time.")
 	case c.FormValue("do") != "snapshot":
-		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf, Scope: reset.Scope{Groups: groups}, Time: at})
+		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf{Time: at}, Scope: reset.Scope{Groups: groups}})
 	}
-	snapshot, err := deskOf(c).TakeSnapshot(c.Request().Context(), ops.SnapshotRequest{Groups: groups, At: at})
+	snapshot, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{Groups: groups, At: at})
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,7 @@ func (s *server) actOnGroupAt(c echo.Context) error {
 
 func (s *server) goneGroups(c echo.Context) error {
 	filter, paging := sliceOf(c)
-	groups, total, err := deskOf(c).GoneGroups(c.Request().Context(), filter)
+	groups, total, err := servicesOf(c).Groups().ListGone(c.Request().Context(), filter)
 	if paging.Total = total; err != nil {
 		return err
 	}
@@ -92,7 +95,7 @@ func (s *server) goneGroup(c echo.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	gone, err := deskOf(c).GoneGroup(c.Request().Context(), name)
+	gone, err := servicesOf(c).Groups().Gone(c.Request().Context(), name)
 	if err != nil && (len(events) == 0 || !usererr.NotFound.Is(err)) { // its events outlive its history
 		return err
 	}

@@ -13,7 +13,7 @@ const maxJumps = 8
 
 // jump finds groups and topics by name. While the user types, it lists them. On Enter, it goes to the only one that can be meant.
 func (s *server) jump(c echo.Context) error {
-	view, text := deskOf(c).View(), strings.TrimSpace(c.QueryParam("to"))
+	view, text := servicesOf(c).Groups().View(), strings.TrimSpace(c.QueryParam("to"))
 	var exact, others []web.Jump
 	add := func(name, kind, link string) {
 		if name == text {

@@ -12,9 +12,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/logs"
-	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/files"
 	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 	"tidemark/web"
@@ -25,14 +26,14 @@ const (
 	maxMatches = 200 // on a page
 )
 
-func searchQueryOf(c echo.Context) (q ops.SearchQuery, err error) {
+func searchQueryOf(c echo.Context) (q records.SearchQuery, err error) {
 	get := c.QueryParam
 	zone, err := zoneOf(c)
 	if err != nil {
 		return q, err
 	}
 	q.Pattern = logs.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
-	q.LogQuery, err = LogFilter{
+	q.Query, err = LogFilter{
 		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"), Offset: get("offset"), Time: get("time"), Group: get("group"),
 		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "",
 	}.query(zone)
@@ -47,17 +48,17 @@ func (s *server) log(c echo.Context) error {
 	if err == nil && q.Text != "" {
 		err = s.showSearch(c, q)
 	} else if err == nil {
-		err = s.showLog(c, q.LogQuery)
+		err = s.showLog(c, q.Query)
 	}
 	return renderFormError(c, err, func(form web.Form) templ.Component { return web.LogPage(form, nil) })
 }
 
-func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
+func (s *server) showLog(c echo.Context, q records.Query) error {
 	show := c.QueryParam("show")
 	if show == "first" || show == "last" || show == "live" {
-		q = ops.LogQuery{Topic: q.Topic, Partition: q.Partition, Until: q.Until, EndOffset: q.EndOffset, WithAborted: q.WithAborted}
+		q = records.Query{Topic: q.Topic, Partition: q.Partition, Until: q.Until, EndOffset: q.EndOffset, WithAborted: q.WithAborted}
 	}
-	page, err := deskOf(c).ReadLog(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
+	page, err := servicesOf(c).Records().Page(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
 	if err != nil {
 		return err
 	}
@@ -65,9 +66,9 @@ func (s *server) showLog(c echo.Context, q ops.LogQuery) error {
 }
 
 // showSearch sends its page as the matches come. The search ends when the browser stops loading.
-func (s *server) showSearch(c echo.Context, q ops.SearchQuery) error {
+func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 	q.Limit = maxMatches
-	search, err := deskOf(c).Search(c.Request().Context(), q)
+	search, err := servicesOf(c).Records().Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
@@ -98,12 +99,12 @@ func (s *server) downloadMatches(c echo.Context) error {
 		return err
 	}
 	q.Download = true
-	search, err := deskOf(c).Search(c.Request().Context(), q)
+	search, err := servicesOf(c).Records().Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
 	// A topic's name has no character that needs escaping here.
-	return sendFile(c, ops.Download{Name: q.Topic + ".jsonl", Write: func(io.Writer) error {
+	return sendFile(c, files.Download{Name: q.Topic + ".jsonl", Write: func(io.Writer) error {
 		out := s.openStream(c)
 		defer out.end()
 		lines := json.NewEncoder(out)
@@ -140,7 +141,7 @@ func withRecord(c echo.Context, read func(context.Context, offsets.Partition, in
 }
 
 func (s *server) record(c echo.Context) error {
-	return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *record.Entry) error {
+	return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, record *record.Entry) error {
 		return render(c, web.RecordPage(p, record, web.Form{Values: c.QueryParams()}))
 	})
 }
@@ -151,13 +152,13 @@ func (s *server) moveToRecord(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	request := &reset.Request{Strategy: reset.ToOffset, Offset: offset}
+	request := &reset.Request{Strategy: reset.ToOffset{Offset: offset}}
 	request.Groups, request.Topics = []string{c.FormValue("group")}, []reset.TopicChoice{{Topic: p.Topic, Partitions: []int32{p.ID}}}
 	if c.FormValue("do") == "skip" {
-		request.Strategy = reset.SkipRecord
+		request.Strategy = reset.SkipRecord{Offset: offset}
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
-		return withRecord(c, deskOf(c).Record, func(p offsets.Partition, record *record.Entry) error {
+		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, record *record.Entry) error {
 			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
 		})
 	}
@@ -166,14 +167,14 @@ func (s *server) moveToRecord(c echo.Context) error {
 
 // download sends the raw bytes of a record's value, its key, or the header with a given index.
 func (s *server) download(c echo.Context) error {
-	return withRecord(c, deskOf(c).DownloadRecord, func(p offsets.Partition, record *record.Entry) error {
+	return withRecord(c, servicesOf(c).Records().Download, func(p offsets.Partition, record *record.Entry) error {
 		part, content := "value", record.Value
 		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
 			part, content = "header", record.Headers[i].Value
 		} else if c.QueryParam("part") == "key" {
 			part, content = "key", record.Key
 		}
-		return sendFile(c, ops.Download{Name: fmt.Sprintf("%s-%d-%d-%s.bin", p.Topic, p.ID, record.Offset, part), Write: func(w io.Writer) error {
+		return sendFile(c, files.Download{Name: fmt.Sprintf("%s-%d-%d-%s.bin", p.Topic, p.ID, record.Offset, part), Write: func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err
 		}}, nil)
@@ -184,7 +185,7 @@ func (s *server) batches(c echo.Context) error {
 	var page *record.BatchPage
 	q, err := searchQueryOf(c)
 	if err == nil {
-		page, err = deskOf(c).Batches(c.Request().Context(), q.LogQuery, rowsSize)
+		page, err = servicesOf(c).Records().Batches(c.Request().Context(), q.Query, rowsSize)
 	}
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -22,7 +23,7 @@ import (
 const maxExactFields = 1000
 
 func (s *server) moveChoices(c echo.Context) web.MoveChoices {
-	view := deskOf(c).View()
+	view := servicesOf(c).Groups().View()
 	choices := web.MoveChoices{Groups: c.QueryParams()["group"], AllTopics: s.topicSuggestions(c)}
 	for _, g := range view.Groups[:min(len(view.Groups), maxSuggestions)] {
 		choices.AllGroups = append(choices.AllGroups, g.Name)
@@ -30,7 +31,7 @@ func (s *server) moveChoices(c echo.Context) web.MoveChoices {
 	for _, name := range choices.Groups {
 		g := view.Group(name)
 		if len(choices.Groups) == 1 {
-			g, _ = deskOf(c).Group(c.Request().Context(), name) // the preview names any trouble
+			g, _ = servicesOf(c).Groups().Get(c.Request().Context(), name) // the preview names any trouble
 			if g != nil && len(g.Positions) <= maxExactFields {
 				choices.Positions = g.Positions
 			}
@@ -62,70 +63,61 @@ func (s *server) move(c echo.Context) error {
 }
 
 func (s *server) showPreview(c echo.Context, request *reset.Request) error {
-	return s.showPreviewOn(c, deskOf(c), request)
+	return s.showPreviewOn(c, servicesOf(c), request)
 }
 
-func (s *server) showPreviewOn(c echo.Context, desk *ops.Desk, request *reset.Request) error {
-	plan, err := desk.Preview(c.Request().Context(), request)
+func (s *server) showPreviewOn(c echo.Context, svc *cluster.Services, request *reset.Request) error {
+	plan, err := svc.Plans().Preview(c.Request().Context(), request)
 	if err != nil {
 		return err
 	}
-	if desk.Name != deskOf(c).Name {
-		frameOf(c).Root = s.rootOf(desk.Name)
+	if svc.Cluster != servicesOf(c).Cluster {
+		frameOf(c).Root = s.rootOf(svc.Cluster)
 	}
 	return redirect(c, web.PlanLink(plan.ID))
 }
 
+// moveRequest reads the form for a move.
 func moveRequest(c echo.Context) (*reset.Request, error) {
 	form, err := formOf(c)
 	if err != nil {
 		return nil, err
 	}
-	r := &reset.Request{Strategy: reset.Strategy(form.Get("strategy"))}
-	r.Groups, r.Options.CreateGroup = c.QueryParams()["group"], form.Has("create")
+	definition := reset.DefinitionOf(form.Get("strategy"))
+	choice := definition.Choice
+	r := &reset.Request{Options: reset.Options{CreateGroup: form.Has("create"), ByTime: choice.ByTime}}
+	r.Groups = c.QueryParams()["group"]
 	if !blank(form.Get("name")) {
 		r.Groups = []string{strings.TrimSpace(form.Get("name"))}
 	}
-	if err := readScope(form, r); err != nil {
+	if err := readScope(form, &r.Scope, choice.Copies); err != nil {
 		return nil, err
 	}
-	switch field := string(r.Strategy); field {
-	case "offset":
-		r.Offset, err = parse.Offset(form.Get(field))
-	case "shift":
-		r.Offset, err = parse.Shift(form.Get(field))
-	case "duration":
-		err = goBackBy(r, form.Get(field), frameOf(c).Zone)
-	case "time", "as-of":
-		if r.Time, err = timeField(c, field); err == nil && blank(form.Get(field)) {
-			err = usererr.Invalid.Errorf("Give a date and time.")
-		}
-	case "copy":
-		r.Source = strings.TrimSpace(form.Get("source"))
-	case "cluster":
-		r.Cluster, r.Options.ByTime = form.Get("cluster"), true
-	case "offsets":
-		return r, readExactOffsets(form, r)
+
+	argument := reset.Argument{Text: strings.TrimSpace(form.Get(choice.Field)), Now: time.Now()}
+	if argument.Zone, err = zoneOf(c); err != nil {
+		return nil, err
 	}
-	return r, usererr.InField(form.Get("strategy"), err)
-}
-
-// goBackBy aims a request at a while ago. The time is fixed now, so previewing again does not move it.
-func goBackBy(r *reset.Request, duration string, zone *time.Location) error {
-	ago, err := parse.Duration(duration)
-	r.Strategy, r.Time = reset.ToTime, time.Now().Add(-ago).Truncate(time.Second).In(zone)
-	return err
-}
-
-func readScope(form url.Values, r *reset.Request) error {
-	narrowed := len(form["topic"]) < len(form["offered"])
-	add := func(topic, field string) error {
-		var ids []int32
-		var err error
-		if list := strings.TrimSpace(form.Get(field)); !strings.EqualFold(list, "all") {
-			ids, err = parse.Partitions(list)
+	if definition.Param == reset.OffsetsParam {
+		if argument.Offsets, err = exactOffsets(form, r.Groups); err != nil {
+			return nil, err
 		}
-		r.Topics, narrowed = append(r.Topics, reset.TopicChoice{Topic: topic, Partitions: ids}), narrowed || len(ids) > 0
+		r.Scope = reset.Scope{} // the fields that are filled in are the scope
+	}
+	r.Strategy, err = definition.Parse(argument)
+	return r, usererr.InField(cmp.Or(choice.Field, "strategy"), err)
+}
+
+// readScope reads the topics and partitions that are ticked or typed.
+func readScope(form url.Values, scope *reset.Scope, copies bool) error {
+	narrowed := len(form["topic"]) < len(form["offered"])
+	add := func(topic, field string) (err error) {
+		choice := reset.TopicChoice{Topic: topic}
+		if list := strings.TrimSpace(form.Get(field)); !strings.EqualFold(list, "all") {
+			choice.Partitions, err = parse.Partitions(list)
+		}
+		scope.Topics = append(scope.Topics, choice)
+		narrowed = narrowed || len(choice.Partitions) > 0
 		return usererr.InField(field, err)
 	}
 	for _, topic := range form["topic"] {
@@ -139,17 +131,17 @@ func readScope(form url.Values, r *reset.Request) error {
 			return err
 		}
 	}
-	if (r.Strategy == reset.CopyGroup || r.Strategy == reset.FromCluster) && !narrowed {
-		r.Topics, r.Committed = nil, true // all that the source has, not only the topics that the target reads so far
+	if copies && !narrowed {
+		scope.Topics, scope.Committed = nil, true // all that the source has, not only the topics that the target reads so far
 	}
-	r.Committed = r.Committed || len(r.Groups) > 1 && len(r.Topics) > 0
+	scope.Committed = scope.Committed || len(scope.Groups) > 1 && len(scope.Topics) > 0
 	return nil
 }
 
-// readExactOffsets takes the partitions whose field is filled in. Those alone are the plan's scope.
-func readExactOffsets(form url.Values, r *reset.Request) error {
-	if len(r.Groups) != 1 {
-		return usererr.Invalid.Errorf("An offset each can be given for one group at a time.")
+// exactOffsets reads the offsets of the partitions whose field is filled in.
+func exactOffsets(form url.Values, groups []string) (given []snapshot.Saved, err error) {
+	if len(groups) != 1 {
+		return nil, usererr.Invalid.Errorf("An offset each can be given for one group at a time.")
 	}
 	for field := range form {
 		p, isExact := web.ExactPartition(field)
@@ -158,12 +150,12 @@ func readExactOffsets(form url.Values, r *reset.Request) error {
 		}
 		offset, err := offsetField(form, field)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if offset.Known {
-			r.Given.Offsets = append(r.Given.Offsets, snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: r.Groups[0], Partition: p}, Commit: offsets.At(offset.Value)})
+			row := offsets.GroupPartition{Group: groups[0], Partition: p}
+			given = append(given, snapshot.Saved{GroupPartition: row, Commit: offsets.At(offset.Value)})
 		}
 	}
-	r.Scope = reset.Scope{}
-	return nil
+	return given, nil
 }

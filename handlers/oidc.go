@@ -15,7 +15,7 @@ import (
 const flowCookie = "tidemark_flow"
 
 func (s *server) beginOIDC(c echo.Context) error {
-	to, flow, err := s.Auth.BeginOIDC(c.Request().Context())
+	to, flow, err := s.auth.BeginOIDC(c.Request().Context())
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (s *server) finishOIDC(c echo.Context) error {
 		return usererr.Forbidden.Errorf("The identity provider refused: %.100s.", refusal)
 	}
 	flow := auth.Flow{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
-	secret, err := s.Auth.FinishOIDC(c.Request().Context(), flow, c.QueryParam("state"), c.QueryParam("code"))
+	secret, err := s.auth.FinishOIDC(c.Request().Context(), flow, c.QueryParam("state"), c.QueryParam("code"))
 	if err != nil {
 		return err
 	}

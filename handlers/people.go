@@ -32,7 +32,7 @@ func grantsOf(c echo.Context) (access.Grants, error) {
 }
 
 func (s *server) people(c echo.Context) error {
-	accounts, err := s.Auth.Accounts(c.Request().Context(), actorOf(c))
+	accounts, err := s.auth.Accounts(c.Request().Context(), actorOf(c))
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *server) people(c echo.Context) error {
 		return err
 	}
 	sent := sentFormOf(c)
-	account, err := s.Auth.Invite(c.Request().Context(), actorOf(c), c.FormValue("name"), grants, sent.secret(c))
+	account, err := s.auth.Invite(c.Request().Context(), actorOf(c), c.FormValue("name"), grants, sent.secret(c))
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.PeoplePage(accounts, form) })
 	}
@@ -52,7 +52,7 @@ func (s *server) people(c echo.Context) error {
 }
 
 func (s *server) person(c echo.Context) error {
-	account, err := s.Auth.Account(c.Request().Context(), actorOf(c), idOf(c))
+	account, err := s.auth.Account(c.Request().Context(), actorOf(c), idOf(c))
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (s *server) changePerson(c echo.Context) error {
 		}
 		change.Grants = &grants
 	}
-	_, err := s.Auth.ChangeAccount(c.Request().Context(), actorOf(c), idOf(c), change)
+	_, err := s.auth.ChangeAccount(c.Request().Context(), actorOf(c), idOf(c), change)
 	switch {
 	case unlessRepeated(err) != nil:
 		return err

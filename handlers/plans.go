@@ -8,7 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/plans"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
 	"tidemark/store"
@@ -20,7 +20,7 @@ func (s *server) plans(c echo.Context) error {
 	if c.QueryParams().Has("group") {
 		filter.Group = offsets.Some(c.QueryParam("group"))
 	}
-	plans, err := deskOf(c).Plans(c.Request().Context(), filter)
+	plans, err := servicesOf(c).Plans().List(c.Request().Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (s *server) plans(c echo.Context) error {
 func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {
 	var filter store.RowFilter
 	filter, d.Paging = sliceOf(c)
-	d.Plan, d.Moves, d.Paging.Total, err = deskOf(c).PlanMoves(c.Request().Context(), idOf(c), filter)
+	d.Plan, d.Moves, d.Paging.Total, err = servicesOf(c).Plans().Moves(c.Request().Context(), idOf(c), filter)
 	return d, err
 }
 
@@ -50,7 +50,7 @@ func (s *server) firstRecords(c echo.Context) error {
 	if int64(detail.Revision) != number(c.QueryParam("revision")) {
 		return c.NoContent(http.StatusNoContent)
 	}
-	return render(c, web.FirstRecords(detail.Moves, deskOf(c).FirstRecords(c.Request().Context(), detail.Moves)))
+	return render(c, web.FirstRecords(detail.Moves, servicesOf(c).Records().FirstRecords(c.Request().Context(), detail.Moves)))
 }
 
 // actOnPlan handles every button on a plan's page.
@@ -66,15 +66,15 @@ func (s *server) actOnPlan(c echo.Context) error {
 	ctx, plan := c.Request().Context(), seen.Plan
 	switch form.Get("do") {
 	case "cancel":
-		plan, err = deskOf(c).Cancel(ctx, seen.ID, remarkOf(form, seen.Plan))
+		plan, err = servicesOf(c).Plans().Cancel(ctx, seen.ID, remarkOf(form, seen.Plan))
 	case "undo":
-		plan, err = deskOf(c).Preview(ctx, &reset.Request{Strategy: reset.Undo, UndoOf: seen.ID})
+		plan, err = servicesOf(c).Plans().Preview(ctx, &reset.Request{Strategy: reset.Undo{Plan: seen.ID}})
 	case "finish":
-		plan, err = deskOf(c).Preview(ctx, &reset.Request{Strategy: reset.Finish, RestOf: seen.ID, Reason: seen.Reason})
+		plan, err = servicesOf(c).Plans().Preview(ctx, &reset.Request{Strategy: reset.Finish{Plan: seen.ID}, Reason: seen.Reason})
 	case "approve", "override":
-		plan, err = deskOf(c).Approve(ctx, ops.Approval{Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason")})
+		plan, err = servicesOf(c).Plans().Approve(ctx, plans.Approval{Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason")})
 	case "again":
-		plan, err = deskOf(c).Revise(ctx, ops.Revision{Plan: seen.ID, Remark: remarkOf(form, seen.Plan)})
+		plan, err = servicesOf(c).Plans().Revise(ctx, plans.Revision{Plan: seen.ID, Remark: remarkOf(form, seen.Plan)})
 	default:
 		if seen.State == reset.Previewed { // or else this is a second click
 			err = s.actOnPreview(c, form, seen)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
 	"tidemark/internal/parse"
+	"tidemark/internal/plans"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
@@ -57,13 +57,13 @@ func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 	if seen.HiddenRows() > 0 {
 		return usererr.Invalid.Errorf("The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.")
 	}
-	submission := ops.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
+	submission := plans.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
 	if form.Get("do") == "queue" {
 		if submission.Wait, err = parse.Duration(form.Get("wait")); err != nil {
 			return err
 		}
 	}
-	_, err = deskOf(c).Submit(c.Request().Context(), submission)
+	_, err = servicesOf(c).Plans().Submit(c.Request().Context(), submission)
 	return err
 }
 
@@ -75,15 +75,15 @@ func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []r
 	case lookingAround && len(edits) == 0 && (!reason.Known || reason.Value == seen.Reason):
 		return false, nil
 	case lookingAround && len(edits) == 0:
-		return true, deskOf(c).SetReason(ctx, seen.ID, seen.Revision, reason.Value)
+		return true, servicesOf(c).Plans().SetReason(ctx, seen.ID, seen.Revision, reason.Value)
 	}
-	revision := ops.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: new(seen.Options), Reason: reason}
+	revision := plans.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: new(seen.Options), Reason: reason}
 	setOption(revision.Options, form.Get("allow"), true)
 	setOption(revision.Options, form.Get("disallow"), false)
 	if do == "only" {
 		revision.Only = shownQuery(c).search
 	}
-	_, err = deskOf(c).Revise(ctx, revision)
+	_, err = servicesOf(c).Plans().Revise(ctx, revision)
 	return true, err
 }
 

@@ -17,8 +17,8 @@ import (
 // anything that is not ours.
 func (s *server) protect(next echo.HandlerFunc) echo.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
-	if s.PublicURL != nil { // a proxy may send another Host
-		_ = origins.AddTrustedOrigin(s.PublicURL.Scheme + "://" + s.PublicURL.Host)
+	if s.publicURL != nil { // a proxy may send another Host
+		_ = origins.AddTrustedOrigin(s.publicURL.Scheme + "://" + s.publicURL.Host)
 	}
 	return func(c echo.Context) error {
 		header := c.Response().Header()
@@ -27,7 +27,7 @@ func (s *server) protect(next echo.HandlerFunc) echo.HandlerFunc {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		// A hostile page can point a name of its own at 127.0.0.1, and the demo has no sign-in to stop it.
-		if s.Demo != nil && !IsLoopback((&url.URL{Host: c.Request().Host}).Hostname()) {
+		if s.demo != nil && !IsLoopback((&url.URL{Host: c.Request().Host}).Hostname()) {
 			return echo.NewHTTPError(http.StatusForbidden, "The demo answers only at localhost.")
 		}
 		if origins.Check(c.Request()) != nil {

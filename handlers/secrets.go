@@ -50,7 +50,7 @@ func (s *server) newSecret(c echo.Context, prefix string) (string, error) {
 		return "", nil
 	}
 	secret := prefix + sentForm(c.QueryParam("made")).secret(c)
-	if made, err := s.Auth.JustMade(c.Request().Context(), secret); !made {
+	if made, err := s.auth.JustMade(c.Request().Context(), secret); !made {
 		return "", err
 	}
 	return secret, nil

@@ -2,6 +2,7 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -10,7 +11,9 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
+	"tidemark/internal/metrics"
+	"tidemark/internal/shares"
 	"tidemark/offsets/access"
 	"tidemark/static"
 	"tidemark/web"
@@ -18,7 +21,7 @@ import (
 
 // Config is what the handlers work with.
 type Config struct {
-	Clusters       []*ops.Cluster
+	Clusters       cluster.Set
 	PublicURL      *url.URL // nil if people reach the server as it listens
 	TrustedProxies []netip.Prefix
 	Auth           *auth.Service
@@ -32,45 +35,55 @@ type Demo interface {
 	SetRunning(group string, running bool) error
 }
 
+// server has the handlers as its methods. They get a cluster's services from the gate, for the actor who is asking.
 type server struct {
-	Config
-	rows *web.RowCache
+	publicURL *url.URL
+	auth      *auth.Service
+	closing   <-chan struct{}
+	demo      Demo
+	findShare func(ctx context.Context, secret string) (*shares.Opened, error)
+	rows      *web.RowCache
+	exporter  *metrics.Exporter
 }
 
 // New returns the handler for all of Tidemark.
 func New(config Config) http.Handler {
-	s := &server{config, web.NewRowCache()}
+	s := &server{
+		publicURL: config.PublicURL, auth: config.Auth, closing: config.Closing, demo: config.Demo,
+		findShare: config.Clusters.OpenShare, rows: web.NewRowCache(), exporter: metrics.NewExporter(),
+	}
+	gate := gate{s, config.Clusters}
 	e := echo.New()
-	e.IPExtractor = clientAddress(s.TrustedProxies)
+	e.IPExtractor = clientAddress(config.TrustedProxies)
 	e.HTTPErrorHandler = s.renderError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.protect)
 	e.Pre(s.locate)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	e.GET("/readyz", s.ready)
-	e.GET("/metrics", s.metrics)
+	e.GET("/readyz", gate.ready)
+	e.GET("/metrics", s.metrics, gate.scraper)
 	e.GET("/s/:secret", s.shared)
 	e.GET("/s/:secret/chart", s.sharedChart)
 	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), cacheForever)
 
-	s.routeAPI(e)
-	e.POST("/snapshots/import", s.importSnapshot, s.signedIn, needs(access.Operator)) // takes more than the other forms
+	s.routeAPI(e, gate.bearer)
+	e.POST("/snapshots/import", s.importSnapshot, gate.signedIn, needs(access.Operator)) // takes more than the other forms
 
 	pages := e.Group("", middleware.BodyLimit("4M"))
-	if s.Demo == nil {
-		s.routeAccounts(pages)
+	if s.demo == nil {
+		s.routeAccounts(pages, gate.signedIn)
 	} else {
 		pages.POST("/demo", s.switchConsumers)
 	}
-	s.routePages(pages.Group("", s.signedIn, needs(access.Viewer)))
+	s.routePages(pages.Group("", gate.signedIn, needs(access.Viewer)))
 	return e
 }
 
-func (s *server) routeAccounts(g *echo.Group) {
+func (s *server) routeAccounts(g *echo.Group, signedIn echo.MiddlewareFunc) {
 	guessing := limitGuesses(echo.Context.RealIP)
 	g.GET("/signin", s.signInForm)
 	g.POST("/signin", s.signIn, guessing, limitGuesses(nameTried))
-	if s.Auth.OIDC != nil {
+	if s.auth.OIDC != nil {
 		g.GET("/signin/start", s.beginOIDC)
 		g.GET("/signin/callback", s.finishOIDC)
 	}
@@ -79,12 +92,12 @@ func (s *server) routeAccounts(g *echo.Group) {
 	g.GET("/welcome", s.welcomeForm)
 	g.POST("/welcome", s.welcome, guessing)
 	g.POST("/signout", s.signOut)
-	g.GET("/account", s.accountForm, s.signedIn)
-	g.POST("/account", s.changePassword, s.signedIn, guessing)
-	g.GET("/account/tokens", s.accountForm, s.signedIn)
-	g.POST("/account/tokens", s.changeTokens, s.signedIn)
-	g.Match([]string{http.MethodGet, http.MethodPost}, "/people", s.people, s.signedIn)
-	g.Match([]string{http.MethodGet, http.MethodPost}, "/people/:id", s.person, s.signedIn)
+	g.GET("/account", s.accountForm, signedIn)
+	g.POST("/account", s.changePassword, signedIn, guessing)
+	g.GET("/account/tokens", s.accountForm, signedIn)
+	g.POST("/account/tokens", s.changeTokens, signedIn)
+	g.Match([]string{http.MethodGet, http.MethodPost}, "/people", s.people, signedIn)
+	g.Match([]string{http.MethodGet, http.MethodPost}, "/people/:id", s.person, signedIn)
 }
 
 func (s *server) routePages(g *echo.Group) {
@@ -151,21 +164,12 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/alerts/destinations", s.changeDestinations)
 }
 
-func (s *server) ready(c echo.Context) error {
-	for _, cluster := range s.Clusters {
-		if !cluster.Ready(c.Request().Context()) {
-			return c.String(http.StatusServiceUnavailable, "not ready\n")
-		}
-	}
-	return c.String(http.StatusOK, "ready\n")
-}
-
 func (s *server) switchConsumers(c echo.Context) error {
 	group, run := c.FormValue("stop"), false
 	if group == "" {
 		group, run = c.FormValue("start"), true
 	}
-	if err := s.Demo.SetRunning(group, run); err != nil {
+	if err := s.demo.SetRunning(group, run); err != nil {
 		return err
 	}
 	return goBack(c)

@@ -7,8 +7,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/internal/parse"
+	"tidemark/internal/shares"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/sharing"
 	"tidemark/web"
@@ -22,14 +23,14 @@ func shareLink(origin, secret string) string {
 }
 
 // share makes a link. A blank length of time is the default one.
-func share(ctx context.Context, d *ops.Desk, request ops.ShareRequest, expires string) (_ *sharing.Link, err error) {
-	request.Life = ops.DefaultShareLife
+func share(ctx context.Context, svc *cluster.Services, request shares.Request, expires string) (_ *sharing.Link, err error) {
+	request.Life = shares.DefaultLife
 	if !blank(expires) {
 		if request.Life, err = parse.Duration(expires); err != nil {
 			return nil, usererr.InField("expires", err)
 		}
 	}
-	return d.Share(ctx, request)
+	return svc.Shares().Create(ctx, request)
 }
 
 func scopeOf(c echo.Context) sharing.Scope {
@@ -42,8 +43,8 @@ func (s *server) shareForm(c echo.Context) error {
 
 func (s *server) createShare(c echo.Context) error {
 	sent := sentFormOf(c)
-	request := ops.ShareRequest{Scope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
-	if _, err := share(c.Request().Context(), deskOf(c), request, c.FormValue("expires")); unlessRepeated(err) != nil {
+	request := shares.Request{Scope: scopeOf(c), Frozen: c.FormValue("kind") == "frozen", Secret: sent.secret(c)}
+	if _, err := share(c.Request().Context(), servicesOf(c), request, c.FormValue("expires")); unlessRepeated(err) != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component {
 			return web.SharePage((&sharing.Link{Scope: scopeOf(c)}).Title(), form)
 		})
@@ -52,7 +53,7 @@ func (s *server) createShare(c echo.Context) error {
 }
 
 func (s *server) shares(c echo.Context) error {
-	shares, err := deskOf(c).Shares(c.Request().Context())
+	shares, err := servicesOf(c).Shares().List(c.Request().Context())
 	if err != nil {
 		return err
 	}
@@ -64,17 +65,17 @@ func (s *server) shares(c echo.Context) error {
 }
 
 func (s *server) revokeShare(c echo.Context) error {
-	if err := deskOf(c).Revoke(c.Request().Context(), number(c.FormValue("revoke"))); err != nil {
+	if err := servicesOf(c).Shares().Revoke(c.Request().Context(), number(c.FormValue("revoke"))); err != nil {
 		return err
 	}
 	return redirect(c, "./shares")
 }
 
-func (s *server) openShare(c echo.Context) (*ops.Shared, error) {
+func (s *server) openShare(c echo.Context) (*shares.Opened, error) {
 	c.Response().Header().Set("Referrer-Policy", "no-referrer")
 	c.Response().Header().Set("X-Robots-Tag", "noindex")
 	frameOf(c).Shared = true
-	return ops.OpenShare(c.Request().Context(), s.Clusters, c.Param("secret"))
+	return s.findShare(c.Request().Context(), c.Param("secret"))
 }
 
 func (s *server) shared(c echo.Context) error {
@@ -83,18 +84,18 @@ func (s *server) shared(c echo.Context) error {
 		return err
 	}
 	if !shared.Single && !c.QueryParams().Has("name") {
-		return render(c, web.SharedListPage(shared, pagingOf(c, listSize)))
+		return render(c, web.SharedListPage(shared.Page, shared.Groups(), pagingOf(c, listSize)))
 	}
 	g, err := shared.Group(c.QueryParam("name"))
 	switch {
 	case err == nil:
-		return render(c, web.SharedGroupPage(shared, g, pagingOf(c, rowsSize)))
+		return render(c, web.SharedGroupPage(shared.Page, g, pagingOf(c, rowsSize)))
 	case shared.Frozen:
 		return err
 	case c.Request().Header.Get("HX-Request") != "": // a wall screen goes on refreshing until the group is back
-		return render(c, web.SharedAbsentPage(shared))
+		return render(c, web.SharedAbsentPage(shared.Page))
 	}
-	return renderAs(c, http.StatusNotFound, web.SharedAbsentPage(shared))
+	return renderAs(c, http.StatusNotFound, web.SharedAbsentPage(shared.Page))
 }
 
 func (s *server) sharedChart(c echo.Context) error {

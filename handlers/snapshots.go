@@ -10,7 +10,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/snapshots"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
@@ -19,7 +19,7 @@ import (
 )
 
 func (s *server) snapshots(c echo.Context) error {
-	snapshots, err := deskOf(c).Snapshots(c.Request().Context(), store.SnapshotFilter{
+	snapshots, err := servicesOf(c).Snapshots().List(c.Request().Context(), store.SnapshotFilter{
 		Group: c.QueryParam("group"), Scheduled: c.QueryParam("scheduled") != "", Cursor: cursorOf(c),
 	})
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *server) newSnapshotForm(c echo.Context) error {
 
 func (s *server) takeSnapshot(c echo.Context) error {
 	groups := c.QueryParams()["group"]
-	snapshot, err := deskOf(c).TakeSnapshot(c.Request().Context(), ops.SnapshotRequest{
+	snapshot, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{
 		Name: c.FormValue("name"), Groups: groups, AllGroups: len(groups) == 0, Incomplete: c.FormValue("incomplete") != "",
 	})
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *server) takeSnapshot(c echo.Context) error {
 // withSnapshot loads the snapshot that the URL names, with the page of its commits that the URL asks for.
 func (s *server) withSnapshot(c echo.Context, use func(web.SnapshotDetail) error) error {
 	filter, paging := sliceOf(c)
-	snapshot, saved, total, err := deskOf(c).SnapshotOffsets(c.Request().Context(), idOf(c), filter)
+	snapshot, saved, total, err := servicesOf(c).Snapshots().Offsets(c.Request().Context(), idOf(c), filter)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func editElsewhere(c echo.Context, form url.Values, d web.SnapshotDetail) (err e
 	next := nextQuery(c, form)
 	var filter store.RowFilter
 	filter, d.Paging = next.slice()
-	if _, d.Offsets, d.Paging.Total, err = deskOf(c).SnapshotOffsets(c.Request().Context(), d.ID, filter); err != nil {
+	if _, d.Offsets, d.Paging.Total, err = servicesOf(c).Snapshots().Offsets(c.Request().Context(), d.ID, filter); err != nil {
 		return err
 	}
 	next.showAt(c)
@@ -111,7 +111,7 @@ func editElsewhere(c echo.Context, form url.Values, d web.SnapshotDetail) (err e
 }
 
 func saveEdits(c echo.Context, form url.Values, d web.SnapshotDetail) error {
-	edited, err := deskOf(c).EditSnapshot(c.Request().Context(), d.ID, form.Get("name"), d.Edits)
+	edited, err := servicesOf(c).Snapshots().Edit(c.Request().Context(), d.ID, form.Get("name"), d.Edits)
 	if err != nil {
 		return err
 	}
@@ -120,11 +120,11 @@ func saveEdits(c echo.Context, form url.Values, d web.SnapshotDetail) error {
 
 func (s *server) compareSnapshot(c echo.Context) error {
 	ctx := c.Request().Context()
-	comparison, err := deskOf(c).CompareSnapshot(ctx, idOf(c), number(c.QueryParam("with")))
+	comparison, err := servicesOf(c).Snapshots().Compare(ctx, idOf(c), number(c.QueryParam("with")))
 	if err != nil {
 		return err
 	}
-	others, err := deskOf(c).Snapshots(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
+	others, err := servicesOf(c).Snapshots().List(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (s *server) compareSnapshot(c echo.Context) error {
 
 func (s *server) restorePage(c echo.Context) (func(web.Form) templ.Component, error) {
 	search := strings.TrimSpace(frameOf(c).URL.Query().Get("q"))
-	snapshot, groups, topics, err := deskOf(c).SnapshotNames(c.Request().Context(), idOf(c), search)
+	snapshot, groups, topics, err := servicesOf(c).Snapshots().Names(c.Request().Context(), idOf(c), search)
 	return func(form web.Form) templ.Component { return web.RestorePage(snapshot, groups, topics, form) }, err
 }
 
@@ -159,17 +159,17 @@ func (s *server) restore(c echo.Context) error {
 		nextQuery(c, form).showAt(c)
 		return s.restoreForm(c)
 	}
-	request := &reset.Request{Strategy: reset.Restore, Snapshot: idOf(c), As: strings.TrimSpace(form.Get("as"))}
+	request := &reset.Request{Strategy: reset.Restore{Snapshot: idOf(c)}, As: strings.TrimSpace(form.Get("as"))}
 	request.Groups, request.Options.CreateGroup = form["group"], form.Has("create")
 	for _, topic := range form["topic"] {
 		request.Topics = append(request.Topics, reset.TopicChoice{Topic: topic})
 	}
-	desk, err := s.deskFor(actorOf(c), cmp.Or(form.Get("cluster"), deskOf(c).Name))
+	target, err := callerOf(c.Request().Context()).visible.find(cmp.Or(form.Get("cluster"), servicesOf(c).Cluster))
 	if err != nil {
 		return err
 	}
-	request.Options.ByTime = desk.Name != deskOf(c).Name
-	refusal := s.showPreviewOn(c, desk, request)
+	request.Options.ByTime = target.Cluster != servicesOf(c).Cluster
+	refusal := s.showPreviewOn(c, target, request)
 	if refusal == nil {
 		return nil
 	}
@@ -185,7 +185,7 @@ func (s *server) deleteSnapshotForm(c echo.Context) error {
 }
 
 func (s *server) deleteSnapshot(c echo.Context) error {
-	if err := deskOf(c).DeleteSnapshot(c.Request().Context(), idOf(c)); err != nil {
+	if err := servicesOf(c).Snapshots().Delete(c.Request().Context(), idOf(c)); err != nil {
 		return err
 	}
 	return redirect(c, "./snapshots")

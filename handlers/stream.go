@@ -27,7 +27,7 @@ func (s *server) openStream(c echo.Context) *stream {
 	ctx, cancel := context.WithCancel(c.Request().Context())
 	go func() {
 		select {
-		case <-s.Closing:
+		case <-s.closing:
 			cancel()
 		case <-ctx.Done():
 		}

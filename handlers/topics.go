@@ -8,7 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/topics"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/overview"
@@ -20,19 +20,19 @@ import (
 const maxSuggestions = 2000
 
 func (s *server) topicSuggestions(c echo.Context) []string {
-	topics, _ := deskOf(c).View().ListTopics(overview.TopicFilter{Limit: maxSuggestions})
+	topics, _ := servicesOf(c).Groups().View().ListTopics(overview.TopicFilter{Limit: maxSuggestions})
 	return slices.Sorted(slices.Values(each(topics, func(t *overview.Topic) string { return t.Name })))
 }
 
 func (s *server) topics(c echo.Context) error {
-	paging, view := pagingOf(c, listSize), deskOf(c).View()
+	paging, view := pagingOf(c, listSize), servicesOf(c).Groups().View()
 	var topics []*overview.Topic
 	topics, paging.Total = view.ListTopics(overview.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
 	return render(c, web.TopicsPage(view, topics, paging))
 }
 
 func (s *server) topic(c echo.Context) error {
-	topic, err := deskOf(c).Topic(c.Request().Context(), c.QueryParam("name"))
+	topic, err := servicesOf(c).Topics().Get(c.Request().Context(), c.QueryParam("name"))
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (s *server) createTopic(c echo.Context) error {
 	replicas, replicasErr := offsetIn("replicas", c.FormValue("replicas"))
 	name, err := strings.TrimSpace(c.FormValue("topic")), cmp.Or(partitionsErr, replicasErr)
 	if err == nil {
-		err = deskOf(c).CreateTopic(c.Request().Context(), ops.NewTopic{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
+		err = servicesOf(c).Topics().Create(c.Request().Context(), topics.Spec{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
 	}
 	if err != nil {
 		return renderFormError(c, err, web.NewTopicPage)
@@ -59,7 +59,7 @@ func (s *server) createTopic(c echo.Context) error {
 }
 
 func (s *server) deleteTopic(c echo.Context) error {
-	if err := deskOf(c).DeleteTopic(c.Request().Context(), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
+	if err := servicesOf(c).Topics().Delete(c.Request().Context(), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
 		return renderFormError(c, err, web.DeleteTopicPage)
 	}
 	return redirect(c, "./topics")
@@ -91,7 +91,7 @@ func (s *server) produce(c echo.Context) error {
 	record, err := recordOf(c)
 	p, offset := offsets.Partition{Topic: c.QueryParam("name"), ID: partition.Value}, offsets.Maybe[int64]{}
 	if err = cmp.Or(partitionErr, err); err == nil {
-		offset, err = deskOf(c).Produce(c.Request().Context(), p, record, c.FormValue("acks"))
+		offset, err = servicesOf(c).Topics().Produce(c.Request().Context(), p, record, c.FormValue("acks"))
 	}
 	if err != nil {
 		return renderFormError(c, err, web.ProducePage)

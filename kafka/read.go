@@ -14,22 +14,10 @@ import (
 
 var errNoCoordinator = errors.New("some groups have no coordinator, because part of __consumer_offsets has no leader")
 
-// Query says what to read. A reading holds the topics of its groups, and those named here.
-type Query struct {
-	AllGroups      bool // and all topics
-	Groups         []string
-	Topics         []string
-	SkipWatermarks bool // leave out where the logs start and end
-	// AllowStale asks for a cheaper read, which is fit only for display. It does without require_stable, and without a second
-	// broker's word on who coordinates each group. So a coordinator that has just taken over, or was frozen, may answer with
-	// old commits, and a commit that an open transaction holds goes unnoticed.
-	AllowStale bool
-}
-
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests
 // to each broker, however many groups there are (brokers before 3.0 need one more for each group).
 // What it could not read is marked in the reading; an error means that no broker answered.
-func (c *Client) Read(ctx context.Context, query Query) (state *offsets.ClusterState, err error) {
+func (c *Client) Read(ctx context.Context, query offsets.Query) (state *offsets.ClusterState, err error) {
 	retry(ctx, func() (again bool) {
 		state, again, err = c.readOnce(ctx, query)
 		return again
@@ -40,7 +28,7 @@ func (c *Client) Read(ctx context.Context, query Query) (state *offsets.ClusterS
 	return state, err
 }
 
-func (c *Client) readOnce(ctx context.Context, query Query) (state *offsets.ClusterState, again bool, err error) {
+func (c *Client) readOnce(ctx context.Context, query offsets.Query) (state *offsets.ClusterState, again bool, err error) {
 	var (
 		cluster *metadata
 		fetched []*fetchedGroup

@@ -62,6 +62,11 @@ func (s *ClusterState) Log(p Partition) *Log {
 	return &topic.Logs[p.ID]
 }
 
+// AnyGroupFailed reports whether one of the groups could not be read.
+func (s *ClusterState) AnyGroupFailed() bool {
+	return slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Err != nil })
+}
+
 // SortedSourceErrors lists the errors of the sources, in the order of their names.
 func (s *ClusterState) SortedSourceErrors() (errs []error) {
 	for _, source := range slices.Sorted(maps.Keys(s.SourceErrors)) {

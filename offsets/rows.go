@@ -26,7 +26,7 @@ func Runs[T any, K comparable](items []T, key func(*T) K) iter.Seq[[]T] {
 }
 
 // Names lists the distinct groups and topics of some rows, each in order.
-func Names[T interface{ Key() GroupPartition }](rows []T) (groups, topics []string) {
+func Names[T Row](rows []T) (groups, topics []string) {
 	var last GroupPartition
 	for i := range rows {
 		row := rows[i].Key()
@@ -55,4 +55,15 @@ var ErrTooManyRows = usererr.Invalid.Errorf("That is more than %s rows, the limi
 func (r GroupPartition) NameContains(filter string) bool {
 	filter = strings.ToLower(filter)
 	return strings.Contains(strings.ToLower(r.Group), filter) || strings.Contains(strings.ToLower(r.Topic), filter)
+}
+
+// Row is a row of a plan, a snapshot or an audit entry.
+type Row interface{ Key() GroupPartition }
+
+// ByGroupAndTopic splits rows, which are in order, into runs of one group on one topic.
+func ByGroupAndTopic[T Row](rows []T) iter.Seq[[]T] {
+	return Runs(rows, func(row *T) [2]string {
+		key := (*row).Key()
+		return [2]string{key.Group, key.Topic}
+	})
 }

@@ -1,6 +1,10 @@
 package offsets
 
-import "strings"
+import (
+	"strings"
+
+	"tidemark/internal/usererr"
+)
 
 // Topic is a topic with its logs and their placements, both indexed by partition number.
 type Topic struct {
@@ -54,4 +58,18 @@ func (t *Topic) Size() Maybe[int64] {
 		size += t.Logs[i].Watermarks.Value.End - t.Logs[i].Watermarks.Value.Start
 	}
 	return Maybe[int64]{size, t.Err == nil}
+}
+
+// SelectLogs picks one of the topic's logs, or all.
+func (t *Topic) SelectLogs(partition Maybe[int32]) ([]Log, error) {
+	switch id := partition.Value; {
+	case !partition.Known:
+		return t.Logs, nil
+	case id < 0 || int(id) >= len(t.Logs):
+		return nil, usererr.InField("partition", usererr.NotFound.Errorf("%s has partitions 0 to %d.", t.Name, len(t.Logs)-1))
+	case t.Logs[id].Err != nil:
+		return nil, usererr.Unavailable.Errorf("%s cannot be read: %s.", t.Logs[id].Partition, t.Logs[id].Err)
+	default:
+		return t.Logs[id : id+1], nil
+	}
 }

@@ -43,9 +43,11 @@ func (s *Store) Plan(ctx context.Context, cluster string, id int64) (*reset.Plan
 
 // PlanRequest returns what was asked of a plan.
 func (s *Store) PlanRequest(ctx context.Context, id int64) (*reset.Request, error) {
-	var request reset.Request
-	err := s.pool.QueryRow(ctx, `SELECT request FROM plans WHERE id = $1`, id).Scan(&request)
-	return &request, orNotFound(err, "plan", id)
+	var stored []byte
+	if err := s.pool.QueryRow(ctx, `SELECT request FROM plans WHERE id = $1`, id).Scan(&stored); err != nil {
+		return nil, orNotFound(err, "plan", id)
+	}
+	return reset.DecodeRequest(stored)
 }
 
 // RestoredSince reports whether this database is a copy of the one in which a plan began to wait, as it is after a restore.

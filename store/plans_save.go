@@ -78,11 +78,17 @@ func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.R
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
 		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of`
 	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24`
+	var encoded []byte // NULL keeps the stored request
+	if request != nil {
+		if encoded, err = request.Encode(); err != nil {
+			return 0, err
+		}
+	}
 	args := []any{
 		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
 		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.QuietPeriod,
-		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), request,
+		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), encoded,
 	}
 	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $25) RETURNING id`
 	if p.ID != 0 {

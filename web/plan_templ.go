@@ -907,7 +907,7 @@ func waysOut(p *reset.Plan, b reset.Blocker) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case reset.OtherLog:
-			if p.Strategy.IsSaved() {
+			if reset.DefinitionOf(p.Strategy).Saved {
 				templ_7745c5c3_Err = allow("by-time", "Go by record time").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"tidemark/handlers"
+	"tidemark/internal/cluster"
 	"tidemark/internal/demo"
-	"tidemark/internal/ops"
 	"tidemark/kafka"
 	"tidemark/offsets/access"
+	"tidemark/offsets/snapshot"
 )
 
 type demoCommand struct {
@@ -45,14 +46,14 @@ func (d *demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer shop.Close()
-	cluster := ops.NewCluster(ops.Config{
+	clusters := cluster.New(db, cluster.Config{
 		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
 		URL: ownURL + "/", Policy: access.Policy{Sandbox: true},
-		Schedule: ops.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
-	}, db)
-	if err := shop.MakeUpHistory(ctx, cluster); err != nil {
+		Schedule: snapshot.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
+	})
+	if err := shop.MakeUpHistory(ctx, clusters[0]); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "The Tidemark demo is at", ownURL)
-	return serve(ctx, listener, handlers.Config{Clusters: []*ops.Cluster{cluster}, Demo: shop})
+	return serve(ctx, listener, handlers.Config{Clusters: clusters, Demo: shop})
 }

@@ -15,7 +15,7 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 )
 
 type serveCommand struct {
@@ -57,7 +57,7 @@ func (s *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer closeDB()
-	config := handlers.Config{Clusters: ops.NewClusters(checked.clusters, db), Auth: auth.New(db), TrustedProxies: s.TrustedProxies}
+	config := handlers.Config{Clusters: cluster.New(db, checked.clusters...), Auth: auth.New(db), TrustedProxies: s.TrustedProxies}
 	if config.Auth.AdminToken, config.Auth.OIDC = adminToken(), checked.oidc; s.PublicURL != "" {
 		config.PublicURL = checked.public
 	}
@@ -102,9 +102,7 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer stop()
-	for _, cluster := range config.Clusters {
-		wg.Go(func() { cluster.Run(running) })
-	}
+	wg.Go(func() { config.Clusters.Run(running) })
 
 	config.Closing = ctx.Done()
 	server := &http.Server{Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
@@ -117,11 +115,7 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 		grace, cancel := context.WithCancel(running)
 		defer cancel()
 		wg.Go(func() { // other requests get a minute, from when the last plan has ended
-			var plans sync.WaitGroup
-			for _, cluster := range config.Clusters {
-				plans.Go(cluster.Drain)
-			}
-			plans.Wait()
+			config.Clusters.Drain()
 			time.AfterFunc(time.Minute, cancel)
 		})
 		return server.Shutdown(grace)

@@ -11,10 +11,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/cluster"
 	"tidemark/internal/config"
-	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	"tidemark/offsets/history"
+	"tidemark/offsets/snapshot"
 )
 
 // Settings holds the flags that say which clusters to serve, and how.
@@ -38,7 +39,7 @@ type Settings struct {
 // setup is the settings, checked.
 type setup struct {
 	public   *url.URL
-	clusters []ops.Config
+	clusters []cluster.Config
 	oidc     *auth.OIDC
 }
 
@@ -68,10 +69,10 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 	if checked.oidc, err = file.OIDC.Build(checked.public); err != nil {
 		return checked, err
 	}
-	checked.clusters, err = config.Build(file.Clusters, ops.Config{
+	checked.clusters, err = config.Build(file.Clusters, cluster.Config{
 		Interval: s.Interval,
 		History:  history.Limits{Retention: time.Duration(s.HistoryRetention), Bytes: int64(s.HistorySize)},
-		Schedule: ops.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},
+		Schedule: snapshot.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},
 	}, checked.public)
 	return checked, err
 }

@@ -9,7 +9,7 @@ import (
 
 // PlanRequest asks for a preview.
 type PlanRequest struct {
-	Strategy  reset.Strategy      `json:"strategy" enum:"earliest,latest,current,offset,offsets,skip,shift,time,duration,copy,delete,restore,undo,finish,as-of,put-back,cluster"`
+	Strategy  string              `json:"strategy"` // the server lists the choices in its schema
 	Groups    []string            `json:"groups,omitempty"`
 	AllGroups bool                `json:"all_groups,omitempty"`
 	Topics    []reset.TopicChoice `json:"topics,omitempty" doc:"With no partitions listed, all of the topic's."`

@@ -117,7 +117,7 @@ type plansUndoCommand struct {
 }
 
 func (c *plansUndoCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Undo, UndoOf: c.ID})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Undo{}.Name(), UndoOf: c.ID})
 }
 
 type plansFinishCommand struct {
@@ -126,7 +126,7 @@ type plansFinishCommand struct {
 }
 
 func (c *plansFinishCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Finish, RestOf: c.ID})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.Finish{}.Name(), RestOf: c.ID})
 }
 
 type plansPutBackCommand struct {
@@ -135,7 +135,7 @@ type plansPutBackCommand struct {
 }
 
 func (c *plansPutBackCommand) Run(ctx context.Context, console Console) error {
-	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.PutBack, Event: c.Entry})
+	return c.reverse(ctx, console, api.PlanRequest{Strategy: reset.PutBack{}.Name(), Event: c.Entry})
 }
 
 func (s *session) showPlanFrom(ctx context.Context, call api.Call) error {

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/alecthomas/kong"
+
 	"tidemark/internal/api"
-	"tidemark/internal/parse"
 	"tidemark/offsets/reset"
 )
 
@@ -18,18 +19,8 @@ type resetCommand struct {
 	FromCluster  string `group:"Target" placeholder:"NAME" help:"The offsets on another cluster, of the same group or of --from-group. Add --by-time."`
 	ResetOffsets bool   `hidden:""` // as Kafka's tool wants it
 
-	ToEarliest    bool    `xor:"to" group:"Target" help:"The log start."`
-	ToLatest      bool    `xor:"to" group:"Target" help:"The log end."`
-	ToCurrent     bool    `xor:"to" group:"Target" help:"The present commit, or the log end where there is none."`
-	ToOffset      *string `xor:"to" group:"Target" placeholder:"N" help:"This offset, on each partition."`
-	ShiftBy       *string `xor:"to" group:"Target" placeholder:"N" help:"The present commit plus N, which may be negative."`
-	SkipRecord    *string `xor:"to" group:"Target" placeholder:"N" help:"Just past the record at this offset, on one partition."`
-	ToDatetime    *string `xor:"to" group:"Target" placeholder:"TIME" help:"The first record at or after this time. UTC unless it names a zone."`
-	ByDuration    *string `xor:"to" group:"Target" placeholder:"D" help:"The first record since this long ago, like 15m or PT15M."`
-	FromFile      *string `xor:"to" group:"Target" placeholder:"FILE" predictor:"file" help:"The offsets in a file, or on standard input for -."`
-	FromGroup     *string `xor:"to" group:"Target" placeholder:"GROUP" help:"Another group's offsets."`
-	AsOf          *string `xor:"to" group:"Target" placeholder:"TIME" help:"The offsets that the group had committed at this time."`
-	DeleteOffsets bool    `xor:"to" group:"Target" help:"Delete the commits, so that the consumer's reset policy decides."`
+	// The flags of the other strategies are added by addStrategyFlags.
+	FromFile *string `xor:"to" group:"Target" placeholder:"FILE" predictor:"file" help:"The offsets in a file, or on standard input for -."`
 }
 
 func (*resetCommand) Help() string {
@@ -42,73 +33,47 @@ func (*resetCommand) Help() string {
 	)
 }
 
-func (c *resetCommand) Run(ctx context.Context, console Console) error {
-	s := c.open(console)
+func (c *resetCommand) Run(ctx context.Context, console Console, parsed *kong.Context) error {
+	s, target := c.open(console), chosenStrategy(parsed)
+	topicsOptional := c.FromFile != nil || c.FromCluster != "" || target.Flag.TopicsOptional
 	switch {
 	case c.AllGroups == (len(c.Group) > 0):
 		return errors.New("give --group or --all-groups")
-	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && c.FromFile == nil && c.FromGroup == nil && c.AsOf == nil && c.FromCluster == "":
+	case c.AllTopics && len(c.Topic) > 0, !c.AllTopics && len(c.Topic) == 0 && !topicsOptional:
 		return errors.New("give --topic or --all-topics")
 	case c.FromCluster != "":
-		return c.fromCluster(ctx, s)
+		return c.fromCluster(ctx, s, target)
 	case c.FromFile != nil:
 		return c.fromFile(ctx, s)
+	case target.Name == "":
+		return errors.New("say where to move the offsets, for example with --to-earliest or --to-datetime; --help lists the ways")
 	}
-	request, err := c.target()
-	if err != nil {
+	request := api.PlanRequest{AllGroups: c.AllGroups, AllTopics: len(c.Topic) == 0}
+	if err := request.SetStrategy(target.Definition, target.typed); err != nil {
 		return err
 	}
-	request.AllGroups, request.AllTopics = c.AllGroups, len(c.Topic) == 0
-	err = c.plan(ctx, s, request)
-	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Status == http.StatusNotFound && refused.Field != nil && *refused.Field == "groups" && c.AsOf == nil {
+	err := c.plan(ctx, s, request)
+	if isUnknownGroup(err) && !target.Saved { // a saved set that lacks the group is not helped by creating it
 		return fmt.Errorf("%w Check the name, or add --create-group", err)
 	}
 	return err
 }
 
-func (c *resetCommand) target() (r api.PlanRequest, err error) {
-	r.Offset = new(int64)
-	switch {
-	case c.ToEarliest:
-		r.Strategy = reset.ToEarliest
-	case c.ToLatest:
-		r.Strategy = reset.ToLatest
-	case c.ToCurrent:
-		r.Strategy = reset.ToCurrent
-	case c.DeleteOffsets:
-		r.Strategy = reset.DeleteOffsets
-	case c.ToOffset != nil:
-		r.Strategy = reset.ToOffset
-		*r.Offset, err = parse.Offset(*c.ToOffset)
-	case c.SkipRecord != nil:
-		r.Strategy = reset.SkipRecord
-		*r.Offset, err = parse.Offset(*c.SkipRecord)
-	case c.ShiftBy != nil:
-		r.Strategy = reset.ShiftBy
-		*r.Offset, err = parse.Shift(*c.ShiftBy)
-	case c.ToDatetime != nil:
-		r.Strategy, r.Time = reset.ToTime, *c.ToDatetime
-	case c.ByDuration != nil:
-		r.Strategy, r.Duration = "duration", *c.ByDuration
-	case c.AsOf != nil:
-		r.Strategy, r.Time = reset.AsOf, *c.AsOf
-	case c.FromGroup != nil:
-		r.Strategy, r.Source = reset.CopyGroup, *c.FromGroup
-	default:
-		err = errors.New("say where to move the offsets, for example with --to-earliest or --to-datetime; --help lists the ways")
-	}
-	return r, err
+func isUnknownGroup(err error) bool {
+	refused, ok := errors.AsType[*api.Error](err)
+	return ok && refused.Status == http.StatusNotFound && refused.Field != nil && *refused.Field == "groups"
 }
 
-func (c *resetCommand) fromCluster(ctx context.Context, s *session) error {
-	request := api.PlanRequest{Strategy: reset.FromCluster, From: c.FromCluster, AllGroups: c.AllGroups}
-	switch other, _ := c.target(); {
-	case c.FromFile != nil || other.Strategy != "" && c.FromGroup == nil:
+func (c *resetCommand) fromCluster(ctx context.Context, s *session, other strategyFlag) error {
+	request := api.PlanRequest{Strategy: reset.FromCluster{}.Name(), From: c.FromCluster, AllGroups: c.AllGroups}
+	fromGroup := other.Param == reset.GroupParam
+	switch {
+	case c.FromFile != nil || other.Name != "" && !fromGroup:
 		return errors.New("--from-cluster goes with no other target but --from-group")
-	case c.FromGroup != nil && len(c.Group) != 1:
+	case fromGroup && len(c.Group) != 1:
 		return errors.New("--from-group with --from-cluster takes one --group")
-	case c.FromGroup != nil:
-		request.Groups, request.As = []string{*c.FromGroup}, c.Group[0]
+	case fromGroup:
+		request.Groups, request.As = []string{other.typed}, c.Group[0]
 	}
 	return c.plan(ctx, s, request)
 }

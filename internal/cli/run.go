@@ -13,6 +13,7 @@ func Options(ctx context.Context, console Console) []kong.Option {
 		kong.Writers(console.Out, console.Err),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console),
+		kong.PostBuild(addStrategyFlags),
 		kong.WithHyphenPrefixedParameters(true), // for --shift-by -5
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
 	}

@@ -141,7 +141,7 @@ type snapshotsRestoreCommand struct {
 }
 
 func (c *snapshotsRestoreCommand) Run(ctx context.Context, console Console) error {
-	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: reset.Restore, Snapshot: c.ID, As: c.As})
+	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: reset.Restore{}.Name(), Snapshot: c.ID, As: c.As})
 }
 
 type snapshotsDeleteCommand struct {

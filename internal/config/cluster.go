@@ -15,7 +15,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/internal/serde"
 	"tidemark/kafka"
 	"tidemark/offsets/access"
@@ -62,11 +62,11 @@ const needsName = "needs a name of its own, of letters, digits, dots, dashes and
 
 // Build checks the clusters' settings and reads the files that they name. It uses no network.
 // Each cluster starts from the common settings.
-func Build(clusters []Cluster, common ops.Config, public *url.URL) ([]ops.Config, error) {
+func Build(clusters []Cluster, common cluster.Config, public *url.URL) ([]cluster.Config, error) {
 	if len(clusters) == 0 {
 		return nil, errors.New("give --brokers, or a --config file with clusters")
 	}
-	configs := make([]ops.Config, len(clusters))
+	configs := make([]cluster.Config, len(clusters))
 	for i, c := range clusters {
 		if !plainName.MatchString(c.Name) || slices.ContainsFunc(clusters[:i], func(other Cluster) bool { return other.Name == c.Name }) {
 			return nil, fmt.Errorf("cluster %d %s", i+1, needsName)
@@ -82,7 +82,7 @@ func Build(clusters []Cluster, common ops.Config, public *url.URL) ([]ops.Config
 	return configs, nil
 }
 
-func (c Cluster) build(config *ops.Config) error {
+func (c Cluster) build(config *cluster.Config) error {
 	if c.Sandbox && c.ReadOnly {
 		return errors.New("it cannot be both a sandbox and read-only")
 	}

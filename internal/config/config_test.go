@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 )
 
-func load(t *testing.T, yaml, properties string) ([]ops.Config, error) {
+func load(t *testing.T, yaml, properties string) ([]cluster.Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{"t.yaml": yaml, "client.properties": properties} {
@@ -22,7 +22,7 @@ func load(t *testing.T, yaml, properties string) ([]ops.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Build(file.Clusters, ops.Config{}, &url.URL{Path: "/"})
+	return Build(file.Clusters, cluster.Config{}, &url.URL{Path: "/"})
 }
 
 const (

@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	"tidemark/kafka"
 	"tidemark/offsets"
 )
 
 // MakeUpHistory gives the cluster the day that the groups' stories tell. For an hour of it, Tidemark was down.
-func (s *Shop) MakeUpHistory(ctx context.Context, cluster *ops.Cluster) error {
+func (s *Shop) MakeUpHistory(ctx context.Context, c *cluster.Cluster) error {
 	client := kafka.NewClient(kafka.Config{Brokers: s.Brokers()})
 	defer client.Close()
-	present, err := client.Read(ctx, kafka.Query{AllGroups: true, SkipWatermarks: true})
+	present, err := client.Read(ctx, offsets.Query{AllGroups: true, SkipWatermarks: true})
 	if err != nil {
 		return err
 	}
-	return cluster.Backfill(ctx, func(yield func(offsets.Window, *offsets.ClusterState) bool) {
+	return c.Backfill(ctx, func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for ago := 24 * time.Hour; ago >= 0; ago -= stepAt(ago) {
 			at := s.opened.Add(-ago)
 			if down := ago > 18*time.Hour && ago < 19*time.Hour; !down && !yield(offsets.Window{From: at.Add(-stepAt(ago + 1)), To: at}, readingAt(ago, present)) {

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
@@ -73,7 +73,7 @@ func TestAlertFiresOnceAfterItsHoldAndResolves(t *testing.T) {
 	Equal(t, "it held for a second", notice.Time.Sub(held.Since).Seconds() >= 0.999, true)
 	Contains(t, notice.Items[0].Text+notice.Items[0].URL, "Its lag is 12", "group?name=billing-1")
 
-	w.restart(func(*ops.Config) {})
+	w.restart(func(*cluster.Config) {})
 	w.recorded("billing-1")
 	w.Commit("billing-1", "orders", 10)
 	w.Commit("billing-1", "payroll", 10)
@@ -114,9 +114,9 @@ func TestASilenceForAGroupOutlastsItsAlertAndThePageKeepsUp(t *testing.T) {
 	admin.run("alerts", "silence", "1", "--group", "billing-1", "--for", "8h")
 	b.Open(admin.base + "/alerts")
 	b.Type("title", "half typed")
-	w.move(request(reset.ToLatest, "billing-1"))
+	w.move(request(reset.ToLatest{}, "billing-1"))
 	hook.expect("resolved billing-1")
-	w.move(request(reset.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest{}, "billing-1"))
 	b.Await("Its lag is 20")
 	w.Produce("orders", 1, 10, 11)
 	b.Await("Its lag is 21")

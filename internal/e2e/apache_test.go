@@ -23,7 +23,7 @@ import (
 func (w *world) firstValues(plan *reset.Plan) string {
 	w.t.Helper()
 	var values []string
-	for _, first := range w.ops.FirstRecords(w.t.Context(), w.moves(plan)) {
+	for _, first := range w.svc.Records().FirstRecords(w.t.Context(), w.moves(plan)) {
 		values = append(values, first.Value.Text)
 	}
 	return strings.Join(values, "; ")
@@ -84,15 +84,14 @@ func TestJavaConsumersResumeAtThePreviewedRecord(t *testing.T) {
 					Equal(t, "the first records read", JavaConsume(t, group, topic, protocol, commit, int(plan.Summary.LagAfter)), want)
 					Equal(t, "lags", lags(w.group(group)), "0 0")
 				}
-				resume(w.preview(request(reset.ToEarliest, group)), 0)
+				resume(w.preview(request(reset.ToEarliest{}, group)), 0)
 
 				// The group's commits now carry the first leader's epoch, which ends at offset 100.
 				snapshot := w.snapshot(group)
 				w.handOver(topic, 2, 2)
 				w.Produce(topic, 2, 100, 150)
-				resume(w.preview(with(request(reset.ToOffset, group), 130)), 130)
-				byTime := request(reset.ToTime, group)
-				byTime.Time = w.TimeOf(42)
+				resume(w.preview(request(reset.ToOffset{Offset: 130}, group)), 130)
+				byTime := request(reset.ToTime{Time: w.TimeOf(42)}, group)
 				resume(w.preview(byTime), 42)
 				resume(w.preview(restore(snapshot)), 100)
 			})
@@ -129,7 +128,7 @@ func TestEachTypeOfGroup(t *testing.T) {
 			Equal(t, "type", g.Type, want.groupType)
 			Equal(t, "members", len(w.group(group).Members), want.visible)
 
-			plan := w.submit(w.preview(with(request(reset.ToOffset, group), 5)), reset.Previewed)
+			plan := w.submit(w.preview(request(reset.ToOffset{Offset: 5}, group)), reset.Previewed)
 			Contains(t, plan.Detail, "the group is running")
 			Equal(t, "a note on state stores", strings.Contains(fmt.Sprint(plan.Notes), "state stores"), strings.HasPrefix(kind, "streams"))
 			w.submit(plan, reset.Queued)
@@ -149,7 +148,7 @@ func TestShareGroupIsListedButNotMoved(t *testing.T) {
 	JavaMember(t, group, topic, "share")
 	w.viewed(group, func(g *overview.Group) bool { return g.Type == offsets.Share })
 	Contains(t, w.site().get(groupURL(group)), "This is a share group")
-	_, err := w.ops.Preview(t.Context(), request(reset.ToEarliest, group, topic))
+	_, err := w.svc.Plans().Preview(t.Context(), request(reset.ToEarliest{}, group, topic))
 	expectError(t, err, usererr.Invalid, "share group")
 }
 
@@ -168,7 +167,7 @@ func TestThawedCoordinatorIsNotBelieved(t *testing.T) {
 	c := Connect(t, apache.Brokers)
 	topic, group := c.Topic(1, 0), groupOn(t, c, 2)
 	c.Commit(group, topic, 1)
-	query := kafka.Query{Groups: []string{group}, SkipWatermarks: true}
+	query := offsets.Query{Groups: []string{group}, SkipWatermarks: true}
 	clients := make([]*kafka.Client, 3) // one that started from each broker
 	for i := range clients {
 		clients[i] = kafka.NewClient(kafka.Config{Brokers: c.Brokers[i : i+1], Timeout: time.Minute})
@@ -213,13 +212,13 @@ func TestBrokerDown(t *testing.T) {
 	group := groupOn(t, w.Cluster, 3)
 	w.Commit(group, topic, 4, 5, 6)
 	w.Commit(group, replicated, 9)
-	early := w.preview(request(reset.ToEarliest, group, topic))
+	early := w.preview(request(reset.ToEarliest{}, group, topic))
 
 	apache.Kill(3)
 	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
 	// For a moment, the new coordinator may answer without the last commit.
 	w.viewed(group, func(g *overview.Group) bool {
-		return g.Missed == nil && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(human.Error(w.ops.View().Topics[topic].Logs[2].Err), "no leader")
+		return g.Missed == nil && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(human.Error(w.svc.Groups().View().Topics[topic].Logs[2].Err), "no leader")
 	})
 	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
 
@@ -228,6 +227,6 @@ func TestBrokerDown(t *testing.T) {
 	w.submit(w.revise(early, reset.Options{SkipUnmovable: true}), reset.Applied)
 	w.expectCommits(group, topic, "0:0 1:0 2:6")
 
-	w.move(with(request(reset.ToOffset, group, replicated), 3))
+	w.move(request(reset.ToOffset{Offset: 3}, group, replicated))
 	Equal(t, "the first record from the new leader", JavaConsume(t, group, replicated, "classic", "sync", 1), Value(0, 3))
 }

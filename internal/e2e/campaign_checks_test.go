@@ -142,7 +142,7 @@ func (c *campaign) undoAll(s *subject) {
 			continue
 		}
 		Eventually(c.t, "an undo that is not refused", func() bool { // as one is for a moment after an election
-			undo := c.preview(api.PlanRequest{Strategy: reset.Undo, UndoOf: plan.ID, Groups: []string{s.name}})
+			undo := c.preview(api.PlanRequest{Strategy: "undo", UndoOf: plan.ID, Groups: []string{s.name}})
 			if undo.Summary.Chosen == 0 {
 				return true
 			}

@@ -136,13 +136,13 @@ func (c *campaign) newSubject() *subject {
 }
 
 func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
-	strategies := []reset.Strategy{reset.ToEarliest, reset.ToLatest, reset.ToOffset, reset.ShiftBy, reset.ToTime, reset.DeleteOffsets}
+	strategies := []string{"earliest", "latest", "offset", "shift", "time", "delete"}
 	n := c.rand.IntN(campaignRecords)
 	r := api.PlanRequest{Strategy: strategies[c.rand.IntN(len(strategies))], Groups: groups, Offset: new(int64(n)), Time: c.TimeOf(n).Format(time.RFC3339)}
-	if r.Strategy == reset.ShiftBy {
+	if r.Strategy == "shift" {
 		*r.Offset -= campaignRecords / 2
 	}
-	if r.AllTopics = r.Strategy == reset.ShiftBy || c.rand.IntN(2) == 0; !r.AllTopics {
+	if r.AllTopics = r.Strategy == "shift" || c.rand.IntN(2) == 0; !r.AllTopics {
 		r.Topics = []reset.TopicChoice{{Topic: c.topics[c.rand.IntN(len(c.topics))]}}
 	}
 	return r

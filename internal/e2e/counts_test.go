@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/handlers"
+	"tidemark/internal/cluster"
 	"tidemark/internal/monitor"
-	"tidemark/internal/ops"
 	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
@@ -32,8 +32,8 @@ func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 	for n := range groups {
 		w.Commit(fmt.Sprint("group-", n), topic, make([]int64, 25)...)
 	}
-	w.restart(func(c *ops.Config) { c.Interval = time.Hour })
-	Eventually(t, "the view", func() bool { return w.ops.View().Settled() })
+	w.restart(func(c *cluster.Config) { c.Interval = time.Hour })
+	Eventually(t, "the view", func() bool { return w.svc.Groups().View().Settled() })
 	w.stop()
 	var requests atomic.Int64
 	w.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
@@ -50,7 +50,7 @@ func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 			t.Logf("%s took %.0f allocations", what, got)
 		}
 	}
-	handler := handlers.New(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Demo: noDemo{}})
+	handler := handlers.New(handlers.Config{Clusters: w.clusters, Demo: noDemo{}})
 	get := func(path string) func() {
 		return func() {
 			answer := httptest.NewRecorder()

@@ -15,7 +15,7 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/reset"
 )
@@ -46,18 +46,18 @@ func TestEveryPageInEveryState(t *testing.T) {
 	}
 	t.Run("long names", func(t *testing.T) {
 		w := fakeWorld(t)
-		w.restart(func(c *ops.Config) { c.Sandbox = true })
+		w.restart(func(c *cluster.Config) { c.Sandbox = true })
 		w.CreateTopic(topic, 2, 1, nil)
 		w.Produce(topic, 2, 0, 3)
 		w.Commit(group, topic, 2, 3)
-		w.move(request(reset.ToEarliest, group))
+		w.move(request(reset.ToEarliest{}, group))
 		w.snapshot(group)
 		w.recorded(group)
 		s := w.site()
 		b := signedIn(t, s)
 		tour(t, b, s, "long", everyPage())
 		w.Fake.Close()
-		Eventually(t, "the failed read", func() bool { return w.ops.View().Err != nil })
+		Eventually(t, "the failed read", func() bool { return w.svc.Groups().View().Err != nil })
 		tour(t, b, s, "no-kafka", []string{"/", "/group?name=$G", "/topics", "/topic?name=$T", "/log?topic=$T", "/move?group=$G"})
 		Contains(t, s.get(groupURL(group)), "These figures were read")
 
@@ -83,10 +83,10 @@ func TestEveryPageInEveryState(t *testing.T) {
 			seeding.Go(func() error { return w.Admin.CommitAllOffsets(t.Context(), fmt.Sprintf("group-%05d", n), commits) })
 		}
 		Check(t, seeding.Wait())
-		w.restart(func(c *ops.Config) { c.Interval = time.Hour })
-		Eventually(t, "the view", func() bool { return w.ops.View().Settled() })
+		w.restart(func(c *cluster.Config) { c.Interval = time.Hour })
+		Eventually(t, "the view", func() bool { return w.svc.Groups().View().Settled() })
 		w.preview(restore(w.snapshot()))
-		server := httptest.NewServer(handlers.New(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Auth: auth.New(w.store)}))
+		server := httptest.NewServer(handlers.New(handlers.Config{Clusters: w.clusters, Auth: auth.New(w.store)}))
 		t.Cleanup(server.Close)
 		tour(t, b, visit(t, server.URL), "crowded", []string{"/", "/move", "/snapshots/1", "/snapshots/1/restore", "/plans/1"})
 	})

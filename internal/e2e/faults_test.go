@@ -12,8 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/internal/cluster"
 	"tidemark/internal/monitor"
-	"tidemark/internal/ops"
+	"tidemark/internal/plans"
 	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
@@ -41,7 +42,7 @@ func TestRefusedPartitionMakesThePlanPartial(t *testing.T) {
 			same := kadm.OffsetsList{{Topic: denied, At: 5, LeaderEpoch: -1}}.Offsets()
 			Eventually(t, "the ACL", func() bool { return w.Admin.CommitAllOffsets(t.Context(), group, same) != nil })
 		}
-		plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Partial)
+		plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Partial)
 		refused := reset.FindMove(w.moves(plan), row(group, denied, 0))
 		Equal(t, "the result", refused.Result, reset.Refused)
 		Contains(t, refused.Cause, "TOPIC_AUTHORIZATION_FAILED")
@@ -58,7 +59,7 @@ func TestPassingRefusalIsRetried(t *testing.T) {
 	topic := w.Topic(1, 10)
 	for _, code := range []*kerr.Error{kerr.NotCoordinator, kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable} {
 		group := w.Group(topic, 5)
-		plan := w.preview(request(reset.ToEarliest, group))
+		plan := w.preview(request(reset.ToEarliest{}, group))
 		w.Fake.RehashCoordinators()
 		w.Fake.Fault(commitFault(kfake.Fault{Err: code, Count: 2}))
 		w.submit(plan, reset.Applied)
@@ -83,7 +84,7 @@ func TestCommitThatLandsLateIsRecordedAndNeverRepeated(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	commits, release := holdCommit(w.Fake)
-	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Unconfirmed)
 	w.expectRows(plan, "5>0 unconfirmed")
 	close(release)
 	Eventually(t, "the late commit", func() bool { return w.reload(plan).State == reset.Applied })
@@ -97,7 +98,7 @@ func TestBrokenConnectionLeavesThePlanUnconfirmedAndUndoable(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
-	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Unconfirmed)
 	w.expectCommits(group, topic, "0:5")
 	w.expectRows(w.undo(plan), "5>5 unchosen")
 }
@@ -110,7 +111,7 @@ func TestCommitOverwrittenBeforeTheReadBack(t *testing.T) {
 		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 3
 		return nil, nil, false
 	})
-	w.expectRows(w.move(request(reset.ToEarliest, group)), "5>0 moved-on")
+	w.expectRows(w.move(request(reset.ToEarliest{}, group)), "5>0 moved-on")
 }
 
 func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
@@ -122,7 +123,7 @@ func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {
 		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 5
 		return nil, nil, false
 	})
-	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Unconfirmed)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Unconfirmed)
 	Equal(t, "the cause", w.moves(plan)[0].Cause, "the old offset was read back")
 	w.Commit(group, topic, 0)
 	Eventually(t, "a later read-back", func() bool { return w.reload(plan).State == reset.Applied })
@@ -162,12 +163,12 @@ func TestOneGroupIsMovedByOnePlanAtATime(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	first, second := w.preview(request(reset.ToEarliest, group)), w.preview(request(reset.ToLatest, group))
+	first, second := w.preview(request(reset.ToEarliest{}, group)), w.preview(request(reset.ToLatest{}, group))
 	commits, release := holdCommit(w.Fake)
-	go func() { _, _ = w.ops.Submit(t.Context(), ops.Submission{Plan: first.ID}) }()
+	go func() { _, _ = w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: first.ID}) }()
 	Eventually(t, "the commit", func() bool { return commits.Load() == 1 })
 	w.expectRows(first, "5>0 unconfirmed") // the old offset is stored before the commit is sent
-	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: second.ID})
+	_, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: second.ID})
 	close(release)
 	expectError(t, err, usererr.Conflict, "is being applied to "+group)
 	w.await(first, reset.Applied)
@@ -178,9 +179,9 @@ func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(reset.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest{}, group))
 	Check(t, SQL(w.database, `CREATE TRIGGER disk_full BEFORE INSERT ON plan_moves EXECUTE FUNCTION refuse_change()`))
-	if _, err := w.ops.Submit(t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
+	if _, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: plan.ID}); err == nil {
 		t.Fatal("the plan was applied")
 	}
 	w.expectCommits(group, topic, "0:5")
@@ -191,10 +192,10 @@ func TestNothingIsWrittenUnlessTheOldOffsetsAreStored(t *testing.T) {
 
 // submitAside applies a plan while the test goes on, and returns a function that waits for the state that it ends in.
 func (w *world) submitAside(plan *reset.Plan) func() reset.State {
-	desk, ended := w.ops, make(chan reset.State, 1)
+	svc, ended := w.svc, make(chan reset.State, 1)
 	go func() {
 		defer close(ended)
-		if plan, err := desk.Submit(w.t.Context(), ops.Submission{Plan: plan.ID}); err == nil {
+		if plan, err := svc.Plans().Submit(w.t.Context(), plans.Submission{Plan: plan.ID}); err == nil {
 			ended <- plan.State
 		}
 	}()
@@ -203,10 +204,10 @@ func (w *world) submitAside(plan *reset.Plan) func() reset.State {
 
 func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
+	w.restart(func(c *cluster.Config) { c.Kafka.Timeout = time.Minute })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(reset.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest{}, group))
 	commits, answer := holdCommit(w.Fake)
 	outcome := w.submitAside(plan)
 	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
@@ -214,7 +215,7 @@ func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
 	unlock := Hold(t, w.database, "LOCK snapshots")
 	var requests sync.WaitGroup
 	for range 32 {
-		requests.Go(func() { _, _ = w.ops.Snapshots(t.Context(), store.SnapshotFilter{}) })
+		requests.Go(func() { _, _ = w.svc.Snapshots().List(t.Context(), store.SnapshotFilter{}) })
 	}
 	Eventually(t, "the lease to outlast its first term", func() bool {
 		return holds(w.database, "(SELECT until > written_at + interval '13s' FROM plan_leases JOIN plans ON id = plan_id)")
@@ -227,10 +228,10 @@ func TestSlowRequestsDoNotCostAPlanItsLease(t *testing.T) {
 
 func TestStoppingWaitsForAPlanThatIsBeingAppliedAndBeginsNoOther(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.Kafka.Timeout = time.Minute })
+	w.restart(func(c *cluster.Config) { c.Kafka.Timeout = time.Minute })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan, late := w.preview(request(reset.ToEarliest, group)), w.preview(request(reset.ToLatest, group))
+	plan, late := w.preview(request(reset.ToEarliest{}, group)), w.preview(request(reset.ToLatest{}, group))
 	commits, answer := holdCommit(w.Fake)
 	outcome := w.submitAside(plan)
 	Eventually(t, "the commit", func() bool { return commits.Load() > 0 })
@@ -238,7 +239,7 @@ func TestStoppingWaitsForAPlanThatIsBeingAppliedAndBeginsNoOther(t *testing.T) {
 	var stopping sync.WaitGroup
 	stopping.Go(w.stop)
 	Eventually(t, "another plan to be turned away", func() bool {
-		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: late.ID})
+		_, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: late.ID})
 		return usererr.Unavailable.Is(err)
 	})
 	close(answer)

@@ -10,8 +10,8 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/reset"
@@ -33,7 +33,7 @@ func wideGroup(t *testing.T) (*world, *site, *Browser) {
 func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 	w, s, b := wideGroup(t)
 	member := w.Member("wide", "first")
-	plan := w.preview(request(reset.ToEarliest, "wide"))
+	plan := w.preview(request(reset.ToEarliest{}, "wide"))
 	b.Open(s.base + "/plans/" + human.ID(plan.ID))
 	b.Click(`[name="chosen.0"]`)
 	b.Click(`[name="chosen.1"]`)
@@ -61,7 +61,7 @@ func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 
 func TestAFilterThatHidesRowsAppliesNoneOfThem(t *testing.T) {
 	w, s, b := wideGroup(t)
-	page := "/plans/" + human.ID(w.preview(request(reset.ToEarliest, "wide")).ID)
+	page := "/plans/" + human.ID(w.preview(request(reset.ToEarliest{}, "wide")).ID)
 	b.Open(s.base + page)
 	b.Type("filter", "SECOND")
 	b.Enter()
@@ -145,7 +145,7 @@ func TestPagesAndCommandsThatWriteNameTheirCluster(t *testing.T) {
 	group := w.Group(w.Topic(1, 10), 5)
 	east, west := w.config, w.config
 	east.Name, west.Name = "east", "west"
-	s := w.siteOf(handlers.Config{Clusters: ops.NewClusters([]ops.Config{east, west}, w.store), Auth: auth.New(w.store)})
+	s := w.siteOf(handlers.Config{Clusters: cluster.New(w.store, east, west), Auth: auth.New(w.store)})
 	m, b := s.terminal(), signedIn(t, s)
 	m.run("reset", "--group", group, "--all-topics", "--to-earliest", "--cluster", "east")
 	Contains(t, m.said, "tidemark plans apply 1 --cluster east --url "+s.base)

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/reset"
@@ -65,7 +65,7 @@ func twoTeams(t *testing.T) (*world, *terminal) {
 func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	w, admin := twoTeams(t)
 	w.snapshot()
-	everything := w.move(&reset.Request{Strategy: reset.ShiftBy, Offset: 1, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1"})
+	everything := w.move(&reset.Request{Strategy: reset.ShiftBy{Offsets: 1}, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1"})
 	entry, _ := w.lastEntry()
 	w.nextRead()
 	m := admin.invite("limited", access.Grant{Role: access.Operator, Groups: access.Patterns{"billing-*"}, Topics: access.Patterns{"orders"}})
@@ -133,7 +133,7 @@ func TestDisablingAnAccountEndsItsSignInsAndTokensForGood(t *testing.T) {
 
 func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.SecondApprover = true })
+	w.restart(func(c *cluster.Config) { c.SecondApprover = true })
 	topic, admin, hook := w.Topic(1, 10), w.terminal(), newHook(t)
 	group := w.Group(topic, 5)
 	first, second := admin.invite("first", access.Grant{Role: access.Operator}), admin.invite("second", access.Grant{Role: access.Operator})

@@ -12,12 +12,12 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -25,9 +25,9 @@ import (
 func (w *world) recorded(group string) (at time.Time) {
 	w.t.Helper()
 	w.nextRead()
-	read := w.ops.View().ReadAt
+	read := w.svc.Groups().View().ReadAt
 	Eventually(w.t, "the history of "+group, func() bool {
-		g, err := w.ops.GroupAt(w.t.Context(), group, time.Now())
+		g, err := w.svc.Groups().At(w.t.Context(), group, time.Now())
 		if err == nil {
 			at = g.ReadAt
 		}
@@ -39,11 +39,11 @@ func (w *world) recorded(group string) (at time.Time) {
 // events writes a group's events, oldest first, like "outside.rewind 60>0; outside.deleted 0>none".
 func (w *world) events(group string) string {
 	w.t.Helper()
-	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50}})
+	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50}})
 	Check(w.t, err)
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
-		moves, _, err := w.ops.EntryMoves(w.t.Context(), entry, store.RowFilter{})
+		moves, _, err := w.svc.AuditLog().Moves(w.t.Context(), entry, store.RowFilter{})
 		Check(w.t, err)
 		texts[len(entries)-1-i] = entry.Action + " " + rows(moves)
 	}
@@ -82,7 +82,7 @@ func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 	KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--execute")
 	after := time.Now()
 	w.awaitEvents(group, "outside.rewind 1,000>0, 900>0")
-	entries, err := w.ops.Audit(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
 	Check(t, err)
 	Equal(t, "its window overlaps the tool's run", entries[0].Since.Before(after) && entries[0].Time.After(before), true)
 
@@ -131,7 +131,7 @@ func TestAnyMomentByCommand(t *testing.T) {
 		Check(t, w.Admin.CommitAllOffsets(t.Context(), group, commits))
 		sampled := w.recorded(group)
 		then := sampled.UTC().Format(time.RFC3339Nano)
-		w.move(request(reset.ToLatest, group))
+		w.move(request(reset.ToLatest{}, group))
 		w.recorded(group)
 
 		g := decode[api.Group](t, m.run("groups", "describe", group, "--at", then, "--json"))
@@ -172,10 +172,10 @@ func TestProgressOurMovesAndRestartsAreNoEvents(t *testing.T) {
 		w.Progress(member, topic, 0, 30)
 		member.Close()
 		w.viewed(group, func(g *overview.Group) bool { return !g.HasMembers() })
-		plan := w.preview(request(reset.ToEarliest, group))
+		plan := w.preview(request(reset.ToEarliest{}, group))
 		Contains(t, strings.Join(plan.Notes, " "), "a move does not restart that clock")
 		w.submit(w.undo(w.submit(plan, reset.Applied)), reset.Applied)
-		w.move(with(request(reset.ShiftBy, group), -5))
+		w.move(request(reset.ShiftBy{Offsets: -5}, group))
 		w.recorded(group)
 		expires := w.viewed(group, func(g *overview.Group) bool { return !g.Expires.IsZero() }).Expires
 		Equal(t, "the days until it expires", time.Until(expires).Round(time.Hour), 7*24*time.Hour)
@@ -200,7 +200,7 @@ func TestEventsOfLogsAndOverwrittenMoves(t *testing.T) {
 		topic := w.Topic(1, 100)
 		group := w.Group(topic, 80)
 		w.recorded(group)
-		w.move(with(request(reset.ToOffset, group), 10))
+		w.move(request(reset.ToOffset{Offset: 10}, group))
 		w.Commit(group, topic, 81)
 		want := "outside.overwritten 10>81"
 		w.awaitEvents(group, want)
@@ -280,7 +280,7 @@ func TestScheduledSnapshotsExpireAndNamedOnesStay(t *testing.T) {
 	group := w.Group(topic, 4)
 	m.run("snapshots", "take", "--name", "mine")
 	w.stop()
-	w.config.Schedule = ops.Schedule{Every: 500 * time.Millisecond, Keep: time.Second}
+	w.config.Schedule = snapshot.Schedule{Every: 500 * time.Millisecond, Keep: time.Second}
 	w.start()
 	var scheduled []api.Snapshot
 	Eventually(t, "the first scheduled snapshots to expire", func() bool {

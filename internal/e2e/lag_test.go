@@ -46,7 +46,7 @@ func TestLagCountsWhatTheLogStillHolds(t *testing.T) {
 			Equal(t, "commits past the end", g.PastEnd, 1)
 			Equal(t, "state", g.State, offsets.Empty)
 		}
-		_, err := w.ops.Group(t.Context(), "biling")
+		_, err := w.svc.Groups().Get(t.Context(), "biling")
 		expectError(t, err, usererr.NotFound, "biling")
 	})
 }
@@ -93,11 +93,11 @@ func TestDeletedTopicIsNotCreatedAgain(t *testing.T) {
 	kept, doomed := w.Topic(1, 10), w.Topic(1, 10)
 	group := w.Group(kept, 4)
 	w.Commit(group, doomed, 5)
-	plan := w.preview(request(reset.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest{}, group))
 	w.DeleteTopic(doomed)
 	Equal(t, "lag", w.group(group).Lag, offsets.Some[int64](6))
 	Contains(t, w.submit(plan, reset.Previewed).Detail, doomed+"/0: no such topic")
-	_, err := w.ops.Preview(t.Context(), request(reset.ToEarliest, group, doomed))
+	_, err := w.svc.Plans().Preview(t.Context(), request(reset.ToEarliest{}, group, doomed))
 	expectError(t, err, usererr.NotFound, doomed)
 	w.nextRead()
 	topics, err := w.Admin.ListTopics(t.Context())
@@ -118,7 +118,7 @@ func TestFailedReadKeepsTheLastView(t *testing.T) {
 	fault := w.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListGroups, kmsg.OffsetFetch}, Nodes: []int32{down}, Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1})
 	w.viewed(groups[0], func(g *overview.Group) bool { return g.Missed != nil })
 	for _, name := range groups {
-		g := w.ops.View().Group(name)
+		g := w.svc.Groups().View().Group(name)
 		Equal(t, "missed", g.Missed != nil, w.Fake.CoordinatorFor(name) == down)
 		Equal(t, "lag", g.Lag, offsets.Some[int64](7))
 	}
@@ -126,8 +126,8 @@ func TestFailedReadKeepsTheLastView(t *testing.T) {
 	w.viewed(groups[0], (*overview.Group).Complete)
 
 	w.Fake.Close()
-	Eventually(t, "a failed read", func() bool { return w.ops.View().Err != nil })
-	Equal(t, "groups", len(w.ops.View().Groups), len(groups))
+	Eventually(t, "a failed read", func() bool { return w.svc.Groups().View().Err != nil })
+	Equal(t, "groups", len(w.svc.Groups().View().Groups), len(groups))
 	site := w.site()
 	Contains(t, site.get("/"), "Kafka cannot be reached", "The figures below were read", groups[0])
 	Contains(t, site.get(groupURL(groups[0])), "These figures were read", topic+"/0")
@@ -161,7 +161,7 @@ func TestRequestsDoNotGrowWithGroups(t *testing.T) {
 			}
 		}
 		requests.Store(0)
-		state, err := client.Read(t.Context(), kafka.Query{AllGroups: true, AllowStale: true})
+		state, err := client.Read(t.Context(), offsets.Query{AllGroups: true, AllowStale: true})
 		Check(t, err)
 		Equal(t, "commits", len(snapshot.Of(state).Offsets), 50*groups)
 		if n := requests.Load(); n > 5*3 {
@@ -176,7 +176,7 @@ func TestBrokersThatCannotBatchOffsetFetch(t *testing.T) {
 	topic := w.Topic(2, 10)
 	group := w.Group(topic, 3, 4)
 	Equal(t, "lags", lags(w.viewed(group, (*overview.Group).Complete)), "7 6")
-	w.move(request(reset.ToEarliest, group))
+	w.move(request(reset.ToEarliest{}, group))
 	w.expectCommits(group, topic, "0:0 1:0")
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/logs"
-	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/record"
@@ -154,7 +154,7 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	}
 	Check(t, w.NewClient(kgo.ProducerBatchMaxBytes(100_000)).ProduceSync(t.Context(), batch...).FirstErr())
 
-	search, err := w.ops.Search(t.Context(), ops.SearchQuery{LogQuery: ops.LogQuery{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"}})
+	search, err := w.svc.Records().Search(t.Context(), records.SearchQuery{Query: records.Query{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"}})
 	Check(t, err)
 	found, killed := map[offsets.Partition][]int64{}, false
 	Check(t, search.Run(t.Context(), func(matches []record.Entry, p *record.Progress) error {

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/reset"
@@ -44,7 +44,7 @@ func TestAPartialPlanShowsWhatWasNotWrittenAndCanBeFinished(t *testing.T) {
 
 func TestAnUndonePlanSaysSoAndOffersNoUndo(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(request(reset.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest{}, "billing-1"))
 	m.run("plans", "undo", "1", "--topic", "orders", "--execute")
 	Contains(t, m.get("/plans/1"), "Undo…")
 	m.run("plans", "undo", "1", "--include-moved", "--execute")
@@ -54,7 +54,7 @@ func TestAnUndonePlanSaysSoAndOffersNoUndo(t *testing.T) {
 
 func TestARejectionKeepsItsRemarkAndAnOverrideIsNoApproval(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.SecondApprover = true })
+	w.restart(func(c *cluster.Config) { c.SecondApprover = true })
 	group, admin := w.Group(w.Topic(1, 10), 5), w.terminal()
 	second := admin.invite("second", access.Grant{Role: access.Operator})
 	for range 2 {
@@ -73,8 +73,8 @@ func TestAMovePastAnOpenTransactionSaysSo(t *testing.T) {
 	group, producer := w.Group(topic, 5), w.NewClient(kgo.TransactionalID(Name("txn")))
 	Check(t, producer.BeginTransaction())
 	Check(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr())
-	Contains(t, strings.Join(w.preview(request(reset.ToLatest, group)).Notes, " "), "open transaction, on "+topic+"/0 from offset 10")
-	lacks(t, strings.Join(w.preview(with(request(reset.ToOffset, group), 10)).Notes, " "), "transaction")
+	Contains(t, strings.Join(w.preview(request(reset.ToLatest{}, group)).Notes, " "), "open transaction, on "+topic+"/0 from offset 10")
+	lacks(t, strings.Join(w.preview(request(reset.ToOffset{Offset: 10}, group)).Notes, " "), "transaction")
 }
 
 func TestNegativeCommitsAreShownAndMovedAsKafkasToolDoes(t *testing.T) {
@@ -84,7 +84,7 @@ func TestNegativeCommitsAreShownAndMovedAsKafkasToolDoes(t *testing.T) {
 	g := decode[api.Group](t, w.terminal().run("groups", "describe", group, "--json"))
 	Equal(t, "its partitions, and whether its lag is complete", fmt.Sprint(len(g.Partitions), g.Complete, g.Partitions[3].NegativeCommit), "4 false true")
 	tool := KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--dry-run", "--export")
-	Equal(t, "the rows of Kafka's tool", strings.Count(tool, topic), len(w.moves(w.move(request(reset.ToEarliest, group)))))
+	Equal(t, "the rows of Kafka's tool", strings.Count(tool, topic), len(w.moves(w.move(request(reset.ToEarliest{}, group)))))
 	w.expectCommits(group, topic, "0:0 1:0 2:0 3:0")
 }
 

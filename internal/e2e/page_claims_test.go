@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
 	"tidemark/internal/parse"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
@@ -18,7 +18,7 @@ import (
 
 func TestTheAuditLogFindsWhatPeopleType(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(request(reset.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest{}, "billing-1"))
 	entry, _ := w.lastEntry()
 	day := entry.Time.UTC().Format(time.DateOnly)
 	for _, query := range []string{"since=" + day + "&until=" + day, "group=+BILL+", "group=billing-1&exact=1"} {
@@ -60,7 +60,7 @@ func TestASharedPageNamesItsClusterAndWaitsForItsGroupToComeBack(t *testing.T) {
 	b := NewBrowser(t, "UTC")
 	b.Open(link + "?name=billing-1")
 	Contains(t, b.Text(), "Cluster default")
-	moved := w.move(request(reset.ToLatest, "billing-1"))
+	moved := w.move(request(reset.ToLatest{}, "billing-1"))
 	b.Await("no such group at the moment")
 	b.Shoot("shared-absent")
 	w.submit(w.undo(moved), reset.Applied)
@@ -84,7 +84,7 @@ func TestFurthestBehindCountsStoppedGroups(t *testing.T) {
 
 func TestARefusedTopicIsNotAuditedAsCreated(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.Sandbox = true })
+	w.restart(func(c *cluster.Config) { c.Sandbox = true })
 	m := w.terminal()
 	m.fails("topics create orders --replicas 9")
 	Contains(t, m.run("audit"), "topic.requested", "topic.failed")
@@ -93,7 +93,7 @@ func TestARefusedTopicIsNotAuditedAsCreated(t *testing.T) {
 
 func TestAPhoneShowsTheCommitAndWhoDidWhat(t *testing.T) {
 	w, m := twoTeams(t)
-	w.move(with(request(reset.ToOffset, "billing-1"), 3))
+	w.move(request(reset.ToOffset{Offset: 3}, "billing-1"))
 	b := signedIn(t, m.site)
 	b.Resize(390)
 	b.Open(m.base + groupURL("billing-1"))

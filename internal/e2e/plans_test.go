@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/plans"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/overview"
@@ -24,22 +24,22 @@ func TestEachStrategyWritesWhatItPreviewed(t *testing.T) {
 			request       reset.Request
 			rows, commits string
 		}{
-			{reset.Request{Strategy: reset.ToEarliest}, "12>10, 13>0", "0:10 1:0"},
-			{reset.Request{Strategy: reset.ToLatest}, "12>20, 13>20", "0:20 1:20"},
-			{reset.Request{Strategy: reset.ToOffset, Offset: 4}, "12>10 clamped, 13>4", "0:10 1:4"},
-			{reset.Request{Strategy: reset.ShiftBy, Offset: -5}, "12>10 clamped, 13>8", "0:10 1:8"},
-			{reset.Request{Strategy: reset.ShiftBy, Offset: 8}, "12>20, 13>20 clamped", "0:20 1:20"},
-			{reset.Request{Strategy: reset.ToTime, Time: w.TimeOf(15).Add(-time.Millisecond)}, "12>15, 13>15", "0:15 1:15"},
-			{reset.Request{Strategy: reset.ToTime, Time: time.Now()}, "12>20, 13>20", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToEarliest{}}, "12>10, 13>0", "0:10 1:0"},
+			{reset.Request{Strategy: reset.ToLatest{}}, "12>20, 13>20", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToOffset{Offset: 4}}, "12>10 clamped, 13>4", "0:10 1:4"},
+			{reset.Request{Strategy: reset.ShiftBy{Offsets: -5}}, "12>10 clamped, 13>8", "0:10 1:8"},
+			{reset.Request{Strategy: reset.ShiftBy{Offsets: 8}}, "12>20, 13>20 clamped", "0:20 1:20"},
+			{reset.Request{Strategy: reset.ToTime{Time: w.TimeOf(15).Add(-time.Millisecond)}}, "12>15, 13>15", "0:15 1:15"},
+			{reset.Request{Strategy: reset.ToTime{Time: time.Now()}}, "12>20, 13>20", "0:20 1:20"},
 			{
-				reset.Request{Strategy: reset.ToTime, Time: time.Now().Add(24 * time.Hour), Options: reset.Options{AllowClamp: true}},
+				reset.Request{Strategy: reset.ToTime{Time: time.Now().Add(24 * time.Hour)}, Options: reset.Options{AllowClamp: true}},
 				"12>20 clamped, 13>20 clamped", "0:20 1:20",
 			},
-			{reset.Request{Strategy: reset.CopyGroup, Source: w.Group(topic, 17, 2)}, "12>17, 13>2", "0:17 1:2"},
-			{reset.Request{Strategy: reset.DeleteOffsets}, "12>none, 13>none", ""},
+			{reset.Request{Strategy: reset.CopyGroup{Source: w.Group(topic, 17, 2)}}, "12>17, 13>2", "0:17 1:2"},
+			{reset.Request{Strategy: reset.DeleteOffsets{}}, "12>none, 13>none", ""},
 		} {
 			group := w.Group(topic, 12, 13)
-			c.request.Scope = request("", group, topic).Scope
+			c.request.Scope = request(nil, group, topic).Scope
 			plan := w.preview(&c.request)
 			w.expectRows(plan, c.rows)
 			w.expectCommits(group, topic, "0:12 1:13")
@@ -57,7 +57,7 @@ func TestOnlyChosenPartitionsOfManyTopicsAreWritten(t *testing.T) {
 		for _, topic := range topics {
 			w.Commit(group, topic, 5, 5, 5, 5)
 		}
-		plan := w.preview(request(reset.ToEarliest, group, topics...))
+		plan := w.preview(request(reset.ToEarliest{}, group, topics...))
 		Equal(t, "rows", plan.Summary.Chosen, 12)
 		Equal(t, "read again", plan.Summary.ReadAgain, 60)
 		plan = w.revise(plan, reset.Options{},
@@ -68,7 +68,7 @@ func TestOnlyChosenPartitionsOfManyTopicsAreWritten(t *testing.T) {
 		entry, _ := w.lastEntry()
 		Equal(t, "the entry", [4]string{entry.Action, entry.Actor, entry.Reason, entry.Detail}, [4]string{"plan.applied", "oncall", "a test", "11 partitions: 11 verified."})
 
-		some := request(reset.ToLatest, group)
+		some := request(reset.ToLatest{}, group)
 		some.Scope = reset.Scope{Groups: some.Groups, Topics: []reset.TopicChoice{{Topic: topics[2], Partitions: []int32{3, 9}}}}
 		plan = w.submit(w.preview(some), reset.Previewed)
 		Contains(t, plan.Detail, topics[2]+"/9: no such partition")
@@ -81,7 +81,7 @@ func TestOffsetPastTheEndStopsThePlan(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 2000)
 		group := w.Group(topic, 100)
-		plan := w.submit(w.preview(with(request(reset.ToOffset, group), 15000)), reset.Previewed)
+		plan := w.submit(w.preview(request(reset.ToOffset{Offset: 15000}, group)), reset.Previewed)
 		Contains(t, plan.Detail, "15,000 is past the log end, 2,000")
 		w.expectCommits(group, topic, "0:100")
 		entry, audited := w.lastEntry()
@@ -95,7 +95,7 @@ func TestRunningGroupIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 10)
 		group, stopped := w.Group(topic, 5), w.Group(topic, 6)
-		both := request(reset.ToEarliest, group)
+		both := request(reset.ToEarliest{}, group)
 		both.Groups = append(both.Groups, stopped)
 		plan := w.preview(both)
 		w.Member(group, topic)
@@ -111,9 +111,8 @@ func TestUnknownGroupIsCreatedOnlyOnRequest(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(2, 10)
 		source, target := w.Group(topic, 3, 4), Name("biling")
-		copying := request(reset.CopyGroup, target)
-		copying.Source = source
-		_, err := w.ops.Preview(t.Context(), copying)
+		copying := request(reset.CopyGroup{Source: source}, target)
+		_, err := w.svc.Plans().Preview(t.Context(), copying)
 		expectError(t, err, usererr.NotFound, target)
 		copying.Options.CreateGroup = true
 		plan := w.preview(copying)
@@ -135,7 +134,7 @@ func TestCommitThatMovedMakesThePlanStale(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(3, 20)
 		group := w.Group(topic, 10, 10, 10)
-		plan := w.revise(w.preview(with(request(reset.ShiftBy, group), -5)), reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 2)})
+		plan := w.revise(w.preview(request(reset.ShiftBy{Offsets: -5}, group)), reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 2)})
 		w.Commit(group, topic, 10, 12)
 		Contains(t, w.submit(plan, reset.Stale).Detail, topic+"/1 changed from 10 to 12")
 		w.expectCommits(group, topic, "0:10 1:12 2:10")
@@ -152,11 +151,11 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 10)
-	plan := w.preview(with(request(reset.ShiftBy, group), 1))
+	plan := w.preview(request(reset.ShiftBy{Offsets: 1}, group))
 	var clicks sync.WaitGroup
 	for range 6 {
 		clicks.Go(func() {
-			if _, err := w.ops.Submit(t.Context(), ops.Submission{Plan: plan.ID, Seen: plan.Revision}); err != nil {
+			if _, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: plan.ID, Seen: plan.Revision}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -165,7 +164,7 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	w.Commit(group, topic, 10)
 	w.submit(plan, reset.Applied)
 	w.expectCommits(group, topic, "0:10")
-	entries, err := w.ops.Audit(t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
+	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
 	Check(t, err)
 	Equal(t, "entries", len(entries), 1)
 }
@@ -174,11 +173,11 @@ func TestPlanChangedBySomeoneElseIsNotApplied(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 10)
-	seen := w.preview(request(reset.ToEarliest, group))
+	seen := w.preview(request(reset.ToEarliest{}, group))
 	w.revise(seen, reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 0)})
-	_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID, Seen: seen.Revision})
+	_, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: seen.ID, Seen: seen.Revision})
 	expectError(t, err, usererr.Conflict, "has changed")
-	_, err = w.ops.Submit(t.Context(), ops.Submission{Plan: seen.ID})
+	_, err = w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: seen.ID})
 	expectError(t, err, usererr.Invalid, "No partition is chosen")
 }
 
@@ -186,7 +185,7 @@ func TestUndoLeavesOutRowsThatHaveMovedSince(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(2, 20)
 		group := w.Group(topic, 5, 5)
-		plan := w.move(with(request(reset.ToOffset, group), 10))
+		plan := w.move(request(reset.ToOffset{Offset: 10}, group))
 		w.Commit(group, topic, 10, 18)
 		undo := w.undo(plan)
 		w.expectRows(undo, "10>5, 18>5 unchosen")
@@ -207,12 +206,12 @@ func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
 		}
 		snapshot := w.snapshot(group)
 
-		plan := w.move(with(request(reset.ToOffset, group), 9))
+		plan := w.move(request(reset.ToOffset{Offset: 9}, group))
 		Equal(t, "after a move", held(), kadm.Offset{Topic: topic, At: 9, LeaderEpoch: -1})
 		w.submit(w.undo(plan), reset.Applied)
 		Equal(t, "after the undo", held(), original)
 
-		edited, err := w.ops.EditSnapshot(t.Context(), snapshot.ID, "", []reset.Edit{{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
+		edited, err := w.svc.Snapshots().Edit(t.Context(), snapshot.ID, "", []reset.Edit{{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
 		Check(t, err)
 		w.move(restore(edited))
 		Equal(t, "after restoring an edit", held(), kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1})
@@ -229,8 +228,8 @@ func TestOffsetsOfAnAbandonedTopicCanBeDeletedWhileRunning(t *testing.T) {
 	w.Member(group, current)
 	w.viewed(group, func(g *overview.Group) bool { return g.Unsubscribed(old) })
 	Equal(t, "rows marked unassigned", strings.Count(w.site().get(groupURL(group)), ">unassigned<"), 1)
-	w.submit(w.preview(request(reset.DeleteOffsets, group, current)), reset.Previewed)
-	w.move(request(reset.DeleteOffsets, group, old))
+	w.submit(w.preview(request(reset.DeleteOffsets{}, group, current)), reset.Previewed)
+	w.move(request(reset.DeleteOffsets{}, group, old))
 	w.expectCommits(group, old, "")
 	w.expectCommits(group, current, "0:5")
 }

@@ -153,7 +153,7 @@ func TestPlanIsSettledByReadingBackAfterACrash(t *testing.T) {
 	w.stop()
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	plan := w.preview(request(reset.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest{}, group))
 	p := launch(t, Tidemark(t, "serve", "--brokers", w.Brokers[0], "--database-url", w.database))
 	p.setUp(p.setupPath())
 	commits, release := holdCommit(w.Fake)

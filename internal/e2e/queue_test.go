@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"tidemark/internal/human"
-	"tidemark/internal/ops"
+	"tidemark/internal/plans"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/health"
@@ -23,9 +23,9 @@ func TestQueuedPlanFiresWhenTheGroupStops(t *testing.T) {
 		topic := w.Topic(3, 100)
 		group := w.Group(topic, 60, 40, 40)
 		member := w.Member(group, topic)
-		plan := w.submit(w.preview(with(request(reset.ToOffset, group), 50)), reset.Queued)
+		plan := w.submit(w.preview(request(reset.ToOffset{Offset: 50}, group)), reset.Queued)
 
-		_, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(reset.ToLatest, group)).ID, Wait: time.Hour})
+		_, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: w.preview(request(reset.ToLatest{}, group)).ID, Wait: time.Hour})
 		expectError(t, err, usererr.Conflict, "is queued for "+group)
 
 		w.stop()
@@ -46,13 +46,13 @@ func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
-	cancelled := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
-	_, err := w.ops.Cancel(t.Context(), cancelled.ID, "")
+	cancelled := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Queued)
+	_, err := w.svc.Plans().Cancel(t.Context(), cancelled.ID, "")
 	Check(t, err)
 	entry, _ := w.lastEntry()
 	Equal(t, "the entry", entry.Action, "plan.cancelled")
 
-	expiring, err := w.ops.Submit(t.Context(), ops.Submission{Plan: w.preview(request(reset.ToEarliest, group)).ID, Wait: 300 * time.Millisecond})
+	expiring, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: w.preview(request(reset.ToEarliest{}, group)).ID, Wait: 300 * time.Millisecond})
 	Check(t, err)
 	w.await(expiring, reset.Expired)
 	member.Close()
@@ -72,13 +72,13 @@ func TestAnotherMoveMakesAQueuedPlanStale(t *testing.T) {
 		"a plan of ours, while the queue is not watched": func(stopped string) {
 			w.stop()
 			w.renew()
-			w.move(with(request(reset.ToOffset, stopped), 80))
+			w.move(request(reset.ToOffset{Offset: 80}, stopped))
 			w.start()
 		},
 	} {
 		running, stopped := w.Group(topic, 50), w.Group(topic, 50)
 		member := w.Member(running, topic)
-		both := request(reset.ToEarliest, running)
+		both := request(reset.ToEarliest{}, running)
 		both.Groups = append(both.Groups, stopped)
 		plan := w.submit(w.preview(both), reset.Queued)
 		interfere(stopped)
@@ -94,20 +94,20 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		group := w.Group(topic, 1)
 		for range 4 { // our own moves forward are no sign of life
 			w.nextRead()
-			w.move(with(request(reset.ShiftBy, group), 1))
+			w.move(request(reset.ShiftBy{Offsets: 1}, group))
 		}
 		w.nextRead()
-		Equal(t, "its status", w.ops.View().Group(group).Status, health.Stopped)
+		Equal(t, "its status", w.svc.Groups().View().Group(group).Status, health.Stopped)
 		at := int64(10)
 		advance := func() { w.reads(5); at++; w.Commit(group, topic, at); w.nextRead() }
 		advance()
-		Equal(t, "blockers after one outside move", len(w.preview(request(reset.ToEarliest, group)).Summary.Blockers), 0)
+		Equal(t, "blockers after one outside move", len(w.preview(request(reset.ToEarliest{}, group)).Summary.Blockers), 0)
 		advance()
 		advance()
-		plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Previewed)
+		plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Previewed)
 		Contains(t, plan.Detail, "something keeps committing")
 		Contains(t, plan.Notes[0], "Flink")
-		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(reset.ToEarliest, group)), reset.Options{AssumeStopped: true}).Summary.Blockers), 0)
+		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(reset.ToEarliest{}, group)), reset.Options{AssumeStopped: true}).Summary.Blockers), 0)
 
 		w.submit(plan, reset.Queued)
 		w.stop()
@@ -122,7 +122,7 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 	w := apacheWorld(t)
 	topic := w.Topic(1, 100)
 	group, txn := w.Group(topic, 50), Name("txn")
-	plan := w.preview(request(reset.ToEarliest, group))
+	plan := w.preview(request(reset.ToEarliest{}, group))
 	id, epoch, err := w.NewClient(kgo.TransactionalID(txn)).ProducerID(t.Context())
 	Check(t, err)
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
@@ -147,7 +147,7 @@ func TestQueuedReplayCoversThePartitionsThatWereQuiet(t *testing.T) {
 	topic := w.Topic(3, 100)
 	group := w.Group(topic, 60, 0)
 	member := w.Member(group, topic)
-	plan := w.submit(w.preview(request(reset.ToEarliest, group, topic)), reset.Queued)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group, topic)), reset.Queued)
 	w.Progress(member, topic, 1, 45)
 	w.Progress(member, topic, 2, 55)
 	member.Close()
@@ -162,18 +162,18 @@ func TestMemberThatOnlyAPreviewSawMakesNoOutsideMove(t *testing.T) {
 	group, other := w.Group(topic, 10), w.Group(topic, 10)
 	w.config.Interval = time.Hour // so the cluster is read only at the start, and after a plan
 	w.start()
-	Eventually(t, "history to begin", func() bool { _, err := w.ops.GroupAt(t.Context(), group, time.Now()); return err == nil })
+	Eventually(t, "history to begin", func() bool { _, err := w.svc.Groups().At(t.Context(), group, time.Now()); return err == nil })
 
 	member := w.Member(group, topic)
-	w.preview(request(reset.ToEarliest, group))
+	w.preview(request(reset.ToEarliest{}, group))
 	w.Progress(member, topic, 0, 45)
 	member.Close()
-	w.move(request(reset.ToLatest, other))
+	w.move(request(reset.ToLatest{}, other))
 	Eventually(t, "history to have the progress", func() bool {
-		past, err := w.ops.GroupAt(t.Context(), group, time.Now())
+		past, err := w.svc.Groups().At(t.Context(), group, time.Now())
 		return err == nil && past.Lag.Value == 55
 	})
-	events, err := w.ops.Audit(t.Context(), store.AuditFilter{Only: store.Events, Cursor: store.Cursor{Limit: 1}})
+	events, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Only: store.Events, Cursor: store.Cursor{Limit: 1}})
 	Check(t, err)
 	Equal(t, "the events", len(events), 0)
 }
@@ -183,7 +183,7 @@ func TestQueuedPlanNamesTheMembersThatItWaitsForNow(t *testing.T) {
 	topic, s := w.Topic(2, 10), w.site()
 	group := w.Group(topic, 5, 5)
 	first := w.Member(group, topic)
-	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Queued)
 	page := func() string { return s.get("/plans/" + human.ID(plan.ID)) }
 	w.NewClient(kgo.ClientID("newcomer"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()))
 	Eventually(t, "both members", func() bool { return strings.Contains(page(), "with 2 members") })
@@ -197,7 +197,7 @@ func TestQueuedPlanDoesNotFireFromARestoredDatabase(t *testing.T) {
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
 	member := w.Member(group, topic)
-	plan := w.submit(w.preview(request(reset.ToEarliest, group)), reset.Queued)
+	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Queued)
 	w.stop()
 	w.store.Close()
 	member.Close()

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/kafka"
 	"tidemark/offsets"
@@ -19,10 +19,10 @@ import (
 )
 
 // read returns a page of partition 0, like "0=a 2=b(aborted)".
-func (w *world) read(topic string, q ops.LogQuery) string {
+func (w *world) read(topic string, q records.Query) string {
 	w.t.Helper()
 	q.Topic, q.Partition = topic, offsets.Some[int32](0)
-	page, err := w.ops.ReadLog(w.t.Context(), q, !q.Placed(), 3)
+	page, err := w.svc.Records().Page(w.t.Context(), q, !q.Placed(), 3)
 	Check(w.t, err)
 	var parts []string
 	for _, r := range page.Entries {
@@ -31,18 +31,18 @@ func (w *world) read(topic string, q ops.LogQuery) string {
 	return strings.Join(parts, " ")
 }
 
-func from(offset int64) ops.LogQuery { return ops.LogQuery{Offset: offsets.Some(offset)} }
+func from(offset int64) records.Query { return records.Query{Offset: offsets.Some(offset)} }
 
 func TestLogIsReadFromAnOffsetOrATime(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 20)
 		w.Trim(topic, 0, 5)
-		Equal(t, "the last records", w.read(topic, ops.LogQuery{}), "17=17 18=18 19=19")
+		Equal(t, "the last records", w.read(topic, records.Query{}), "17=17 18=18 19=19")
 		Equal(t, "from within a batch", w.read(topic, from(9)), "9=9 10=10 11=11")
 		Equal(t, "from before the start", w.read(topic, from(0)), "5=5 6=6 7=7")
 		Equal(t, "from past the end", w.read(topic, from(99)), "")
-		Equal(t, "from a time", w.read(topic, ops.LogQuery{Time: w.TimeOf(12)}), "12=12 13=13 14=14")
-		Equal(t, "from tomorrow", w.read(topic, ops.LogQuery{Time: time.Now().Add(24 * time.Hour)}), "")
+		Equal(t, "from a time", w.read(topic, records.Query{Time: w.TimeOf(12)}), "12=12 13=13 14=14")
+		Equal(t, "from tomorrow", w.read(topic, records.Query{Time: time.Now().Add(24 * time.Hour)}), "")
 		Equal(t, "an empty log", w.read(w.Topic(1, 0), from(0)), "")
 	})
 }
@@ -61,7 +61,7 @@ func TestTransactionalLog(t *testing.T) {
 		}
 		send("d")
 		Equal(t, "records", w.read(topic, from(0)), "0=a 2=b 6=d(undecided)")
-		Equal(t, "with aborted ones", w.read(topic, ops.LogQuery{Offset: offsets.Some[int64](3), WithAborted: true}), "4=c(aborted) 6=d(undecided)")
+		Equal(t, "with aborted ones", w.read(topic, records.Query{Offset: offsets.Some[int64](3), WithAborted: true}), "4=c(aborted) 6=d(undecided)")
 	})
 }
 
@@ -85,16 +85,16 @@ func TestPagingBothWaysMissesAndRepeatsNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic, random := w.Topic(3, 0), rand.New(rand.NewPCG(1, 1))
 		var want []string
-		var records []*kgo.Record
+		var produced []*kgo.Record
 		for i := range 200 { // roughly in the order of time, with ties
 			want = append(want, fmt.Sprint(i))
-			records = append(records, &kgo.Record{Topic: topic, Partition: random.Int32N(3), Timestamp: w.TimeOf(i/2 + random.IntN(3)), Value: []byte(want[i])})
+			produced = append(produced, &kgo.Record{Topic: topic, Partition: random.Int32N(3), Timestamp: w.TimeOf(i/2 + random.IntN(3)), Value: []byte(want[i])})
 		}
-		Check(t, w.Client.ProduceSync(t.Context(), records...).FirstErr())
+		Check(t, w.Client.ProduceSync(t.Context(), produced...).FirstErr())
 		for _, backward := range []bool{false, true} {
 			var got []string
-			for q, more := (ops.LogQuery{Topic: topic}), true; more; {
-				page, err := w.ops.ReadLog(t.Context(), q, backward, 7)
+			for q, more := (records.Query{Topic: topic}), true; more; {
+				page, err := w.svc.Records().Page(t.Context(), q, backward, 7)
 				Check(t, err)
 				for i, e := range page.Entries {
 					got = append(got, string(e.Value))
@@ -106,7 +106,7 @@ func TestPagingBothWaysMissesAndRepeatsNothing(t *testing.T) {
 			}
 			Equal(t, "the records", fmt.Sprint(slices.Sorted(slices.Values(got))), fmt.Sprint(slices.Sorted(slices.Values(want))))
 		}
-		Equal(t, "groups made by reading", len(w.ops.View().Describe(&offsets.Topic{Name: topic}).Readers), 0)
+		Equal(t, "groups made by reading", len(w.svc.Groups().View().Describe(&offsets.Topic{Name: topic}).Readers), 0)
 	})
 }
 
@@ -115,7 +115,7 @@ func TestGroupsAreDrawnBetweenTheRows(t *testing.T) {
 	topic := w.Topic(2, 5)
 	behind, done := w.Group(topic, 2, 5), w.Group(topic, 5, 5)
 	w.viewed(done, (*overview.Group).Complete)
-	page, err := w.ops.ReadLog(t.Context(), ops.LogQuery{Topic: topic}, true, 50)
+	page, err := w.svc.Records().Page(t.Context(), records.Query{Topic: topic}, true, 50)
 	Check(t, err)
 	Equal(t, "the marks", fmt.Sprint(page.Marks), fmt.Sprintf("[{4 {0 true} 2 [%s]} {10 {0 false} 0 [%s]}]", behind, done))
 	Contains(t, w.site().get("/log?topic="+topic), "goes on from here on partition 0", "has read up to here")

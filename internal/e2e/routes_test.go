@@ -14,7 +14,7 @@ import (
 	"tidemark/handlers"
 	"tidemark/internal/api"
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 	"tidemark/offsets/reset"
@@ -88,15 +88,15 @@ func (m *terminal) letIn(method, path, body string) bool {
 
 func TestEachRouteLetsInJustThoseWhoMayUseIt(t *testing.T) {
 	w := fakeWorld(t)
-	w.restart(func(c *ops.Config) { c.Sandbox = true })
+	w.restart(func(c *cluster.Config) { c.Sandbox = true })
 	topic := w.Topic(1, 10)
 	group := w.Group(topic, 5)
-	w.preview(request(reset.ToEarliest, group))
+	w.preview(request(reset.ToEarliest{}, group))
 	w.snapshot(group)
 	w.nextRead()
 	accounts := auth.New(w.store)
 	accounts.OIDC = &auth.OIDC{Issuer: "http://127.0.0.1:1"}
-	config := handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Auth: accounts}
+	config := handlers.Config{Clusters: w.clusters, Auth: accounts}
 	admin := w.siteOf(config).terminal()
 	secret := strings.TrimPrefix(decode[api.Share](t, admin.call("POST /shares", "{}", http.StatusOK)).URL, admin.base+"/s/")
 

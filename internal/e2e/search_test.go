@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/internal/api"
-	"tidemark/internal/ops"
+	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -67,19 +67,19 @@ func TestFollowPrintsNewRecords(t *testing.T) {
 func TestSearchesAreBoundedAndHoldNothingUp(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
-	q := ops.SearchQuery{LogQuery: ops.LogQuery{Topic: topic}}
+	q := records.SearchQuery{Query: records.Query{Topic: topic}}
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	for range 4 {
-		search, err := w.ops.Search(ctx, q)
+		search, err := w.svc.Records().Search(ctx, q)
 		Check(t, err)
 		wg.Go(func() {
 			_ = search.Run(ctx, func([]record.Entry, *record.Progress) error { <-ctx.Done(); return ctx.Err() })
 		})
 	}
-	_, err := w.ops.Search(ctx, q)
+	_, err := w.svc.Records().Search(ctx, q)
 	expectError(t, err, usererr.Busy, "4 of these are running")
-	w.move(request(reset.ToEarliest, w.Group(topic, 5)))
+	w.move(request(reset.ToEarliest{}, w.Group(topic, 5)))
 	w.nextRead()
 	cancel()
 	wg.Wait()
@@ -177,7 +177,7 @@ func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {
 func TestSandbox(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := Name("scratch")
-		_, err := w.ops.Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, record.Record{}, "1")
+		_, err := w.svc.Topics().Produce(t.Context(), offsets.Partition{Topic: w.Topic(1, 0)}, record.Record{}, "1")
 		expectError(t, err, usererr.Forbidden, "not a sandbox")
 		w.stop()
 		w.config.Sandbox = true

@@ -42,7 +42,7 @@ func TestShareLinkWorksSignedOutUntilItIsRevoked(t *testing.T) {
 
 func TestShareLinkShowsItsScopeAndNothingElse(t *testing.T) {
 	w, admin := twoTeams(t)
-	w.move(request(reset.ToEarliest, "billing-1"))
+	w.move(request(reset.ToEarliest{}, "billing-1"))
 	w.Member("billing-1", "orders")
 	w.nextRead()
 	one, list := admin.share("--group", "billing-1"), admin.share("--search", "billing")

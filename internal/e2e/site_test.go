@@ -11,7 +11,6 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 )
 
@@ -37,7 +36,7 @@ func visit(t *testing.T, base string) *site {
 // site serves the world's pages, and signs in as the first admin.
 func (w *world) site() *site {
 	w.t.Helper()
-	return w.siteOf(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Auth: auth.New(w.store)})
+	return w.siteOf(handlers.Config{Clusters: w.clusters, Auth: auth.New(w.store)})
 }
 
 func (w *world) siteOf(config handlers.Config) *site {

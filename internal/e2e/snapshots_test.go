@@ -5,7 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/snapshots"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/reset"
@@ -14,13 +14,13 @@ import (
 
 func (w *world) snapshot(groups ...string) *snapshot.Snapshot {
 	w.t.Helper()
-	snapshot, err := w.ops.TakeSnapshot(w.t.Context(), ops.SnapshotRequest{Groups: groups, AllGroups: len(groups) == 0})
+	snapshot, err := w.svc.Snapshots().Take(w.t.Context(), snapshots.Request{Groups: groups, AllGroups: len(groups) == 0})
 	Check(w.t, err)
 	return snapshot
 }
 
 func restore(snapshot *snapshot.Snapshot) *reset.Request {
-	return &reset.Request{Strategy: reset.Restore, Snapshot: snapshot.ID}
+	return &reset.Request{Strategy: reset.Restore{Snapshot: snapshot.ID}}
 }
 
 func TestSnapshotRestoresAllOrPart(t *testing.T) {
@@ -34,12 +34,12 @@ func TestSnapshotRestoresAllOrPart(t *testing.T) {
 		_, err := w.Admin.DeleteGroup(t.Context(), second)
 		Check(t, err)
 
-		comparison, err := w.ops.CompareSnapshot(t.Context(), snapshot.ID, 0)
+		comparison, err := w.svc.Snapshots().Compare(t.Context(), snapshot.ID, 0)
 		Check(t, err)
 		Equal(t, "differences and agreements", [2]int{len(comparison.Differences), comparison.Same}, [2]int{4, 1})
 
 		part := restore(snapshot)
-		part.Scope = request("", first, other).Scope
+		part.Scope = request(nil, first, other).Scope
 		w.move(part)
 		w.expectCommits(first, other, "0:5")
 		w.expectCommits(first, topic, "0:11 1:2")
@@ -50,7 +50,7 @@ func TestSnapshotRestoresAllOrPart(t *testing.T) {
 
 		renamed := restore(snapshot)
 		renamed.As = Name("renamed")
-		_, err = w.ops.Preview(t.Context(), renamed)
+		_, err = w.svc.Plans().Preview(t.Context(), renamed)
 		expectError(t, err, usererr.Invalid, "Only one group")
 		renamed.Groups = []string{second}
 		plan := w.submit(w.preview(renamed), reset.Previewed)
@@ -64,21 +64,21 @@ func TestEditingASnapshotMakesAnother(t *testing.T) {
 	topic := w.Topic(3, 20)
 	group := w.Group(topic, 1, 2, 3)
 	parent := w.snapshot()
-	child, err := w.ops.EditSnapshot(t.Context(), parent.ID, "mended", []reset.Edit{
+	child, err := w.svc.Snapshots().Edit(t.Context(), parent.ID, "mended", []reset.Edit{
 		{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(9))}, {GroupPartition: row(group, topic, 1)},
 	})
 	Check(t, err)
 	Equal(t, "the parent", child.Parent, parent.ID)
 	entry, changes := w.lastEntry()
 	Equal(t, "the entry", entry.Action+": "+changes, "snapshot.edited: 1>9, 2>none")
-	comparison, err := w.ops.CompareSnapshot(t.Context(), parent.ID, 0)
+	comparison, err := w.svc.Snapshots().Compare(t.Context(), parent.ID, 0)
 	Check(t, err)
 	Equal(t, "rows of the parent that still match", comparison.Same, 3)
 
-	Check(t, w.ops.DeleteSnapshot(t.Context(), parent.ID))
+	Check(t, w.svc.Snapshots().Delete(t.Context(), parent.ID))
 	entry, _ = w.lastEntry()
 	Equal(t, "the entry", entry.Action+" "+entry.Groups[0], "snapshot.deleted "+group)
-	_, err = w.ops.Preview(t.Context(), restore(parent))
+	_, err = w.svc.Plans().Preview(t.Context(), restore(parent))
 	expectError(t, err, usererr.NotFound)
 	w.expectRows(w.preview(restore(child)), "1>9, 3>3")
 }
@@ -87,7 +87,7 @@ func TestOffsetsAreRefusedOnARecreatedTopic(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(1, 20)
 		group := w.Group(topic, 7)
-		snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest, group))
+		snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest{}, group))
 		w.DeleteTopic(topic)
 		w.CreateTopic(topic, 1, 1, nil)
 		w.Produce(topic, 1, 0, 20)
@@ -105,7 +105,7 @@ func TestOffsetsAreRefusedOnAnotherCluster(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 20)
 	group := w.Group(topic, 7)
-	snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest, group))
+	snapshot, early := w.snapshot(group), w.preview(request(reset.ToEarliest{}, group))
 	w.stop()
 	w.Cluster = Fake(t, kfake.ClusterID("another"), kfake.SeedTopics(1, topic))
 	w.start()

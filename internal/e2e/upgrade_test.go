@@ -10,7 +10,6 @@ import (
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
-	"tidemark/internal/ops"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/reset"
 )
@@ -58,7 +57,7 @@ func TestAllThatSchema5HeldOpensAndIsUsed(t *testing.T) {
 	Check(t, SQL(database, file("dump.sql")))
 	Check(t, SQL(database, `UPDATE shares SET expires_at = now() + interval '1 day'; UPDATE plans SET expires_at = now() + interval '1 day'`))
 	w := idleWorldOn(t, Fake(t), database)
-	server := httptest.NewServer(handlers.New(handlers.Config{Clusters: []*ops.Cluster{w.ops.Cluster}, Auth: auth.New(w.store)}))
+	server := httptest.NewServer(handlers.New(handlers.Config{Clusters: w.clusters, Auth: auth.New(w.store)}))
 	t.Cleanup(server.Close)
 	m := &terminal{site: visit(t, server.URL), token: old.Token}
 	for path, answer := range old.Answers {

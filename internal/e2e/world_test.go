@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/ops"
+	"tidemark/internal/cluster"
+	"tidemark/internal/plans"
 	. "tidemark/internal/testenv"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -29,29 +30,30 @@ type world struct {
 	t        *testing.T
 	database string
 	store    *store.Store
-	config   ops.Config
-	ops      *ops.Desk
+	config   cluster.Config
+	clusters cluster.Set // just the one
+	svc      *cluster.Services
 	stop     func()
 }
 
-func newWorld(t *testing.T, cluster *Cluster) *world {
+func newWorld(t *testing.T, kafka *Cluster) *world {
 	t.Helper()
-	w := idleWorld(t, cluster)
+	w := idleWorld(t, kafka)
 	w.start()
 	return w
 }
 
 // idleWorld answers requests, but does no work of its own until it is started.
-func idleWorld(t *testing.T, cluster *Cluster) *world {
+func idleWorld(t *testing.T, kafka *Cluster) *world {
 	t.Helper()
-	return idleWorldOn(t, cluster, Database(t))
+	return idleWorldOn(t, kafka, Database(t))
 }
 
-func idleWorldOn(t *testing.T, cluster *Cluster, database string) *world {
+func idleWorldOn(t *testing.T, kafka *Cluster, database string) *world {
 	t.Helper()
-	w := &world{Cluster: cluster, t: t, database: database}
+	w := &world{Cluster: kafka, t: t, database: database}
 	w.store = Store(t, w.database)
-	w.config = ops.Config{Name: "default", Interval: 300 * time.Millisecond}
+	w.config = cluster.Config{Name: "default", Interval: 300 * time.Millisecond}
 	if w.Fake != nil {
 		w.config.Kafka.Timeout = 2 * time.Second
 	}
@@ -62,21 +64,22 @@ func idleWorldOn(t *testing.T, cluster *Cluster, database string) *world {
 // renew replaces Tidemark with one that has not been started.
 func (w *world) renew() {
 	w.config.Kafka.Brokers = w.Brokers
-	w.ops = ops.NewCluster(w.config, w.store).As(oncall)
+	w.clusters = cluster.New(w.store, w.config)
+	w.svc = w.clusters[0].For(oncall)
 }
 
 func (w *world) start() {
 	w.renew()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	cluster := w.ops.Cluster
-	running.Go(func() { cluster.Run(ctx) })
+	clusters := w.clusters
+	running.Go(func() { clusters.Run(ctx) })
 	w.stop = func() { cancel(); running.Wait() }
 	w.t.Cleanup(w.stop)
 }
 
 // restart stops Tidemark, and starts it again with other settings.
-func (w *world) restart(change func(*ops.Config)) {
+func (w *world) restart(change func(*cluster.Config)) {
 	w.stop()
 	change(&w.config)
 	w.start()
@@ -111,21 +114,16 @@ func request(strategy reset.Strategy, group string, topics ...string) *reset.Req
 	return r
 }
 
-func with(r *reset.Request, offset int64) *reset.Request {
-	r.Offset = offset
-	return r
-}
-
 func (w *world) preview(r *reset.Request) *reset.Plan {
 	w.t.Helper()
-	plan, err := w.ops.Preview(w.t.Context(), r)
+	plan, err := w.svc.Plans().Preview(w.t.Context(), r)
 	Check(w.t, err)
 	return plan
 }
 
 func (w *world) revise(plan *reset.Plan, options reset.Options, edits ...reset.Edit) *reset.Plan {
 	w.t.Helper()
-	plan, err := w.ops.Revise(w.t.Context(), ops.Revision{Plan: plan.ID, Options: &options, Edits: edits})
+	plan, err := w.svc.Plans().Revise(w.t.Context(), plans.Revision{Plan: plan.ID, Options: &options, Edits: edits})
 	Check(w.t, err)
 	return plan
 }
@@ -133,11 +131,11 @@ func (w *world) revise(plan *reset.Plan, options reset.Options, edits ...reset.E
 // submit applies a plan, and checks the state that it comes back in.
 func (w *world) submit(plan *reset.Plan, want reset.State) *reset.Plan {
 	w.t.Helper()
-	submission := ops.Submission{Plan: plan.ID, Reason: offsets.Some("a test")}
+	submission := plans.Submission{Plan: plan.ID, Reason: offsets.Some("a test")}
 	if want == reset.Queued {
 		submission.Wait = time.Hour
 	}
-	plan, err := w.ops.Submit(w.t.Context(), submission)
+	plan, err := w.svc.Plans().Submit(w.t.Context(), submission)
 	Check(w.t, err)
 	Equal(w.t, "the state after "+plan.Detail, plan.State, want)
 	return plan
@@ -150,12 +148,12 @@ func (w *world) move(r *reset.Request) *reset.Plan {
 
 func (w *world) undo(plan *reset.Plan) *reset.Plan {
 	w.t.Helper()
-	return w.preview(&reset.Request{Strategy: reset.Undo, UndoOf: plan.ID})
+	return w.preview(&reset.Request{Strategy: reset.Undo{Plan: plan.ID}})
 }
 
 func (w *world) reload(plan *reset.Plan) *reset.Plan {
 	w.t.Helper()
-	plan, err := w.ops.Plan(w.t.Context(), plan.ID)
+	plan, err := w.svc.Plans().Get(w.t.Context(), plan.ID)
 	Check(w.t, err)
 	return plan
 }
@@ -170,7 +168,7 @@ func (w *world) await(plan *reset.Plan, want reset.State) *reset.Plan {
 
 func (w *world) moves(plan *reset.Plan) []reset.Move {
 	w.t.Helper()
-	_, moves, _, err := w.ops.PlanMoves(w.t.Context(), plan.ID, store.RowFilter{})
+	_, moves, _, err := w.svc.Plans().Moves(w.t.Context(), plan.ID, store.RowFilter{})
 	Check(w.t, err)
 	return moves
 }
@@ -204,16 +202,16 @@ func (w *world) expectCommits(group, topic, want string) {
 // lastEntry returns the newest audit entry that is not an event, with its rows.
 func (w *world) lastEntry() (*audit.Entry, string) {
 	w.t.Helper()
-	entries, err := w.ops.Audit(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Cursor: store.Cursor{Limit: 1}})
 	Check(w.t, err)
-	entry, moves, _, err := w.ops.AuditEntry(w.t.Context(), entries[0].ID, store.RowFilter{})
+	entry, moves, _, err := w.svc.AuditLog().Get(w.t.Context(), entries[0].ID, store.RowFilter{})
 	Check(w.t, err)
 	return entry, rows(moves)
 }
 
 func (w *world) group(name string) *overview.Group {
 	w.t.Helper()
-	g, err := w.ops.Group(w.t.Context(), name)
+	g, err := w.svc.Groups().Get(w.t.Context(), name)
 	Check(w.t, err)
 	return g
 }
@@ -221,7 +219,7 @@ func (w *world) group(name string) *overview.Group {
 // viewed waits until the view holds the group in a condition.
 func (w *world) viewed(name string, holds func(*overview.Group) bool) (g *overview.Group) {
 	w.t.Helper()
-	Eventually(w.t, "the view of "+name, func() bool { g = w.ops.View().Group(name); return g != nil && holds(g) })
+	Eventually(w.t, "the view of "+name, func() bool { g = w.svc.Groups().View().Group(name); return g != nil && holds(g) })
 	return g
 }
 
@@ -235,8 +233,8 @@ func (w *world) nextRead() {
 func (w *world) reads(n int) {
 	w.t.Helper()
 	for range n {
-		seen := w.ops.View().ReadAt
-		Eventually(w.t, "a read", func() bool { return w.ops.View().ReadAt.After(seen) })
+		seen := w.svc.Groups().View().ReadAt
+		Eventually(w.t, "a read", func() bool { return w.svc.Groups().View().ReadAt.After(seen) })
 	}
 }
 

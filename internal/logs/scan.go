@@ -12,6 +12,7 @@ import (
 	"tidemark/internal/serde"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
+	"tidemark/offsets"
 	"tidemark/offsets/record"
 )
 
@@ -97,7 +98,7 @@ func (s Scan) step(ctx context.Context, r PartitionRange) (Step, error) {
 	step := Step{Partition: r.ID, Next: r.Start}
 	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MaxFetchBytes)
 	if errors.Is(err, kafka.ErrOutOfRange) {
-		state, err := s.Client.Read(ctx, kafka.Query{Topics: []string{r.Topic}})
+		state, err := s.Client.Read(ctx, offsets.Query{Topics: []string{r.Topic}})
 		if err == nil {
 			step.Next = r.Clamp(state.Log(r.Partition).Watermarks.Value.Start)
 		}

@@ -5,8 +5,11 @@ package metrics
 import (
 	"bufio"
 	"io"
-	"runtime"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/expfmt"
 
 	"tidemark/offsets"
 	"tidemark/offsets/health"
@@ -41,20 +44,35 @@ func flag(on bool) figure {
 	return count(0)
 }
 
-// Write writes the clusters' metrics. Those that start with kafka_ have kafka_exporter's names and labels.
-func Write(out io.Writer, clusters []Cluster) error {
+// Exporter writes the metrics of this process, and of clusters.
+type Exporter struct{ process *prometheus.Registry }
+
+// NewExporter returns an exporter.
+func NewExporter() *Exporter {
+	process := prometheus.NewRegistry()
+	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return &Exporter{process}
+}
+
+// Write writes the metrics. Those that start with kafka_ have kafka_exporter's names and labels.
+func (e *Exporter) Write(out io.Writer, clusters []Cluster) error {
+	families, err := e.process.Gather()
+	if err != nil {
+		return err
+	}
 	w := &writer{Writer: bufio.NewWriterSize(out, 256<<10), clusters: clusters}
-	w.own()
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
+		}
+	}
+	w.ofClusters()
 	w.ofGroups()
 	w.ofTopics()
 	return w.Flush()
 }
 
-func (w *writer) own() {
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	w.family("go_goroutines", "Goroutines that exist.").sample("", count(runtime.NumGoroutine()))
-	w.family("go_memstats_heap_inuse_bytes", "Heap bytes in use.").sample("", count(int64(memory.HeapInuse)))
+func (w *writer) ofClusters() {
 	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.", func(c Cluster) figure { return flag(c.View.Err == nil && !c.View.ReadAt.IsZero()) })
 	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.", func(c Cluster) figure { return moment(c.View.ReadAt) })
 	w.perCluster("tidemark_read_duration_seconds", "How long it took.", func(c Cluster) figure { return offsets.Some(c.View.Took.Seconds()) })

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/overview"
@@ -59,7 +58,7 @@ func (m *Monitor) classify(ctx context.Context, last *overview.View, previous *c
 // confirm asks strictly, and by name, for some groups and topics, and puts the answers into a reading.
 // Asked by name, Kafka tells what we have lost the permission for from what is gone.
 func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, suspects []change.Suspect, topics []string) error {
-	query := kafka.Query{Topics: topics}
+	query := offsets.Query{Topics: topics}
 	for _, suspect := range suspects {
 		query.Groups, query.Topics = append(query.Groups, suspect.Group), append(query.Topics, suspect.Topics...)
 	}

@@ -11,7 +11,6 @@ import (
 	"tidemark/internal/human"
 	"tidemark/internal/sources"
 	"tidemark/internal/usererr"
-	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
@@ -61,6 +60,9 @@ func (m *Monitor) publish(view *overview.View, events *outbox) {
 
 // View returns the latest view. It never waits for Kafka.
 func (m *Monitor) View() *overview.View { return m.current.Load().View }
+
+// Archive returns the history that the monitor restores its view from, and records to.
+func (m *Monitor) Archive() *Archive { return m.archive }
 
 // Follow calls use with the latest view, and again whenever there is a newer one, until ctx ends.
 func (m *Monitor) Follow(ctx context.Context, use func(*overview.View)) {
@@ -173,7 +175,7 @@ func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 // RefreshGroup reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
 func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Duration) (*overview.Group, error) {
 	view, started := m.View(), now()
-	state, err := m.reader.Read(ctx, kafka.Query{Groups: []string{name}, AllowStale: true})
+	state, err := m.reader.Read(ctx, offsets.Query{Groups: []string{name}, AllowStale: true})
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type Reader struct {
 }
 
 // Read is Kafka's Read, with the groups of the sources.
-func (r Reader) Read(ctx context.Context, query kafka.Query) (*offsets.ClusterState, error) {
+func (r Reader) Read(ctx context.Context, query offsets.Query) (*offsets.ClusterState, error) {
 	answers := r.ask(ctx, query)
 	if ctx.Err() != nil {
 		return nil, usererr.Unavailable.Errorf("The offsets could not be read in time.")
@@ -33,14 +33,14 @@ func (r Reader) Read(ctx context.Context, query kafka.Query) (*offsets.ClusterSt
 
 // ReadAll reads every group, with commits that may be old. It makes do with the last answer of a source that takes longer than patience.
 func (r Reader) ReadAll(ctx context.Context, timeout time.Duration) (*offsets.ClusterState, error) {
-	query := kafka.Query{AllGroups: true, AllowStale: true}
+	query := offsets.Query{AllGroups: true, AllowStale: true}
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return r.join(ctx, query, r.ask(waiting, query))
 }
 
 // ask asks the sources that a query concerns. For the others, the answer is nil.
-func (r Reader) ask(ctx context.Context, query kafka.Query) []*answer {
+func (r Reader) ask(ctx context.Context, query offsets.Query) []*answer {
 	answers := make([]*answer, len(r.Sources))
 	var wg sync.WaitGroup
 	for i, s := range r.Sources {
@@ -53,7 +53,7 @@ func (r Reader) ask(ctx context.Context, query kafka.Query) []*answer {
 }
 
 // join reads Kafka after the sources, so that no commit lies past the log end that is read.
-func (r Reader) join(ctx context.Context, query kafka.Query, answers []*answer) (*offsets.ClusterState, error) {
+func (r Reader) join(ctx context.Context, query offsets.Query, answers []*answer) (*offsets.ClusterState, error) {
 	named := map[string]bool{}
 	query.Groups = slices.DeleteFunc(slices.Clone(query.Groups), func(name string) bool {
 		named[name] = !offsets.ParseGroupID(name).InKafka()

@@ -46,9 +46,8 @@ func StartApache(ctx context.Context, layout Layout) (*Apache, error) {
 	}
 	a := &Apache{layout: layout, dir: dir, processes: map[int32]*exec.Cmd{}}
 	if err = a.start(ctx, layout.Ports); err != nil {
-		log, _ := os.ReadFile(a.file(1, "log"))
 		a.Stop()
-		return nil, fmt.Errorf("starting Apache Kafka: %w\n%.4000s", err, log)
+		return nil, fmt.Errorf("starting Apache Kafka: %w", err)
 	}
 	return a, nil
 }
@@ -191,20 +190,50 @@ func (a *Apache) await(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	for admin := kadm.NewClient(client); ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
-		metadata, err := admin.Metadata(ctx)
-		if err != nil || len(metadata.Brokers) < len(a.Brokers) {
-			continue
-		}
-		ready := admin.FindGroupCoordinators(ctx, "any").Ok() && len(metadata.Topics["__consumer_offsets"].Partitions) > 0
-		for _, p := range metadata.Topics["__consumer_offsets"].Partitions {
-			ready = ready && len(p.ISR) == len(a.Brokers)
-		}
-		if ready {
+	for admin := kadm.NewClient(client); ; time.Sleep(200 * time.Millisecond) {
+		lacking := a.checkReady(admin)
+		if lacking == nil {
 			return nil
 		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("the brokers did not come up: %w%s", lacking, a.logTails())
+		}
 	}
-	return errors.New("the brokers did not come up")
+}
+
+func (a *Apache) checkReady(admin *kadm.Client) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	metadata, err := admin.Metadata(ctx)
+	if err != nil {
+		return err
+	}
+	if len(metadata.Brokers) < len(a.Brokers) {
+		return fmt.Errorf("only %v are in the cluster", metadata.Brokers.NodeIDs())
+	}
+	// Asking for a coordinator is what creates the groups' topic.
+	if err := admin.FindGroupCoordinators(ctx, "any").Error(); err != nil {
+		return err
+	}
+	partitions := metadata.Topics["__consumer_offsets"].Partitions
+	if len(partitions) == 0 {
+		return errors.New("there is no __consumer_offsets yet")
+	}
+	for _, p := range partitions {
+		if len(p.ISR) < len(a.Brokers) {
+			return fmt.Errorf("__consumer_offsets/%d is led by %d, and in sync only on %v", p.Partition, p.Leader, p.ISR)
+		}
+	}
+	return nil
+}
+
+// logTails returns the end of each broker's log.
+func (a *Apache) logTails() (tails string) {
+	for i := range a.Brokers {
+		log, _ := os.ReadFile(a.file(int32(i+1), "log"))
+		tails += fmt.Sprintf("\nbroker %d:\n%s", i+1, log[max(len(log)-3000, 0):])
+	}
+	return tails
 }
 
 // Kill ends a broker at once, as a crash would.

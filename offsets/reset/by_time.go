@@ -1,7 +1,9 @@
 package reset
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tidemark/internal/human"
@@ -9,8 +11,8 @@ import (
 	"tidemark/offsets/snapshot"
 )
 
-// TimestampTarget is a row that goes to a record time.
-type TimestampTarget struct {
+// timestampTarget is a row that goes to a record time.
+type timestampTarget struct {
 	offsets.GroupPartition
 	snapshot.Resume
 	Spread bool // the partition counts differ, so it has the earliest time of its whole topic
@@ -18,12 +20,12 @@ type TimestampTarget struct {
 }
 
 // Time is the time to look up.
-func (l *TimestampTarget) Time() time.Time { return time.UnixMilli(l.Timestamp) }
+func (row *timestampTarget) Time() time.Time { return time.UnixMilli(row.Timestamp) }
 
-// SplitByTime splits saved commits into those whose numbers are known to hold in the reading, and the rows that go by time.
-func SplitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot.Set, landings []TimestampTarget) {
+// splitByTime splits saved commits into those whose numbers are known to hold in the reading, and the rows that go by time.
+func splitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot.Set, timed []timestampTarget) {
 	numbered.ClusterID = s.ClusterID
-	for run := range offsets.Runs(s.Offsets, func(saved *snapshot.Saved) [2]string { return [2]string{saved.Group, saved.Topic} }) {
+	for run := range offsets.ByGroupAndTopic(s.Offsets) {
 		topic := state.Topics[run[0].Topic]
 		if topic == nil || topic.Err != nil || s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID {
 			numbered.Offsets = append(numbered.Offsets, run...)
@@ -32,15 +34,15 @@ func SplitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot
 		earliest := earliestOf(run)
 		if earliest.Partitions == 0 || int(earliest.Partitions) == len(topic.Logs) {
 			for _, saved := range run {
-				landings = append(landings, TimestampTarget{GroupPartition: saved.GroupPartition, Resume: saved.Resume})
+				timed = append(timed, timestampTarget{GroupPartition: saved.GroupPartition, Resume: saved.Resume})
 			}
 			continue
 		}
 		for i := range topic.Logs {
-			landings = append(landings, TimestampTarget{GroupPartition: offsets.GroupPartition{run[0].Group, topic.Logs[i].Partition}, Resume: earliest, Spread: true})
+			timed = append(timed, timestampTarget{GroupPartition: offsets.GroupPartition{run[0].Group, topic.Logs[i].Partition}, Resume: earliest, Spread: true})
 		}
 	}
-	return numbered, landings
+	return numbered, timed
 }
 
 // earliestOf returns a time before every unread record of a topic. It is unknown if that of any partition is.
@@ -58,21 +60,21 @@ func earliestOf(run []snapshot.Saved) snapshot.Resume {
 	return earliest
 }
 
-func (l *TimestampTarget) target(state *offsets.ClusterState) target {
-	t := target{GroupPartition: l.GroupPartition, to: offsets.At(l.Found.Offset.Value), relative: true, problem: human.Error(l.Found.Err)}
-	when := l.Time().UTC().Format("2006-01-02 15:04:05.000 MST")
+func (row *timestampTarget) target(state *offsets.ClusterState) target {
+	t := target{GroupPartition: row.GroupPartition, to: offsets.At(row.Found.Offset.Value), relative: true, problem: human.Error(row.Found.Err)}
+	when := row.Time().UTC().Format("2006-01-02 15:04:05.000 MST")
 	switch {
-	case l.By == "":
+	case row.By == "":
 		t.problem = "the time at which the group would have resumed was not saved, and can no longer be learned"
-	case !l.Found.Offset.Known:
-		t.to, t.note = offsets.At(state.Log(l.Partition).Watermarks.Value.End), "no record here is as new as "+when
-	case l.Timestamp == 0:
+	case !row.Found.Offset.Known:
+		t.to, t.note = offsets.At(state.Log(row.Partition).Watermarks.Value.End), "no record here is as new as "+when
+	case row.Timestamp == 0:
 		t.note = "from the start of the log"
-	case l.Spread:
+	case row.Spread:
 		t.note = "from " + when + ", the earliest of its topic"
-	case l.By == snapshot.FirstUnread:
+	case row.By == snapshot.FirstUnread:
 		t.note = "from " + when + ", the first unread record's time"
-	case l.By == snapshot.LastRead:
+	case row.By == snapshot.LastRead:
 		t.note = "from " + when + ", the last read record's time"
 	default:
 		t.note = "from " + when + ", an earlier bound"
@@ -80,20 +82,20 @@ func (l *TimestampTarget) target(state *offsets.ClusterState) target {
 	return t
 }
 
-// TimestampTargetNotes says what going by time does and does not guarantee.
-func TimestampTargetNotes(landings []TimestampTarget) []string {
+// timestampTargetNotes says what going by time does and does not guarantee.
+func timestampTargetNotes(timed []timestampTarget) []string {
 	var all, spread, bounded, ahead int
-	for i := range landings {
-		l := &landings[i]
-		if l.By == "" || l.Found.Err != nil {
+	for i := range timed {
+		row := &timed[i]
+		if row.By == "" || row.Found.Err != nil {
 			continue
 		}
-		if all++; !l.Found.Offset.Known {
+		if all++; !row.Found.Offset.Known {
 			ahead++
 		}
-		if l.Spread {
+		if row.Spread {
 			spread++
-		} else if !l.Exact() {
+		} else if !row.Exact() {
 			bounded++
 		}
 	}
@@ -110,4 +112,57 @@ func TimestampTargetNotes(landings []TimestampTarget) []string {
 	add(bounded, "On %s the exact time is not known, so an earlier one is used, and more is read again.")
 	add(ahead, "On %s every record is older than that time, so the target is the log end. If a copy is still catching up, the group reads what arrives, also what it has read before.")
 	return notes
+}
+
+// targetsByTime finds where saved commits lie in this cluster's logs. Those whose numbers hold here keep them.
+func (d *Draft) targetsByTime(ctx context.Context, set snapshot.Set) ([]target, error) {
+	if err := d.loader.FillResumeTimes(ctx, set, d.State.ClusterID); err != nil {
+		return nil, err
+	}
+	numbered, timed := splitByTime(set, d.State.ClusterState)
+	d.lookUpEach(ctx, timed)
+	d.Notes = append(d.Notes, timestampTargetNotes(timed)...)
+	d.ByTimestamp = true
+
+	targets := targetsByNumber(numbered)
+	for i := range timed {
+		targets = append(targets, timed[i].target(d.State.ClusterState))
+	}
+	// Going by time needs all partitions of a topic, so only now can some be left out.
+	inScope := Scope{Topics: d.request.Topics}.Matcher()
+	targets = slices.DeleteFunc(targets, func(t target) bool { return !inScope(t.GroupPartition) })
+	slices.SortFunc(targets, func(a, b target) int { return a.Compare(b.GroupPartition) })
+	return targets, nil
+}
+
+// lookUpEach fills in Found. A ListOffsets request takes one time for each partition,
+// so a partition that several groups resume at different times takes several rounds.
+func (d *Draft) lookUpEach(ctx context.Context, rows []timestampTarget) {
+	type question struct {
+		offsets.Partition
+		timestamp int64
+	}
+	var rounds []map[offsets.Partition]time.Time
+	roundOf, timesOf := map[question]int{}, map[offsets.Partition]int{}
+	for i := range rows {
+		q := question{rows[i].Partition, rows[i].Timestamp}
+		if _, asked := roundOf[q]; asked {
+			continue
+		}
+		round := timesOf[q.Partition]
+		if round == len(rounds) {
+			rounds = append(rounds, map[offsets.Partition]time.Time{})
+		}
+		rounds[round][q.Partition] = rows[i].Time()
+		roundOf[q] = round
+		timesOf[q.Partition]++
+	}
+	answers := make([]map[offsets.Partition]offsets.TimeOffset, len(rounds))
+	for i, times := range rounds {
+		answers[i] = d.lookUp(ctx, times)
+	}
+	for i := range rows {
+		row := &rows[i]
+		row.Found = answers[roundOf[question{row.Partition, row.Timestamp}]][row.Partition]
+	}
 }

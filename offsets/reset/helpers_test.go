@@ -1,12 +1,15 @@
 package reset_test
 
 import (
+	"context"
 	"flag"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	. "tidemark/offsets"
+	"tidemark/offsets/access"
 	. "tidemark/offsets/reset"
 )
 
@@ -44,23 +47,48 @@ func drawCommits(t *rapid.T, n int) []int64 {
 	return rapid.SliceOfN(rapid.Int64Range(-1, 45), n, n).Draw(t, "commits")
 }
 
+func ofTopic(strategy Strategy) *Request {
+	return &Request{Strategy: strategy, Scope: Scope{Groups: []string{"g"}, Topics: []TopicChoice{{Topic: topic}}}}
+}
+
+func drawOffset(t *rapid.T) int64 {
+	return rapid.OneOf(rapid.Int64Range(-50, 50), rapid.Int64()).Draw(t, "offset")
+}
+
 func drawRequest(t *rapid.T) *Request {
-	r := &Request{
-		Strategy: rapid.SampledFrom([]Strategy{ToEarliest, ToLatest, ToOffset, ShiftBy}).Draw(t, "strategy"),
-		Scope:    Scope{Groups: []string{"g"}, Topics: []TopicChoice{{Topic: topic}}},
-		Offset:   rapid.OneOf(rapid.Int64Range(-50, 50), rapid.Int64()).Draw(t, "offset"),
-		Options:  Options{AllowClamp: rapid.Bool().Draw(t, "clamp"), SkipUnmovable: true},
-	}
-	if r.Strategy == ToOffset {
-		r.Offset = max(r.Offset, 0)
-	}
+	offset := drawOffset(t)
+	r := ofTopic(rapid.SampledFrom([]Strategy{ToEarliest{}, ToLatest{}, ToOffset{max(offset, 0)}, ShiftBy{offset}}).Draw(t, "strategy"))
+	r.Options = Options{AllowClamp: rapid.Bool().Draw(t, "clamp"), SkipUnmovable: true}
 	return r
 }
 
-func mustPreview(t *rapid.T, r *Request, now LiveState, inputs Inputs) []Move {
-	moves, err := Preview(r, now, inputs)
+// stubLoader has a cluster in which no record is newer than any time, and the rows of an earlier, partial plan.
+type stubLoader struct {
+	Loader
+	now     LiveState
+	earlier []Move
+}
+
+func (l stubLoader) LiveState(context.Context, Query) (LiveState, error) { return l.now, nil }
+func (l stubLoader) Running([]string) []string                           { return nil }
+
+func (l stubLoader) OffsetsForTimes(context.Context, map[Partition]time.Time) map[Partition]TimeOffset {
+	return nil
+}
+
+func (l stubLoader) Plan(context.Context, int64) (*Plan, []Move, error) {
+	return &Plan{ClusterID: "c", State: Partial}, l.earlier, nil
+}
+
+func tryPreview(r *Request, now LiveState, earlier ...Move) (*Draft, error) {
+	return Preview(context.Background(), r, stubLoader{now: now, earlier: earlier}, access.Actor{Grants: access.Everything()}.On("default"))
+}
+
+func previewOf(t rapid.TB, r *Request, now LiveState, earlier ...Move) []Move {
+	t.Helper()
+	draft, err := tryPreview(r, now, earlier...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return moves
+	return draft.Moves
 }

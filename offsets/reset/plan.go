@@ -36,7 +36,7 @@ type Plan struct {
 	Cluster     string
 	ClusterID   string
 	Title       string
-	Strategy    Strategy
+	Strategy    string // its name
 	Options     Options
 	State       State
 	Detail      string   // why the plan is in that state

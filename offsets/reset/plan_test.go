@@ -28,16 +28,18 @@ func TestTargetsLieInTheLogAndTotalsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spans, r := drawSpans(t), drawRequest(t)
 		now := cluster(spans, drawCommits(t, len(spans))...)
-		moves := mustPreview(t, r, now, Inputs{})
+		moves := previewOf(t, r, now)
 		var lagBefore int64
 		for _, m := range Chosen(moves) {
 			watermarks, to := m.Watermarks.Value, m.To.Value.Offset
-			pastEnd := r.Strategy == ToOffset && r.Offset > watermarks.End && !r.Options.AllowClamp
+			exact, isExact := r.Strategy.(ToOffset)
+			pastEnd := isExact && exact.Offset > watermarks.End && !r.Options.AllowClamp
 			if stays := OffsetOf(m.From) == Some(to); (m.Obstacle == PastEnd) != (pastEnd && !stays) || !pastEnd && watermarks.Clamp(to) != to {
 				t.Fatalf("%+v", m)
 			}
-			if backwards := r.Strategy == ShiftBy && r.Offset < 0; r.Strategy == ShiftBy && m.Change().Value != 0 && m.Change().Value < 0 != backwards {
-				t.Fatalf("a shift by %d went the wrong way: %+v", r.Offset, m)
+			shift, isShift := r.Strategy.(ShiftBy)
+			if change := m.Change().Value; isShift && change != 0 && change < 0 != (shift.Offsets < 0) {
+				t.Fatalf("a shift by %d went the wrong way: %+v", shift.Offsets, m)
 			}
 			if m.Obstacle == "" {
 				lagBefore += watermarks.End - watermarks.Clamp(m.From.Value.Offset)
@@ -53,8 +55,8 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spans, r := drawSpans(t), drawRequest(t)
 		r.Options.AllowClamp = true
-		previewed := mustPreview(t, r, cluster(spans, drawCommits(t, len(spans))...), Inputs{})
-		plan := &Plan{ClusterID: "c", Strategy: r.Strategy}
+		previewed := previewOf(t, r, cluster(spans, drawCommits(t, len(spans))...))
+		plan := &Plan{ClusterID: "c", Strategy: r.Strategy.Name()}
 		if rapid.Bool().Draw(t, "queued") {
 			plan.QueuedAt = time.Unix(1, 0)
 		}
@@ -86,7 +88,7 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 				t.Fatalf("not stale: %+v, previewed as %+v", m, was)
 			case m.To != was.To && m.To.Value.Offset != spans[i].Start || m.To.Value.Offset < was.To.Value.Offset:
 				t.Fatalf("the target changed: %+v, previewed as %+v", m, was)
-			case m.Change().Value < 0 && (was.Change().Value > 0 || r.Strategy == ToLatest):
+			case m.Change().Value < 0 && (was.Change().Value > 0 || r.Strategy == ToLatest{}):
 				t.Fatalf("a skip became a rewind: %+v, previewed as %+v", m, was)
 			}
 		}
@@ -96,19 +98,18 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 func TestUndoLeadsBackToTheOldOffsets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spans, r := drawSpans(t), drawRequest(t)
-		r.Strategy, r.Offset, r.Options.AllowClamp = ToOffset, max(r.Offset, 0), true
+		r.Strategy, r.Options.AllowClamp = ToOffset{max(drawOffset(t), 0)}, true
 		before, after := drawCommits(t, len(spans)), make([]int64, len(spans))
 		for i := range before {
 			if before[i] >= 0 {
 				before[i] = spans[i].Clamp(before[i])
 			}
 		}
-		moves := mustPreview(t, r, cluster(spans, before...), Inputs{})
+		moves := previewOf(t, r, cluster(spans, before...))
 		for i := range moves {
 			moves[i].Result, after[i] = Verified, moves[i].To.Value.Offset
 		}
-		inputs := Inputs{Earlier: moves, Saved: snapshot.Set{ClusterID: "c"}}
-		for i, m := range mustPreview(t, &Request{Strategy: Undo}, cluster(spans, after...), inputs) {
+		for i, m := range previewOf(t, &Request{Strategy: Undo{}}, cluster(spans, after...), moves...) {
 			if !m.Chosen || m.Obstacle != "" || m.Delete != (before[i] < 0) || !m.Delete && m.To.Value.Offset != before[i] {
 				t.Fatalf("the undo of %+v is %+v", moves[i], m)
 			}

@@ -1,34 +1,73 @@
 package reset
 
 import (
-	"fmt"
+	"cmp"
+	"context"
 	"time"
 
-	"tidemark/internal/human"
-	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
-// LiveState is the cluster as a plan finds it.
-type LiveState struct {
-	*offsets.ClusterState
-	Committing map[string]time.Duration // the groups that commit without having members, with their Quiet
+// Draft is what a request would do.
+type Draft struct {
+	Title       string
+	Moves       []Move   // in order
+	Notes       []string // what the user should know of the targets
+	State       LiveState
+	ByTimestamp bool  // targets were found by the timestamps of records
+	UndoOf      int64 // the plan that it undoes, or 0
+
+	request *Request
+	loader  Loader
+	caller  *access.Caller
 }
 
-// Preview works out a request's rows, in order, and what stands in the way of each.
-func Preview(r *Request, now LiveState, inputs Inputs) ([]Move, error) {
-	if err := r.checkGroups(now.ClusterState); err != nil {
+// annotator is a strategy that has more to say once its rows are known.
+type annotator interface {
+	annotate(context.Context, *Draft) error
+}
+
+// Preview works out a request's rows, and what stands in the way of each. It may turn on the request's CreateGroup.
+func Preview(ctx context.Context, r *Request, loader Loader, caller *access.Caller) (*Draft, error) {
+	d := &Draft{request: r, loader: loader, caller: caller}
+	if err := cmp.Or(caller.NeedOnGroups(access.Operator, r.Groups...), r.validate(), d.checkNamedTopics()); err != nil {
 		return nil, err
 	}
-	targets, err := r.targets(now.ClusterState, inputs)
+	targets, err := r.Strategy.targets(ctx, d)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(targets) == 0:
-		return nil, usererr.InField("topics", usererr.Invalid.Errorf("There is nothing to move: no offset matches this choice of groups and partitions."))
+		return nil, invalid("topics", "There is nothing to move: no offset matches this choice of groups and partitions.")
 	case len(targets) > offsets.MaxRows:
 		return nil, offsets.ErrTooManyRows
 	}
+	d.Moves = r.moves(targets, d.State)
+	if err := access.NeedOperatorOn(caller.Rights, d.Moves); err != nil {
+		return nil, err
+	}
+	if strategy, ok := r.Strategy.(annotator); ok {
+		return d, strategy.annotate(ctx, d)
+	}
+	return d, nil
+}
+
+// checkNamedTopics refuses a topic that is not the caller's, before Kafka can tell whether it exists.
+func (d *Draft) checkNamedTopics() error {
+	if d.caller.Rights.Everywhere(access.Operator) {
+		return nil
+	}
+	for _, choice := range d.request.Topics {
+		if err := d.caller.NeedOnTopic(access.Operator, choice.Topic); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// moves holds the targets, as the user has edited them, against the logs and the groups.
+func (r *Request) moves(targets []target, now LiveState) []Move {
 	edits := mergeEdits(r.Edits)
 	moves := make([]Move, len(targets))
 	for i, t := range targets {
@@ -48,102 +87,28 @@ func Preview(r *Request, now LiveState, inputs Inputs) ([]Move, error) {
 	}
 	blockGroups(moves, now, r.Options)
 	if r.Options.SkipUnmovable {
-		for i := range moves {
-			if m := &moves[i]; m.Obstacle == Unmovable || m.Obstacle == External || m.Obstacle.EndsWithConsumers() && !r.Options.WhenStopped {
-				m.Chosen = false
-			}
+		unchooseUnmovable(moves, r.Options.WhenStopped)
+	}
+	return moves
+}
+
+func unchooseUnmovable(moves []Move, willWait bool) {
+	for i := range moves {
+		obstacle := moves[i].Obstacle
+		if obstacle == Unmovable || obstacle == External || obstacle.EndsWithConsumers() && !willWait {
+			moves[i].Chosen = false
 		}
 	}
-	return moves, nil
 }
 
-// checkGroups refuses a request whose groups give no rows to show the trouble on.
-func (r *Request) checkGroups(state *offsets.ClusterState) error {
-	if r.Strategy.HasOwnRows() {
-		return nil
-	}
-	if r.Strategy == CopyGroup {
-		if err := state.Group(r.Source).CheckReadable(); err != nil {
-			return usererr.InField("source", err)
+// lookUp finds the first record from a time on, on each of some partitions. The log ends were read first, so
+// a partition with no such record goes to an end that no newer record lies before.
+func (d *Draft) lookUp(ctx context.Context, times map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset {
+	found := d.loader.OffsetsForTimes(ctx, times)
+	for p, at := range found {
+		if watermarks := &d.State.Log(p).Watermarks; watermarks.Known && at.Offset.Known {
+			watermarks.Value.End = max(watermarks.Value.End, at.Offset.Value+1) // the record came after the end was read
 		}
 	}
-	if err := state.CheckComplete(); err != nil && !r.Options.SkipUnmovable {
-		return err
-	}
-	for _, name := range r.Groups {
-		g := state.Group(name)
-		if g.Err == nil && (!g.Missing() || !r.Options.CreateGroup) {
-			if err := g.CheckReadable(); err != nil {
-				return usererr.InField("groups", err)
-			}
-		}
-	}
-	return nil
-}
-
-// resolve holds a target against the log.
-func (t target) resolve(state *offsets.ClusterState, options Options) Move {
-	log := state.Log(t.Partition)
-	m := Move{
-		GroupPartition: t.GroupPartition, TopicID: log.TopicID, Watermarks: log.Watermarks, Delete: t.delete, Note: t.note,
-		From: state.Group(t.Group).CommitOn(t.Partition),
-	}
-	foreign := t.foreignTo(state.ClusterID, log)
-	switch {
-	case log.Err != nil:
-		m.block(Unmovable, log.Err.Error())
-	case t.problem != "":
-		m.block(Unmovable, t.problem)
-	case foreign != "" && !options.SameOffsets:
-		m.block(OtherLog, foreign)
-	case t.delete:
-	case t.stay:
-		m.To = m.From
-	case !t.future.IsZero() && !options.AllowClamp:
-		m.clampTarget(t.to, true)
-		m.block(PastEnd, human.Time(t.future)+" is in the future")
-	case !t.future.IsZero():
-		m.clampTarget(t.to, true)
-		m.Clamped, m.Note = true, "clamped: "+human.Time(t.future)+" is in the future"
-	case foreign != "" || t.saved && t.cluster == "":
-		m.clampTarget(offsets.At(t.to.Offset), options.AllowClamp)
-	default:
-		m.clampTarget(t.to, t.relative || options.AllowClamp)
-	}
-	return m
-}
-
-// foreignTo says why a saved offset does not count the records of this log, if it does not.
-func (t target) foreignTo(clusterID string, log *offsets.Log) string {
-	switch {
-	case t.cluster != "" && t.cluster != clusterID:
-		return "the offset was saved on another cluster"
-	case t.topicID != "" && log.TopicID != "" && t.topicID != log.TopicID:
-		return "the topic was re-created after the offset was saved"
-	}
-	return ""
-}
-
-// clampTarget sets the row's target, within the log.
-func (m *Move) clampTarget(to offsets.Commit, clampToEnd bool) {
-	watermarks := m.Watermarks.Value
-	switch {
-	case to.Offset < watermarks.Start:
-		m.Clamped, m.Note = true, fmt.Sprintf("clamped: %s is below the log start", human.Number(to.Offset))
-		to = offsets.At(watermarks.Start)
-	case to.Offset > watermarks.End && clampToEnd:
-		m.Clamped, m.Note = true, fmt.Sprintf("clamped: %s is past the log end", human.Number(to.Offset))
-		to = offsets.At(watermarks.End)
-	case to.Offset > watermarks.End && offsets.OffsetOf(m.From) != offsets.Some(to.Offset):
-		m.block(PastEnd, fmt.Sprintf("%s is past the log end, %s", human.Number(to.Offset), human.Number(watermarks.End)))
-	}
-	m.setTarget(to)
-}
-
-// setTarget lets a row that does not move keep its metadata, unless the target brings its own.
-func (m *Move) setTarget(to offsets.Commit) {
-	m.To = offsets.Some(to)
-	if m.From.Known && to == offsets.At(m.From.Value.Offset) {
-		m.To = m.From
-	}
+	return found
 }

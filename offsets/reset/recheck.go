@@ -43,10 +43,10 @@ func Recheck(plan *Plan, moves []Move, now LiveState) (stale string) {
 			}
 		}
 	}
-	due := false
+	due, toEnd := false, DefinitionOf(plan.Strategy).SkipsToEnd
 	for i := range moves {
 		if m := &moves[i]; m.Chosen {
-			m.refresh(now.ClusterState, plan.Strategy)
+			m.refresh(now.ClusterState, toEnd)
 			due = due || m.ShouldWrite()
 		}
 	}
@@ -82,15 +82,15 @@ func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
 }
 
 // skipsAhead reports whether the row, as previewed, is meant to get the group past records, and never to have any read again.
-func (m *Move) skipsAhead(strategy Strategy) bool {
+func (m *Move) skipsAhead(toEnd bool) bool {
 	watermarks := m.Watermarks.Value
 	clampedToEnd := m.Clamped && m.To.Value.Offset == watermarks.End && watermarks.Start < watermarks.End
-	return m.Change().Value > 0 || m.Change().Value == 0 && (strategy == ToLatest || clampedToEnd)
+	return m.Change().Value > 0 || m.Change().Value == 0 && (toEnd || clampedToEnd)
 }
 
 // refresh takes the old offset and the log's span afresh. It leaves alone a row that was to skip ahead, if the group has passed its target.
-func (m *Move) refresh(state *offsets.ClusterState, strategy Strategy) {
-	previewed, skipsAhead := offsets.OffsetOf(m.From), m.skipsAhead(strategy)
+func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
+	previewed, skipsAhead := offsets.OffsetOf(m.From), m.skipsAhead(toEnd)
 	m.From = state.Group(m.Group).CommitOn(m.Partition)
 	m.Watermarks = state.Log(m.Partition).Watermarks
 	if m.Delete {

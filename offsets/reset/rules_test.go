@@ -9,7 +9,6 @@ import (
 	"tidemark/internal/human"
 	. "tidemark/offsets"
 	. "tidemark/offsets/reset"
-	"tidemark/offsets/snapshot"
 )
 
 func logs(n int) []Range {
@@ -18,19 +17,6 @@ func logs(n int) []Range {
 		spans[i].End = 1000
 	}
 	return spans
-}
-
-func ofTopic(strategy Strategy, offset int64) *Request {
-	return &Request{Strategy: strategy, Offset: offset, Scope: Scope{Groups: []string{"g"}, Topics: []TopicChoice{{Topic: topic}}}}
-}
-
-func previewOf(t *testing.T, r *Request, now LiveState, inputs Inputs) []Move {
-	t.Helper()
-	moves, err := Preview(r, now, inputs)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return moves
 }
 
 // rows writes moves like "60>0, 75>0 left-alone".
@@ -58,23 +44,23 @@ func TestAQueuedPlanLeavesAloneOnlySkipsThatWerePassed(t *testing.T) {
 		then, later []int64
 		want        string
 	}{
-		"to earliest": {ofTopic(ToEarliest, 0), []int64{500, 0, -1}, []int64{600, 40, 7}, "600>0, 40>0, 7>0"},
-		"a rewind":    {ofTopic(ToOffset, 100), []int64{500, 100, -1}, []int64{500, 140, 170}, "500>100, 140>100, 170>100"},
-		"a skip":      {ofTopic(ToOffset, 100), []int64{50, 50, 50}, []int64{90, 100, 140}, "90>100, 100>100, 140>100 left-alone"},
-		"to latest":   {ofTopic(ToLatest, 0), []int64{50, 1000, -1}, []int64{90, 1010, 1020}, "90>1,000, 1,010>1,000 left-alone, 1,020>1,000 left-alone"},
+		"to earliest": {ofTopic(ToEarliest{}), []int64{500, 0, -1}, []int64{600, 40, 7}, "600>0, 40>0, 7>0"},
+		"a rewind":    {ofTopic(ToOffset{100}), []int64{500, 100, -1}, []int64{500, 140, 170}, "500>100, 140>100, 170>100"},
+		"a skip":      {ofTopic(ToOffset{100}), []int64{50, 50, 50}, []int64{90, 100, 140}, "90>100, 100>100, 140>100 left-alone"},
+		"to latest":   {ofTopic(ToLatest{}), []int64{50, 1000, -1}, []int64{90, 1010, 1020}, "90>1,000, 1,010>1,000 left-alone, 1,020>1,000 left-alone"},
 		"a shift that the log end held back": {
-			ofTopic(ShiftBy, 10), []int64{50, 1000, 50}, []int64{50, 1010, 50}, "50>60, 1,010>1,000 left-alone, 50>60",
+			ofTopic(ShiftBy{10}), []int64{50, 1000, 50}, []int64{50, 1010, 50}, "50>60, 1,010>1,000 left-alone, 50>60",
 		},
 	} {
-		moves := previewOf(t, c.request, cluster(logs(3), c.then...), Inputs{})
-		plan := &Plan{ClusterID: "c", Strategy: c.request.Strategy, QueuedAt: time.Unix(1, 0)}
+		moves := previewOf(t, c.request, cluster(logs(3), c.then...))
+		plan := &Plan{ClusterID: "c", Strategy: c.request.Strategy.Name(), QueuedAt: time.Unix(1, 0)}
 		stale := Recheck(plan, moves, cluster([]Range{{End: 2000}, {End: 2000}, {End: 2000}}, c.later...))
 		same(t, name, stale+rows(moves), c.want)
 	}
 }
 
 func TestAPlanForAGroupThatWasDeletedIsStale(t *testing.T) {
-	moves, gone := previewOf(t, ofTopic(ToEarliest, 0), cluster(logs(1), 500), Inputs{}), cluster(logs(1), -1)
+	moves, gone := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500)), cluster(logs(1), -1)
 	gone.Groups = nil
 	same(t, "the cause", Recheck(&Plan{ClusterID: "c"}, moves, gone), "The commit of g on orders/0 changed from 500 to none after the preview.")
 }
@@ -94,7 +80,7 @@ func TestReadBack(t *testing.T) {
 		"no answer, and any other offset":   {NoAnswer, []int64{10}, NoAnswer},
 		"refused, and the target after all": {Refused, []int64{0}, Verified},
 	} {
-		m := previewOf(t, ofTopic(ToEarliest, 0), cluster(logs(1), 500), Inputs{})[0]
+		m := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500))[0]
 		m.Result = c.result
 		for _, offset := range c.read {
 			m.ReadBack(&cluster(logs(1), offset).Groups[0])
@@ -104,10 +90,12 @@ func TestReadBack(t *testing.T) {
 }
 
 func TestATimeInTheFutureStopsThePlanUnlessTheClampIsAllowed(t *testing.T) {
-	now, r := time.Unix(1_800_000_000, 0), ofTopic(ToTime, 0)
+	now, r := time.Unix(1_800_000_000, 0), ofTopic(ToTime{})
 	rowsAt := func(ahead time.Duration) string {
-		r.Time = now.Add(ahead)
-		return rows(previewOf(t, r, cluster(logs(1), 500), Inputs{Now: now}))
+		r.Strategy = ToTime{now.Add(ahead)}
+		state := cluster(logs(1), 500)
+		state.Began = now
+		return rows(previewOf(t, r, state))
 	}
 	same(t, "by a clock that is a little ahead", rowsAt(time.Second), "500>1,000")
 	same(t, "in another zone", rowsAt(time.Hour), "500>1,000 past-end")
@@ -116,15 +104,15 @@ func TestATimeInTheFutureStopsThePlanUnlessTheClampIsAllowed(t *testing.T) {
 }
 
 func TestFinishingTakesTheRowsThatWereNotWritten(t *testing.T) {
-	moves := previewOf(t, ofTopic(ToOffset, 100), cluster(logs(5), 500, 500, 500, 140, 500), Inputs{})
+	moves := previewOf(t, ofTopic(ToOffset{100}), cluster(logs(5), 500, 500, 500, 140, 500))
 	moves[0].Result, moves[1].Result, moves[2].Result, moves[3].Result, moves[4].Chosen = Verified, Refused, Refused, LeftAlone, false
-	rest := previewOf(t, &Request{Strategy: Finish}, cluster(logs(5), 100, 500, 600, 140, 500), Inputs{Earlier: moves, Saved: snapshot.Set{ClusterID: "c"}})
+	rest := previewOf(t, &Request{Strategy: Finish{}}, cluster(logs(5), 100, 500, 600, 140, 500), moves...)
 	same(t, "the rest", rows(rest), "500>100, 600>100 unchosen, 140>100 unchosen")
 }
 
 func TestKeepingOnlyMatchingRowsOverridesEarlierTicksAndNotLaterOnes(t *testing.T) {
-	r, first := ofTopic(ToEarliest, 0), Edit{GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: topic}}, Chosen: true}
-	shown := func() string { return rows(previewOf(t, r, cluster(logs(2), 5, 6), Inputs{})) }
+	r, first := ofTopic(ToEarliest{}), Edit{GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: topic}}, Chosen: true}
+	shown := func() string { return rows(previewOf(t, r, cluster(logs(2), 5, 6))) }
 	r.Edits = []Edit{first}
 	r.KeepOnly("ORDER")
 	same(t, "all match", shown(), "5>0, 6>0")
@@ -138,7 +126,7 @@ func TestOnlyAWrittenRowHasAnOffsetAfterAndAChange(t *testing.T) {
 	for result, want := range map[Result]string{
 		Verified: "0 -500", MovedOn: "0 -500", "": "none none", Refused: "none none", LeftAlone: "none none", NoAnswer: "none none", Acknowledged: "none none",
 	} {
-		m := previewOf(t, ofTopic(ToEarliest, 0), cluster(logs(1), 500), Inputs{})[0]
+		m := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500))[0]
 		m.Result = result
 		same(t, string(result), OrNone(m.After(Ended))+" "+OrNone(m.ChangeIn(Ended)), want)
 	}
@@ -148,7 +136,7 @@ func TestNegativeCommitsAreMovedAndLeaveTheLagIncomplete(t *testing.T) {
 	now := cluster(logs(2), 500, 0)
 	group := &now.Groups[0]
 	group.Positions[1].Commit, group.Positions[1].Negative = Maybe[Commit]{}, true
-	moves := previewOf(t, &Request{Strategy: ToEarliest, Scope: Scope{Groups: []string{"g"}, Committed: true}}, now, Inputs{})
+	moves := previewOf(t, &Request{Strategy: ToEarliest{}, Scope: Scope{Groups: []string{"g"}, Committed: true}}, now)
 	same(t, "all its topics", rows(moves), "500>0, none>0")
 	same(t, "the partitions that its lag lacks", human.Number(group.Totals().Unknown), "1")
 }

@@ -97,3 +97,9 @@ func (s Set) InKafka() Set {
 	s.Offsets = slices.DeleteFunc(s.Offsets, func(saved Saved) bool { return !saved.GroupID().InKafka() })
 	return s
 }
+
+// Schedule says when all groups are saved as a snapshot, and for how long those are kept.
+type Schedule struct {
+	Every time.Duration // 0 for never
+	Keep  time.Duration
+}

@@ -1,0 +1,61 @@
+package auditlog
+
+import (
+	"context"
+	"strings"
+
+	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/reset"
+	"tidemark/store"
+)
+
+// List lists the audit log, newest first. An actor with limits sees the entries that have rows within them, and their own.
+func (s Service) List(ctx context.Context, filter store.AuditFilter) ([]*audit.Entry, error) {
+	if err := s.caller.Need(access.Viewer); err != nil {
+		return nil, err
+	}
+	own, _, _ := strings.Cut(s.caller.Actor.Name, " (") // which names a token
+	filter.Visibility = store.Visibility{
+		Within: s.caller.Rights.Scope(access.Viewer), RecordReads: s.caller.Rights.Somewhere(access.Admin), Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,
+	}
+	entries, err := s.cluster.Store.Entries(ctx, s.cluster.Name, filter)
+	if err != nil || filter.Within == "" {
+		return entries, err
+	}
+	ids := make([]int64, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	parts, err := s.cluster.Store.ScopedEntryRows(ctx, ids, filter.Within)
+	for _, e := range entries {
+		if part := parts[e.ID]; part.Rows < e.Rows { // its words may tell of the rest
+			e.Subject, e.Reason, e.Detail = "Part of a larger change", "", "The rest is outside your grants."
+			e.Rows, e.Groups, e.GroupCount = part.Rows, part.SomeGroups, part.Groups
+		}
+	}
+	return entries, err
+}
+
+// Get returns an entry with some of its rows, and how many match.
+func (s Service) Get(ctx context.Context, id int64, filter store.RowFilter) (*audit.Entry, []reset.Move, int, error) {
+	entries, err := s.List(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	if len(entries) == 0 || entries[0].ID != id {
+		return nil, nil, 0, usererr.NotFound.Errorf("There is no audit entry %d.", id)
+	}
+	moves, total, err := s.Moves(ctx, entries[0], filter)
+	return entries[0], moves, total, err
+}
+
+// Moves returns some rows of an entry that has been listed, and how many match.
+func (s Service) Moves(ctx context.Context, entry *audit.Entry, filter store.RowFilter) ([]reset.Move, int, error) {
+	if entry.Rows == 0 {
+		return nil, 0, nil
+	}
+	filter.Within = s.caller.Rights.Scope(access.Viewer)
+	return s.cluster.Store.EntryMoves(ctx, entry.ID, filter)
+}

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"tidemark/internal/alerts"
+	"tidemark/internal/backend"
+	"tidemark/internal/monitor"
+	"tidemark/internal/pace"
+	"tidemark/internal/plans"
+	"tidemark/internal/snapshots"
+	"tidemark/offsets/overview"
+)
+
+// job is work that only one of several Tidemark processes may do for a cluster. Run returns once ctx has ended.
+type job interface{ Run(ctx context.Context) }
+
+func (c *Cluster) jobs() []job {
+	background := c.backend.Background()
+	return []job{
+		historyRecorder{background},
+		timeIndexer{background},
+		plans.Reconciler{Applier: c.applier},
+		plans.Expirer{Cluster: background},
+		alerts.Notifier{Cluster: background},
+		snapshots.Scheduler{Cluster: background, Schedule: c.schedule},
+	}
+}
+
+// lead runs the jobs whenever this process holds the cluster's lock, until ctx ends.
+func (c *Cluster) lead(ctx context.Context) {
+	lockTimeout := min(max(2*c.backend.Interval, 2400*time.Millisecond), 8*time.Second)
+	for logged := false; ctx.Err() == nil; pace.Sleep(ctx, time.Second) {
+		err := c.backend.Store.Background().Lead(ctx, c.backend.Name, lockTimeout, func(ctx context.Context) {
+			logged = false
+			c.runJobs(ctx)
+		})
+		if ctx.Err() == nil && !logged {
+			logged = true
+			slog.WarnContext(ctx, "queued plans and history wait until PostgreSQL is back", "error", err)
+		}
+	}
+}
+
+func (c *Cluster) runJobs(ctx context.Context) {
+	c.leading.Store(true)
+	var wg sync.WaitGroup
+	for _, j := range c.jobs() {
+		wg.Go(func() { j.Run(ctx) })
+	}
+	<-ctx.Done()
+	c.leading.Store(false)
+	wg.Wait()
+}
+
+// historyRecorder writes each view to the history, and then holds it against the alert rules, which may be about its events.
+type historyRecorder struct{ cluster *backend.Cluster }
+
+func (r historyRecorder) Run(ctx context.Context) {
+	evaluator := alerts.Evaluator{Cluster: r.cluster}
+	r.cluster.Monitor.Record(ctx, func(view *overview.View, err error) {
+		r.cluster.LogFailure(ctx, "recording history", err)
+		r.cluster.LogFailure(ctx, "evaluating alerts", evaluator.Evaluate(ctx, view))
+	})
+}
+
+// timeIndexer brings the time index of each topic up to date with each view.
+type timeIndexer struct{ cluster *backend.Cluster }
+
+func (t timeIndexer) Run(ctx context.Context) {
+	indexer := monitor.TimeIndexer{Archive: t.cluster.History, Kafka: t.cluster.Kafka}
+	t.cluster.Monitor.Follow(ctx, func(view *overview.View) {
+		t.cluster.LogFailure(ctx, "updating the time index", indexer.Update(ctx, view))
+	})
+}

@@ -1,0 +1,107 @@
+package groups
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/health"
+	"tidemark/offsets/history"
+	"tidemark/store"
+)
+
+// Chart is a group's figures over a range of time, with the plans and events that changed its offsets.
+type Chart struct {
+	Plots []history.ChartPoint
+	Step  time.Duration
+	Marks []*audit.Entry // newest first
+}
+
+const maxMarks = 200
+
+// Chart draws a group's history.
+func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, err error) {
+	switch {
+	case !q.From.Before(q.To):
+		return chart, usererr.InField("from", usererr.Invalid.Errorf("The range must start before it ends."))
+	case q.Partition.Known && q.Topic == "":
+		return chart, usererr.InField("topic", usererr.Invalid.Errorf("Name the partition's topic."))
+	}
+	if err := s.caller.NeedOnGroups(access.Viewer, q.Group); err != nil {
+		return chart, err
+	}
+	if chart.Plots, chart.Step, err = s.cluster.History.Chart(ctx, q, s.caller.Rights); err != nil {
+		return chart, err
+	}
+	drawn := slices.ContainsFunc(chart.Plots, func(p history.ChartPoint) bool { return p.Committed.Known })
+	if view := s.View(); !drawn && view.Group(q.Group) == nil && view.Tried() {
+		if _, err := s.Gone(ctx, q.Group); err != nil {
+			return chart, usererr.InField("group", err)
+		}
+	}
+	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks}})
+	return chart, err
+}
+
+// StateAt returns some groups, or all if there are none, as they stood at a time. Each of them had commits then.
+func (s Service) StateAt(ctx context.Context, groups []string, at time.Time) (*history.PastState, error) {
+	if at.After(time.Now().Add(offsets.ClockSkew)) {
+		return nil, usererr.InField("time", usererr.Invalid.Errorf("%s is in the future. Is the zone right?", human.Time(at)))
+	}
+	if err := s.caller.NeedOnGroups(access.Viewer, groups...); err != nil {
+		return nil, err
+	}
+	past, err := s.cluster.History.StateAt(ctx, groups, at, s.caller.Rights)
+	if err != nil {
+		return nil, usererr.InField("time", err)
+	}
+	state := past.ClusterState()
+	for _, name := range groups {
+		if state.Group(name).Missing() {
+			return nil, usererr.InField("time", usererr.NotFound.Errorf("History has no offsets of a group named %s at %s.", name, human.Time(at)))
+		}
+	}
+	return past, nil
+}
+
+// At returns a group as the last sample at or before a time has it.
+func (s Service) At(ctx context.Context, name string, at time.Time) (*health.Health, error) {
+	past, err := s.StateAt(ctx, []string{name}, at)
+	if err != nil {
+		return nil, err
+	}
+	return past.Groups[0], nil
+}
+
+// DescribeSample tells when a past state's samples were taken.
+func DescribeSample(past *history.PastState, asked time.Time) string {
+	if len(past.Groups) == 0 {
+		return ""
+	}
+	oldest := slices.MinFunc(past.Groups, func(a, b *health.Health) int { return a.ReadAt.Compare(b.ReadAt) }).ReadAt
+	return fmt.Sprintf("The offsets are from the sample of %s, %s before the time asked for.", human.Time(oldest), human.Duration(asked.Sub(oldest)))
+}
+
+// ListGone lists the groups that history remembers and that have no commits now, and how many match.
+func (s Service) ListGone(ctx context.Context, filter store.RowFilter) ([]history.GoneGroup, int, error) {
+	filter.Within = s.caller.Rights.Scope(access.Viewer)
+	return s.cluster.Store.GoneGroups(ctx, s.cluster.Name, filter)
+}
+
+// Gone finds one such group.
+func (s Service) Gone(ctx context.Context, name string) (*history.GoneGroup, error) {
+	groups, _, err := s.ListGone(ctx, store.RowFilter{Group: name, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(groups) == 0 || groups[0].Name != name {
+		return nil, usererr.NotFound.Errorf("There is no group named %s.", name)
+	}
+	return &groups[0], nil
+}

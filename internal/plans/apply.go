@@ -1,0 +1,106 @@
+package plans
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"tidemark/internal/backend"
+	"tidemark/internal/usererr"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/change"
+	"tidemark/offsets/reset"
+	"tidemark/store"
+)
+
+// applyTimeout bounds one application, should PostgreSQL or Kafka hang.
+const applyTimeout = 10 * time.Minute
+
+// Applier applies the plans of one cluster.
+type Applier struct {
+	cluster  *backend.Cluster
+	applying sync.RWMutex // held for reading by each plan that is being applied
+	drained  sync.Once
+}
+
+// NewApplier returns the applier of a cluster. It uses the background connections, so that busy pages hold up no plan.
+func NewApplier(cluster *backend.Cluster) *Applier { return &Applier{cluster: cluster.Background()} }
+
+// Drain waits for the plans that are being applied, and lets no other begin.
+func (a *Applier) Drain() { a.drained.Do(a.applying.Lock) }
+
+// apply is the only way in which Tidemark changes offsets. It locks the groups, checks the plan
+// against the present, saves the old offsets, commits, reads back, and records each result.
+// Once begun, it goes on even if the caller has gone.
+func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Move, last *change.State) error {
+	if !a.applying.TryRLock() {
+		return usererr.Unavailable.Errorf("Tidemark is shutting down, so nothing was written. Try again once it is back.")
+	}
+	defer a.applying.RUnlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTimeout)
+	defer cancel()
+	groups, topics := offsets.Names(reset.Chosen(moves))
+	lost, err := a.lostRight(ctx, plan, moves)
+	if err != nil {
+		return err
+	}
+	if lost != "" {
+		return a.end(ctx, plan, moves, reset.Cancelled, lost+" Nothing was written.")
+	}
+	plan.State = reset.Applying
+	if err := a.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
+		plan.State = plan.StateBeforeApply()
+		return err
+	}
+	leased, release := a.keepLease(ctx, plan.ID)
+	defer release()
+
+	now, changes, err := readLive(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
+	if err != nil {
+		return a.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
+	}
+	stale, err := a.conflict(ctx, plan, moves, groups, changes)
+	if err != nil {
+		return err
+	}
+	if stale == "" {
+		stale = reset.Recheck(plan, moves, now)
+	}
+	plan.UpdateSummary(moves, now)
+	if stale != "" {
+		return a.end(ctx, plan, moves, reset.Stale, stale)
+	}
+	if reset.Blocked(moves) {
+		return a.refuse(ctx, plan, moves, plan.Summary.Refusal())
+	}
+
+	reset.MarkInFlight(moves)
+	plan.WrittenAt, plan.Detail = time.Now(), ""
+	if err := a.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
+		return err
+	}
+	a.cluster.Kafka.Write(leased, moves, now.ClusterState)
+	a.readBack(ctx, plan, moves)
+	defer a.cluster.Monitor.RequestRead()
+	return a.finish(ctx, plan, moves, "")
+}
+
+// lostRight returns the cause if a plan that has waited may no longer be applied.
+func (a *Applier) lostRight(ctx context.Context, plan *reset.Plan, moves []reset.Move) (string, error) {
+	if !plan.Deferred() {
+		return "", nil
+	}
+	grants, err := a.cluster.Store.GrantsOf(ctx, plan.Account)
+	switch {
+	case err != nil:
+		return "", err
+	case a.cluster.ReadOnly:
+		return "The cluster has become read-only.", nil
+	case a.cluster.SecondApprover && plan.Approver == "":
+		return "The cluster has come to need a second approver.", nil
+	case access.NeedOperatorOn(grants.On(a.cluster.Name), moves) != nil:
+		return plan.Actor + " no longer has the right to move these offsets.", nil
+	}
+	return "", nil
+}

@@ -1,0 +1,36 @@
+package plans
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/backend"
+	"tidemark/offsets"
+	"tidemark/offsets/change"
+	"tidemark/offsets/reset"
+)
+
+// readLive reads the cluster afresh, and classifies what has changed since an earlier read.
+// That tells which groups commit without members.
+func readLive(ctx context.Context, cluster *backend.Cluster, query offsets.Query, last *change.State) (reset.LiveState, *change.State, error) {
+	read := cluster.Reader.Read
+	if query.AllGroups { // to a plan, "all groups" is those that it can write
+		read = cluster.Kafka.Read
+	}
+	began := time.Now()
+	state, err := read(ctx, query)
+	if err != nil {
+		return reset.LiveState{}, nil, err
+	}
+	changes, err := cluster.Monitor.Classify(ctx, last, state, began)
+	if err != nil {
+		return reset.LiveState{}, nil, err
+	}
+	now := reset.LiveState{ClusterState: state, Began: began, Committing: map[string]time.Duration{}}
+	for i := range state.Groups {
+		if group := changes.Group(state.Groups[i].Name); group.QuietPeriod > 0 {
+			now.Committing[group.Group] = group.QuietPeriod
+		}
+	}
+	return now, changes, nil
+}

@@ -1,0 +1,78 @@
+package plans
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"tidemark/internal/backend"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
+	"tidemark/offsets/files"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
+	"tidemark/store"
+)
+
+// Get returns a plan, if the actor is an operator of all its rows.
+func (s Service) Get(ctx context.Context, id int64) (*reset.Plan, error) {
+	plans, err := s.List(ctx, store.PlanFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	if err != nil {
+		return nil, err
+	}
+	if len(plans) == 0 || plans[0].ID != id {
+		return nil, usererr.NotFound.Errorf("There is no plan %d.", id)
+	}
+	return plans[0], nil
+}
+
+// Moves returns a plan with some of its rows, and how many match. The rows belong to that revision.
+func (s Service) Moves(ctx context.Context, id int64, filter store.RowFilter) (*reset.Plan, []reset.Move, int, error) {
+	plan, moves, total, err := loadPlan(ctx, s.cluster, id, filter)
+	// Checked afterwards, since a new preview can add rows.
+	if _, refusal := s.Get(ctx, id); refusal != nil {
+		return nil, nil, 0, refusal
+	}
+	return plan, moves, total, err
+}
+
+// loadPlan reads a plan and its rows, again if the plan was revised between the two reads.
+func loadPlan(ctx context.Context, cluster *backend.Cluster, id int64, filter store.RowFilter) (*reset.Plan, []reset.Move, int, error) {
+	plan, err := cluster.Store.Plan(ctx, cluster.Name, id)
+	for err == nil {
+		seen := plan.Revision
+		moves, total, movesErr := cluster.Store.PlanMoves(ctx, id, filter)
+		if movesErr != nil {
+			return nil, nil, 0, movesErr
+		}
+		if plan, err = cluster.Store.Plan(ctx, cluster.Name, id); err == nil && plan.Revision == seen {
+			return plan, moves, total, nil
+		}
+	}
+	return nil, nil, 0, err
+}
+
+// List lists the plans that the actor is an operator of, newest first.
+func (s Service) List(ctx context.Context, filter store.PlanFilter) ([]*reset.Plan, error) {
+	if err := s.caller.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	filter.Within = s.caller.Rights.Scope(access.Operator)
+	return s.cluster.Store.Plans(ctx, s.cluster.Name, filter)
+}
+
+// Export returns a plan's targets as CSV: for Kafka's tool, or for the owners of sources.
+func (s Service) Export(ctx context.Context, id int64, withGroup bool) (files.Download, error) {
+	_, moves, _, err := s.Moves(ctx, id, store.RowFilter{})
+	if err != nil {
+		return files.Download{}, err
+	}
+	targets, err := files.Targets(moves)
+	return files.Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error {
+		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return !s.GroupID().InKafka() }) {
+			return files.WriteSourceCSV(w, targets)
+		}
+		return files.WriteKafkaCSV(w, targets, withGroup)
+	}}, err
+}

@@ -1,0 +1,85 @@
+package plans
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tidemark/internal/human"
+	"tidemark/internal/usererr"
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+	"tidemark/store"
+)
+
+// How long a queued plan waits for its groups to stop.
+const (
+	DefaultWait = time.Hour
+	MaxWait     = 7 * 24 * time.Hour
+)
+
+// Submission is a user's go-ahead for a preview.
+type Submission struct {
+	Plan   int64
+	Seen   int                   // the revision that the user saw; 0 for whichever is the latest
+	Reason offsets.Maybe[string] // unknown keeps the plan's
+	Wait   time.Duration         // if above 0, a plan whose groups are running is queued for this long
+}
+
+// Submit applies or queues a previewed plan, or puts it up for approval. Submitting it again changes nothing.
+// A plan that is refused, goes stale or fails comes back without an error, and says so itself.
+func (s Service) Submit(ctx context.Context, submission Submission) (*reset.Plan, error) {
+	plan, moves, _, err := s.Moves(ctx, submission.Plan, store.RowFilter{})
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.State != reset.Previewed:
+		return plan, nil
+	case s.cluster.ReadOnly:
+		return nil, usererr.Forbidden.Errorf("Cluster %s is read-only, so no plan is applied to it.", s.cluster.Name)
+	case submission.Seen != 0 && submission.Seen != plan.Revision:
+		return nil, store.ErrPlanChanged
+	case time.Now().After(plan.ExpiresAt):
+		return nil, usererr.Conflict.Errorf("The preview is too old to apply. Preview it again.")
+	case plan.Summary.Chosen == 0:
+		return nil, usererr.Invalid.Errorf("No partition is chosen, so there is nothing to apply.")
+	case submission.Wait > MaxWait:
+		return nil, usererr.InField("wait", usererr.Invalid.Errorf("A plan can wait %s at most.", human.Duration(MaxWait)))
+	}
+	if err := setReason(plan, submission.Reason); err != nil {
+		return nil, err
+	}
+	plan.Actor, plan.Account, plan.Wait = s.caller.Actor.Name, s.caller.Actor.AccountID, submission.Wait
+	if s.cluster.SecondApprover {
+		return plan, s.askApproval(ctx, plan, moves)
+	}
+	return s.applyOrQueue(ctx, plan, moves, len(plan.Summary.Blockers) > 0)
+}
+
+// applyOrQueue applies a plan or, if it may wait and its groups may be running, queues it.
+func (s Service) applyOrQueue(ctx context.Context, plan *reset.Plan, moves []reset.Move, running bool) (_ *reset.Plan, err error) {
+	if plan.Wait > 0 && running && plan.Summary.CanWait() {
+		err = s.queue(ctx, plan, moves, plan.Wait)
+	} else {
+		err = s.applier.apply(ctx, plan, moves, s.cluster.Monitor.View().Changes)
+	}
+	if errors.Is(err, store.ErrPlanChanged) { // perhaps by a second click
+		latest, readErr := s.Get(ctx, plan.ID)
+		if readErr == nil && latest.State != reset.Previewed && latest.State != reset.Awaiting {
+			return latest, nil
+		}
+	} else if usererr.Conflict.Is(err) { // another plan holds one of the groups
+		plan.Detail = err.Error()
+		err = errors.Join(err, s.cluster.Store.Audit(ctx, planEntry(plan, "refused"), reset.Chosen(moves)))
+	}
+	return plan, err
+}
+
+func (s Service) queue(ctx context.Context, plan *reset.Plan, moves []reset.Move, wait time.Duration) error {
+	plan.State, plan.QueuedAt, plan.ExpiresAt = reset.Queued, time.Now(), time.Now().Add(wait)
+	plan.Detail = "Waits up to " + human.Duration(wait) + " for the consumers to stop."
+	reset.BeginWait(plan, moves)
+	change := audited(plan, "queued", moves)
+	change.Hold, _ = offsets.Names(change.EntryMoves)
+	return s.cluster.Store.SavePlan(ctx, plan, change)
+}

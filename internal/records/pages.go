@@ -1,0 +1,118 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"tidemark/internal/human"
+	"tidemark/internal/logs"
+	"tidemark/internal/usererr"
+	"tidemark/kafka"
+	"tidemark/offsets"
+	"tidemark/offsets/record"
+)
+
+var errDeletedMeanwhile = usererr.Conflict.Errorf("Retention deleted these records while they were being read. Try again.")
+
+// Page reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
+// that is the topic's first page or its last.
+func (s Service) Page(ctx context.Context, q Query, backward bool, limit int) (*record.Page, error) {
+	l, err := s.locate(ctx, &q)
+	if err != nil {
+		return nil, err
+	}
+	ranges := slices.Clone(l.ranges)
+	for i := range ranges {
+		if r := &ranges[i]; backward && q.Placed() {
+			r.Range = offsets.Range{Start: l.topic.Logs[r.ID].Watermarks.Value.Start, End: r.Start}
+		}
+	}
+	page := &record.Page{Topic: l.topic, Problems: l.problems}
+	page.Merged, err = logs.Merge(ctx, s.cluster.Kafka, logs.Browse{Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, errDeletedMeanwhile
+	} else if err != nil {
+		return nil, err
+	}
+	for _, r := range l.ranges {
+		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Watermarks.Value.Start
+		page.Later = page.Later || page.Next[r.ID] < r.End
+	}
+	s.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
+	page.MarkCommits(s.readersOf(l))
+	for id, offset := range q.Cursor { // a partition that is offline keeps its place
+		if _, read := page.From[id]; !read && !q.Partition.Known {
+			page.From[id], page.Next[id] = offset, offset
+		}
+	}
+	return page, nil
+}
+
+// readersOf lists the groups on a topic: first the one that was read with it, and then the others as the view has them.
+func (s Service) readersOf(l *located) []*offsets.Group {
+	groups := []*offsets.Group{l.group}
+	for _, g := range s.groups().View().Describe(l.topic).Readers {
+		if g.Name != l.group.Name {
+			groups = append(groups, &g.Group)
+		}
+	}
+	return groups
+}
+
+// Get reads the record at exactly one offset.
+func (s Service) Get(ctx context.Context, p offsets.Partition, offset int64) (*record.Entry, error) {
+	end := max(offset, offset+1) // which overflows for the highest offset
+	q := Query{Topic: p.Topic, Partition: offsets.Some(p.ID), Offset: offsets.Some(offset), EndOffset: offsets.Some(end), WithAborted: true}
+	page, err := s.Page(ctx, q, false, 1)
+	if err != nil {
+		return nil, err
+	}
+	if len(page.Entries) > 0 {
+		return &page.Entries[0], nil
+	}
+	cause := "That is a transaction marker, or compaction has removed it."
+	switch watermarks := page.Topic.Logs[p.ID].Watermarks.Value; {
+	case offset < watermarks.Start:
+		cause = "The log now starts at " + human.Number(watermarks.Start) + "."
+	case offset >= watermarks.End:
+		cause = "The log ends at " + human.Number(watermarks.End) + "."
+	}
+	return nil, usererr.InField("offset", usererr.NotFound.Errorf("%s has no record at offset %s. %s", p, human.Number(offset), cause))
+}
+
+// Download is Get for a download, which is audited.
+func (s Service) Download(ctx context.Context, p offsets.Partition, offset int64) (*record.Entry, error) {
+	record, err := s.Get(ctx, p, offset)
+	if err != nil {
+		return nil, err
+	}
+	return record, s.cluster.Store.Audit(ctx, s.caller.AuditEntry("records.downloaded", p.String(), "The record at offset "+human.Number(offset)+"."), nil)
+}
+
+// DownloadPage is Page for programs, which is audited.
+func (s Service) DownloadPage(ctx context.Context, q Query, backward bool, limit int) (*record.Page, error) {
+	page, err := s.Page(ctx, q, backward, limit)
+	if err != nil {
+		return nil, err
+	}
+	return page, s.cluster.Store.Audit(ctx, s.caller.AuditEntry("records.downloaded", q.subject(), "A page of "+human.Count(len(page.Entries), "record")+"."), nil)
+}
+
+// Batches describes the batches from the query's place on, or from the log start.
+func (s Service) Batches(ctx context.Context, q Query, limit int) (*record.BatchPage, error) {
+	if !q.Partition.Known {
+		return nil, usererr.InField("partition", usererr.Invalid.Errorf("Batches are shown for one partition at a time."))
+	}
+	l, err := s.locate(ctx, &q)
+	if err != nil {
+		return nil, err
+	}
+	r := l.ranges[0]
+	page := &record.BatchPage{Log: l.topic.Logs[r.ID].Watermarks.Value, From: r.Start}
+	page.Batches, page.Next, err = logs.ReadBatches(ctx, s.cluster.Kafka, r, limit)
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, errDeletedMeanwhile
+	}
+	return page, err
+}

@@ -1,0 +1,191 @@
+package records
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"tidemark/internal/human"
+	"tidemark/internal/logs"
+	"tidemark/internal/pace"
+	"tidemark/internal/usererr"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/record"
+)
+
+const (
+	maxSearches = 4  // that read at once, on one cluster in one process
+	maxFollows  = 32 // which take turns with the searches whenever they have something to read
+	followEvery = 500 * time.Millisecond
+	reportEvery = 250 * time.Millisecond
+)
+
+// Slots limits how many searches run at once on one cluster.
+type Slots struct{ searches, follows chan struct{} }
+
+// NewSlots returns slots that are all free.
+func NewSlots() *Slots {
+	return &Slots{make(chan struct{}, maxSearches), make(chan struct{}, maxFollows)}
+}
+
+// SearchQuery asks for the records of part of a topic that match a pattern.
+type SearchQuery struct {
+	Query
+	logs.Pattern
+	Limit    int  // of matches; 0 for all
+	Follow   bool // go on with new records, for ever
+	Download bool // the matches go into a file
+}
+
+// Search is a search that has been checked and given a slot. Run must be called.
+type Search struct {
+	Topic *offsets.Topic
+
+	service  Service
+	query    SearchQuery
+	scan     logs.Scan
+	ranges   []logs.PartitionRange
+	slot     chan struct{}
+	progress record.Progress
+}
+
+// Search prepares a search, from the query's place or else from the start.
+func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
+	match, err := q.Compile()
+	if err != nil {
+		return nil, err
+	}
+	if q.Follow && (q.EndOffset.Known || !q.Until.IsZero()) {
+		return nil, usererr.InField("follow", usererr.Invalid.Errorf("A range that has an end cannot be followed."))
+	}
+	l, err := s.locate(ctx, &q.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(l.problems) > 0 {
+		return nil, usererr.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)))
+	}
+	search := &Search{
+		Topic: l.topic, service: s, query: q, ranges: l.ranges, slot: s.slots.searches, progress: record.Progress{Cursor: record.Cursor{}},
+		scan: logs.Scan{Client: s.cluster.Kafka, Decoder: s.decoderFor(&q.Query), Match: match, WithAborted: q.WithAborted},
+	}
+	if q.Follow {
+		search.slot = s.slots.follows
+	}
+	select {
+	case search.slot <- struct{}{}:
+	case <-time.After(time.Second): // for one that has just been cancelled
+		return nil, usererr.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(search.slot))
+	}
+	if err := s.cluster.Store.Audit(ctx, search.entry(), nil); err != nil {
+		<-search.slot
+		return nil, err
+	}
+	return search, nil
+}
+
+func (search *Search) entry() *audit.Entry {
+	q, size := &search.query, int64(0)
+	for _, r := range search.ranges {
+		size += r.End - r.Start
+	}
+	entry := search.service.caller.AuditEntry("records.searched", q.subject(), "All of "+human.Count(size, "offset")+".")
+	if q.Text != "" {
+		entry.Detail = fmt.Sprintf("For the %s %q, in %search.", cmp.Or(q.Mode, "text"), q.Text, human.Count(size, "offset"))
+	}
+	if q.Follow {
+		entry.Detail += " It follows new records."
+	}
+	if q.Download {
+		entry.Action = "records.downloaded"
+	}
+	return entry
+}
+
+// Run hands over the matches as they are found, each partition's in order, and the progress a few times a second.
+// It ends when report fails or ctx ends.
+func (search *Search) Run(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
+	defer func() { <-search.slot }()
+	for {
+		if err := search.scanRanges(ctx, report); err != nil {
+			return err
+		}
+		search.progress.Ended = search.full() || !search.query.Follow
+		if err := report(nil, &search.progress); err != nil || search.progress.Ended {
+			return err
+		}
+		if err := search.awaitMore(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (search *Search) full() bool {
+	return search.query.Limit > 0 && search.progress.Matches == search.query.Limit
+}
+
+// scanRanges scans the present ranges.
+func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
+	p, reported := &search.progress, time.Now()
+	for _, r := range search.ranges {
+		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start
+	}
+	if search.query.Follow && !p.Done() {
+		select {
+		case search.service.slots.searches <- struct{}{}:
+			defer func() { <-search.service.slots.searches }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	for step, err := range search.scan.Run(ctx, search.ranges) {
+		if err != nil {
+			return err
+		}
+		if room := search.query.Limit - p.Matches; search.query.Limit > 0 && len(step.Matches) > room {
+			step.Matches, step.Next = step.Matches[:room], step.Matches[room].Offset
+		}
+		p.Scanned, p.Cursor[step.Partition] = p.Scanned+step.Next-p.Cursor[step.Partition], step.Next
+		p.Matches, p.Undecoded, p.Deleted = p.Matches+len(step.Matches), p.Undecoded+step.Undecoded, p.Deleted+step.Deleted
+		if len(step.Matches) > 0 || time.Since(reported) > reportEvery {
+			if err := report(step.Matches, p); err != nil || search.full() {
+				return err
+			}
+			reported = time.Now()
+		}
+	}
+	return nil
+}
+
+// awaitMore finds what has been written since the last scan. It rides out a Kafka that is out of reach.
+func (search *Search) awaitMore(ctx context.Context) error {
+	if search.ranges = nil; !pace.Sleep(ctx, followEvery) {
+		return ctx.Err()
+	}
+	q := search.query.Query
+	q.Cursor, q.Group = maps.Clone(search.progress.Cursor), ""
+	cluster := search.service.cluster
+	grants, err := cluster.Store.GrantsOf(ctx, search.service.caller.Actor.AccountID) // following may outlast them
+	var l *located
+	if err == nil {
+		l, err = New(cluster, access.Actor{Grants: grants}.On(cluster.Name), search.service.slots).locate(ctx, &q)
+	}
+	switch {
+	case usererr.Unavailable.Is(err):
+		return nil
+	case err != nil:
+		return err
+	case l.topic.ID != search.Topic.ID:
+		return usererr.Conflict.Errorf("Topic %s was re-created.", q.Topic)
+	}
+	for _, r := range l.ranges {
+		if r.Start >= q.Cursor[r.ID] { // a new leader's end may trail the old one's for a moment
+			search.ranges, search.progress.Deleted = append(search.ranges, r), search.progress.Deleted+r.Start-q.Cursor[r.ID]
+		}
+	}
+	return nil
+}

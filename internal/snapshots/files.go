@@ -1,0 +1,63 @@
+package snapshots
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"tidemark/internal/human"
+	"tidemark/offsets/access"
+	"tidemark/offsets/files"
+	"tidemark/offsets/reset"
+	"tidemark/offsets/snapshot"
+)
+
+// Upload is an offset file from a user.
+type Upload struct {
+	Content   io.Reader
+	FileName  string
+	Group     string // that its rows belong to, if they name none
+	OnlyGroup bool   // the rows of other groups are left out
+}
+
+// ReadFile reads an offset file for an operator. Rows that name no group belong to the one that is given.
+func (s Service) ReadFile(content io.Reader, group string) (*files.File, error) {
+	if err := s.caller.Need(access.Operator); err != nil {
+		return nil, err
+	}
+	file, err := files.Read(content, group)
+	if err == nil && file.Doubt != nil && s.groups().View().Topics[file.Offsets[0].Topic] == nil {
+		return nil, file.Doubt
+	}
+	return file, err
+}
+
+// Import saves an offset file as a snapshot. With an empty name, the file gives one.
+func (s Service) Import(ctx context.Context, upload Upload, name string) (*snapshot.Snapshot, error) {
+	file, err := s.ReadFile(upload.Content, upload.Group)
+	if err != nil {
+		return nil, err
+	}
+	if upload.OnlyGroup && upload.Group != "" {
+		all := len(file.Offsets)
+		if file.Set, err = (reset.Scope{Groups: []string{upload.Group}}).Narrow(file.Set, ""); err != nil {
+			return nil, err
+		}
+		if rest := all - len(file.Offsets); rest > 0 {
+			file.Note = strings.TrimSpace(fmt.Sprintf("Left out: %s of other groups. %s", human.Count(rest, "offset"), file.Note))
+		}
+	}
+	snapshot := &snapshot.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
+	return snapshot, s.save(ctx, "imported", snapshot, file.Set, nil)
+}
+
+// Export returns a snapshot as "json", or as "csv" for Kafka's tool, where each row names its group.
+func (s Service) Export(ctx context.Context, id int64, format string) (files.Download, error) {
+	snapshot, set, err := s.Load(ctx, id)
+	if format == "csv" {
+		return files.Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.InKafka().Offsets, true) }}, err
+	}
+	return files.Download{fmt.Sprintf("snapshot-%d.json", id), func(w io.Writer) error { return files.WriteJSON(w, snapshot, set) }}, err
+}

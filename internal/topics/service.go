@@ -1,0 +1,19 @@
+// Package topics describes topics and, on a sandbox, changes them.
+package topics
+
+import (
+	"tidemark/internal/backend"
+	"tidemark/internal/groups"
+	"tidemark/offsets/access"
+)
+
+// Service offers the operations on topics of one cluster to one caller. Each checks the caller's rights.
+type Service struct {
+	cluster *backend.Cluster
+	caller  *access.Caller
+}
+
+// New returns the service for a caller.
+func New(cluster *backend.Cluster, caller *access.Caller) Service { return Service{cluster, caller} }
+
+func (s Service) groups() groups.Service { return groups.New(s.cluster, s.caller) }
