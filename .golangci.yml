@@ -139,6 +139,9 @@ linters:
             - { pkg: tidemark/internal/cluster }
   exclusions:
     rules:
+      # A struct tag cannot be broken, and nor can a line of another tool's output.
+      - { linters: [lll], source: '`(json|env|help|group):".*"`$' }
+      - { linters: [lll], path: offsets/files/files_test\.go, source: "^(GROUP|my app) " }
       # Tests import their helpers with a dot.
       - { path: _test\.go, text: "dot.imports" }
 formatters:

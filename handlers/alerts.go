@@ -94,5 +94,6 @@ func (s *server) changeDestinations(c echo.Context) error {
 	if id := number(c.FormValue("delete")); id != 0 {
 		return afterAlerting(c, servicesOf(c).Alerts().DeleteDestination(ctx, id), "./alerts")
 	}
-	return afterAlerting(c, servicesOf(c).Alerts().AddDestination(ctx, &alert.Destination{Name: c.FormValue("name"), URL: c.FormValue("url"), Slack: c.FormValue("format") == "slack"}), "./alerts")
+	to := &alert.Destination{Name: c.FormValue("name"), URL: c.FormValue("url"), Slack: c.FormValue("format") == "slack"}
+	return afterAlerting(c, servicesOf(c).Alerts().AddDestination(ctx, to), "./alerts")
 }

@@ -19,7 +19,8 @@ import (
 
 func (s *server) routeAPI(e *echo.Echo, bearer echo.MiddlewareFunc) {
 	config := huma.DefaultConfig("Tidemark", "1")
-	config.Info.Description = "See where Kafka consumer groups stand, and move them safely. Every operation also takes the query parameter `cluster`."
+	config.Info.Description = "See where Kafka consumer groups stand, and move them safely. " +
+		"Every operation also takes the query parameter `cluster`."
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // huma's docs page loads scripts from another host
 	config.Transformers = append(config.Transformers, toAPIError)
 	config.RejectUnknownQueryParameters = true

@@ -67,7 +67,9 @@ func (s *server) apiSilence(ctx context.Context, svc *cluster.Services, in *stru
 	return &struct{}{}, svc.Alerts().Silence(ctx, in.ID, in.Body.Group, length)
 }
 
-func (s *server) apiAddDestination(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewDestination }) (*reply[api.Destination], error) {
+func (s *server) apiAddDestination(
+	ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewDestination },
+) (*reply[api.Destination], error) {
 	to := alert.Destination{Name: in.Body.Name, URL: in.Body.URL, Slack: in.Body.Slack}
 	err := svc.Alerts().AddDestination(ctx, &to)
 	return &reply[api.Destination]{wireDestination(to)}, err

@@ -54,7 +54,10 @@ func wireHistory(q history.ChartQuery, chart groups.Chart) api.History {
 	return api.History{
 		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
 		Points: each(chart.Plots, func(p history.ChartPoint) api.Point {
-			return api.Point{Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age), Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer()}
+			return api.Point{
+				Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age),
+				Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer(),
+			}
 		}),
 		Marks: each(chart.Marks, func(e *audit.Entry) api.Mark {
 			return api.Mark{Entry: e.ID, Time: e.Time.UTC(), Action: e.Action, Subject: e.Subject}

@@ -57,7 +57,9 @@ func planReply(ctx context.Context, svc *cluster.Services, w PlanWindow) func(*r
 		if w.FirstRecords {
 			for i, first := range svc.Records().FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
 				if first.Exists {
-					answer.Moves[i].FirstRecord = &api.FirstRecord{Offset: first.Offset, Stamp: api.StampOf(first.Time), Preview: first.Value.Text}
+					answer.Moves[i].FirstRecord = &api.FirstRecord{
+						Offset: first.Offset, Stamp: api.StampOf(first.Time), Preview: first.Value.Text,
+					}
 				}
 			}
 		}
@@ -145,7 +147,8 @@ func (s *server) apiSubmit(ctx context.Context, svc *cluster.Services, in *struc
 	body := cmp.Or(in.Body, &api.Submission{})
 	submission := plans.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
 	if body.WhenStopped {
-		if submission.Wait = plans.DefaultWait; body.Expires != "" {
+		submission.Wait = plans.DefaultWait
+		if body.Expires != "" {
 			if submission.Wait, err = parse.Duration(body.Expires); err != nil {
 				return nil, usererr.InField("expires", err)
 			}
@@ -160,7 +163,9 @@ func (s *server) apiApprove(ctx context.Context, svc *cluster.Services, in *stru
 	Body *api.Approval
 }) (*reply[api.Plan], error) {
 	body := cmp.Or(in.Body, &api.Approval{})
-	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Approve(ctx, plans.Approval{Plan: in.ID, Override: body.Override, Reason: body.Reason}))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Approve(ctx, plans.Approval{
+		Plan: in.ID, Override: body.Override, Reason: body.Reason,
+	}))
 }
 
 func (s *server) apiCancel(ctx context.Context, svc *cluster.Services, in *struct {

@@ -104,7 +104,8 @@ func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struc
 		return nil, err
 	}
 	search, err := svc.Records().Search(ctx, records.SearchQuery{
-		Query: q, Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+		Query:   q,
+		Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
 	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
 }
@@ -124,7 +125,8 @@ func (s *server) streamLines(c echo.Context, search *records.Search) {
 			}
 		}
 		err := lines.Encode(api.SearchLine{Progress: &api.Progress{
-			Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded, Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended,
+			Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded,
+			Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended,
 		}})
 		return cmp.Or(err, out.Flush())
 	})
@@ -164,9 +166,9 @@ func (s *server) apiProduce(ctx context.Context, svc *cluster.Services, in *stru
 		return append([]byte{}, *text...)
 	}
 	r := in.Body
-	record := record.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) record.Header {
+	rec := record.Record{Key: bytesOf(r.Key), Value: bytesOf(r.Value), Headers: each(r.Headers, func(h api.NewHeader) record.Header {
 		return record.Header{Key: bytesOf(&h.Key), Value: bytesOf(&h.Value)}
 	})}
-	offset, err := svc.Topics().Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, record, r.Acks)
+	offset, err := svc.Topics().Produce(ctx, offsets.Partition{Topic: r.Topic, ID: r.Partition}, rec, r.Acks)
 	return &reply[api.Produced]{api.Produced{Partition: r.Partition, Offset: offset.Pointer()}}, err
 }

@@ -20,11 +20,11 @@ func wireSnapshot(s *snapshot.Snapshot) api.Snapshot {
 	}
 }
 
-func snapshotReply(snapshot *snapshot.Snapshot, err error) (*reply[api.Snapshot], error) {
+func snapshotReply(snap *snapshot.Snapshot, err error) (*reply[api.Snapshot], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[api.Snapshot]{wireSnapshot(snapshot)}, nil
+	return &reply[api.Snapshot]{wireSnapshot(snap)}, nil
 }
 
 func (s *server) apiSnapshots(ctx context.Context, svc *cluster.Services, in *struct {
@@ -36,7 +36,9 @@ func (s *server) apiSnapshots(ctx context.Context, svc *cluster.Services, in *st
 	return listOf(snapshots, in.Newest, snapshotID, wireSnapshot), err
 }
 
-func (s *server) apiTakeSnapshot(ctx context.Context, svc *cluster.Services, in *struct{ Body api.SnapshotRequest }) (*reply[api.Snapshot], error) {
+func (s *server) apiTakeSnapshot(
+	ctx context.Context, svc *cluster.Services, in *struct{ Body api.SnapshotRequest },
+) (*reply[api.Snapshot], error) {
 	at, err := utcTime("at", in.Body.At)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,9 @@ func (s *server) apiRevoke(ctx context.Context, svc *cluster.Services, in *ByID)
 }
 
 func wireAccount(a *access.Account) api.Account {
-	return api.Account{ID: a.ID, Name: a.Name, Grants: append(access.Grants{}, a.Grants...), Disabled: a.Disabled, SingleSignOn: a.Subject != ""}
+	return api.Account{
+		ID: a.ID, Name: a.Name, Grants: append(access.Grants{}, a.Grants...), Disabled: a.Disabled, SingleSignOn: a.Subject != "",
+	}
 }
 
 // accountReply answers with an account, and with the link that has a secret, if one was made.

@@ -12,9 +12,11 @@ import (
 
 func wireTopic(t *overview.Topic) api.Topic {
 	topic := api.Topic{
-		Name: t.Name, ID: t.ID, Internal: t.Internal, PartitionCount: len(t.Logs), Replicas: t.Replicas(), Offsets: t.Size().Pointer(), WriteRate: t.Rate.Pointer(),
-		Cleanup: nonZero(t.Settings.Cleanup), RetentionSeconds: seconds(t.Settings.Retention), RetentionBytes: t.Settings.RetentionBytes.Pointer(),
-		Groups: each(t.Readers, func(g *overview.Group) string { return g.Name }), Problem: human.Error(t.Err),
+		Name: t.Name, ID: t.ID, Internal: t.Internal, PartitionCount: len(t.Logs), Replicas: t.Replicas(),
+		Offsets: t.Size().Pointer(), WriteRate: t.Rate.Pointer(),
+		Cleanup: nonZero(t.Settings.Cleanup), RetentionSeconds: seconds(t.Settings.Retention),
+		RetentionBytes: t.Settings.RetentionBytes.Pointer(),
+		Groups:         each(t.Readers, func(g *overview.Group) string { return g.Name }), Problem: human.Error(t.Err),
 	}
 	topic.Offline, topic.Shrunk = t.CountUnhealthy()
 	return topic
@@ -46,7 +48,8 @@ func (s *server) apiTopic(ctx context.Context, svc *cluster.Services, in *ByName
 	topic := wireTopic(t)
 	for i, p := range t.Placements {
 		topic.Partitions = append(topic.Partitions, api.TopicPartition{
-			Partition: int32(i), Leader: p.Leader.Pointer(), Replicas: p.Replicas, InSync: append([]int32{}, p.ISR...), Offline: append([]int32{}, p.Offline...),
+			Partition: int32(i), Leader: p.Leader.Pointer(), Replicas: p.Replicas,
+			InSync: append([]int32{}, p.ISR...), Offline: append([]int32{}, p.Offline...),
 			LogStart: t.Logs[i].Start().Pointer(), LogEnd: t.Logs[i].End().Pointer(), WriteRate: t.Rates[i].Pointer(),
 		})
 	}

@@ -19,7 +19,9 @@ func sendFile(c echo.Context, download files.Download, err error) error {
 	if err != nil {
 		return err
 	}
-	types := map[string]string{".csv": "text/csv; charset=utf-8", ".json": echo.MIMEApplicationJSON, ".jsonl": jsonLines, ".bin": echo.MIMEOctetStream}
+	types := map[string]string{
+		".csv": "text/csv; charset=utf-8", ".json": echo.MIMEApplicationJSON, ".jsonl": jsonLines, ".bin": echo.MIMEOctetStream,
+	}
 	c.Response().Header().Set(echo.HeaderContentType, types[path.Ext(download.Name)])
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+download.Name+`"`)
 	if err := download.Write(c.Response()); err != nil {
@@ -69,9 +71,9 @@ func (s *server) importSnapshot(c echo.Context) error {
 	}
 	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
 	upload := snapshots.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
-	snapshot, err := servicesOf(c).Snapshots().Import(r.Context(), upload, c.FormValue("name"))
+	snap, err := servicesOf(c).Snapshots().Import(r.Context(), upload, c.FormValue("name"))
 	if err != nil {
 		return renderFormError(c, err, web.ImportPage)
 	}
-	return redirect(c, web.SnapshotLink(snapshot.ID))
+	return redirect(c, web.SnapshotLink(snap.ID))
 }

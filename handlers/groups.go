@@ -16,15 +16,20 @@ import (
 )
 
 func groupFilterOf(c echo.Context) overview.Filter {
-	return overview.Filter{Search: c.QueryParam("q"), Show: c.QueryParam("show"), Order: overview.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != ""}
+	return overview.Filter{
+		Search: c.QueryParam("q"), Show: c.QueryParam("show"),
+		Order: overview.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != "",
+	}
 }
 
 func (s *server) groups(c echo.Context) error {
 	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), servicesOf(c).Groups().View()
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
 	list := web.GroupList{View: view, Filter: filter, Paging: paging, Cache: s.rows}
-	if list.Rows, list.Paging.Total = view.List(filter); len(list.Rows) == 0 && filter.Search != "" {
-		list.Gone, _, _ = servicesOf(c).Groups().ListGone(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5}) // the list does without
+	list.Rows, list.Paging.Total = view.List(filter)
+	if len(list.Rows) == 0 && filter.Search != "" {
+		// the list does without
+		list.Gone, _, _ = servicesOf(c).Groups().ListGone(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5})
 	}
 	return render(c, web.GroupsPage(list))
 }
@@ -41,7 +46,10 @@ func (s *server) group(c echo.Context) error {
 	if offsets.CheckGroupName(name) != nil { // a name that PostgreSQL cannot hold has no plans and no history
 		return render(c, web.GroupPage(detail))
 	}
-	if detail.Plans, err = servicesOf(c).Plans().List(ctx, store.PlanFilter{Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5}}); err != nil && !usererr.Forbidden.Is(err) {
+	detail.Plans, err = servicesOf(c).Plans().List(ctx, store.PlanFilter{
+		Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5},
+	})
+	if err != nil && !usererr.Forbidden.Is(err) {
 		return err
 	}
 	if detail.Events, err = s.latestEvents(c, name); err != nil {
@@ -51,7 +59,9 @@ func (s *server) group(c echo.Context) error {
 }
 
 func (s *server) latestEvents(c echo.Context, group string) ([]*audit.Entry, error) {
-	return servicesOf(c).AuditLog().List(c.Request().Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5}})
+	return servicesOf(c).AuditLog().List(c.Request().Context(), store.AuditFilter{
+		Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5},
+	})
 }
 
 // positionRows picks the page of a group's positions that the URL asks for.

@@ -27,7 +27,10 @@ func (s *server) chart(c echo.Context) error {
 // sendChart answers the script that draws a group's chart.
 func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (groups.Chart, error)) error {
 	topic, partition, _ := strings.Cut(c.QueryParam("of"), "/")
-	q, err := ChartFilter{Name: c.QueryParam("name"), Topic: topic, Partition: partition, Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to")}.query()
+	q, err := ChartFilter{
+		Name: c.QueryParam("name"), Topic: topic, Partition: partition,
+		Range: c.QueryParam("range"), From: c.QueryParam("from"), To: c.QueryParam("to"),
+	}.query()
 	var chart groups.Chart
 	if err == nil {
 		chart, err = draw(c.Request().Context(), &q)
@@ -41,7 +44,8 @@ func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (
 
 func (s *server) groupAtDetail(c echo.Context) (d web.MomentDetail, err error) {
 	d.Name = c.QueryParam("name")
-	if d.Asked, err = timeField(c, "time"); err != nil || d.Asked.IsZero() {
+	d.Asked, err = timeField(c, "time")
+	if err != nil || d.Asked.IsZero() {
 		return d, err
 	}
 	if d.Then, err = servicesOf(c).Groups().At(c.Request().Context(), d.Name, d.Asked); err == nil {
@@ -74,17 +78,18 @@ func (s *server) actOnGroupAt(c echo.Context) error {
 	case c.FormValue("do") != "snapshot":
 		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf{Time: at}, Scope: reset.Scope{Groups: groups}})
 	}
-	snapshot, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{Groups: groups, At: at})
+	snap, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{Groups: groups, At: at})
 	if err != nil {
 		return err
 	}
-	return redirect(c, web.SnapshotLink(snapshot.ID))
+	return redirect(c, web.SnapshotLink(snap.ID))
 }
 
 func (s *server) goneGroups(c echo.Context) error {
 	filter, paging := sliceOf(c)
 	groups, total, err := servicesOf(c).Groups().ListGone(c.Request().Context(), filter)
-	if paging.Total = total; err != nil {
+	paging.Total = total
+	if err != nil {
 		return err
 	}
 	return render(c, web.GoneGroupsPage(groups, paging))

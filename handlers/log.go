@@ -34,7 +34,8 @@ func searchQueryOf(c echo.Context) (q records.SearchQuery, err error) {
 	}
 	q.Pattern = logs.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
 	q.Query, err = LogFilter{
-		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"), Offset: get("offset"), Time: get("time"), Group: get("group"),
+		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"),
+		Offset: get("offset"), Time: get("time"), Group: get("group"),
 		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "",
 	}.query(zone)
 	return q, err
@@ -78,7 +79,8 @@ func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 	results := func(yield func(web.Finding) bool) {
 		wanted := true
 		err := search.Run(out.ctx, func(matches []record.Entry, p *record.Progress) error {
-			if wanted = yield(web.Finding{Matches: matches, Progress: p}); !wanted {
+			wanted = yield(web.Finding{Matches: matches, Progress: p})
+			if !wanted {
 				return io.ErrClosedPipe
 			}
 			return nil
@@ -88,7 +90,8 @@ func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 			yield(web.Finding{Problem: cause.Message})
 		}
 	}
-	_ = web.SearchPage(web.Form{Values: c.QueryParams()}, results).Render(web.WithFrame(c.Request().Context(), frameOf(c)), deadlineWriter{c.Response()}) // fails only if the browser has gone
+	page := web.SearchPage(web.Form{Values: c.QueryParams()}, results)
+	_ = page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), deadlineWriter{c.Response()}) // fails only if the browser has gone
 	return nil
 }
 
@@ -122,27 +125,31 @@ func (s *server) downloadMatches(c echo.Context) error {
 func recordAddress(c echo.Context) (offsets.Partition, int64, error) {
 	partition, partitionErr := partitionField(c.QueryParam("partition"))
 	offset, err := offsetField(c.QueryParams(), "offset")
-	if err = cmp.Or(partitionErr, err); err == nil && (!partition.Known || !offset.Known) {
+	err = cmp.Or(partitionErr, err)
+	if err == nil && (!partition.Known || !offset.Known) {
 		err = usererr.Invalid.Errorf("Give the record's partition and offset.")
 	}
 	return offsets.Partition{Topic: c.QueryParam("topic"), ID: partition.Value}, offset.Value, err
 }
 
-func withRecord(c echo.Context, read func(context.Context, offsets.Partition, int64) (*record.Entry, error), use func(offsets.Partition, *record.Entry) error) error {
+func withRecord(
+	c echo.Context, read func(context.Context, offsets.Partition, int64) (*record.Entry, error),
+	use func(offsets.Partition, *record.Entry) error,
+) error {
 	p, offset, err := recordAddress(c)
 	if err != nil {
 		return err
 	}
-	record, err := read(c.Request().Context(), p, offset)
+	rec, err := read(c.Request().Context(), p, offset)
 	if err != nil {
 		return err
 	}
-	return use(p, record)
+	return use(p, rec)
 }
 
 func (s *server) record(c echo.Context) error {
-	return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, record *record.Entry) error {
-		return render(c, web.RecordPage(p, record, web.Form{Values: c.QueryParams()}))
+	return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
+		return render(c, web.RecordPage(p, rec, web.Form{Values: c.QueryParams()}))
 	})
 }
 
@@ -158,8 +165,8 @@ func (s *server) moveToRecord(c echo.Context) error {
 		request.Strategy = reset.SkipRecord{Offset: offset}
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
-		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, record *record.Entry) error {
-			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, record, form) })
+		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
+			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, rec, form) })
 		})
 	}
 	return nil
@@ -167,14 +174,15 @@ func (s *server) moveToRecord(c echo.Context) error {
 
 // download sends the raw bytes of a record's value, its key, or the header with a given index.
 func (s *server) download(c echo.Context) error {
-	return withRecord(c, servicesOf(c).Records().Download, func(p offsets.Partition, record *record.Entry) error {
-		part, content := "value", record.Value
-		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(record.Headers) {
-			part, content = "header", record.Headers[i].Value
+	return withRecord(c, servicesOf(c).Records().Download, func(p offsets.Partition, rec *record.Entry) error {
+		part, content := "value", rec.Value
+		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(rec.Headers) {
+			part, content = "header", rec.Headers[i].Value
 		} else if c.QueryParam("part") == "key" {
-			part, content = "key", record.Key
+			part, content = "key", rec.Key
 		}
-		return sendFile(c, files.Download{Name: fmt.Sprintf("%s-%d-%d-%s.bin", p.Topic, p.ID, record.Offset, part), Write: func(w io.Writer) error {
+		name := fmt.Sprintf("%s-%d-%d-%s.bin", p.Topic, p.ID, rec.Offset, part)
+		return sendFile(c, files.Download{Name: name, Write: func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err
 		}}, nil)

@@ -20,7 +20,9 @@ func (s *server) beginOIDC(c echo.Context) error {
 		return err
 	}
 	back := "/" + strings.TrimPrefix(frameOf(c).Root, s.root()) + strings.TrimLeft(c.QueryParam("back"), "./")
-	setCookie(c, flowCookie, url.Values{"state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier}, "back": {back}}.Encode(), 10*time.Minute)
+	setCookie(c, flowCookie, url.Values{
+		"state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier}, "back": {back},
+	}.Encode(), 10*time.Minute)
 	return c.Redirect(http.StatusSeeOther, to)
 }
 

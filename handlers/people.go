@@ -25,7 +25,9 @@ func grantsOf(c echo.Context) (access.Grants, error) {
 	for i := 0; form.Has(web.GrantField("role", i)); i++ {
 		patterns := func(name string) access.Patterns { return access.ParsePatterns(form.Get(web.GrantField(name, i))) }
 		if role := form.Get(web.GrantField("role", i)); role != "" {
-			grants = append(grants, access.Grant{Role: access.Role(role), Clusters: patterns("clusters"), Groups: patterns("groups"), Topics: patterns("topics")})
+			grants = append(grants, access.Grant{
+				Role: access.Role(role), Clusters: patterns("clusters"), Groups: patterns("groups"), Topics: patterns("topics"),
+			})
 		}
 	}
 	return grants, err

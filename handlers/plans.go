@@ -72,7 +72,9 @@ func (s *server) actOnPlan(c echo.Context) error {
 	case "finish":
 		plan, err = servicesOf(c).Plans().Preview(ctx, &reset.Request{Strategy: reset.Finish{Plan: seen.ID}, Reason: seen.Reason})
 	case "approve", "override":
-		plan, err = servicesOf(c).Plans().Approve(ctx, plans.Approval{Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason")})
+		plan, err = servicesOf(c).Plans().Approve(ctx, plans.Approval{
+			Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason"),
+		})
 	case "again":
 		plan, err = servicesOf(c).Plans().Revise(ctx, plans.Revision{Plan: seen.ID, Remark: remarkOf(form, seen.Plan)})
 	default:

@@ -55,7 +55,9 @@ func reasonOf(form url.Values) offsets.Maybe[string] {
 
 func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 	if seen.HiddenRows() > 0 {
-		return usererr.Invalid.Errorf("The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.")
+		return usererr.Invalid.Errorf(
+			"The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.",
+		)
 	}
 	submission := plans.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
 	if form.Get("do") == "queue" {
@@ -71,8 +73,9 @@ func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []reset.Edit) (saved bool, err error) {
 	ctx, do, reason := c.Request().Context(), form.Get("do"), reasonOf(form)
 	lookingAround := do == "download" || changesQuery(c, form)
+	sameReason := !reason.Known || reason.Value == seen.Reason
 	switch {
-	case lookingAround && len(edits) == 0 && (!reason.Known || reason.Value == seen.Reason):
+	case lookingAround && len(edits) == 0 && sameReason:
 		return false, nil
 	case lookingAround && len(edits) == 0:
 		return true, servicesOf(c).Plans().SetReason(ctx, seen.ID, seen.Revision, reason.Value)

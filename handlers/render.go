@@ -76,10 +76,15 @@ func goBack(c echo.Context) error { return goBackTo(c, c.QueryParam("back")) }
 
 func goBackTo(c echo.Context, page string) error {
 	back, err := url.ParseRequestURI(strings.TrimPrefix(page, "."))
-	if err != nil || back.Scheme != "" || strings.Contains(back.Path, "//") || strings.Contains(back.Path, `\`) || strings.Contains(back.Path, "/.") {
+	if err != nil || mayLeaveSite(back) {
 		return redirect(c, "./")
 	}
 	return redirect(c, "."+back.RequestURI())
+}
+
+// mayLeaveSite reports whether a browser could take a link to lead to another host, or above our path prefix.
+func mayLeaveSite(link *url.URL) bool {
+	return link.Scheme != "" || strings.Contains(link.Path, "//") || strings.Contains(link.Path, `\`) || strings.Contains(link.Path, "/.")
 }
 
 func statusOf(kind usererr.Kind) int {

@@ -34,24 +34,24 @@ func (s *server) newSnapshotForm(c echo.Context) error {
 
 func (s *server) takeSnapshot(c echo.Context) error {
 	groups := c.QueryParams()["group"]
-	snapshot, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{
+	snap, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{
 		Name: c.FormValue("name"), Groups: groups, AllGroups: len(groups) == 0, Incomplete: c.FormValue("incomplete") != "",
 	})
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.NewSnapshotPage(groups, form) })
 	}
-	return redirect(c, web.SnapshotLink(snapshot.ID))
+	return redirect(c, web.SnapshotLink(snap.ID))
 }
 
 // withSnapshot loads the snapshot that the URL names, with the page of its commits that the URL asks for.
 func (s *server) withSnapshot(c echo.Context, use func(web.SnapshotDetail) error) error {
 	filter, paging := sliceOf(c)
-	snapshot, saved, total, err := servicesOf(c).Snapshots().Offsets(c.Request().Context(), idOf(c), filter)
+	snap, saved, total, err := servicesOf(c).Snapshots().Offsets(c.Request().Context(), idOf(c), filter)
 	if err != nil {
 		return err
 	}
 	paging.Total = total
-	return use(web.SnapshotDetail{Snapshot: snapshot, Offsets: saved, Paging: paging})
+	return use(web.SnapshotDetail{Snapshot: snap, Offsets: saved, Paging: paging})
 }
 
 func (s *server) snapshot(c echo.Context) error {
@@ -128,7 +128,9 @@ func (s *server) compareSnapshot(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if right := comparison.Right; right != nil && !slices.ContainsFunc(others, func(o *snapshot.Snapshot) bool { return o.ID == right.ID }) {
+	right := comparison.Right
+	isRight := func(other *snapshot.Snapshot) bool { return other.ID == right.ID }
+	if right != nil && !slices.ContainsFunc(others, isRight) {
 		others = append(others, right)
 	}
 	paging := pagingOf(c, rowsSize)
@@ -138,8 +140,8 @@ func (s *server) compareSnapshot(c echo.Context) error {
 
 func (s *server) restorePage(c echo.Context) (func(web.Form) templ.Component, error) {
 	search := strings.TrimSpace(frameOf(c).URL.Query().Get("q"))
-	snapshot, groups, topics, err := servicesOf(c).Snapshots().Names(c.Request().Context(), idOf(c), search)
-	return func(form web.Form) templ.Component { return web.RestorePage(snapshot, groups, topics, form) }, err
+	snap, groups, topics, err := servicesOf(c).Snapshots().Names(c.Request().Context(), idOf(c), search)
+	return func(form web.Form) templ.Component { return web.RestorePage(snap, groups, topics, form) }, err
 }
 
 func (s *server) restoreForm(c echo.Context) error {

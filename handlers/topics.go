@@ -27,7 +27,9 @@ func (s *server) topicSuggestions(c echo.Context) []string {
 func (s *server) topics(c echo.Context) error {
 	paging, view := pagingOf(c, listSize), servicesOf(c).Groups().View()
 	var topics []*overview.Topic
-	topics, paging.Total = view.ListTopics(overview.TopicFilter{Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size})
+	topics, paging.Total = view.ListTopics(overview.TopicFilter{
+		Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size,
+	})
 	return render(c, web.TopicsPage(view, topics, paging))
 }
 
@@ -50,7 +52,9 @@ func (s *server) createTopic(c echo.Context) error {
 	replicas, replicasErr := offsetIn("replicas", c.FormValue("replicas"))
 	name, err := strings.TrimSpace(c.FormValue("topic")), cmp.Or(partitionsErr, replicasErr)
 	if err == nil {
-		err = servicesOf(c).Topics().Create(c.Request().Context(), topics.Spec{Name: name, Partitions: partitions.Value, Replicas: replicas.Value})
+		err = servicesOf(c).Topics().Create(c.Request().Context(), topics.Spec{
+			Name: name, Partitions: partitions.Value, Replicas: replicas.Value,
+		})
 	}
 	if err != nil {
 		return renderFormError(c, err, web.NewTopicPage)
@@ -59,7 +63,8 @@ func (s *server) createTopic(c echo.Context) error {
 }
 
 func (s *server) deleteTopic(c echo.Context) error {
-	if err := servicesOf(c).Topics().Delete(c.Request().Context(), c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))); err != nil {
+	name, typed := c.QueryParam("name"), strings.TrimSpace(c.FormValue("confirm"))
+	if err := servicesOf(c).Topics().Delete(c.Request().Context(), name, typed); err != nil {
 		return renderFormError(c, err, web.DeleteTopicPage)
 	}
 	return redirect(c, "./topics")
@@ -73,12 +78,15 @@ func recordOf(c echo.Context) (rec record.Record, err error) {
 		}
 		return append([]byte{}, strings.ReplaceAll(c.FormValue(name), "\r\n", "\n")...)
 	}
-	if rec.Value = text("value"); c.FormValue("key") != "" {
+	rec.Value = text("value")
+	if c.FormValue("key") != "" {
 		rec.Key = text("key")
 	}
 	for line := range strings.Lines(c.FormValue("headers")) {
 		if key, value, found := strings.Cut(line, "="); found {
-			rec.Headers = append(rec.Headers, record.Header{Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...)})
+			rec.Headers = append(rec.Headers, record.Header{
+				Key: []byte(strings.TrimSpace(key)), Value: append([]byte{}, strings.TrimSpace(value)...),
+			})
 		} else if !blank(line) {
 			return rec, usererr.InField("headers", usererr.Invalid.Errorf("Write each header as name=value, on a line of its own."))
 		}
@@ -88,10 +96,10 @@ func recordOf(c echo.Context) (rec record.Record, err error) {
 
 func (s *server) produce(c echo.Context) error {
 	partition, partitionErr := partitionField(c.FormValue("partition"))
-	record, err := recordOf(c)
+	rec, err := recordOf(c)
 	p, offset := offsets.Partition{Topic: c.QueryParam("name"), ID: partition.Value}, offsets.Maybe[int64]{}
 	if err = cmp.Or(partitionErr, err); err == nil {
-		offset, err = servicesOf(c).Topics().Produce(c.Request().Context(), p, record, c.FormValue("acks"))
+		offset, err = servicesOf(c).Topics().Produce(c.Request().Context(), p, rec, c.FormValue("acks"))
 	}
 	if err != nil {
 		return renderFormError(c, err, web.ProducePage)

@@ -11,7 +11,7 @@ import (
 	"tidemark/offsets"
 )
 
-// assemble joins the group's commits and owners with the reading's logs.
+// assemble joins the group's commits and owners with the state's logs.
 func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 	slices.SortFunc(g.Members, func(a, b offsets.Member) int {
 		return cmp.Or(strings.Compare(a.ClientID, b.ClientID), strings.Compare(a.ID, b.ID))

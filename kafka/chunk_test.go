@@ -132,7 +132,9 @@ func TestBatchesThatAreEmptyCutShortOrCorrupt(t *testing.T) {
 		"only an empty one":     {chunkOf(t, emptied), "", 9},
 		"cut short":             {chunkOf(t, first, emptied, last[:len(last)-1]), "0=a 1=b", 9},
 		"cut in its header":     {chunkOf(t, first, last[:5]), "0=a 1=b", 1},
-		"corrupt":               {chunkOf(t, first, corrupt), "0=a 1=b orders/0 cannot be read at offset 10: a batch there is corrupt.", 10},
+		"corrupt": {
+			chunkOf(t, first, corrupt), "0=a 1=b orders/0 cannot be read at offset 10: a batch there is corrupt.", 10,
+		},
 	} {
 		if got, end := listed(c.chunk), c.chunk.batches[len(c.chunk.batches)-1].lastOffset(); got != c.want || end != c.lastOffset {
 			t.Errorf("%s: got %q up to %d", name, got, end)
@@ -156,7 +158,8 @@ func TestAbortedTransactionEndsAtItsMarker(t *testing.T) {
 func TestRecordsOfOneBatchKeepTheirTimestampsWhateverTheirUnits(t *testing.T) {
 	const none, milli, micro, nano = -1, 1_800_000_000_123, 1_800_000_000_123_456, 1_800_000_000_123_456_789
 	for _, timestamps := range [][]int64{
-		{milli, milli + 5, milli - 5}, {milli, micro, milli + 1}, {micro, milli, micro - 9}, {none, milli, none}, {milli, none}, {none}, {0},
+		{milli, milli + 5, milli - 5}, {milli, micro, milli + 1}, {micro, milli, micro - 9},
+		{none, milli, none}, {milli, none}, {none}, {0},
 		{nano, nano + 7000, nano - 1}, {milli, nano, micro, nano - 1e9},
 	} {
 		var records []kmsg.Record
@@ -164,7 +167,12 @@ func TestRecordsOfOneBatchKeepTheirTimestampsWhateverTheirUnits(t *testing.T) {
 			records = append(records, kmsg.Record{TimestampDelta64: timestamp - timestamps[0]})
 		}
 		var got []int64
-		for r := range chunkOf(t, encode(t, kmsg.RecordBatch{FirstTimestamp: timestamps[0]}, kgo.NoCompression(), records...)).Records() {
+		for r, err := range chunkOf(
+			t, encode(t, kmsg.RecordBatch{FirstTimestamp: timestamps[0]}, kgo.NoCompression(), records...),
+		).Records() {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if r.Time.IsZero() {
 				got = append(got, none)
 			} else {
@@ -188,10 +196,12 @@ func FuzzBatches(f *testing.F) {
 		batches, _ := splitBatches(data)
 		chunk, count, claimed := &Chunk{batches: batches}, 0, 0
 		for _, b := range chunk.Batches() {
-			claimed += b.Count
+			claimed += max(b.Count, 0)
 		}
-		for range chunk.Records() {
-			count++
+		for _, err := range chunk.Records() {
+			if err == nil {
+				count++
+			}
 		}
 		if count > claimed {
 			t.Fatalf("%d records came of %d", count, claimed)

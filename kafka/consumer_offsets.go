@@ -47,7 +47,9 @@ func offsetFetch(b *conn, groups groupSet, requireStable bool) (failures, error)
 		answers = response.Groups
 	} else {
 		for name := range groups {
-			response, err := b.FetchOffset(&sarama.OffsetFetchRequest{Version: version, ConsumerGroup: name, RequireStable: requireStable && version == 7})
+			response, err := b.FetchOffset(&sarama.OffsetFetchRequest{
+				Version: version, ConsumerGroup: name, RequireStable: requireStable && version == 7,
+			})
 			if err != nil {
 				return nil, err
 			}

@@ -14,8 +14,10 @@ import (
 	"tidemark/offsets"
 )
 
-// fetchEverything asks the brokers of the last read for their groups while it asks for the layout, and again if that has other brokers.
-func (c *Client) fetchEverything(ctx context.Context, requireStable bool) (cluster *metadata, groups []*fetchedGroup, gaps []error, err error) {
+// fetchEverything asks the brokers of the last read for their groups while it asks for metadata, and again if that has other brokers.
+func (c *Client) fetchEverything(
+	ctx context.Context, requireStable bool,
+) (cluster *metadata, groups []*fetchedGroup, gaps []error, err error) {
 	c.routes.mu.RLock()
 	known := slices.Sorted(slices.Values(c.routes.brokers))
 	c.routes.mu.RUnlock()
@@ -28,7 +30,8 @@ func (c *Client) fetchEverything(ctx context.Context, requireStable bool) (clust
 	if !same {
 		abandon()
 	}
-	if wg.Wait(); err == nil && !same {
+	wg.Wait()
+	if err == nil && !same {
 		groups, gaps = c.fetchAllGroups(ctx, cluster.brokers, requireStable)
 	}
 	return cluster, groups, gaps, err
@@ -45,7 +48,8 @@ func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireSt
 			c.fetchDetails(ctx, addr, found, requireStable)
 			mu.Lock()
 			defer mu.Unlock()
-			if groups = append(groups, found...); err != nil {
+			groups = append(groups, found...)
+			if err != nil {
 				gaps = append(gaps, err)
 			}
 		})

@@ -12,15 +12,15 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// stepError names the step at which a connection failed.
-type stepError struct {
+// connectError names the step at which a connection failed.
+type connectError struct {
 	step string
 	err  error
 }
 
-func (e stepError) Unwrap() error { return e.err }
+func (e connectError) Unwrap() error { return e.err }
 
-func (e stepError) Error() string {
+func (e connectError) Error() string {
 	cause := strings.TrimPrefix(e.err.Error(), "kafka server: ")
 	if op, ok := errors.AsType[*net.OpError](e.err); ok && op.Op == "dial" {
 		cause = op.Err.Error()
@@ -40,7 +40,7 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 	dialer := net.Dialer{Timeout: p.config.Net.DialTimeout}
 	socket, err := dialer.DialContext(ctx, "tcp", addr)
 	if err != nil {
-		return nil, stepError{"connecting", err}
+		return nil, connectError{"connecting", err}
 	}
 	c := &conn{Broker: sarama.NewBroker(addr), config: p.config, socket: socket}
 	// Sarama would wait out a time-out for each of its attempts at a handshake.
@@ -65,7 +65,7 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 		return err
 	})
 	if err != nil {
-		return nil, stepError{step, err}
+		return nil, connectError{step, err}
 	}
 	return c, nil
 }

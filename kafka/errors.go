@@ -22,7 +22,7 @@ func (e brokerError) Unwrap() error { return e.err }
 
 func (e brokerError) Error() string {
 	cause := e.err
-	if _, connecting := errors.AsType[stepError](cause); timedOut(cause) && !connecting {
+	if _, connecting := errors.AsType[connectError](cause); timedOut(cause) && !connecting {
 		cause = errTimedOut
 	} else if errors.Is(cause, io.EOF) && !connecting {
 		cause = errors.New("it closed the connection")
@@ -71,7 +71,7 @@ func (e explainedError) Unwrap() error { return e.cause }
 // explain words an error for the user.
 func explain(err error) string {
 	code, isCode := errors.AsType[sarama.KError](err)
-	if _, connecting := errors.AsType[stepError](err); !isCode || connecting {
+	if _, connecting := errors.AsType[connectError](err); !isCode || connecting {
 		return err.Error()
 	}
 	switch code { //nolint:exhaustive // Sarama's own words do for the rest.

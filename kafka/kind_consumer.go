@@ -20,12 +20,15 @@ func describeConsumer(b *conn, groups groupSet) (failures, error) {
 		if g == nil || described.ErrorCode == sarama.ErrGroupIDNotFound {
 			continue
 		}
-		if failed[g.Name] = codeError(described.ErrorCode); failed[g.Name] != nil {
+		failed[g.Name] = codeError(described.ErrorCode)
+		if failed[g.Name] != nil {
 			continue
 		}
 		g.State = described.GroupState
 		for _, m := range described.Members {
-			member := offsets.Member{ID: m.MemberID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.ClientHost, "/"), Topics: m.SubscribedTopicNames}
+			member := offsets.Member{
+				ID: m.MemberID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.ClientHost, "/"), Topics: m.SubscribedTopicNames,
+			}
 			for _, assigned := range m.Assignment.TopicPartitions {
 				own(&member, assigned.TopicName, assigned.Partitions)
 			}

@@ -22,16 +22,17 @@ type offsetAPI interface {
 	delete(b *conn, rows []*reset.Move) (codes, error)
 }
 
-// kindOf is where each kind of group is registered.
+// kinds is where each kind of group is registered, under the type that ListGroups gives.
+var kinds = map[offsets.GroupType]groupKind{
+	offsets.Classic:  {describe: describeClassic, offsets: consumerOffsets{}},
+	offsets.Consumer: {describe: describeConsumer, offsets: consumerOffsets{}},
+	offsets.Share:    {},
+}
+
+// kindOf returns a type's kind. One that is not registered, such as streams, commits as consumers do, and its members stay hidden.
 func kindOf(groupType offsets.GroupType) groupKind {
-	switch groupType {
-	case offsets.Classic:
-		return groupKind{describe: describeClassic, offsets: consumerOffsets{}}
-	case offsets.Consumer:
-		return groupKind{describe: describeConsumer, offsets: consumerOffsets{}}
-	case offsets.Share:
-		return groupKind{}
-	default: // such as streams groups
-		return groupKind{offsets: consumerOffsets{}}
+	if kind, registered := kinds[groupType]; registered {
+		return kind
 	}
+	return groupKind{offsets: consumerOffsets{}}
 }

@@ -22,7 +22,9 @@ type listedOffset struct {
 
 // listOffsets asks each leader one question about its partitions, which must be distinct.
 // The answers are in the order of the partitions.
-func (c *Client) listOffsets(ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64) []listedOffset {
+func (c *Client) listOffsets(
+	ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64,
+) []listedOffset {
 	answers := make([]listedOffset, len(partitions))
 	byLeader := map[string][]int{}
 	for i, p := range partitions {
@@ -93,7 +95,8 @@ func (c *Client) readWatermarks(ctx context.Context, topics map[string]*offsets.
 // It is unknown where the leader that the latest read found does not say.
 func (c *Client) LastStableOffsets(ctx context.Context, partitions []offsets.Partition) map[offsets.Partition]offsets.Maybe[int64] {
 	stable := make(map[offsets.Partition]offsets.Maybe[int64], len(partitions))
-	for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadCommitted, func(offsets.Partition) int64 { return sarama.OffsetNewest }) {
+	latest := func(offsets.Partition) int64 { return sarama.OffsetNewest }
+	for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadCommitted, latest) {
 		stable[partitions[i]] = offsets.Maybe[int64]{Value: answer.offset, Known: answer.err == nil}
 	}
 	return stable
@@ -101,17 +104,23 @@ func (c *Client) LastStableOffsets(ctx context.Context, partitions []offsets.Par
 
 // OffsetsForTime finds, on each of some distinct partitions, the first record that is not older than at.
 // It asks the leaders that the latest read of their topics found.
-func (c *Client) OffsetsForTime(ctx context.Context, partitions []offsets.Partition, at time.Time) map[offsets.Partition]offsets.TimeOffset {
+func (c *Client) OffsetsForTime(
+	ctx context.Context, partitions []offsets.Partition, at time.Time,
+) map[offsets.Partition]offsets.TimeOffset {
 	return c.OffsetsForTimes(ctx, partitions, func(offsets.Partition) time.Time { return at })
 }
 
 // OffsetsForTimes is OffsetsAt with a time for each partition.
-func (c *Client) OffsetsForTimes(ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time) map[offsets.Partition]offsets.TimeOffset {
+func (c *Client) OffsetsForTimes(
+	ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time,
+) map[offsets.Partition]offsets.TimeOffset {
 	found := make(map[offsets.Partition]offsets.TimeOffset, len(partitions))
 	retry(ctx, func() (again bool) {
 		var topics []string
 		// Negative timestamps mean other things to Kafka.
-		for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(p offsets.Partition) int64 { return max(at(p).UnixMilli(), 0) }) {
+		for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(p offsets.Partition) int64 {
+			return max(at(p).UnixMilli(), 0)
+		}) {
 			switch p := partitions[i]; {
 			case answer.err != nil:
 				found[p] = offsets.TimeOffset{Err: explainedError{answer.err}}

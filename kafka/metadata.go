@@ -11,7 +11,7 @@ import (
 	"tidemark/offsets"
 )
 
-// metadata is the cluster's brokers and topics. The logs have no spans yet.
+// metadata is the cluster's brokers and topics. The logs have no watermarks yet.
 type metadata struct {
 	clusterID  string
 	brokers    []string
@@ -72,7 +72,8 @@ func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.To
 		if int(p.ID) < len(leaders) {
 			leaders[p.ID] = addrs[p.Leader]
 			topic.Placements[p.ID] = offsets.Placement{
-				Leader: offsets.Maybe[int32]{Value: p.Leader, Known: leaders[p.ID] != ""}, Replicas: p.Replicas, ISR: p.Isr, Offline: p.OfflineReplicas,
+				Leader:   offsets.Maybe[int32]{Value: p.Leader, Known: leaders[p.ID] != ""},
+				Replicas: p.Replicas, ISR: p.Isr, Offline: p.OfflineReplicas,
 			}
 		}
 	}

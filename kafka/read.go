@@ -16,7 +16,7 @@ var errNoCoordinator = errors.New("some groups have no coordinator, because part
 
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests
 // to each broker, however many groups there are (brokers before 3.0 need one more for each group).
-// What it could not read is marked in the reading; an error means that no broker answered.
+// What it could not read is marked in the state; an error means that no broker answered.
 func (c *Client) Read(ctx context.Context, query offsets.Query) (state *offsets.ClusterState, err error) {
 	retry(ctx, func() (again bool) {
 		state, again, err = c.readOnce(ctx, query)
@@ -43,7 +43,9 @@ func (c *Client) readOnce(ctx context.Context, query offsets.Query) (state *offs
 	if err != nil {
 		return nil, false, err
 	}
-	state = &offsets.ClusterState{ClusterID: cluster.clusterID, Brokers: len(cluster.brokers), Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched))}
+	state = &offsets.ClusterState{
+		ClusterID: cluster.clusterID, Brokers: len(cluster.brokers), Topics: cluster.topics, Groups: make([]offsets.Group, len(fetched)),
+	}
 	if query.AllGroups && coordinatorMissing(cluster) {
 		state.Gaps = append(state.Gaps, errNoCoordinator)
 	}

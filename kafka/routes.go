@@ -70,7 +70,7 @@ func (r *routes) setCoordinator(group, addr string) {
 // callAny sends a request to some brokers in turn until one answers. It does not wait long for a slow
 // broker before it also asks the next.
 func callAny[T any](ctx context.Context, c *Client, addrs []string, request func(*conn) (T, error)) (T, string, error) {
-	const patience = 500 * time.Millisecond
+	const hedgeAfter = 500 * time.Millisecond
 	type answer struct {
 		response T
 		addr     string
@@ -94,7 +94,7 @@ func callAny[T any](ctx context.Context, c *Client, addrs []string, request func
 				return last.response, last.addr, nil
 			}
 			failed++
-		case <-time.After(patience):
+		case <-time.After(hedgeAfter):
 		}
 	}
 	return last.response, last.addr, last.err

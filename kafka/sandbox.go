@@ -73,7 +73,9 @@ func (c *Client) Produce(ctx context.Context, p offsets.Partition, r record.Reco
 		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, FirstTimestamp: r.Time, MaxTimestamp: r.Time,
 		Records: []*sarama.Record{{Key: r.Key, Value: r.Value, Headers: headers}},
 	})
-	response, err := call(ctx, c.recordPool, c.routes.leader(p), func(b *conn) (*sarama.ProduceResponse, error) { return b.Produce(request) })
+	response, err := call(
+		ctx, c.recordPool, c.routes.leader(p), func(b *conn) (*sarama.ProduceResponse, error) { return b.Produce(request) },
+	)
 	if err == nil && acks == sarama.NoResponse {
 		return offsets.Maybe[int64]{}, nil
 	}

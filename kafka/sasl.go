@@ -27,7 +27,8 @@ func (s *SASL) configure(config *sarama.Config) {
 		return
 	}
 	sasl := &config.Net.SASL
-	sasl.Enable, sasl.Version, sasl.Mechanism, sasl.User, sasl.Password = true, sarama.SASLHandshakeV1, sarama.SASLMechanism(s.Mechanism), s.Username, s.Password
+	sasl.Enable, sasl.Version = true, sarama.SASLHandshakeV1
+	sasl.Mechanism, sasl.User, sasl.Password = sarama.SASLMechanism(s.Mechanism), s.Username, s.Password
 	sasl.TokenProvider = tokens{s}
 	sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient {
 		if s.Mechanism == sarama.SASLTypeSCRAMSHA512 {

@@ -24,7 +24,8 @@ func (c *Client) Settings(ctx context.Context, topics []string) (offsets.Setting
 		}
 		for _, topic := range topics {
 			request.Resources = append(request.Resources, &sarama.ConfigResource{
-				Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"cleanup.policy", "retention.ms", "retention.bytes", "min.insync.replicas"},
+				Type: sarama.TopicResource, Name: topic,
+				ConfigNames: []string{"cleanup.policy", "retention.ms", "retention.bytes", "min.insync.replicas"},
 			})
 		}
 		return b.DescribeConfigs(request)

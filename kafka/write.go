@@ -103,50 +103,66 @@ func (c codes) of(p offsets.Partition) error {
 
 // writeRows sends one request for rows of one group, and again for those that may be retried.
 func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*conn, []*reset.Move) (codes, error)) {
-	c := w.client
 	var giveUp time.Time
-	mayHaveLanded, movedAway := false, false
+	var tries attempts
 	delays := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 	for len(rows) > 0 {
 		group := rows[0].Group
-		var answer codes
-		addr, sendErr := c.coordinator(ctx, group)
-		if sendErr == nil {
-			answer, sendErr = call(ctx, c.pool, addr, func(b *conn) (codes, error) { return send(b, rows) })
+		answer, err := w.sendToCoordinator(ctx, group, func(b *conn) (codes, error) { return send(b, rows) })
+		rows = tries.settle(rows, answer, err)
+		if err != nil || len(rows) > 0 {
+			w.client.routes.setCoordinator(group, "")
 		}
-		if sendErr != nil && ctx.Err() != nil {
-			sendErr = interrupted(ctx, sendErr)
-		}
-		var retry []*reset.Move
-		for _, m := range rows {
-			err := sendErr
-			if err == nil {
-				err = answer.of(m.Partition)
-				// Kafka also gives this code when the commit was appended, but not replicated in time.
-				mayHaveLanded = mayHaveLanded || errors.Is(err, sarama.ErrConsumerCoordinatorNotAvailable)
-				// And this one when the coordinator lost the group just after appending. Only a successor's own answer rules that out.
-				movedAway = movedAway || errors.Is(err, sarama.ErrNotCoordinatorForConsumer)
-			}
-			switch {
-			case err == nil:
-				m.Result, m.Cause = reset.Acknowledged, ""
-			case rejected(err) && !mayHaveLanded && (!movedAway || !retriable(err)):
-				m.Result, m.Cause = reset.Refused, explain(err)
-			default:
-				m.Result, m.Cause = reset.NoAnswer, explain(err)
-			}
-			if rejected(err) && retriable(err) {
-				retry = append(retry, m)
-			}
-		}
-		if sendErr != nil || len(retry) > 0 {
-			c.routes.setCoordinator(group, "")
-		}
-		rows, giveUp = retry, cmp.Or(giveUp, time.Now().Add(w.retryFor))
+		giveUp = cmp.Or(giveUp, time.Now().Add(w.retryFor))
 		if len(rows) == 0 || time.Now().After(giveUp) || !w.pause(ctx, delays.NextBackOff()) {
 			return
 		}
 	}
+}
+
+func (w *writer) sendToCoordinator(ctx context.Context, group string, request func(*conn) (codes, error)) (answer codes, err error) {
+	addr, err := w.client.coordinator(ctx, group)
+	if err == nil {
+		answer, err = call(ctx, w.client.pool, addr, request)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = interrupted(ctx, err)
+	}
+	return answer, err
+}
+
+// attempts is what the earlier answers to one write leave open.
+type attempts struct {
+	// Kafka also answers COORDINATOR_NOT_AVAILABLE when the commit was appended, but not replicated in time.
+	mayHaveLanded bool
+	// It answers NOT_COORDINATOR also when the coordinator lost the group just after appending.
+	// Only a final answer from its successor rules that out.
+	coordinatorMoved bool
+}
+
+// settle notes on each row how an attempt went, given the broker's answer or else the error. It returns the rows to send again.
+func (a *attempts) settle(rows []*reset.Move, answer codes, sendErr error) (again []*reset.Move) {
+	for _, m := range rows {
+		err := sendErr
+		if err == nil {
+			err = answer.of(m.Partition)
+			a.mayHaveLanded = a.mayHaveLanded || errors.Is(err, sarama.ErrConsumerCoordinatorNotAvailable)
+			a.coordinatorMoved = a.coordinatorMoved || errors.Is(err, sarama.ErrNotCoordinatorForConsumer)
+		}
+		inDoubt := a.mayHaveLanded || a.coordinatorMoved && retriable(err)
+		switch {
+		case err == nil:
+			m.Result, m.Cause = reset.Acknowledged, ""
+		case rejected(err) && !inDoubt:
+			m.Result, m.Cause = reset.Refused, explain(err)
+		default:
+			m.Result, m.Cause = reset.NoAnswer, explain(err)
+		}
+		if rejected(err) && retriable(err) {
+			again = append(again, m)
+		}
+	}
+	return again
 }
 
 // interrupted replaces the error of a request that ctx has cut off with the reason why ctx ended.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -66,5 +68,46 @@ func TestRowThatWasNeverSentSaysWhy(t *testing.T) {
 	client.Write(ctx, moves, &offsets.ClusterState{})
 	if m := moves[0]; m.Result != reset.Refused || m.Cause != "not sent: the database is gone" {
 		t.Fatalf("the row is %s: %s", m.Result, m.Cause)
+	}
+}
+
+func TestWhatEachAnswerMakesOfARow(t *testing.T) {
+	const (
+		ok, denied            = sarama.ErrNoError, sarama.ErrGroupAuthorizationFailed
+		loading, notAvailable = sarama.ErrOffsetsLoadInProgress, sarama.ErrConsumerCoordinatorNotAvailable
+		moved                 = sarama.ErrNotCoordinatorForConsumer
+	)
+	unsent := unsentError{io.EOF}
+	for name, c := range map[string]struct {
+		answers []error // one after the other; a code is the broker's, and any other error is the connection's
+		want    reset.Result
+		retried bool
+	}{
+		"taken":                              {[]error{ok}, reset.Acknowledged, false},
+		"denied":                             {[]error{denied}, reset.Refused, false},
+		"the group has members":              {[]error{sarama.ErrUnknownMemberId}, reset.Refused, false},
+		"still loading":                      {[]error{loading}, reset.Refused, true},
+		"taken after loading":                {[]error{loading, ok}, reset.Acknowledged, false},
+		"never sent":                         {[]error{unsent}, reset.Refused, true},
+		"silence":                            {[]error{io.EOF}, reset.NoAnswer, false},
+		"the broker's own time-out":          {[]error{sarama.ErrRequestTimedOut}, reset.NoAnswer, false},
+		"perhaps appended":                   {[]error{notAvailable}, reset.NoAnswer, true},
+		"perhaps appended, and then denied":  {[]error{notAvailable, denied}, reset.NoAnswer, false},
+		"moved, and no successor is reached": {[]error{moved, unsent}, reset.NoAnswer, true},
+		"moved, and denied by its successor": {[]error{moved, denied}, reset.Refused, false},
+	} {
+		var tries attempts
+		var again []*reset.Move
+		row := &reset.Move{}
+		for _, err := range c.answers {
+			answer := codes{}
+			if code, isCode := errors.AsType[sarama.KError](err); isCode {
+				answer.partitions, err = map[string]map[int32]sarama.KError{"": {0: code}}, nil
+			}
+			again = tries.settle([]*reset.Move{row}, answer, err)
+		}
+		if row.Result != c.want || (len(again) > 0) != c.retried {
+			t.Errorf("%s: the row is %s, with %d to send again", name, row.Result, len(again))
+		}
 	}
 }

@@ -73,11 +73,15 @@ func (g *Group) HasMembers() bool {
 
 // Unsubscribed reports whether the group is running, but none of its members reads the topic.
 func (g *Group) Unsubscribed(topic string) bool {
-	if g.State != Stable || len(g.Members) == 0 || g.Type == Classic && g.Protocol != "consumer" {
+	subscriptionsKnown := g.Type != Classic || g.Protocol == "consumer"
+	if g.State != Stable || len(g.Members) == 0 || !subscriptionsKnown {
 		return false
 	}
 	return !slices.ContainsFunc(g.Members, func(m Member) bool { return slices.Contains(m.Topics, topic) })
 }
+
+// IsSimple reports whether no member has ever joined the group, so that all its commits came from outside any membership.
+func (g *Group) IsSimple() bool { return g.Type == Classic && g.Protocol == "" && !g.HasMembers() }
 
 // IsStreams reports whether Kafka Streams runs the group, under either group protocol.
 func (g *Group) IsStreams() bool {
@@ -177,4 +181,5 @@ func (g *Group) Totals() Totals {
 	return t
 }
 
+// Savable reports whether the group has commits, and a name that the database can hold.
 func (g *Group) Savable() bool { return len(g.Positions) > 0 && CheckGroupName(g.Name) == nil }

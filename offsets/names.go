@@ -15,7 +15,9 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 // CheckTopicName refuses a name that Kafka does not allow for a topic.
 func CheckTopicName(name string) error {
 	if len(name) > 249 || !topicName.MatchString(name) {
-		return usererr.Invalid.Errorf("%.260q is not a topic name: those have 1 to 249 letters, digits, dots, dashes and underscores.", name)
+		return usererr.Invalid.Errorf(
+			"%.260q is not a topic name: those have 1 to 249 letters, digits, dots, dashes and underscores.", name,
+		)
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func OffsetOf(commit Maybe[Commit]) Maybe[int64] {
 // Range is the range of a log: its first offset, and the one after its last record.
 type Range struct{ Start, End int64 }
 
-// Clamp returns the offset within the span that is nearest to the given one.
+// Clamp returns the offset within the range that is nearest to the given one.
 func (s Range) Clamp(offset int64) int64 { return min(max(offset, s.Start), s.End) }
 
 // Log is what is known of one partition's log.
@@ -88,7 +88,7 @@ type Log struct {
 	Partition
 	TopicID    string // empty on brokers older than 2.8
 	Watermarks Maybe[Range]
-	Err        error // why the span is unknown
+	Err        error // why the watermarks are unknown
 }
 
 // Start returns the log's first offset.

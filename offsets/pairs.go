@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// Pair is one partition in two readings of a group. A side that lacks it has no log and no commit.
+// Pair is one partition in two reads of a group. A side that lacks it has no log and no commit.
 type Pair struct {
 	Was, Is           *Position
 	WasIndex, IsIndex int
@@ -14,7 +14,7 @@ type Pair struct {
 // Partition names the pair's partition.
 func (p Pair) Partition() Partition { return cmp.Or(p.Is.Log, p.Was.Log).Partition }
 
-// Pairs matches up the positions of two readings of a group, in order.
+// Pairs matches up the positions of two reads of a group, in order.
 func Pairs(before, after *Group) iter.Seq[Pair] {
 	return func(yield func(Pair) bool) {
 		var none Position

@@ -49,6 +49,7 @@ func (r GroupPartition) Key() GroupPartition { return r }
 // MaxRows is the most rows that one plan or snapshot holds.
 const MaxRows = 2_000_000
 
+// ErrTooManyRows refuses more than MaxRows.
 var ErrTooManyRows = usererr.Invalid.Errorf("That is more than %s rows, the limit for one plan or snapshot.", human.Number(MaxRows))
 
 // NameContains reports whether the group's or the topic's name holds a filter's text, in any letter case.

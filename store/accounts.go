@@ -70,7 +70,9 @@ func (s *Store) AddSetupLink(ctx context.Context, link Link) error {
 }
 
 // ErrBadLink is for a link that sets no password.
-var ErrBadLink = usererr.Invalid.Errorf("This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.")
+var ErrBadLink = usererr.Invalid.Errorf(
+	"This link is wrong, used or expired. An admin can make a new one. Until the first admin exists, each start of the server prints one.",
+)
 
 // LinkedAccount finds the account whose password a link sets.
 func (s *Store) LinkedAccount(ctx context.Context, linkHash []byte) (*access.Account, error) {
@@ -111,7 +113,9 @@ func (s *Store) SaveAccount(ctx context.Context, account *access.Account, link *
 		}
 		grants := append(access.Grants{}, account.Grants...)
 		if account.ID == 0 {
-			err = tx.QueryRow(ctx, `INSERT INTO accounts (name, grants) VALUES ($1, $2) RETURNING id`, account.Name, grants).Scan(&account.ID)
+			err = tx.QueryRow(ctx,
+				`INSERT INTO accounts (name, grants) VALUES ($1, $2) RETURNING id`, account.Name, grants,
+			).Scan(&account.ID)
 		} else {
 			_, err = tx.Exec(ctx, `UPDATE accounts SET grants = $2, disabled = $3 WHERE id = $1`, account.ID, grants, account.Disabled)
 		}
@@ -154,8 +158,10 @@ func (s *Store) SaveOIDCAccount(ctx context.Context, account *access.Account, un
 // SetPassword changes an account's password, and ends all its sign-ins and the links that would set it.
 func (s *Store) SetPassword(ctx context.Context, account *access.Account, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1), used AS (DELETE FROM setup_links WHERE account_id = $1)
-			UPDATE accounts SET password_hash = $2 WHERE id = $1`, account.ID, account.PasswordHash)
+		_, err := tx.Exec(ctx,
+			`WITH ended AS (DELETE FROM sign_ins WHERE account_id = $1), used AS (DELETE FROM setup_links WHERE account_id = $1)
+			UPDATE accounts SET password_hash = $2 WHERE id = $1`, account.ID, account.PasswordHash,
+		)
 		return err
 	})
 }

@@ -24,7 +24,8 @@ func (s *Store) Rules(ctx context.Context, cluster string) ([]*alert.Rule, error
 func (s *Store) CreateRule(ctx context.Context, r *alert.Rule, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `INSERT INTO alert_rules (cluster, name, condition, destination_id, account_id, last_entry)
-			VALUES ($1, $2, $3, $4, $5, (SELECT coalesce(max(id), 0) FROM audit)) RETURNING id`, entry.Cluster, r.Name, r.Condition, r.Destination, r.Owner).Scan(&r.ID)
+			VALUES ($1, $2, $3, $4, $5, (SELECT coalesce(max(id), 0) FROM audit)) RETURNING id`, entry.Cluster,
+			r.Name, r.Condition, r.Destination, r.Owner).Scan(&r.ID)
 		return orConflict(err, "destination", "There is no destination %s.", human.ID(r.Destination))
 	})
 }
@@ -69,7 +70,9 @@ type RuleUpdate struct {
 // SaveRuleUpdate stores a round together with its notice, so that a restart neither repeats nor loses one.
 func (s *Store) SaveRuleUpdate(ctx context.Context, rule *alert.Rule, update *RuleUpdate) error {
 	return s.write(ctx, "saving alerts", func(tx pgx.Tx) error {
-		kept, err := tx.Exec(ctx, `UPDATE alert_rules SET last_entry = $3 WHERE id = $1 AND last_entry = $2`, rule.ID, rule.LastEntry, update.LastEntry)
+		kept, err := tx.Exec(ctx,
+			`UPDATE alert_rules SET last_entry = $3 WHERE id = $1 AND last_entry = $2`, rule.ID, rule.LastEntry, update.LastEntry,
+		)
 		if err != nil || kept.RowsAffected() == 0 { // the rule has just been deleted
 			return err
 		}
@@ -81,7 +84,10 @@ func (s *Store) SaveRuleUpdate(ctx context.Context, rule *alert.Rule, update *Ru
 				a.Rule, a.Group, a.Since, a.Evidence, a.Firing, a.Notified, a.Status, a.Topics)
 		}
 		if len(update.Notice.Items) > 0 {
-			batch.Queue(`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`, update.Notice.Cluster, rule.Destination, update.Notice)
+			batch.Queue(
+				`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`,
+				update.Notice.Cluster, rule.Destination, update.Notice,
+			)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})

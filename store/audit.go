@@ -14,11 +14,13 @@ import (
 )
 
 func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.Move) error {
-	if e.Rows = len(moves); e.Groups == nil {
+	e.Rows = len(moves)
+	if e.Groups == nil {
 		e.Groups, _ = offsets.Names(moves)
 	}
 	err := tx.QueryRow(ctx, `
-		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id, groups, row_count, time, since, cluster_id)
+		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
+			groups, row_count, time, since, cluster_id)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13) RETURNING id, time`,
 		e.Cluster, e.Actor, e.Action, e.Subject, e.Reason, e.Detail, zeronull.Int8(e.Plan), zeronull.Int8(e.Snapshot), e.Groups, e.Rows,
 		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID,
@@ -40,7 +42,8 @@ const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason,
 func scanEntry(row pgx.CollectableRow) (*audit.Entry, error) {
 	var e audit.Entry
 	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
-		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount, &e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID)
+		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount,
+		&e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID)
 }
 
 // EntryKind names a kind of audit entry.
@@ -83,17 +86,20 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 	// Planned anew each time, since which index serves depends on which fields are set.
 	const own = `($16 <> '' AND lower(split_part(actor, ' (', 1)) = lower($16))`
 	rows, _ := s.pool.Query(ctx, selectEntries+`
-		WHERE (cluster = $1 OR cluster = '' AND ($12 OR `+own+`)) AND ($2::bigint = 0 OR id < $2) AND id > $13 AND ($14::bigint = 0 OR id = $14)
+		WHERE (cluster = $1 OR cluster = '' AND ($12 OR `+own+
+		`)) AND ($2::bigint = 0 OR id < $2) AND id > $13 AND ($14::bigint = 0 OR id = $14)
 		AND ($10 = '' OR `+own+` OR EXISTS (SELECT FROM audit_moves
 			WHERE owner = id AND $3 IN ('', group_name) AND strpos(lower(group_name), lower($15)) > 0 AND `+within("$10")+`))
 		AND ($11 OR `+own+` OR split_part(action, '.', 1) NOT IN ('records', 'share'))
 		AND ($15 = '' OR EXISTS (SELECT FROM unnest(groups) name WHERE strpos(lower(name), lower($15)) > 0))
 		AND ($17::text[] IS NULL OR groups && $17)
 		AND ($3 = '' OR groups @> ARRAY[$3])
-		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1)) AND (strpos($4, ' (') = 0 OR starts_with(lower(actor), lower($4))))
+		AND ($4 = '' OR lower(split_part(actor, ' (', 1)) = lower(split_part($4, ' (', 1))
+			AND (strpos($4, ' (') = 0 OR starts_with(lower(actor), lower($4))))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
 		AND ($7::bigint = 0 OR plan_id = $7)
-		AND ($9 = '' OR starts_with(action, 'outside.') OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
+		AND ($9 = '' OR starts_with(action, 'outside.')
+			OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
 		f.Within, f.RecordReads, f.Accounts, f.After, f.ID, f.Search, f.Own, named)
@@ -124,9 +130,11 @@ func (s *Store) EntryMoves(ctx context.Context, id int64, filter RowFilter) ([]r
 
 // TopicsChanged lists the topics that were created or deleted through Tidemark since a time, or are about to be.
 func (s *Store) TopicsChanged(ctx context.Context, cluster string, since time.Time) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT subject FROM audit WHERE cluster = $1 AND time >= $2 AND starts_with(action, 'topic.') GROUP BY subject
+	rows, _ := s.pool.Query(ctx,
+		`SELECT subject FROM audit WHERE cluster = $1 AND time >= $2 AND starts_with(action, 'topic.') GROUP BY subject
 		HAVING bool_or(action IN ('topic.created', 'topic.deleted'))
-		OR count(*) FILTER (WHERE action = 'topic.requested') > count(*) FILTER (WHERE action = 'topic.failed')`, cluster, since)
+		OR count(*) FILTER (WHERE action = 'topic.requested') > count(*) FILTER (WHERE action = 'topic.failed')`, cluster, since,
+	)
 	topics, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	return topics, wrap("reading the audit log", err)
 }

@@ -84,7 +84,9 @@ func (w *HistoryWriter) saveHeld(ctx context.Context, tx pgx.Tx, held []change.E
 	}
 	var batch pgx.Batch
 	for key := range released {
-		batch.Queue(`DELETE FROM held_jumps WHERE cluster = $1 AND group_name = $2 AND time = $3`, w.cluster, key.group, time.UnixMilli(key.at))
+		batch.Queue(
+			`DELETE FROM held_jumps WHERE cluster = $1 AND group_name = $2 AND time = $3`, w.cluster, key.group, time.UnixMilli(key.at),
+		)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

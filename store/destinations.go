@@ -20,7 +20,9 @@ func (s *Store) Destinations(ctx context.Context) ([]alert.Destination, error) {
 // CreateDestination stores a destination, and fills in its id.
 func (s *Store) CreateDestination(ctx context.Context, d *alert.Destination, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, `INSERT INTO destinations (name, slack, url) VALUES ($1, $2, $3) RETURNING id`, d.Name, d.Slack, d.URL).Scan(&d.ID)
+		err := tx.QueryRow(ctx,
+			`INSERT INTO destinations (name, slack, url) VALUES ($1, $2, $3) RETURNING id`, d.Name, d.Slack, d.URL,
+		).Scan(&d.ID)
 		return orConflict(err, "name", "There is a destination named %s already.", d.Name)
 	})
 }

@@ -39,7 +39,8 @@ func (s *Store) Catalog(ctx context.Context, cluster string, groups []string) (C
 	catalog := Catalog{}
 	var id int32
 	var e CatalogEntry
-	_, err := pgx.ForEachRow(rows, []any{&id, &e.Kind, &e.ClusterID, &e.Group, &e.Topic, &e.TopicID, (*zeronull.Timestamptz)(&e.Ended)}, func() error {
+	targets := []any{&id, &e.Kind, &e.ClusterID, &e.Group, &e.Topic, &e.TopicID, (*zeronull.Timestamptz)(&e.Ended)}
+	_, err := pgx.ForEachRow(rows, targets, func() error {
 		catalog[id] = e
 		return nil
 	})
@@ -65,12 +66,14 @@ func (s *Store) SizedChunks(ctx context.Context, cluster string) (history.Chunks
 }
 
 func (s *Store) chunks(ctx context.Context, cluster, size string) (history.Chunks, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id, tier, first_at, last_at, `+size+` FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster)
+	rows, _ := s.pool.Query(ctx,
+		`SELECT id, tier, first_at, last_at, `+size+` FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster,
+	)
 	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[history.Chunk])
 	return chunks, wrap("listing the history's chunks", err)
 }
 
-// Play hands over the rows of some series within some stretches, oldest first. A row's data is valid only during the call.
+// Play hands over the rows of some series within some ranges of chunks, oldest first. A row's data is valid only during the call.
 func (s *Store) Play(ctx context.Context, catalog Catalog, ranges []history.ChunkRange, play func(history.Row) error) error {
 	return s.samples(ctx, catalog, ranges, "at", play)
 }
@@ -81,7 +84,9 @@ func (s *Store) PlayEach(ctx context.Context, catalog Catalog, chunks history.Ch
 }
 
 // samples names the chunks' own tables, which spares the planner the partitions that play no part.
-func (s *Store) samples(ctx context.Context, catalog Catalog, ranges []history.ChunkRange, order string, play func(history.Row) error) error {
+func (s *Store) samples(
+	ctx context.Context, catalog Catalog, ranges []history.ChunkRange, order string, play func(history.Row) error,
+) error {
 	var parts []string
 	var froms, tos []time.Time
 	for _, chunks := range ranges {
@@ -99,7 +104,8 @@ func (s *Store) samples(ctx context.Context, catalog Catalog, ranges []history.C
 		return nil
 	}
 	// OFFSET 0 keeps it an index scan for each series. A young chunk has no statistics to plan by.
-	rows, _ := s.pool.Query(ctx, `SELECT at, series, data FROM unnest($1::integer[]) id, LATERAL (`+strings.Join(parts, " UNION ALL ")+` OFFSET 0) samples
+	rows, _ := s.pool.Query(ctx, `SELECT at, series, data FROM unnest($1::integer[]) id, LATERAL (`+strings.Join(parts, " UNION ALL ")+
+		` OFFSET 0) samples
 		ORDER BY `+order, pgx.QueryExecModeDescribeExec, catalog.ids(), froms, tos)
 	var row history.Row
 	var id int32
@@ -132,9 +138,11 @@ func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter
 			SELECT DISTINCT group_name AS name`+commits+` AND ended_at IS NOT NULL AND ($2 = '' OR group_name = $2)
 			AND strpos(lower(group_name || ' ' || topic), lower($3)) > 0
 		) found, LATERAL (
-			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
+			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+
+		` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
 		) whole
-		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group, filter.Search, filter.Skip, filter.Limit, filter.Within)
+		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group,
+		filter.Search, filter.Skip, filter.Limit, filter.Within)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g history.GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)
 	})

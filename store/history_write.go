@@ -31,7 +31,9 @@ type HistoryWriter struct {
 // NewHistoryWriter goes on with a cluster's history.
 func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *HistoryWriter, err error) {
 	w = &HistoryWriter{store: s, cluster: cluster, ids: map[history.Series]int32{}, held: map[heldKey]bool{}}
-	err = s.pool.QueryRow(ctx, `SELECT (SELECT read_at FROM history_heads WHERE cluster = $1)`, cluster).Scan((*zeronull.Timestamptz)(&w.Head))
+	err = s.pool.QueryRow(ctx,
+		`SELECT (SELECT read_at FROM history_heads WHERE cluster = $1)`, cluster,
+	).Scan((*zeronull.Timestamptz)(&w.Head))
 	if err != nil {
 		return nil, wrap("reading the history", err)
 	}
@@ -111,7 +113,7 @@ func (w *HistoryWriter) write(ctx context.Context, work func(pgx.Tx) error) erro
 	return wrap("writing the history", pgx.BeginTxFunc(ctx, w.store.pool, pgx.TxOptions{BeginQuery: begin}, work))
 }
 
-// catalogue adds the page's new series, and notes those that end or begin again.
+// catalogue adds the batch's new series, and notes those that end or begin again.
 func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, samples *history.WriteBatch) error {
 	ends := make(map[history.Series]bool, len(samples.Ended))
 	for _, series := range samples.Ended {
@@ -126,9 +128,12 @@ func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, samples *histo
 		if id, known := w.ids[row.Series]; known && w.Catalog[id].Ended.Equal(entry.Ended) {
 			continue
 		}
-		batch.Queue(`INSERT INTO history_series (cluster, kind, group_name, topic, topic_id, cluster_id, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		batch.Queue(
+			`INSERT INTO history_series (cluster, kind, group_name, topic, topic_id, cluster_id, ended_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT (cluster, kind, group_name, topic, topic_id, cluster_id) DO UPDATE SET ended_at = excluded.ended_at RETURNING id`,
-			w.cluster, entry.Kind, entry.Group, entry.Topic, entry.TopicID, entry.ClusterID, offsets.Maybe[time.Time]{Value: row.At, Known: ends[row.Series]}.Pointer(),
+			w.cluster, entry.Kind, entry.Group, entry.Topic, entry.TopicID, entry.ClusterID,
+			offsets.Maybe[time.Time]{Value: row.At, Known: ends[row.Series]}.Pointer(),
 		).QueryRow(func(added pgx.Row) error {
 			var id int32
 			err := added.Scan(&id)
@@ -158,30 +163,39 @@ func (w *HistoryWriter) insert(ctx context.Context, tx pgx.Tx, tier history.Tier
 		}
 		chunk = w.ChunkFor(tier, last)
 	}
-	err := tx.QueryRow(ctx, `UPDATE history_chunks SET first_at = least(first_at, $3), last_at = greatest(last_at, $4) WHERE id = $1 AND last_at = $2
-		RETURNING last_at`, chunk.ID, chunk.Last, first, last).Scan(&chunk.Last)
+	err := tx.QueryRow(ctx,
+		`UPDATE history_chunks SET first_at = least(first_at, $3), last_at = greatest(last_at, $4) WHERE id = $1 AND last_at = $2
+		RETURNING last_at`, chunk.ID, chunk.Last, first, last,
+	).Scan(&chunk.Last)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errOtherWriter
 	} else if err != nil {
 		return err
 	}
-	_, err = tx.CopyFrom(ctx, pgx.Identifier{chunkTable(chunk.ID)}, []string{"at", "chunk", "series", "data"}, pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
-		return []any{rows[i].At, chunk.ID, w.ids[rows[i].Series], rows[i].Data}, nil
-	}))
+	_, err = tx.CopyFrom(
+		ctx, pgx.Identifier{chunkTable(chunk.ID)}, []string{"at", "chunk", "series", "data"},
+		pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
+			return []any{rows[i].At, chunk.ID, w.ids[rows[i].Series], rows[i].Data}, nil
+		}),
+	)
 	return err
 }
 
 func (w *HistoryWriter) addChunk(ctx context.Context, tx pgx.Tx, tier history.Tier, at time.Time) error {
 	chunk := history.Chunk{Tier: tier, First: at, Last: at}
-	err := tx.QueryRow(ctx, `INSERT INTO history_chunks (cluster, tier, starts, first_at, last_at) VALUES ($1, $2, $3, $4, $4) RETURNING id`,
-		w.cluster, tier, tier.ChunkStart(at), at).Scan(&chunk.ID)
+	err := tx.QueryRow(ctx,
+		`INSERT INTO history_chunks (cluster, tier, starts, first_at, last_at) VALUES ($1, $2, $3, $4, $4) RETURNING id`,
+		w.cluster, tier, tier.ChunkStart(at), at,
+	).Scan(&chunk.ID)
 	if err != nil {
 		return err
 	}
 	w.Chunks = append(w.Chunks, chunk)
 	slices.SortStableFunc(w.Chunks, func(a, b history.Chunk) int { return a.First.Compare(b.First) })
 	// Unlike CREATE TABLE ... PARTITION OF, attaching does not wait for a backup that is running.
-	_, err = tx.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (LIKE history); ALTER TABLE history ATTACH PARTITION %[1]s FOR VALUES IN (%d)`, chunkTable(chunk.ID), chunk.ID))
+	_, err = tx.Exec(ctx, fmt.Sprintf(
+		`CREATE TABLE %s (LIKE history); ALTER TABLE history ATTACH PARTITION %[1]s FOR VALUES IN (%d)`, chunkTable(chunk.ID), chunk.ID,
+	))
 	return err
 }
 
@@ -190,7 +204,8 @@ func (w *HistoryWriter) Drop(ctx context.Context, chunks []history.Chunk) error 
 	var forgotten []int32
 	err := w.write(ctx, func(tx pgx.Tx) (err error) {
 		for _, chunk := range chunks {
-			if _, err := tx.Exec(ctx, fmt.Sprintf(`DROP TABLE %s; DELETE FROM history_chunks WHERE id = %d`, chunkTable(chunk.ID), chunk.ID)); err != nil {
+			drop := fmt.Sprintf(`DROP TABLE %s; DELETE FROM history_chunks WHERE id = %d`, chunkTable(chunk.ID), chunk.ID)
+			if _, err := tx.Exec(ctx, drop); err != nil {
 				return err
 			}
 		}

@@ -24,7 +24,8 @@ func (s *Store) Lead(ctx context.Context, cluster string, timeout time.Duration,
 	}
 	// Polled, since a statement that waits for the lock would hold back vacuum for as long as it waits.
 	for held := false; !held; {
-		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtextextended('tidemark leader ' || $1, 0))`, cluster).Scan(&held); err != nil {
+		const tryLock = `SELECT pg_try_advisory_lock(hashtextextended('tidemark leader ' || $1, 0))`
+		if err := conn.QueryRow(ctx, tryLock, cluster).Scan(&held); err != nil {
 			return wrap("taking the leader's lock", err)
 		}
 		if !held {

@@ -58,8 +58,9 @@ func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) reset.Move) {
 	return targets, func(head *runHead, i int) reset.Move {
 		watermarks := offsets.Range{Start: cell(starts, i).Int64, End: cell(ends, i).Int64}
 		return reset.Move{
-			GroupPartition: head.row(i), TopicID: head.topicID, Watermarks: offsets.Maybe[offsets.Range]{Value: watermarks, Known: cell(ends, i).Valid},
-			From: from.at(i), To: to.at(i), Delete: cell(deletes, i), Chosen: cell(chosen, i),
+			GroupPartition: head.row(i), TopicID: head.topicID,
+			Watermarks: offsets.Maybe[offsets.Range]{Value: watermarks, Known: cell(ends, i).Valid},
+			From:       from.at(i), To: to.at(i), Delete: cell(deletes, i), Chosen: cell(chosen, i),
 			Clamped: cell(clamped, i), Note: cell(notes, i),
 			Obstacle: reset.Obstacle(cell(obstacles, i)), Result: reset.Result(cell(results, i)), Cause: cell(causes, i),
 		}

@@ -56,7 +56,8 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 			}
 		}
 		if change.Notice != nil {
-			if _, err := tx.Exec(ctx, `INSERT INTO notices (cluster, destination_id, notice) SELECT $1, id, $2 FROM destinations`, plan.Cluster, change.Notice); err != nil {
+			const notifyAll = `INSERT INTO notices (cluster, destination_id, notice) SELECT $1, id, $2 FROM destinations`
+			if _, err := tx.Exec(ctx, notifyAll, plan.Cluster, change.Notice); err != nil {
 				return err
 			}
 		}
@@ -98,7 +99,8 @@ func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.R
 			WHERE id = $26 AND revision = $1 RETURNING id`
 		args = append(args, p.ID)
 	}
-	if err = tx.QueryRow(ctx, sql, args...).Scan(&id); errors.Is(err, pgx.ErrNoRows) {
+	err = tx.QueryRow(ctx, sql, args...).Scan(&id)
+	if errors.Is(err, pgx.ErrNoRows) {
 		return 0, ErrPlanChanged
 	}
 	return id, err

@@ -13,7 +13,8 @@ import (
 	"tidemark/offsets/sharing"
 )
 
-const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NOT NULL, created_at, expires_at FROM shares WHERE expires_at > now() `
+const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NOT NULL, created_at, expires_at
+	FROM shares WHERE expires_at > now() `
 
 // CreateShare stores a link, with what it shows if that is frozen, and fills in its id and time. It clears out expired ones.
 func (s *Store) CreateShare(ctx context.Context, share *sharing.Link, secretHash []byte, frozen json.RawMessage, entry *audit.Entry) error {
@@ -22,7 +23,8 @@ func (s *Store) CreateShare(ctx context.Context, share *sharing.Link, secretHash
 			return err
 		}
 		return tx.QueryRow(ctx, `WITH expired AS (DELETE FROM shares WHERE expires_at < now())
-			INSERT INTO shares (secret_hash, cluster, account_id, actor, scope, frozen, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, created_at`,
+			INSERT INTO shares (secret_hash, cluster, account_id, actor, scope, frozen, expires_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, created_at`,
 			secretHash, share.Cluster, share.Account, share.Actor, share.Scope, frozen, share.ExpiresAt).Scan(&share.ID, &share.CreatedAt)
 	})
 }
@@ -48,7 +50,9 @@ func (s *Store) FrozenShare(ctx context.Context, id int64) (frozen json.RawMessa
 
 // Shares lists a cluster's links, newest first: one account's, or all.
 func (s *Store) Shares(ctx context.Context, cluster string, account offsets.Maybe[int64]) ([]*sharing.Link, error) {
-	rows, _ := s.pool.Query(ctx, selectShares+`AND cluster = $1 AND ($2::bigint IS NULL OR account_id = $2) ORDER BY id DESC`, cluster, account.Pointer())
+	rows, _ := s.pool.Query(ctx,
+		selectShares+`AND cluster = $1 AND ($2::bigint IS NULL OR account_id = $2) ORDER BY id DESC`, cluster, account.Pointer(),
+	)
 	shares, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[sharing.Link])
 	return shares, wrap("listing links", err)
 }

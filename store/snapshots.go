@@ -36,9 +36,14 @@ func snapshotOffsets() runTable[snapshot.Saved] {
 				timestamps, disorders pgtype.FlatArray[int64]
 				partitions            pgtype.FlatArray[int32]
 			)
-			targets := []pgtype.ArraySetter{&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions}
+			targets := []pgtype.ArraySetter{
+				&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions,
+			}
 			return targets, func(head *runHead, i int) snapshot.Saved {
-				resume := snapshot.Resume{By: snapshot.Basis(cell(bases, i)), Timestamp: cell(timestamps, i), Disorder: cell(disorders, i), Partitions: cell(partitions, i)}
+				resume := snapshot.Resume{
+					By: snapshot.Basis(cell(bases, i)), Timestamp: cell(timestamps, i),
+					Disorder: cell(disorders, i), Partitions: cell(partitions, i),
+				}
 				return snapshot.Saved{GroupPartition: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume}
 			}
 		},
@@ -46,12 +51,15 @@ func snapshotOffsets() runTable[snapshot.Saved] {
 }
 
 // CreateSnapshot stores a snapshot with its audit entry, if it has one, and fills in its id, time and counts.
-func (s *Store) CreateSnapshot(ctx context.Context, snap *snapshot.Snapshot, set snapshot.Set, entry *audit.Entry, changes []reset.Move) error {
+func (s *Store) CreateSnapshot(
+	ctx context.Context, snap *snapshot.Snapshot, set snapshot.Set, entry *audit.Entry, changes []reset.Move,
+) error {
 	groups, _ := offsets.Names(set.Offsets)
 	snap.ClusterID, snap.Rows, snap.Groups, snap.SomeGroups = set.ClusterID, len(set.Offsets), len(groups), groups[:min(len(groups), 5)]
 	return s.write(ctx, "saving a snapshot", func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
-			INSERT INTO snapshots (cluster, cluster_id, name, note, parent_id, parent_name, actor, row_count, group_count, some_groups, scheduled)
+			INSERT INTO snapshots (cluster, cluster_id, name, note, parent_id, parent_name, actor,
+				row_count, group_count, some_groups, scheduled)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id, created_at`,
 			snap.Cluster, snap.ClusterID, snap.Name, snap.Note, zeronull.Int8(snap.Parent), snap.ParentName, snap.Actor,
 			snap.Rows, snap.Groups, snap.SomeGroups, snap.Scheduled).Scan(&snap.ID, &snap.CreatedAt)
@@ -61,7 +69,8 @@ func (s *Store) CreateSnapshot(ctx context.Context, snap *snapshot.Snapshot, set
 		if err := snapshotOffsets().insert(ctx, tx, snap.ID, set.Offsets); err != nil || entry == nil {
 			return err
 		}
-		if entry.Snapshot = snap.ID; len(changes) == 0 {
+		entry.Snapshot = snap.ID
+		if len(changes) == 0 {
 			entry.Groups = groups
 		}
 		return appendEntry(ctx, tx, entry, changes)
@@ -117,7 +126,8 @@ func (s *Store) SnapshotOffsets(ctx context.Context, id int64, filter RowFilter)
 
 // SnapshotNames lists the groups and topics of a snapshot's commits that match a search.
 func (s *Store) SnapshotNames(ctx context.Context, id int64, search string, scope access.Scope) (groups, topics []string, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+matchingRuns(),
+	err = s.pool.QueryRow(ctx, `SELECT array_agg(DISTINCT group_name), array_agg(DISTINCT topic) FROM snapshot_offsets WHERE `+
+		matchingRuns(),
 		id, search, scope).Scan(&groups, &topics)
 	return groups, topics, wrap("reading a snapshot", err)
 }
@@ -136,8 +146,10 @@ func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *audit.Entry
 
 // HasScheduledSnapshot reports whether a scheduled snapshot was taken within a window.
 func (s *Store) HasScheduledSnapshot(ctx context.Context, cluster string, within offsets.Window) (exists bool, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM snapshots WHERE cluster = $1 AND scheduled AND created_at >= $2 AND created_at < $3)`,
-		cluster, within.From, within.To).Scan(&exists)
+	err = s.pool.QueryRow(ctx,
+		`SELECT EXISTS (SELECT FROM snapshots WHERE cluster = $1 AND scheduled AND created_at >= $2 AND created_at < $3)`,
+		cluster, within.From, within.To,
+	).Scan(&exists)
 	return exists, wrap("looking for a scheduled snapshot", err)
 }
 

@@ -40,7 +40,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// Pgx quotes the URL in its error, and cannot always find the password in a malformed one.
-		return nil, errors.New("the database URL cannot be read; write it like postgres://user:password@host:5432/database, with special characters percent-encoded")
+		return nil, errors.New(
+			"the database URL cannot be read; write it like postgres://user:password@host:5432/database, with special characters " +
+				"percent-encoded",
+		)
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second

@@ -33,12 +33,17 @@ func maybe[T comparable](values *rapid.Generator[T]) *rapid.Generator[offsets.Ma
 func anyMove(t *rapid.T) reset.Move {
 	text := rapid.SampledFrom([]string{"", "a", "B", "NULL", `{"\,é`})
 	commit := maybe(rapid.Custom(func(t *rapid.T) offsets.Commit {
-		return offsets.Commit{Offset: rapid.Int64Min(0).Draw(t, ""), Epoch: rapid.Int32Range(-1, 2).Draw(t, ""), Metadata: string(rapid.SliceOfN(rapid.Byte(), 0, 2).Draw(t, ""))}
+		return offsets.Commit{Offset: rapid.Int64Min(0).Draw(t, ""), Epoch: rapid.Int32Range(-1, 2).Draw(t, ""), Metadata: string(
+			rapid.SliceOfN(rapid.Byte(), 0, 2).Draw(t, ""),
+		)}
 	}))
 	return reset.Move{
-		GroupPartition: offsets.GroupPartition{Group: text.Draw(t, ""), Partition: offsets.Partition{Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, "")}},
-		TopicID:        rapid.SampledFrom([]string{"", "id"}).Draw(t, ""), Watermarks: maybe(rapid.Make[offsets.Range]()).Draw(t, ""),
-		From: commit.Draw(t, ""), To: commit.Draw(t, ""), Delete: rapid.Bool().Draw(t, ""), Chosen: rapid.Bool().Draw(t, ""), Clamped: rapid.Bool().Draw(t, ""),
+		GroupPartition: offsets.GroupPartition{Group: text.Draw(t, ""), Partition: offsets.Partition{
+			Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, ""),
+		}},
+		TopicID: rapid.SampledFrom([]string{"", "id"}).Draw(t, ""), Watermarks: maybe(rapid.Make[offsets.Range]()).Draw(t, ""),
+		From: commit.Draw(t, ""), To: commit.Draw(t, ""), Delete: rapid.Bool().Draw(t, ""),
+		Chosen: rapid.Bool().Draw(t, ""), Clamped: rapid.Bool().Draw(t, ""),
 		Note: text.Draw(t, ""), Obstacle: reset.Obstacle(text.Draw(t, "")), Result: reset.Result(text.Draw(t, "")), Cause: text.Draw(t, ""),
 	}
 }
@@ -49,10 +54,15 @@ func TestRowsComeBackAsTheyWereStored(t *testing.T) {
 		moves := rapid.SliceOfN(rapid.Custom(anyMove), 1, 40).Draw(t, "moves")
 		slices.SortFunc(moves, func(a, b reset.Move) int { return a.Compare(b.GroupPartition) })
 		plan := &reset.Plan{State: reset.Previewed}
-		if err := s.SavePlan(t.Context(), plan, store.PlanChange{Request: &reset.Request{}, Moves: moves}); err != nil {
+		if err := s.SavePlan(t.Context(), plan, store.PlanChange{
+			Request: &reset.Request{Strategy: reset.ToLatest{}}, Moves: moves,
+		}); err != nil {
 			t.Fatal(err)
 		}
-		filter := store.RowFilter{Search: rapid.SampledFrom([]string{"", "b"}).Draw(t, "search"), Skip: rapid.IntRange(0, 12).Draw(t, "skip"), Limit: rapid.IntRange(1, 40).Draw(t, "limit")}
+		filter := store.RowFilter{
+			Search: rapid.SampledFrom([]string{"", "b"}).Draw(t, "search"),
+			Skip:   rapid.IntRange(0, 12).Draw(t, "skip"), Limit: rapid.IntRange(1, 40).Draw(t, "limit"),
+		}
 		want := slices.DeleteFunc(moves, func(m reset.Move) bool { return !strings.Contains(strings.ToLower(m.Group), filter.Search) })
 		got, total, err := s.PlanMoves(t.Context(), plan.ID, filter)
 		if err != nil || total != len(want) || !slices.Equal(got, want[min(filter.Skip, total):min(filter.Skip+filter.Limit, total)]) {

@@ -9,7 +9,7 @@ import (
 	"tidemark/offsets/history"
 )
 
-// TimeIndexes returns the anchors of some topics of a cluster, by their ids.
+// TimeIndexes returns the time indexes of some topics of a cluster, by their ids.
 func (s *Store) TimeIndexes(ctx context.Context, clusterID string, topicIDs []string) (map[string]history.TimeIndex, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT topic_id, anchors FROM anchors WHERE cluster_id = $1 AND topic_id = ANY($2)`, clusterID, topicIDs)
 	all := map[string]history.TimeIndex{}
@@ -19,17 +19,22 @@ func (s *Store) TimeIndexes(ctx context.Context, clusterID string, topicIDs []st
 		all[id], index = index, nil
 		return nil
 	})
-	return all, wrap("reading anchors", err)
+	return all, wrap("reading the time index", err)
 }
 
-// SaveTimeIndexes stores the anchors of some topics, by their ids. Those of the cluster's deleted topics go after a while.
-func (s *Store) SaveTimeIndexes(ctx context.Context, clusterID string, changed map[string]history.TimeIndex, present []string, keep time.Duration) error {
+// SaveTimeIndexes stores the time indexes of some topics, by their ids. Those of the cluster's deleted topics go after a while.
+func (s *Store) SaveTimeIndexes(
+	ctx context.Context, clusterID string, changed map[string]history.TimeIndex, present []string, keep time.Duration,
+) error {
 	var batch pgx.Batch
 	for id, index := range changed {
-		batch.Queue(`INSERT INTO anchors VALUES ($1, $2, $3) ON CONFLICT (cluster_id, topic_id) DO UPDATE SET anchors = excluded.anchors`, clusterID, id, index)
+		batch.Queue(
+			`INSERT INTO anchors VALUES ($1, $2, $3) ON CONFLICT (cluster_id, topic_id) DO UPDATE SET anchors = excluded.anchors`,
+			clusterID, id, index,
+		)
 	}
 	batch.Queue(`UPDATE anchors SET gone_at = CASE WHEN gone_at IS NULL THEN now() END
 		WHERE cluster_id = $1 AND (gone_at IS NULL) <> (topic_id = ANY($2))`, clusterID, present)
 	batch.Queue(`DELETE FROM anchors WHERE cluster_id = $1 AND gone_at < now() - $2::interval`, clusterID, keep)
-	return wrap("saving anchors", s.pool.SendBatch(ctx, &batch).Close())
+	return wrap("saving the time index", s.pool.SendBatch(ctx, &batch).Close())
 }

@@ -32,7 +32,8 @@ func (s *Store) Tokens(ctx context.Context, accountID int64) ([]access.Token, er
 // RevokeToken deletes one of an account's tokens, and names it in the audit entry.
 func (s *Store) RevokeToken(ctx context.Context, accountID, id int64, entry *audit.Entry) error {
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
-		return orNotFound(tx.QueryRow(ctx, `DELETE FROM tokens WHERE account_id = $1 AND id = $2 RETURNING name`, accountID, id).Scan(&entry.Subject), "token", id)
+		revoked := tx.QueryRow(ctx, `DELETE FROM tokens WHERE account_id = $1 AND id = $2 RETURNING name`, accountID, id)
+		return orNotFound(revoked.Scan(&entry.Subject), "token", id)
 	})
 }
 

@@ -36,9 +36,11 @@ func TestPlansAlertsAndSilencesOfSchema5AreKept(t *testing.T) {
 			now(), now(), now(), '0', approver
 		FROM (VALUES ('earliest', '{}', 'applied', 'oncall'), ('undo', '{"undo_of": 1}', 'applied', ''), ('latest', '{}', 'queued', ''))
 			AS given (strategy, request, state, approver);
-		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, row_count) VALUES ('c', 'oncall', 'plan.overridden', '', '', '', 1, 0);
+		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, row_count)
+			VALUES ('c', 'oncall', 'plan.overridden', '', '', '', 1, 0);
 		INSERT INTO destinations (name, slack, url) VALUES ('hook', false, '');
-		INSERT INTO alert_rules (cluster, name, condition, destination_id, account_id, last_entry) VALUES ('c', '', '{"kind": "status"}', 1, 0, 0);
+		INSERT INTO alert_rules (cluster, name, condition, destination_id, account_id, last_entry)
+			VALUES ('c', '', '{"kind": "status"}', 1, 0, 0);
 		INSERT INTO alerts VALUES (1, 'billing', now(), 'It is falling-behind. It reads 1/s.', true, true, now() + interval '8 hours')`))
 	s, ctx := Store(t, url), t.Context()
 

@@ -14,7 +14,7 @@ import (
 	"tidemark/offsets/record"
 )
 
-// BatchesPage shows how a partition's records are stored. The page is nil if the form has to be mended.
+// BatchesPage shows how a partition's records are stored. The page is nil if the form has an error.
 func BatchesPage(form Form, log *record.BatchPage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -57,7 +57,8 @@ func Link(path string, pairs ...string) string { return withQuery(path, url.Valu
 
 func withQuery(path string, query url.Values, pairs []string) string {
 	for i := 0; i < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
+		query.Del(pairs[i])
+		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])
 		}
 	}

@@ -28,7 +28,7 @@ func jump(ctx context.Context, show string, cursor record.Cursor) string {
 	return here(ctx, "show", show, "cursor", cursor.String(), "offset", "", "time", "")
 }
 
-// LogPage shows records of one partition, or of all merged by time. The page is nil if the form has to be mended.
+// LogPage shows records of one partition, or of all merged by time. The page is nil if the form has an error.
 func LogPage(form Form, log *record.Page) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -21,7 +21,7 @@ type PlanDetail struct {
 	*reset.Plan
 	Moves  []reset.Move
 	Paging Paging
-	Form   Form // set when what the user sent has to be mended
+	Form   Form // set when what the user sent has an error
 
 	RowsChanged bool // since the form was filled in
 }

@@ -32,7 +32,9 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	build, _ := debug.ReadBuildInfo()
 	parser := kong.Must(&commands{}, append(cli.Options(ctx, cli.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}),
-		kong.Description("See where Kafka consumer groups stand, and move them safely. Client commands read TIDEMARK_URL and TIDEMARK_TOKEN."),
+		kong.Description(
+			"See where Kafka consumer groups stand, and move them safely. Client commands read TIDEMARK_URL and TIDEMARK_TOKEN.",
+		),
 		kong.Vars{"version": "tidemark " + build.Main.Version},
 	)...)
 	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))

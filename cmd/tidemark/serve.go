@@ -58,7 +58,8 @@ func (s *serveCommand) Run(ctx context.Context) error {
 	}
 	defer closeDB()
 	config := handlers.Config{Clusters: cluster.New(db, checked.clusters...), Auth: auth.New(db), TrustedProxies: s.TrustedProxies}
-	if config.Auth.AdminToken, config.Auth.OIDC = adminToken(), checked.oidc; s.PublicURL != "" {
+	config.Auth.AdminToken, config.Auth.OIDC = adminToken(), checked.oidc
+	if s.PublicURL != "" {
 		config.PublicURL = checked.public
 	}
 	needsSetup, err := config.Auth.NeedsSetup(ctx)
@@ -93,7 +94,8 @@ func listen(ctx context.Context, addr, certFile, keyFile string) (net.Listener, 
 	if err != nil {
 		return nil, "", err
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}), "https://" + net.JoinHostPort(host, port), nil
+	secured := &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+	return tls.NewListener(listener, secured), "https://" + net.JoinHostPort(host, port), nil
 }
 
 // serve runs the clusters and the web server until ctx ends, and lets plans that are being applied finish.
@@ -105,7 +107,9 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	wg.Go(func() { config.Clusters.Run(running) })
 
 	config.Closing = ctx.Done()
-	server := &http.Server{Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{
+		Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -57,11 +57,16 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 			return checked, err
 		}
 	}
-	if len(s.Brokers) > 0 || s.CommandConfig+s.SchemaRegistry != "" || s.ReadOnly || s.SecondApprover || s.Sandbox {
+	namesCluster := len(s.Brokers) > 0 || s.CommandConfig != "" || s.SchemaRegistry != ""
+	setsPolicy := s.ReadOnly || s.SecondApprover || s.Sandbox
+	if namesCluster || setsPolicy {
 		if len(file.Clusters) > 0 {
 			return checked, errors.New("the --config file has clusters, so put their settings there, and not in --brokers and its like")
 		}
-		file.Clusters = []config.Cluster{{Name: "default", Brokers: s.Brokers, CommandConfig: s.CommandConfig, ReadOnly: s.ReadOnly, SecondApprover: s.SecondApprover, Sandbox: s.Sandbox}}
+		file.Clusters = []config.Cluster{{
+			Name: "default", Brokers: s.Brokers, CommandConfig: s.CommandConfig, ReadOnly: s.ReadOnly,
+			SecondApprover: s.SecondApprover, Sandbox: s.Sandbox,
+		}}
 		if s.SchemaRegistry != "" {
 			file.Clusters[0].SchemaRegistry = &config.Registry{URL: config.Secret(s.SchemaRegistry)}
 		}
@@ -93,7 +98,8 @@ func (c *checkCommand) Run() error {
 type duration time.Duration
 
 func (d *duration) UnmarshalText(text []byte) error {
-	if *d = 0; string(text) == "0" {
+	*d = 0
+	if string(text) == "0" {
 		return nil
 	}
 	parsed, err := parse.Duration(string(text))
@@ -106,7 +112,8 @@ type size uint64
 
 func (s *size) UnmarshalText(text []byte) error {
 	parsed, err := humanize.ParseBytes(string(text))
-	if *s = size(min(parsed, math.MaxInt64)); err != nil {
+	*s = size(min(parsed, math.MaxInt64))
+	if err != nil {
 		return fmt.Errorf("%q is not a size like 500MB or 10GiB", text)
 	}
 	return nil

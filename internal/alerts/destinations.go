@@ -26,7 +26,9 @@ func (s Service) AddDestination(ctx context.Context, to *alert.Destination) erro
 		return usererr.InField("url", usererr.Invalid.Errorf("Give a URL that starts with https:// or http://."))
 	}
 	to.Name = cmp.Or(to.Name, address.Host)
-	return s.cluster.Store.CreateDestination(ctx, to, &audit.Entry{Actor: s.caller.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + address.Host + "."})
+	return s.cluster.Store.CreateDestination(ctx, to, &audit.Entry{
+		Actor: s.caller.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + address.Host + ".",
+	})
 }
 
 func (s Service) destination(ctx context.Context, id int64) (alert.Destination, error) {
@@ -46,7 +48,9 @@ func (s Service) DeleteDestination(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	return s.cluster.Store.DeleteDestination(ctx, to, &audit.Entry{Actor: s.caller.Actor.Name, Action: "destination.deleted", Subject: to.Name})
+	return s.cluster.Store.DeleteDestination(ctx, to, &audit.Entry{
+		Actor: s.caller.Actor.Name, Action: "destination.deleted", Subject: to.Name,
+	})
 }
 
 // TestDestination sends a notice at once.
@@ -55,7 +59,9 @@ func (s Service) TestDestination(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	notice := alert.Notice{Cluster: s.cluster.Name, Rule: "A test", Time: time.Now(), Items: []alert.Item{{State: "test", Text: "Sent by " + s.caller.Actor.Name + ".", URL: s.cluster.URL + "alerts"}}}
+	notice := alert.Notice{Cluster: s.cluster.Name, Rule: "A test", Time: time.Now(), Items: []alert.Item{{
+		State: "test", Text: "Sent by " + s.caller.Actor.Name + ".", URL: s.cluster.URL + "alerts",
+	}}}
 	problem, _ := post(ctx, store.Delivery{Notice: notice, To: to})
 	if err := s.cluster.Store.RecordAttempt(ctx, store.Delivery{To: to}, problem, 0); err != nil || problem == "" {
 		return err

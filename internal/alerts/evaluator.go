@@ -140,7 +140,10 @@ func (s Service) evaluateEvents(ctx context.Context, rule *alert.Rule, update *s
 			return !rule.Condition.Groups.Match(name) || rule.Silent(name, update.Notice.Time)
 		})
 		if len(groups) > 0 || ofCluster && len(rule.Condition.Groups) == 0 {
-			update.Notice.Add(alert.Item{State: "event", Group: human.List(groups, len(groups)), Text: e.Subject + ". " + e.Detail, URL: s.cluster.URL + "audit/" + human.ID(e.ID)})
+			update.Notice.Add(alert.Item{
+				State: "event", Group: human.List(groups, len(groups)),
+				Text: e.Subject + ". " + e.Detail, URL: s.cluster.URL + "audit/" + human.ID(e.ID),
+			})
 		}
 	}
 	return err

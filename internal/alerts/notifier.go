@@ -65,7 +65,9 @@ func post(ctx context.Context, d store.Delivery) (problem string, retriable bool
 	if d.ID != 0 {
 		request.Header.Set("Idempotency-Key", fmt.Sprintf("%d-%d", d.ID, d.Notice.Time.Unix()))
 	}
-	client := http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}
 	response, err := client.Do(request)
 	if err != nil {
 		return fmt.Sprintf("The destination cannot be reached: %v.", errors.Unwrap(err)), true

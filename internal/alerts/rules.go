@@ -34,7 +34,8 @@ func (s Service) Overview(ctx context.Context) (a alert.Overview, err error) {
 		return a, err
 	}
 	for i := range a.Destinations {
-		if a.Destinations[i].URL = ""; !s.caller.Actor.Grants.IsAdmin() && a.Destinations[i].Problem != "" {
+		a.Destinations[i].URL = ""
+		if !s.caller.Actor.Grants.IsAdmin() && a.Destinations[i].Problem != "" {
 			a.Destinations[i].Problem = "The last notice failed."
 		}
 	}
@@ -83,10 +84,13 @@ func (s Service) rule(ctx context.Context, id int64) (*alert.Rule, error) {
 // AddRule adds a rule, and fills in its id. It watches only the groups that the actor may see at the time.
 func (s Service) AddRule(ctx context.Context, rule *alert.Rule) error {
 	rule.Name, rule.Owner = cmp.Or(strings.TrimSpace(rule.Name), fmt.Sprintf("%.200s", rule.Condition.String())), s.caller.Actor.AccountID
-	if err := cmp.Or(s.caller.Need(access.Operator), rule.Condition.Check(), usererr.InField("name", parse.CheckText("name", rule.Name, 200))); err != nil {
+	nameErr := usererr.InField("name", parse.CheckText("name", rule.Name, 200))
+	if err := cmp.Or(s.caller.Need(access.Operator), rule.Condition.Check(), nameErr); err != nil {
 		return err
 	}
-	return s.cluster.Store.CreateRule(ctx, rule, s.caller.AuditEntry("alert.created", rule.Name, "It fires when "+rule.Condition.String()+"."))
+	return s.cluster.Store.CreateRule(ctx, rule, s.caller.AuditEntry(
+		"alert.created", rule.Name, "It fires when "+rule.Condition.String()+".",
+	))
 }
 
 // DeleteRule deletes a rule. Its alerts end untold.

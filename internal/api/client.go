@@ -43,7 +43,9 @@ func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 	if c.Cluster != "" {
 		query.Set("cluster", c.Cluster)
 	}
-	request, err := http.NewRequestWithContext(ctx, call.Method, strings.TrimRight(c.URL, "/")+Prefix+call.Path+"?"+query.Encode(), call.Body)
+	request, err := http.NewRequestWithContext(
+		ctx, call.Method, strings.TrimRight(c.URL, "/")+Prefix+call.Path+"?"+query.Encode(), call.Body,
+	)
 	if err != nil {
 		return nil, errors.New("TIDEMARK_URL is not a URL like http://127.0.0.1:8080")
 	}

@@ -18,7 +18,8 @@ func (s Service) List(ctx context.Context, filter store.AuditFilter) ([]*audit.E
 	}
 	own, _, _ := strings.Cut(s.caller.Actor.Name, " (") // which names a token
 	filter.Visibility = store.Visibility{
-		Within: s.caller.Rights.Scope(access.Viewer), RecordReads: s.caller.Rights.Somewhere(access.Admin), Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,
+		Within:      s.caller.Rights.Scope(access.Viewer),
+		RecordReads: s.caller.Rights.Somewhere(access.Admin), Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,
 	}
 	entries, err := s.cluster.Store.Entries(ctx, s.cluster.Name, filter)
 	if err != nil || filter.Within == "" {

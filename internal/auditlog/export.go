@@ -15,7 +15,7 @@ import (
 func (s Service) Export(ctx context.Context, filter store.AuditFilter) (files.Download, error) {
 	filter.Cursor = store.Cursor{Limit: 500}
 	entries, err := s.List(ctx, filter)
-	return files.Download{"audit.csv", func(w io.Writer) error {
+	return files.Download{Name: "audit.csv", Write: func(w io.Writer) error {
 		sheet := files.NewAuditSheet(w)
 		for len(entries) > 0 {
 			for _, entry := range entries {

@@ -27,7 +27,8 @@ var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
 func checkName(name string) error {
 	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, access.System) {
 		return usererr.InField("name", usererr.Invalid.Errorf(
-			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.", access.System))
+			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.",
+			access.System))
 	}
 	return nil
 }
@@ -107,7 +108,9 @@ func checkGrants(grants access.Grants) error {
 }
 
 // Invite creates an account, with a link that sets its password. Given the same secret again, it returns the account that it made.
-func (s *Service) Invite(ctx context.Context, actor access.Actor, name string, grants access.Grants, linkSecret string) (*access.Account, error) {
+func (s *Service) Invite(
+	ctx context.Context, actor access.Actor, name string, grants access.Grants, linkSecret string,
+) (*access.Account, error) {
 	account := &access.Account{Name: strings.TrimSpace(name), Grants: grants}
 	if err := cmp.Or(actor.NeedAdmin(), checkName(account.Name), checkGrants(grants)); err != nil {
 		return nil, err
@@ -120,7 +123,9 @@ func (s *Service) Invite(ctx context.Context, actor access.Actor, name string, g
 }
 
 func accountEntry(actor, what string, account *access.Account) *audit.Entry {
-	return &audit.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + "."}
+	return &audit.Entry{
+		Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + ".",
+	}
 }
 
 // Change is what to change of an account.

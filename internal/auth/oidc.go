@@ -56,7 +56,9 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 		}
 		o.provider.Store(provider)
 	}
-	return provider, &oauth2.Config{ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: o.RedirectURL, Scopes: o.Scopes}, nil
+	return provider, &oauth2.Config{
+		ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: o.RedirectURL, Scopes: o.Scopes,
+	}, nil
 }
 
 // BeginOIDC returns where to send the browser.
@@ -83,7 +85,8 @@ func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string)
 		slog.WarnContext(ctx, "single sign-on failed", "error", err)
 		return "", usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause.")
 	}
-	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), accountEntry(access.System+" (single sign-on)", "changed", account)); err != nil {
+	entry := accountEntry(access.System+" (single sign-on)", "changed", account)
+	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), entry); err != nil {
 		return "", err
 	}
 	switch {
@@ -95,7 +98,9 @@ func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string)
 	return s.startSignIn(ctx, account, outsideSignInLife)
 }
 
-func (o *OIDC) identify(ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string) (*access.Account, error) {
+func (o *OIDC) identify(
+	ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string,
+) (*access.Account, error) {
 	token, err := config.Exchange(ctx, code, oauth2.VerifierOption(flow.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // whose text may repeat the request
 		return nil, fmt.Errorf("the token endpoint answered %s %s", refusal.Response.Status, refusal.ErrorCode)

@@ -23,7 +23,9 @@ func (s *Service) CreateToken(ctx context.Context, actor access.Actor, name, sec
 	if err := parse.CheckText("name", name, 100); err != nil {
 		return usererr.InField("token", err)
 	}
-	return s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &audit.Entry{Actor: actor.Name, Action: "token.created", Subject: name})
+	return s.store.CreateToken(ctx, actor.AccountID, name, Digest(secret), &audit.Entry{
+		Actor: actor.Name, Action: "token.created", Subject: name,
+	})
 }
 
 // Tokens lists the actor's tokens.

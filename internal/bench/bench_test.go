@@ -111,11 +111,15 @@ func sumOf(text []byte, prefix string, column int) (sum int64) {
 	return sum
 }
 
-// kafkaTool runs kafka-consumer-groups.sh as people do: in a JVM of its own. It is stopped after two minutes, which makes its ratio a floor.
+// kafkaTool runs kafka-consumer-groups.sh as people do: in a JVM of its own.
+// It is stopped after two minutes, which makes its ratio a floor.
 func kafkaTool(b *testing.B, c *Cluster, line string) (out []byte, ended bool) {
 	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute)
 	defer cancel()
-	out, err := Java(ctx, append([]string{allCompilers, "-Xmx4g", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", c.Brokers[0], "--timeout", "120000"}, strings.Fields(line)...)...).CombinedOutput()
+	out, err := Java(ctx, append([]string{
+		allCompilers, "-Xmx4g", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+		"--bootstrap-server", c.Brokers[0], "--timeout", "120000",
+	}, strings.Fields(line)...)...).CombinedOutput()
 	if ctx.Err() != nil {
 		b.Log("Kafka's tool was stopped")
 		return nil, false
@@ -145,11 +149,14 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 			for _, side := range sides {
 				body.Reset()
 				took := timed(b, func(b *testing.B) { Check(b, side.fetch(b, side.path, &body)) })
-				Equal(b, side.name+" lag", sumOf(body.Bytes(), "kafka_consumergroup_lag{", -1)+sumOf(body.Bytes(), "kminion_kafka_consumer_group_topic_partition_lag{", -1), lag)
+				Equal(b, side.name+" lag", sumOf(body.Bytes(), "kafka_consumergroup_lag{", -1)+sumOf(
+					body.Bytes(), "kminion_kafka_consumer_group_topic_partition_lag{", -1,
+				), lag)
 				if turn < 2 {
 					continue
 				}
-				if side.times = append(side.times, took); side.pid == 0 {
+				side.times = append(side.times, took)
+				if side.pid == 0 {
 					side.memory = append(side.memory, figure(b, body.Bytes(), "process_resident_memory_bytes")/(1<<20))
 				}
 			}
@@ -162,7 +169,8 @@ func measureScrapes(b *testing.B, s *server, lag int64) {
 		report(b, quantile(sides[0].memory, 1), "our-peak-MiB")
 		for i, side := range sides {
 			report(b, quantile(side.times, 0.5), side.name+"-ms")
-			if report(b, quantile(side.memory, 0.5), side.name+"-MiB"); i > 0 {
+			report(b, quantile(side.memory, 0.5), side.name+"-MiB")
+			if i > 0 {
 				report(b, quantile(side.times, 0.5)/quantile(sides[0].times, 0.5), "time-ratio")
 				report(b, quantile(side.memory, 0.5)/quantile(sides[0].memory, 0.5), "memory-ratio")
 			}
@@ -221,6 +229,8 @@ func measureMoves(b *testing.B, c *Cluster, s *server, file string, lag int64) {
 	Equal(b, "the lag before the restore", lagByKadm(b, c), 0)
 	ours(b, restore)
 	Equal(b, "the lag after it", lagByKadm(b, c), lag)
-	race(b, "restore all", 3, beside(c, contender{"our", func(b *testing.B) { ours(b, restore) }}, func(b *testing.B) { theirs(b, restore) })...)
+	race(b, "restore all", 3, beside(c, contender{
+		"our", func(b *testing.B) { ours(b, restore) },
+	}, func(b *testing.B) { theirs(b, restore) })...)
 	Equal(b, "the lag in the end", lagByKadm(b, c), lag)
 }

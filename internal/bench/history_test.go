@@ -20,13 +20,21 @@ func busy(groups int, since time.Time) Past {
 		random := rand.New(rand.NewPCG(uint64(partition), 0))
 		return 2000 + random.Int64N(1e9) + (10+random.Int64N(190))*int64(at.Sub(since)/time.Second)
 	}
-	return Past{Groups: groups, Topics: min(topics, 2*groups), Partitions: partitions, End: end, Commit: func(at time.Time, group, partition int) int64 {
-		return end(at.Add(-time.Duration(rand.New(rand.NewPCG(uint64(at.Unix()), uint64(group*1e4+partition))).Int64N(1e10))), partition)
-	}}
+	return Past{
+		Groups: groups, Topics: min(topics, 2*groups), Partitions: partitions, End: end,
+		Commit: func(at time.Time, group, partition int) int64 {
+			return end(
+				at.Add(-time.Duration(rand.New(rand.NewPCG(uint64(at.Unix()), uint64(group*1e4+partition))).Int64N(1e10))), partition,
+			)
+		},
+	}
 }
 
 func archive(b *testing.B, database string) *monitor.Archive {
-	return &monitor.Archive{Store: Store(b, database), Cluster: "default", Interval: 10 * time.Second, Limits: history.Limits{Retention: 90 * day, Bytes: 1 << 40}}
+	return &monitor.Archive{
+		Store: Store(b, database), Cluster: "default", Interval: 10 * time.Second,
+		Limits: history.Limits{Retention: 90 * day, Bytes: 1 << 40},
+	}
 }
 
 func never(time.Time) bool { return false }
@@ -35,7 +43,9 @@ func never(time.Time) bool { return false }
 func BenchmarkHistorySize(b *testing.B) {
 	const groups, reads = 2000, 180
 	a, from := archive(b, Database(b)), time.Now().Truncate(time.Hour).Add(-time.Hour)
-	Check(b, a.Backfill(b.Context(), busy(groups, from).Reads(from, from.Add(reads*a.Interval), func(time.Time) time.Duration { return a.Interval }, never)))
+	Check(b, a.Backfill(b.Context(), busy(groups, from).Reads(
+		from, from.Add(reads*a.Interval), func(time.Time) time.Duration { return a.Interval }, never,
+	)))
 	chunks, err := a.Store.SizedChunks(b.Context(), "default")
 	Check(b, err)
 	var size int64
@@ -67,7 +77,9 @@ func BenchmarkHistoryReading(b *testing.B) {
 	var charts []contender
 	for _, length := range []string{"1h", "24h", "7d", "30d", "90d"} {
 		charts = append(charts, contender{length, func(b *testing.B) {
-			Equal(b, "a full chart", strings.Count(string(s.read(b, "/api/v1/group/history?name=group-00007&range="+length)), `"lag"`) > 350, true)
+			Equal(b, "a full chart", strings.Count(
+				string(s.read(b, "/api/v1/group/history?name=group-00007&range="+length)), `"lag"`,
+			) > 350, true)
 		}})
 	}
 	race(b, "chart", 5*runs, charts...)

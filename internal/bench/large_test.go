@@ -20,8 +20,10 @@ func BenchmarkLarge(b *testing.B) {
 	c.Commit("wide", "wide", make([]int64, 10_000)...)
 	s := serve(b, c, database)
 	Check(b, SQL(database, `INSERT INTO audit (time, cluster, actor, action, subject, reason, detail, groups, row_count)
-		SELECT now() - (1e6 - n) * interval '7 s', 'default', 'person-' || n % 50, CASE WHEN n % 1000 = 0 THEN 'outside.rewind' ELSE 'plan.applied' END,
-			'Move to the earliest offsets', '', '', ARRAY['group-' || lpad((n % 20000)::text, 5, '0')], 0 FROM generate_series(1, 1e6::int) n;
+		SELECT now() - (1e6 - n) * interval '7 s', 'default', 'person-' || n % 50,
+			CASE WHEN n % 1000 = 0 THEN 'outside.rewind' ELSE 'plan.applied' END,
+			'Move to the earliest offsets', '', '', ARRAY['group-' || lpad((n % 20000)::text, 5, '0')], 0
+		FROM generate_series(1, 1e6::int) n;
 		ANALYZE`))
 	s.run(b, "snapshots take")
 	s.run(b, "reset --all-groups --all-topics --shift-by -1 --execute")
@@ -34,20 +36,26 @@ func BenchmarkLarge(b *testing.B) {
 	}
 	month := time.Now().AddDate(0, -1, 0).Format(time.DateOnly)
 	for _, path := range []string{
-		"/", "/?q=00007", "/lag.csv", "/group?name=group-00007", "/group?name=wide&sort=lag", "/group/chart?name=wide", "/move?group=wide", "/gone",
+		"/", "/?q=00007", "/lag.csv", "/group?name=group-00007", "/group?name=wide&sort=lag",
+		"/group/chart?name=wide", "/move?group=wide", "/gone",
 		"/topics", "/topic?name=wide", "/topic?name=topic-0007", "/log?topic=topic-0007", "/log?topic=wide",
-		"/plans", "/plans?group=group-00007", "/plans/1?page=5000", "/plans/1?q=group-00007", "/plans/2", "/plans/2/records?revision=1", "/plans/1/export",
-		"/snapshots", "/snapshots/1?page=5000", "/snapshots/1/edit", "/snapshots/1/restore", "/snapshots/1/compare", "/snapshots/1/compare?with=2",
-		"/audit", "/audit?group=group-00007&exact=1", "/audit?group=00007", "/audit?group=group-1", "/audit?group=group", "/audit?group=nothing",
+		"/plans", "/plans?group=group-00007", "/plans/1?page=5000", "/plans/1?q=group-00007",
+		"/plans/2", "/plans/2/records?revision=1", "/plans/1/export",
+		"/snapshots", "/snapshots/1?page=5000", "/snapshots/1/edit", "/snapshots/1/restore",
+		"/snapshots/1/compare", "/snapshots/1/compare?with=2",
+		"/audit", "/audit?group=group-00007&exact=1", "/audit?group=00007",
+		"/audit?group=group-1", "/audit?group=group", "/audit?group=nothing",
 		"/audit?actor=person-7", "/audit?actor=nobody", "/audit?until=" + month, "/audit.csv?group=group-00007", "/alerts",
-		"/api/v1/groups", "/api/v1/group?name=wide", "/api/v1/topics", "/api/v1/plans/1", "/api/v1/snapshots/1", "/api/v1/audit", "/metrics",
+		"/api/v1/groups", "/api/v1/group?name=wide", "/api/v1/topics", "/api/v1/plans/1",
+		"/api/v1/snapshots/1", "/api/v1/audit", "/metrics",
 	} {
 		each(b, "get "+strings.ReplaceAll(path, "/", "."), func(b *testing.B) { s.get(b, path) })
 	}
 	for _, line := range []string{
 		"groups list", "groups list --json", "groups describe wide", "topics list", "audit", "audit --events", "plans list", "plans show 1",
 		"reset --group group-00007 --all-topics --by-duration 2h --execute", "reset --group wide --all-topics --by-duration 2h --execute",
-		"snapshots take --group wide", "snapshots take", "snapshots show 1", "snapshots export 1", "snapshots import $csv", "snapshots import $json", "snapshots restore 1 --execute",
+		"snapshots take --group wide", "snapshots take", "snapshots show 1", "snapshots export 1",
+		"snapshots import $csv", "snapshots import $json", "snapshots restore 1 --execute",
 	} {
 		each(b, line, func(b *testing.B) { s.run(b, os.Expand(line, func(format string) string { return files[format] })) })
 	}
@@ -58,7 +66,9 @@ func BenchmarkLarge(b *testing.B) {
 			s.run(b, fmt.Sprint("reset --group group-00003 --topic topic-0006:0 --execute --when-stopped --no-wait --to-offset ", n%2))
 			member.LeaveGroup()
 			times = append(times, timed(b, func(b *testing.B) {
-				Eventually(b, "the plan", func() bool { return strings.Contains(string(s.read(b, "/api/v1/plans?limit=1")), `"state":"applied"`) })
+				Eventually(b, "the plan", func() bool {
+					return strings.Contains(string(s.read(b, "/api/v1/plans?limit=1")), `"state":"applied"`)
+				})
 			}))
 			member.Close()
 		}

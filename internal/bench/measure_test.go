@@ -47,7 +47,8 @@ func race(b *testing.B, name string, turns int, contenders ...contender) {
 		}
 		for i, c := range contenders {
 			medians[i] = quantile(times[i], 0.5)
-			if report(b, medians[i], c.name+"-ms"); i > 0 {
+			report(b, medians[i], c.name+"-ms")
+			if i > 0 {
 				report(b, medians[i]/medians[0], c.name+"-ratio")
 			}
 		}

@@ -28,8 +28,13 @@ func seedScan(b *testing.B, c *Cluster) {
 		if i == count/10 || i == count/2 || i == count-1 {
 			note = needle
 		}
-		value := fmt.Appendf(nil, layout, i, random.Uint64(), random.Uint64(), random.IntN(1e6), statuses[random.IntN(6)], random.IntN(1000), random.IntN(100), random.IntN(1e5), 1+random.IntN(9), note)
-		producer.Produce(b.Context(), &kgo.Record{Topic: "scan", Partition: int32(i % 6), Key: fmt.Append(nil, "order-", i), Value: value}, done.Promise())
+		value := fmt.Appendf(
+			nil, layout, i, random.Uint64(), random.Uint64(), random.IntN(1e6), statuses[random.IntN(6)],
+			random.IntN(1000), random.IntN(100), random.IntN(1e5), 1+random.IntN(9), note,
+		)
+		producer.Produce(b.Context(), &kgo.Record{
+			Topic: "scan", Partition: int32(i % 6), Key: fmt.Append(nil, "order-", i), Value: value,
+		}, done.Promise())
 	}
 	Check(b, producer.Flush(b.Context()))
 	Check(b, done.Err())
@@ -47,8 +52,12 @@ func measureSearch(b *testing.B, c *Cluster) {
 		}
 	}
 	race(b, "text", 3*runs, contender{"our", search("--search " + needle)}, contender{"kcat", func(b *testing.B) {
-		kcat := c.Kcat("scan", "-X", "fetch.wait.max.ms=10", "-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2097151")
-		found, err := exec.CommandContext(b.Context(), "sh", append([]string{"-c", `"$@" | grep -F ` + needle, "sh"}, kcat.Args...)...).Output()
+		kcat := c.Kcat(
+			"scan", "-X", "fetch.wait.max.ms=10", "-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2097151",
+		)
+		found, err := exec.CommandContext(
+			b.Context(), "sh", append([]string{"-c", `"$@" | grep -F ` + needle, "sh"}, kcat.Args...)...,
+		).Output()
 		Check(b, err)
 		Equal(b, "the matches", strings.Count(string(found), needle), 3)
 	}})

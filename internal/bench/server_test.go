@@ -26,7 +26,8 @@ type server struct {
 	stop        func()
 }
 
-// serve starts the program on a database that has no accounts yet. Unless flags say otherwise, it reads the cluster only when a plan has moved something.
+// serve starts the program on a database that has no accounts yet.
+// Unless flags say otherwise, it reads the cluster only when a plan has moved something.
 func serve(b *testing.B, c *Cluster, database string, flags ...string) *server {
 	accounts, addr := auth.New(Store(b, database)), FreeAddr(b)
 	link, err := accounts.NewSetupSecret(b.Context())
@@ -64,7 +65,8 @@ func (s *server) fetch(b *testing.B, path string, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(to, response.Body); response.StatusCode != http.StatusOK || response.Request.URL.Path != request.URL.Path {
+	_, err = io.Copy(to, response.Body)
+	if response.StatusCode != http.StatusOK || response.Request.URL.Path != request.URL.Path {
 		err = fmt.Errorf("%s: %s at %s", path, response.Status, response.Request.URL.Path)
 	}
 	return errors.Join(err, response.Body.Close())

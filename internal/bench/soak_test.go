@@ -39,7 +39,9 @@ func BenchmarkSoak(b *testing.B) {
 		}
 	}
 	for n := range 100 {
-		path := []string{"/", "/?q=topic-01&sort=lag", fmt.Sprintf("/group?name=group-%05d", n), fmt.Sprintf("/group?name=live-%03d", n), "/topics"}[n%5]
+		path := []string{
+			"/", "/?q=topic-01&sort=lag", fmt.Sprintf("/group?name=group-%05d", n), fmt.Sprintf("/group?name=live-%03d", n), "/topics",
+		}[n%5]
 		browsers.Go(func() { time.Sleep(time.Duration(n) * 20 * time.Millisecond); repeat(path, 2*time.Second) })
 	}
 	for _, search := range []string{"q=" + needle, "mode=regex&q=cust-00001[0-9]"} {
@@ -49,7 +51,9 @@ func BenchmarkSoak(b *testing.B) {
 	for tick := time.Tick(length / 120); ctx.Err() == nil; <-tick {
 		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.pid))
 		Check(b, err)
-		for name, value := range map[string]float64{"MiB": s.resident(b), "goroutines": figure(b, s.read(b, "/metrics"), "go_goroutines"), "connections": float64(len(open))} {
+		for name, value := range map[string]float64{
+			"MiB": s.resident(b), "goroutines": figure(b, s.read(b, "/metrics"), "go_goroutines"), "connections": float64(len(open)),
+		} {
 			samples[name] = append(samples[name], value)
 		}
 	}
@@ -59,7 +63,8 @@ func BenchmarkSoak(b *testing.B) {
 		quarters := slices.Collect(slices.Chunk(values, (len(values)+3)/4))
 		warm, last := quantile(quarters[1], 0.5), quantile(quarters[3], 0.5)
 		report(b, warm, name+"-warm")
-		if report(b, last, name+"-last"); last > 1.25*warm {
+		report(b, last, name+"-last")
+		if last > 1.25*warm {
 			b.Errorf("%s rose from %.0f to %.0f", name, warm, last)
 		}
 	}

@@ -83,7 +83,9 @@ func joinLive(b *testing.B, c *Cluster) {
 	for n := range names {
 		names[n] = fmt.Sprintf("live-%03d", n)
 		c.Commit(names[n], topicName(n), ends...)
-		c.NewClient(kgo.ConsumerGroup(names[n]), kgo.ConsumeTopics(topicName(n)), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer())).PauseFetchTopics(topicName(n))
+		c.NewClient(
+			kgo.ConsumerGroup(names[n]), kgo.ConsumeTopics(topicName(n)), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()),
+		).PauseFetchTopics(topicName(n))
 	}
 	Eventually(b, "the members", func() bool {
 		listed, err := c.Admin.ListGroups(b.Context(), "Stable")

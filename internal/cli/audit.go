@@ -49,6 +49,9 @@ func (c *auditCommand) Run(ctx context.Context, console Console) error {
 	}
 	return show(s, entries, entries, "ID TIME ACTOR ACTION PLAN GROUPS SUBJECT REASON", func(e api.Entry) []string {
 		plan := offsets.Maybe[int64]{Value: e.Plan, Known: e.Plan != 0}
-		return []string{decimal(e.ID), utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()), human.List(e.Groups, len(e.Groups)), e.Subject, e.Reason}
+		return []string{
+			decimal(e.ID), utc(e.Time), e.Actor, e.Action, optional(plan.Pointer()),
+			human.List(e.Groups, len(e.Groups)), e.Subject, e.Reason,
+		}
 	})
 }

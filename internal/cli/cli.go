@@ -222,7 +222,8 @@ func listRecent[T any](ctx context.Context, s *session, path string, r Recent, f
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, page.Items...); page.NextBefore == nil {
+		items = append(items, page.Items...)
+		if page.NextBefore == nil {
 			return items, nil
 		}
 		if len(items) >= r.Limit {

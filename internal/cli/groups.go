@@ -44,7 +44,10 @@ func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	err = show(s, groups, groups, "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS", func(g api.Group) []string {
-		return []string{g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g), behind(g.Age), human.List(g.Topics, len(g.Topics))}
+		return []string{
+			g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g),
+			behind(g.Age), human.List(g.Topics, len(g.Topics)),
+		}
 	})
 	if err == nil && len(list.Problems) > 0 {
 		return fmt.Errorf("the list is old or incomplete (last read at %s): %s", utc(list.ReadAt), strings.Join(list.Problems, "; "))
@@ -85,7 +88,10 @@ type groupsDescribeCommand struct {
 }
 
 func (*groupsDescribeCommand) Help() string {
-	return examples("tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag", `tidemark groups describe billing --at "2026-12-31 09:30"`)
+	return examples(
+		"tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag",
+		`tidemark groups describe billing --at "2026-12-31 09:30"`,
+	)
 }
 
 func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error {
@@ -101,17 +107,25 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	case at != "":
 		s.say("This is the sample of %s, the last at or before that time.", utc(g.ReadAt))
 	case !c.JSON:
-		s.say("%s is %s, with a lag of %s. Status: %s. %s", g.Name, *cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(*g), "unknown size"), g.Status, g.Reason)
+		s.say(
+			"%s is %s, with a lag of %s. Status: %s. %s", g.Name,
+			*cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(*g), "unknown size"), g.Status, g.Reason,
+		)
 	}
 	if g.ExpiresAt != nil && !c.JSON {
 		s.say("Its offsets expire no sooner than %s.", utc(*g.ExpiresAt))
 	}
-	err = show(s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER", func(p api.Position) []string {
-		if p.Problem != "" {
-			s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
-		}
-		return []string{g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner}
-	})
+	err = show(
+		s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER", func(p api.Position) []string {
+			if p.Problem != "" {
+				s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
+			}
+			return []string{
+				g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart),
+				optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner,
+			}
+		},
+	)
 	if err == nil && g.Problem != "" {
 		return fmt.Errorf("these figures were read at %s: %s", utc(g.ReadAt), g.Problem)
 	}

@@ -46,7 +46,8 @@ func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest
 	if request.Topics, err = reset.ParseTopicChoices(p.Topic); err != nil {
 		return err
 	}
-	if request.Reason = p.Reason; request.Groups == nil {
+	request.Reason = p.Reason
+	if request.Groups == nil {
 		request.Groups = p.Group
 	}
 	request.Options = reset.Options{
@@ -101,7 +102,9 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		s.say("%s With --export, this prints the targets for its owner to apply.", plan.Summary.Obstacles())
 	case len(plan.Summary.Blockers) > 0:
 		s.say("%s", plan.Summary.Obstacles())
-		s.say("This is a preview. To apply it once the consumers stop: %s", s.command(plan.Cluster, "plans apply %d --when-stopped", plan.ID))
+		s.say(
+			"This is a preview. To apply it once the consumers stop: %s", s.command(plan.Cluster, "plans apply %d --when-stopped", plan.ID),
+		)
 	default:
 		s.say("This is a preview, and nothing has changed. To apply it: %s", s.command(plan.Cluster, "plans apply %d", plan.ID))
 	}
@@ -161,7 +164,10 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	}
 	switch {
 	case plan.Summary.MovedSince > 0 && (plan.State == reset.Applied || plan.Summary.Chosen == 0):
-		return fmt.Errorf("this left alone %s that had moved since; --include-moved takes in every partition", human.Count(plan.Summary.MovedSince, "partition"))
+		return fmt.Errorf(
+			"this left alone %s that had moved since; --include-moved takes in every partition",
+			human.Count(plan.Summary.MovedSince, "partition"),
+		)
 	case plan.Summary.Chosen == 0:
 		return errors.New("no partition is left to move")
 	case plan.State == reset.Applied:

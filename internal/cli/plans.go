@@ -41,7 +41,10 @@ func (c *plansListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, plans, plans, "ID STATE CREATED BY GROUPS PARTITIONS PLAN", func(p api.Plan) []string {
-		return []string{decimal(p.ID), string(p.State), utc(p.CreatedAt), p.Actor, human.List(p.Summary.SomeGroups, p.Summary.Groups), decimal(p.Summary.Chosen), p.Title}
+		return []string{
+			decimal(p.ID), string(p.State), utc(p.CreatedAt), p.Actor,
+			human.List(p.Summary.SomeGroups, p.Summary.Groups), decimal(p.Summary.Chosen), p.Title,
+		}
 	})
 }
 
@@ -97,7 +100,9 @@ type plansApproveCommand struct {
 
 func (c *plansApproveCommand) Run(ctx context.Context, console Console) error {
 	s, a := c.open(console), Applying{NoWait: c.NoWait}
-	return a.conclude(ctx, s)(a.goAhead(ctx, s, c.ID, api.Post(planPath(c.ID)+"/approve", rowsFrom(0), api.Approval{Override: c.Override, Reason: c.Reason})))
+	return a.conclude(ctx, s)(a.goAhead(ctx, s, c.ID, api.Post(
+		planPath(c.ID)+"/approve", rowsFrom(0), api.Approval{Override: c.Override, Reason: c.Reason},
+	)))
 }
 
 // Reversing holds the flags of the commands whose rows are those of an earlier plan or event.

@@ -46,7 +46,10 @@ type recordsCommand struct {
 }
 
 func (*recordsCommand) Help() string {
-	return examples("tidemark records orders --partition 3 --group billing --limit 20", "tidemark records orders --since 2h --field customer.id=42 --json > found.jsonl", "tidemark records orders --follow")
+	return examples(
+		"tidemark records orders --partition 3 --group billing --limit 20",
+		"tidemark records orders --since 2h --field customer.id=42 --json > found.jsonl", "tidemark records orders --follow",
+	)
 }
 
 func (c *recordsCommand) Run(ctx context.Context, console Console) error {
@@ -73,7 +76,8 @@ func (c *recordsCommand) read(ctx context.Context, r *reader) error {
 		if err != nil {
 			return err
 		}
-		if r.place.Set("cursor", page.From); !page.Earlier {
+		r.place.Set("cursor", page.From)
+		if !page.Earlier {
 			break
 		}
 		left -= len(page.Items)
@@ -81,7 +85,10 @@ func (c *recordsCommand) read(ctx context.Context, r *reader) error {
 	if c.Last > 0 && !c.Follow && cmp.Or(c.Search, c.Regex, c.Field) == "" {
 		r.limit = min(cmp.Or(r.limit, c.Last), c.Last)
 	}
-	pattern := query("q", cmp.Or(c.Search, c.Regex, c.Field), "in", c.In, "ignore_case", strconv.FormatBool(c.IgnoreCase), "follow", strconv.FormatBool(c.Follow))
+	pattern := query(
+		"q", cmp.Or(c.Search, c.Regex, c.Field), "in", c.In, "ignore_case",
+		strconv.FormatBool(c.IgnoreCase), "follow", strconv.FormatBool(c.Follow),
+	)
 	switch {
 	case c.Regex != "":
 		pattern.Set("mode", "regex")
@@ -95,7 +102,10 @@ func (c *recordsCommand) read(ctx context.Context, r *reader) error {
 		for i := range page.Items {
 			r.print(&page.Items[i])
 		}
-		if r.place.Set("cursor", page.Next); !page.Later && !c.Follow || r.limit > 0 && r.printed == r.limit {
+		r.place.Set("cursor", page.Next)
+		atEnd := !page.Later && !c.Follow
+		atLimit := r.limit > 0 && r.printed == r.limit
+		if atEnd || atLimit {
 			return nil
 		}
 	}
@@ -121,7 +131,8 @@ func (r *reader) page(ctx context.Context, limit int, backward bool) (*api.Recor
 }
 
 func (r *reader) print(record *api.Record) {
-	if r.printed++; r.json {
+	r.printed++
+	if r.json {
 		_ = printJSON(&session{Console: Console{Out: r.out}}, record) // Flush reports a failure
 		return
 	}
@@ -140,7 +151,8 @@ func (r *reader) print(record *api.Record) {
 }
 
 func (r *reader) stream(ctx context.Context, q url.Values) error {
-	if maps.Copy(q, r.place); r.limit > 0 {
+	maps.Copy(q, r.place)
+	if r.limit > 0 {
 		q.Set("limit", decimal(r.limit-r.printed))
 	}
 	if err := r.out.Flush(); err != nil {
@@ -154,11 +166,13 @@ func (r *reader) stream(ctx context.Context, q url.Values) error {
 	progress, said := &api.Progress{Cursor: q.Get("cursor")}, time.Now()
 	for lines := bufio.NewReaderSize(body, 64<<10); err == nil && !progress.Ended; {
 		var line api.SearchLine
-		switch line, err = r.next(lines); {
+		line, err = r.next(lines)
+		switch {
 		case line.Error != nil:
 			err = line.Error
 		case line.Progress != nil:
-			if progress, err = line.Progress, r.out.Flush(); time.Since(said) > 2*time.Second && progress.Scanned < progress.Total {
+			progress, err = line.Progress, r.out.Flush()
+			if time.Since(said) > 2*time.Second && progress.Scanned < progress.Total {
 				said = time.Now()
 				r.say("Searched %s of %s offsets…", human.Number(progress.Scanned), human.Number(progress.Total))
 			}
@@ -177,7 +191,8 @@ func (r *reader) next(lines *bufio.Reader) (line api.SearchLine, err error) {
 		_, _ = r.out.Write(record[:len(record)-len("}\n")])
 		return line, r.out.WriteByte('\n')
 	}
-	if err = json.Unmarshal(text, &line); line.Record != nil {
+	err = json.Unmarshal(text, &line)
+	if line.Record != nil {
 		r.print(line.Record)
 	}
 	return line, err

@@ -30,7 +30,9 @@ func (c *shareCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	s := c.open(console)
-	share, err := fetch[api.Share](ctx, s, "Sharing", api.Post("/shares", nil, api.ShareRequest{Group: group, Search: search, Frozen: c.Frozen, Expires: c.Expires}))
+	share, err := fetch[api.Share](ctx, s, "Sharing", api.Post("/shares", nil, api.ShareRequest{
+		Group: group, Search: search, Frozen: c.Frozen, Expires: c.Expires,
+	}))
 	switch {
 	case err != nil:
 		return err

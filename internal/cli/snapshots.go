@@ -61,7 +61,9 @@ func (c *snapshotsTakeCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	return c.open(console).saveSnapshot(ctx, api.Post("/snapshots", nil, api.SnapshotRequest{Name: c.Name, Groups: c.Group, Incomplete: c.Incomplete, At: at}))
+	return c.open(console).saveSnapshot(ctx, api.Post("/snapshots", nil, api.SnapshotRequest{
+		Name: c.Name, Groups: c.Group, Incomplete: c.Incomplete, At: at,
+	}))
 }
 
 type snapshotsImportCommand struct {

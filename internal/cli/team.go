@@ -43,7 +43,9 @@ func (c *alertsListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, alerting, alerting.Alerts, "RULE GROUP FIRING SILENCED SINCE EVIDENCE", func(a api.Alert) []string {
-		return []string{decimal(a.Rule), a.Group, strconv.FormatBool(a.Firing), strconv.FormatBool(a.SilencedUntil != nil), utc(a.Since), a.Evidence}
+		return []string{
+			decimal(a.Rule), a.Group, strconv.FormatBool(a.Firing), strconv.FormatBool(a.SilencedUntil != nil), utc(a.Since), a.Evidence,
+		}
 	})
 }
 
@@ -93,17 +95,22 @@ func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
 	var limits [3]access.Patterns
 	for i, flag := range []*string{c.Clusters, c.Groups, c.Topics} {
 		if flag != nil {
-			if limits[i] = access.ParsePatterns(*flag); len(limits[i]) == 0 {
+			limits[i] = access.ParsePatterns(*flag)
+			if len(limits[i]) == 0 {
 				return fmt.Errorf("--%s is empty, and would limit nothing", strings.Fields("clusters groups topics")[i])
 			}
 		}
 	}
 	s, grant := c.open(console), access.Grant{Role: access.Role(c.Role), Clusters: limits[0], Groups: limits[1], Topics: limits[2]}
-	account, err := fetch[api.Account](ctx, s, "Creating", api.Post("/accounts", nil, api.NewAccount{Name: c.Name, Grants: access.Grants{grant}}))
+	account, err := fetch[api.Account](ctx, s, "Creating", api.Post("/accounts", nil, api.NewAccount{
+		Name: c.Name, Grants: access.Grants{grant},
+	}))
 	if err != nil {
 		return err
 	}
-	return show(s, account, []api.Account{*account}, accountHeader+" PASSWORD-LINK", func(a api.Account) []string { return append(accountRow(a), a.Link) })
+	return show(s, account, []api.Account{*account}, accountHeader+" PASSWORD-LINK", func(a api.Account) []string {
+		return append(accountRow(a), a.Link)
+	})
 }
 
 type accountsDisableCommand struct {

@@ -24,7 +24,10 @@ type topicsCommand struct {
 }
 
 func (*topicsCommand) Help() string {
-	return examples("tidemark topics describe orders", "tidemark topics batches orders --partition 3 --offset 1200", "tidemark topics produce scratch --key k --value v --acks 1")
+	return examples(
+		"tidemark topics describe orders", "tidemark topics batches orders --partition 3 --offset 1200",
+		"tidemark topics produce scratch --key k --value v --acks 1",
+	)
 }
 
 type topicsListCommand struct {
@@ -47,7 +50,10 @@ func (c *topicsListCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	return show(s, topics, topics, "TOPIC PARTITIONS REPLICAS OFFLINE SHRUNK OFFSETS CLEANUP GROUPS", func(t api.Topic) []string {
-		return []string{t.Name, decimal(t.PartitionCount), decimal(t.Replicas), decimal(t.Offline), decimal(t.Shrunk), optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), human.List(t.Groups, len(t.Groups))}
+		return []string{
+			t.Name, decimal(t.PartitionCount), decimal(t.Replicas), decimal(t.Offline), decimal(t.Shrunk),
+			optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), human.List(t.Groups, len(t.Groups)),
+		}
 	})
 }
 
@@ -68,7 +74,9 @@ func (c *topicsDescribeCommand) Run(ctx context.Context, console Console) error 
 		if p.Leader != nil {
 			leader = brokers(*p.Leader)
 		}
-		return []string{decimal(p.Partition), leader, brokers(p.Replicas...), brokers(p.InSync...), optional(p.LogStart), optional(p.LogEnd)}
+		return []string{
+			decimal(p.Partition), leader, brokers(p.Replicas...), brokers(p.InSync...), optional(p.LogStart), optional(p.LogEnd),
+		}
 	})
 }
 
@@ -82,19 +90,26 @@ type topicsBatchesCommand struct {
 
 func (c *topicsBatchesCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	page, err := fetch[api.Batches](ctx, s, "Reading", api.Get("/batches", query("topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit))))
+	page, err := fetch[api.Batches](ctx, s, "Reading", api.Get("/batches", query(
+		"topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit),
+	)))
 	if err != nil {
 		return err
 	}
 	if page.Next < page.LogEnd {
 		defer s.say("There are more from --offset %d on.", page.Next)
 	}
-	return show(s, page.Items, page.Items, "FIRST LAST COUNT CODEC MAX-TIMESTAMP PRODUCER EPOCH SEQUENCE LEADER-EPOCH TRANSACTION", func(b api.Batch) []string {
-		return []string{
-			decimal(b.First), decimal(b.Last), decimal(b.Count), b.Codec, api.Stamp{Timestamp: b.MaxTime, Millis: b.MaxMillis}.Format(time.RFC3339Nano),
-			decimal(b.ProducerID), decimal(int(b.ProducerEpoch)), decimal(b.FirstSequence), decimal(b.LeaderEpoch), cmp.Or(b.Marker, b.Transaction),
-		}
-	})
+	return show(
+		s, page.Items, page.Items,
+		"FIRST LAST COUNT CODEC MAX-TIMESTAMP PRODUCER EPOCH SEQUENCE LEADER-EPOCH TRANSACTION", func(b api.Batch) []string {
+			return []string{
+				decimal(b.First), decimal(b.Last), decimal(b.Count), b.Codec,
+				api.Stamp{Timestamp: b.MaxTime, Millis: b.MaxMillis}.Format(time.RFC3339Nano),
+				decimal(b.ProducerID), decimal(int(b.ProducerEpoch)), decimal(b.FirstSequence),
+				decimal(b.LeaderEpoch), cmp.Or(b.Marker, b.Transaction),
+			}
+		},
+	)
 }
 
 type topicsCreateCommand struct {
@@ -115,7 +130,9 @@ type topicsDeleteCommand struct {
 }
 
 func (c *topicsDeleteCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).send(ctx, api.Call{Method: http.MethodDelete, Path: "/topic", Query: query("name", c.Topic, "confirm", c.Confirm)})
+	return c.open(console).send(ctx, api.Call{
+		Method: http.MethodDelete, Path: "/topic", Query: query("name", c.Topic, "confirm", c.Confirm),
+	})
 }
 
 type topicsProduceCommand struct {
@@ -138,5 +155,7 @@ func (c *topicsProduceCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	return show(s, produced, []api.Produced{*produced}, "PARTITION OFFSET", func(p api.Produced) []string { return []string{decimal(p.Partition), optional(p.Offset)} })
+	return show(s, produced, []api.Produced{*produced}, "PARTITION OFFSET", func(p api.Produced) []string {
+		return []string{decimal(p.Partition), optional(p.Offset)}
+	})
 }

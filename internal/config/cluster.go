@@ -105,7 +105,9 @@ func (s *SASL) build() (*kafka.SASL, error) {
 	if s == nil {
 		return nil, nil
 	}
-	sasl := &kafka.SASL{Mechanism: strings.ToUpper(s.Mechanism), Username: s.Username, Password: string(s.Password), Extensions: s.Extensions}
+	sasl := &kafka.SASL{
+		Mechanism: strings.ToUpper(s.Mechanism), Username: s.Username, Password: string(s.Password), Extensions: s.Extensions,
+	}
 	switch oauth := sasl.Mechanism == "OAUTHBEARER"; {
 	case !slices.Contains(kafka.Mechanisms(), sasl.Mechanism):
 		return nil, fmt.Errorf("the SASL mechanism %q is not one of %s", s.Mechanism, strings.Join(kafka.Mechanisms(), ", "))
@@ -117,8 +119,12 @@ func (s *SASL) build() (*kafka.SASL, error) {
 		return nil, errors.New("SASL OAUTHBEARER needs a token URL, a client id and a client secret")
 	}
 	_, err := webAddress("the token URL", s.TokenURL)
-	credentials := clientcredentials.Config{ClientID: s.ClientID, ClientSecret: string(s.ClientSecret), TokenURL: s.TokenURL, Scopes: strings.Fields(s.Scope)}
-	sasl.Tokens = credentials.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second}))
+	credentials := clientcredentials.Config{
+		ClientID: s.ClientID, ClientSecret: string(s.ClientSecret), TokenURL: s.TokenURL, Scopes: strings.Fields(s.Scope),
+	}
+	sasl.Tokens = credentials.TokenSource(context.WithValue(
+		context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second},
+	))
 	return sasl, err
 }
 
@@ -134,5 +140,7 @@ func (r *Registry) build() (*serde.Registry, error) {
 		address.User = url.UserPassword(r.Username, string(r.Password))
 	}
 	secured, err := r.TLS.build()
-	return serde.NewRegistry(address, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secured, IdleConnTimeout: time.Minute}), err
+	return serde.NewRegistry(address, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: secured, IdleConnTimeout: time.Minute,
+	}), err
 }

@@ -34,7 +34,8 @@ func Read(path string) (*File, error) {
 	var file File
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
-	if err = decoder.Decode(&file); err == nil && !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF) {
+	err = decoder.Decode(&file)
+	if err == nil && !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF) {
 		err = errors.New("it holds more than one YAML document")
 	}
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
@@ -71,10 +72,14 @@ func (o *OIDC) Build(public *url.URL) (*auth.OIDC, error) {
 		return nil, errors.New("oidc needs a client_id, and grants")
 	}
 	built := &auth.OIDC{
-		Issuer: o.Issuer, ClientID: o.ClientID, ClientSecret: string(o.ClientSecret), RedirectURL: public.JoinPath("signin/callback").String(),
-		Scopes: []string{"openid", "profile", "email"}, GroupsClaim: cmp.Or(o.GroupsClaim, "groups"), Grants: map[string]access.Grants{},
+		Issuer: o.Issuer, ClientID: o.ClientID, ClientSecret: string(o.ClientSecret),
+		RedirectURL: public.JoinPath("signin/callback").String(),
+		Scopes:      []string{"openid", "profile", "email"},
+		GroupsClaim: cmp.Or(o.GroupsClaim, "groups"), Grants: map[string]access.Grants{},
 	}
-	built.Scopes = append(built.Scopes, slices.DeleteFunc(o.Scopes, func(scope string) bool { return slices.Contains(built.Scopes, scope) })...)
+	built.Scopes = append(built.Scopes, slices.DeleteFunc(o.Scopes, func(scope string) bool {
+		return slices.Contains(built.Scopes, scope)
+	})...)
 	for i, g := range o.Grants {
 		if g.Members == "" {
 			return nil, fmt.Errorf("oidc: grant %d lacks members_of", i+1)

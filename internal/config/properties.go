@@ -54,7 +54,9 @@ func (c *Cluster) readProperties() error {
 
 func (c *Cluster) parseProperties(content []byte) error {
 	content, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(strings.ReplaceAll(string(content), "\r\n", "\n")))
+	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(
+		strings.ReplaceAll(string(content), "\r\n", "\n"),
+	))
 	if err != nil {
 		return errors.New("it is not a properties file") // the cause may quote a secret
 	}
@@ -88,7 +90,8 @@ func (c *Cluster) parseProperties(content []byte) error {
 			refused = append(refused, key)
 		}
 	}
-	if slices.Sort(refused); len(refused) > 0 {
+	slices.Sort(refused)
+	if len(refused) > 0 {
 		return fmt.Errorf("these settings cannot be honoured, as they stand: %s", strings.Join(refused, ", "))
 	}
 	return nil
@@ -97,8 +100,10 @@ func (c *Cluster) parseProperties(content []byte) error {
 func (s settings) tls() *TLS {
 	algorithm, set := s["ssl.endpoint.identification.algorithm"]
 	t := &TLS{
-		CA: s.take("ssl.truststore.location"), CAPassword: Secret(s.take("ssl.truststore.password")), caText: unfold(s.take("ssl.truststore.certificates")),
-		Cert: s.take("ssl.keystore.location"), CertPassword: Secret(s.take("ssl.keystore.password")), KeyPassword: Secret(s.take("ssl.key.password")),
+		CA: s.take("ssl.truststore.location"), CAPassword: Secret(s.take("ssl.truststore.password")),
+		caText:       unfold(s.take("ssl.truststore.certificates")),
+		Cert:         s.take("ssl.keystore.location"),
+		CertPassword: Secret(s.take("ssl.keystore.password")), KeyPassword: Secret(s.take("ssl.key.password")),
 		certText: unfold(s.take("ssl.keystore.certificate.chain") + s.take("ssl.keystore.key")), SkipHostCheck: set && algorithm == "",
 	}
 	if protocols := s["ssl.enabled.protocols"]; strings.Contains(protocols, "TLSv1.2") {
@@ -138,7 +143,9 @@ func (s settings) sasl() (*SASL, error) {
 	const jaas = "sasl.jaas.config: "
 	sasl := &SASL{Mechanism: cmp.Or(s.take("sasl.mechanism"), "GSSAPI"), Extensions: map[string]string{}}
 	if !slices.Contains(kafka.Mechanisms(), strings.ToUpper(sasl.Mechanism)) {
-		return nil, fmt.Errorf("sasl.mechanism %s cannot be honoured; Tidemark speaks %s", sasl.Mechanism, strings.Join(kafka.Mechanisms(), ", "))
+		return nil, fmt.Errorf(
+			"sasl.mechanism %s cannot be honoured; Tidemark speaks %s", sasl.Mechanism, strings.Join(kafka.Mechanisms(), ", "),
+		)
 	}
 	entry := jaasEntry.FindStringSubmatch(s.take("sasl.jaas.config"))
 	if entry == nil {
@@ -163,8 +170,11 @@ func (s settings) sasl() (*SASL, error) {
 	either := func(property, option string) string {
 		return cmp.Or(s.take("sasl.oauthbearer."+property), s.take(jaas+option))
 	}
-	sasl.Username, sasl.Password, sasl.TokenURL = s.take(jaas+"username"), Secret(s.take(jaas+"password")), s.take("sasl.oauthbearer.token.endpoint.url")
-	sasl.ClientID, sasl.ClientSecret = either("client.credentials.client.id", "clientId"), Secret(either("client.credentials.client.secret", "clientSecret"))
+	sasl.Username, sasl.Password, sasl.TokenURL = s.take(jaas+"username"), Secret(s.take(jaas+
+		"password")), s.take("sasl.oauthbearer.token.endpoint.url")
+	sasl.ClientID, sasl.ClientSecret = either("client.credentials.client.id", "clientId"), Secret(either(
+		"client.credentials.client.secret", "clientSecret",
+	))
 	sasl.Scope = either("scope", "scope")
 	const oauth = "org.apache.kafka.common.security.oauthbearer."
 	s.allow("sasl.login.callback.handler.class", oauth+"OAuthBearerLoginCallbackHandler", oauth+"secured.OAuthBearerLoginCallbackHandler")

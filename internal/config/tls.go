@@ -39,7 +39,8 @@ func (t *TLS) build() (*tls.Config, error) {
 		return nil, fmt.Errorf("the trusted certificates: %w", err)
 	}
 	if t.CA+t.caText != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(trusted) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(trusted) {
 			return nil, errors.New("the trusted certificates: there are none in it")
 		}
 	}

@@ -31,7 +31,8 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
 		switch where := node.Content[1].Value; node.Content[0].Value {
 		case "env":
-			if value, err = os.Getenv(where), nil; value == "" {
+			value, err = os.Getenv(where), nil
+			if value == "" {
 				err = fmt.Errorf("the variable %s is not set", where)
 			}
 		case "file":
@@ -40,7 +41,8 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 			value = strings.TrimRight(string(content), "\r\n")
 		}
 	}
-	if *s = Secret(value); err != nil {
+	*s = Secret(value)
+	if err != nil {
 		return fmt.Errorf("line %d: %w", node.Line, err)
 	}
 	return nil

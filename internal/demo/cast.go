@@ -32,7 +32,10 @@ const (
 
 func orders() topic {
 	return topic{name: "orders", partitions: 6, every: 4 * time.Second, keeps: 48 * time.Hour, value: func(id int64) string {
-		return fmt.Sprintf(`{"order":"A-%d","customer":"C-%04d","items":%d,"total":%d.%02d,"currency":"EUR"}`, 80000+id, id*37%9000, 1+id%5, 5+id*13%240, id*7%100)
+		return fmt.Sprintf(
+			`{"order":"A-%d","customer":"C-%04d","items":%d,"total":%d.%02d,"currency":"EUR"}`,
+			80000+id, id*37%9000, 1+id%5, 5+id*13%240, id*7%100,
+		)
 	}}
 }
 
@@ -43,9 +46,14 @@ func products() topic {
 }
 
 func payments() topic {
-	return topic{name: "payments", partitions: 3, every: 6 * time.Second, keeps: 48 * time.Hour, transactional: true, value: func(id int64) string {
-		return fmt.Sprintf(`{"payment":"P-%d","amount":%d.%02d,"method":%q}`, 50000+id, 5+id*13%240, id*7%100, []string{"card", "transfer", "wallet"}[id*7%11%3])
-	}}
+	return topic{
+		name: "payments", partitions: 3, every: 6 * time.Second, keeps: 48 * time.Hour, transactional: true, value: func(id int64) string {
+			return fmt.Sprintf(
+				`{"payment":"P-%d","amount":%d.%02d,"method":%q}`, 50000+id, 5+id*13%240, id*7%100,
+				[]string{"card", "transfer", "wallet"}[id*7%11%3],
+			)
+		},
+	}
 }
 
 func clicks() topic {
@@ -87,7 +95,9 @@ func groups() []group {
 		{name: "fraud-scoring", topic: payments(), members: 1, takes: 660 * time.Millisecond, story: []scene{
 			{24 * m, 0, runs}, {22 * m, 2 * m, rests}, {20 * m, 2 * h, rests}, {0, 80 * m, runs},
 		}},
-		{name: "nightly-report", topic: orders(), members: 1, story: []scene{{3 * h, 22 * h, rests}, {150 * m, 0, runs}, {0, 150 * m, rests}}},
+		{name: "nightly-report", topic: orders(), members: 1, story: []scene{
+			{3 * h, 22 * h, rests}, {150 * m, 0, runs}, {0, 150 * m, rests},
+		}},
 		{name: "ledger", topic: payments(), members: 4, story: healthy},
 		{name: "warehouse-export", topic: clicks(), members: 1, story: []scene{{2 * h, 0, runs}, {0, 2 * h, rests}}},
 	}

@@ -22,7 +22,9 @@ func (s *Shop) MakeUpHistory(ctx context.Context, c *cluster.Cluster) error {
 	return c.Backfill(ctx, func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for ago := 24 * time.Hour; ago >= 0; ago -= stepAt(ago) {
 			at := s.opened.Add(-ago)
-			if down := ago > 18*time.Hour && ago < 19*time.Hour; !down && !yield(offsets.Window{From: at.Add(-stepAt(ago + 1)), To: at}, readingAt(ago, present)) {
+			down := ago > 18*time.Hour && ago < 19*time.Hour
+			window := offsets.Window{From: at.Add(-stepAt(ago + 1)), To: at}
+			if !down && !yield(window, readingAt(ago, present)) {
 				return
 			}
 		}
@@ -55,7 +57,9 @@ func readingAt(ago time.Duration, present *offsets.ClusterState) *offsets.Cluste
 		for p := range g.topic.partitions {
 			var commit int64
 			commit, group.State = g.at(ago, p)
-			group.Positions = append(group.Positions, offsets.Position{Log: &state.Topics[g.topic.name].Logs[p], Commit: offsets.Some(offsets.At(commit))})
+			group.Positions = append(group.Positions, offsets.Position{
+				Log: &state.Topics[g.topic.name].Logs[p], Commit: offsets.Some(offsets.At(commit)),
+			})
 		}
 		if !group.Missing() {
 			state.Groups = append(state.Groups, group)

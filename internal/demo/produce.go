@@ -31,7 +31,8 @@ func (t topic) round(n int64, at time.Time) []*kgo.Record {
 }
 
 func (s *Shop) backfill(ctx context.Context, t topic) error {
-	if err := s.cluster.CreateTopic(t.name, t.partitions, map[string]string{"retention.ms": strconv.FormatInt(t.keeps.Milliseconds(), 10)}); err != nil {
+	settings := map[string]string{"retention.ms": strconv.FormatInt(t.keeps.Milliseconds(), 10)}
+	if err := s.cluster.CreateTopic(t.name, t.partitions, settings); err != nil {
 		return err
 	}
 	var records []*kgo.Record
@@ -69,7 +70,8 @@ func (s *Shop) produce(ctx context.Context, t topic) {
 	}
 	defer client.Close()
 	for n := t.filledTo(0); err == nil && pace.Sleep(ctx, t.every); n++ {
-		if err = send(ctx, client, t, n); err == nil && n%30 == 0 {
+		err = send(ctx, client, t, n)
+		if err == nil && n%30 == 0 {
 			err = s.retain(t)
 		}
 	}

@@ -18,7 +18,9 @@ func TestSignInAndOut(t *testing.T) {
 	for _, wrong := range [][]string{{"name", "oncall", "password", "wrong"}, {"name", "nobody", "password", password}} {
 		Contains(t, second.post("/signin", http.StatusUnprocessableEntity, wrong...), "The name or the password is wrong")
 	}
-	for back, want := range map[string]string{"/plans": "/plans", "//elsewhere.invalid/": "/", "https://elsewhere.invalid/plans": "/", "/%5Celsewhere.invalid": "/"} {
+	for back, want := range map[string]string{
+		"/plans": "/plans", "//elsewhere.invalid/": "/", "https://elsewhere.invalid/plans": "/", "/%5Celsewhere.invalid": "/",
+	} {
 		second.post("/signin?back="+back, http.StatusOK, "name", " OnCall", "password", password)
 		Equal(t, "the page after signing in", second.last.Request.URL.String(), second.base+want)
 	}

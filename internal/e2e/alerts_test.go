@@ -81,7 +81,9 @@ func TestAlertFiresOnceAfterItsHoldAndResolves(t *testing.T) {
 
 	admin.call("POST /alerts/rules/1/silence", `{"for":"1h"}`, http.StatusNoContent)
 	w.Produce("orders", 1, 10, 20)
-	Eventually(t, "the silent alert", func() bool { return strings.Contains(admin.call("GET /alerts", "", http.StatusOK), `"firing":true`) })
+	Eventually(t, "the silent alert", func() bool {
+		return strings.Contains(admin.call("GET /alerts", "", http.StatusOK), `"firing":true`)
+	})
 	w.reads(3)
 	Equal(t, "notices in the silence", len(hook.accepted), 0)
 	admin.call("POST /alerts/rules/1/silence", `{"for":"0s"}`, http.StatusNoContent)
@@ -180,7 +182,8 @@ func TestMetricsAreWellFormedAndHaveTheExportersNames(t *testing.T) {
 	} {
 		labels, values := model.LabelNames{}, ""
 		for _, label := range families[name].GetMetric()[0].GetLabel() {
-			if labels = append(labels, model.LabelName(label.GetName())); label.GetName() == "consumergroup" {
+			labels = append(labels, model.LabelName(label.GetName()))
+			if label.GetName() == "consumergroup" {
 				Equal(t, "the group's label", label.GetValue(), group)
 			}
 		}

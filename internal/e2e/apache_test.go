@@ -34,7 +34,9 @@ func (w *world) placeTopic(replicas ...[]int32) string {
 	w.t.Helper()
 	topic := kmsg.CreateTopicsRequestTopic{Topic: Name("topic"), NumPartitions: -1, ReplicationFactor: -1}
 	for p, brokers := range replicas {
-		topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(p), Replicas: brokers})
+		topic.ReplicaAssignment = append(
+			topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(p), Replicas: brokers},
+		)
 	}
 	create := kmsg.NewPtrCreateTopicsRequest()
 	create.Topics = append(create.Topics, topic)
@@ -218,7 +220,8 @@ func TestBrokerDown(t *testing.T) {
 	defer func() { Check(t, apache.Revive(t.Context(), 3)) }()
 	// For a moment, the new coordinator may answer without the last commit.
 	w.viewed(group, func(g *overview.Group) bool {
-		return g.Missed == nil && g.Unknown == 1 && g.Lag.Value == 6+5+1 && strings.Contains(human.Error(w.svc.Groups().View().Topics[topic].Logs[2].Err), "no leader")
+		return g.Missed == nil && g.Unknown == 1 && g.Lag.Value == 6+5+1 &&
+			strings.Contains(human.Error(w.svc.Groups().View().Topics[topic].Logs[2].Err), "no leader")
 	})
 	Contains(t, w.site().get(groupURL(group)), "≥ 12", "incomplete: lacks 1 partition", "the partition has no leader")
 

@@ -17,7 +17,9 @@ func TestTheMainJobInABrowser(t *testing.T) {
 	topic, group := c.Topic(3, 300), Name("ledger")
 	c.Commit(group, topic, 200, 210, 220)
 	c.Commit(Name("ledger"), topic, 300, 300, 300)
-	p := launch(t, Tidemark(t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0"))
+	p := launch(t, Tidemark(
+		t, "serve", "--brokers", strings.Join(c.Brokers, ","), "--data-dir", t.TempDir(), "--interval", "1s", "--snapshot-every", "0",
+	))
 	b := NewBrowser(t, "Asia/Tokyo")
 	expect := func(want string) { t.Helper(); Equal(t, "the broker's commits", c.Commits(group, topic), want) }
 
@@ -140,7 +142,9 @@ func TestSkippingTheBadRecordInTheDemo(t *testing.T) {
 	b.Await("1 partition: 1 verified") // without a reload
 	b.Open(p.base + groupURL("billing-invoices"))
 	b.Press("▸ billing-invoices")
-	Eventually(t, "the group to catch up", func() bool { return b.Eval(`parseInt(document.querySelector("#facts b").innerText) < 30`) == "true" })
+	Eventually(t, "the group to catch up", func() bool {
+		return b.Eval(`parseInt(document.querySelector("#facts b").innerText) < 30`) == "true"
+	})
 
 	p.header.Set("Host", "elsewhere.invalid")
 	p.do(http.MethodGet, "/", "", nil, http.StatusForbidden)

@@ -17,7 +17,9 @@ import (
 func put(t *testing.T, c *Cluster, topic string, partition int32, numbers ...int) {
 	t.Helper()
 	for _, n := range numbers {
-		Check(t, c.Client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Timestamp: c.TimeOf(n), Value: fmt.Append(nil, n)}).FirstErr())
+		Check(t, c.Client.ProduceSync(t.Context(), &kgo.Record{
+			Topic: topic, Partition: partition, Timestamp: c.TimeOf(n), Value: fmt.Append(nil, n),
+		}).FirstErr())
 	}
 }
 
@@ -35,7 +37,9 @@ func TestGroupMovesBetweenClustersAndMissesNoRecord(t *testing.T) {
 		put(t, c, topic, 1, 100, 200, 300)
 	}
 	east.Commit(group, topic, 3, 3, 0) // in the tie; caught up; on an empty log
-	p, m := serveWith(t, "--snapshot-every", "0", "--config", fileOf(t, "t.yaml", fmt.Sprintf("clusters: [{name: east, brokers: %q}, {name: west, brokers: %q}]", east.Brokers[0], west.Brokers[0])))
+	p, m := serveWith(t, "--snapshot-every", "0", "--config", fileOf(t, "t.yaml", fmt.Sprintf(
+		"clusters: [{name: east, brokers: %q}, {name: west, brokers: %q}]", east.Brokers[0], west.Brokers[0],
+	)))
 	moved := func(line, name, want string) {
 		t.Helper()
 		m.run(strings.Fields(line + " --cluster west --by-time --create-group --execute")...)
@@ -47,7 +51,10 @@ func TestGroupMovesBetweenClustersAndMissesNoRecord(t *testing.T) {
 	m.run("snapshots", "take", "--cluster", "east")
 	file := fileOf(t, "snapshot.json", m.run("snapshots", "export", "1", "--cluster", "east"))
 	Eventually(t, "history and anchors", func() bool {
-		return holds(p.database(), `EXISTS (SELECT FROM history_series JOIN anchors USING (cluster_id, topic_id) WHERE cluster = 'east' AND kind = 'commits')`)
+		return holds(
+			p.database(),
+			`EXISTS (SELECT FROM history_series JOIN anchors USING (cluster_id, topic_id) WHERE cluster = 'east' AND kind = 'commits')`,
+		)
 	})
 
 	source.Stop()

@@ -35,7 +35,9 @@ func (c *campaign) held(group string) map[offsets.Partition]kadm.Offset {
 // awaitRecovery waits until no plan is under way, both processes read the whole cluster, and just one of them leads.
 func (c *campaign) awaitRecovery() {
 	Eventually(c.t, "every plan to be settled", func() bool {
-		return holds(c.postgres.URL, "NOT EXISTS (SELECT FROM plans WHERE state IN ('applying', 'queued')) AND NOT EXISTS (TABLE group_holds)")
+		return holds(
+			c.postgres.URL, "NOT EXISTS (SELECT FROM plans WHERE state IN ('applying', 'queued')) AND NOT EXISTS (TABLE group_holds)",
+		)
 	})
 	Eventually(c.t, "both processes to recover", func() bool {
 		leaders := 0
@@ -69,7 +71,8 @@ func shown(offset *int64) string {
 // written reloads a group's plans, and returns those that may have written, in the order in which they ended.
 func (c *campaign) written(s *subject) (plans []*api.Plan) {
 	for _, plan := range s.plans {
-		if plan = c.reload(plan); plan.State.Undoable() {
+		plan = c.reload(plan)
+		if plan.State.Undoable() {
 			plans = append(plans, plan)
 		}
 	}
@@ -77,7 +80,8 @@ func (c *campaign) written(s *subject) (plans []*api.Plan) {
 	return plans
 }
 
-// checkRecorded waits until the stored plans and the audit log account for what the broker holds. A late commit takes a moment to be recorded.
+// checkRecorded waits until the stored plans and the audit log account for what the broker holds.
+// A late commit takes a moment to be recorded.
 func (c *campaign) checkRecorded(s *subject) {
 	var mismatch string
 	defer func() {
@@ -163,7 +167,8 @@ func (c *campaign) undoAll(s *subject) {
 func (c *campaign) countPlan(plan *api.Plan) {
 	c.counts["plans"]++
 	kind := "plans: " + string(plan.State)
-	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") || strings.Contains(preamble, "read back again") {
+	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") ||
+		strings.Contains(preamble, "read back again") {
 		kind += " (" + preamble + ")"
 	}
 	c.counts[kind]++

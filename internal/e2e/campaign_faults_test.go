@@ -45,7 +45,11 @@ func (c *campaign) awaitStep() {
 	if c.rand.IntN(3) > 0 {
 		condition += " AND written_at IS NOT NULL"
 	}
-	Check(c.t, SQL(c.postgres.URL, `DO $$ BEGIN FOR i IN 1..300 LOOP EXIT WHEN EXISTS (SELECT FROM plans WHERE `+condition+`); PERFORM pg_sleep(0.001); END LOOP; END $$`))
+	Check(c.t, SQL(
+		c.postgres.URL,
+		`DO $$ BEGIN FOR i IN 1..300 LOOP EXIT WHEN EXISTS (SELECT FROM plans WHERE `+condition+
+			`); PERFORM pg_sleep(0.001); END LOOP; END $$`,
+	))
 	time.Sleep(c.upTo(10 * time.Millisecond))
 }
 
@@ -127,7 +131,10 @@ func (c *campaign) startConsumers(subjects []*subject) {
 		delay := c.upTo(100 * time.Millisecond)
 		consumers.Go(func() {
 			time.Sleep(delay)
-			consumer, _ := kgo.NewClient(kgo.SeedBrokers(c.Brokers...), kgo.ConsumerGroup(s.name), kgo.ConsumeTopics(c.topics...), kgo.DisableAutoCommit(), kgo.FetchMaxWait(50*time.Millisecond))
+			consumer, _ := kgo.NewClient(
+				kgo.SeedBrokers(c.Brokers...), kgo.ConsumerGroup(s.name), kgo.ConsumeTopics(c.topics...),
+				kgo.DisableAutoCommit(), kgo.FetchMaxWait(50*time.Millisecond),
+			)
 			defer consumer.Close()
 			ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 			defer cancel()

@@ -75,7 +75,10 @@ func TestFaultCampaign(t *testing.T) {
 
 func newCampaign(t *testing.T, seed uint64) *campaign {
 	t.Helper()
-	c := &campaign{t: t, rand: rand.New(rand.NewPCG(seed, 0)), apache: OwnApache(t, Layout{Ports: []int{0, 0, 0}}), dataDir: t.TempDir(), counts: map[string]int{}}
+	c := &campaign{
+		t: t, rand: rand.New(rand.NewPCG(seed, 0)),
+		apache: OwnApache(t, Layout{Ports: []int{0, 0, 0}}), dataDir: t.TempDir(), counts: map[string]int{},
+	}
 	c.Cluster = Connect(t, c.apache.Brokers)
 	for range 2 {
 		topic := Name("topic")
@@ -126,7 +129,9 @@ func (c *campaign) newSubject() *subject {
 	for _, topic := range c.topics {
 		for id := range int32(campaignPartitions) {
 			if id == 0 || c.rand.IntN(6) > 0 {
-				commits.Add(kadm.Offset{Topic: topic, Partition: id, At: 1 + c.rand.Int64N(campaignRecords-1), LeaderEpoch: 0, Metadata: Name("metadata")})
+				commits.Add(kadm.Offset{
+					Topic: topic, Partition: id, At: 1 + c.rand.Int64N(campaignRecords-1), LeaderEpoch: 0, Metadata: Name("metadata"),
+				})
 			}
 		}
 	}
@@ -138,11 +143,14 @@ func (c *campaign) newSubject() *subject {
 func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
 	strategies := []string{"earliest", "latest", "offset", "shift", "time", "delete"}
 	n := c.rand.IntN(campaignRecords)
-	r := api.PlanRequest{Strategy: strategies[c.rand.IntN(len(strategies))], Groups: groups, Offset: new(int64(n)), Time: c.TimeOf(n).Format(time.RFC3339)}
+	r := api.PlanRequest{
+		Strategy: strategies[c.rand.IntN(len(strategies))], Groups: groups, Offset: new(int64(n)), Time: c.TimeOf(n).Format(time.RFC3339),
+	}
 	if r.Strategy == "shift" {
 		*r.Offset -= campaignRecords / 2
 	}
-	if r.AllTopics = r.Strategy == "shift" || c.rand.IntN(2) == 0; !r.AllTopics {
+	r.AllTopics = r.Strategy == "shift" || c.rand.IntN(2) == 0
+	if !r.AllTopics {
 		r.Topics = []reset.TopicChoice{{Topic: c.topics[c.rand.IntN(len(c.topics))]}}
 	}
 	return r
@@ -173,7 +181,9 @@ func (c *campaign) round(f fault) {
 		submitted.Go(func() {
 			// As people do, it tries again for as long as the plan is refused, or there is no answer.
 			for time.Sleep(delay); ; time.Sleep(delay + 500*time.Millisecond) {
-				answer, err := api.Fetch[api.Plan](c.t.Context(), client, api.Post(fmt.Sprintf("/plans/%d/apply", plan.ID), nil, submission))
+				answer, err := api.Fetch[api.Plan](
+					c.t.Context(), client, api.Post(fmt.Sprintf("/plans/%d/apply", plan.ID), nil, submission),
+				)
 				if err == nil && answer.State != reset.Previewed || striking.Err() != nil {
 					return
 				}

@@ -24,7 +24,9 @@ func TestAMixedMoveByKafkasToolIsOneEventAndIsPutBackWhole(t *testing.T) {
 	w.awaitEvents(group, "outside.rewind 10>25, 20>25, 30>25, 40>25, none>25, none>25")
 	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
 	Check(t, err)
-	Equal(t, "its detail", entries[0].Detail, "Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions.")
+	Equal(
+		t, "its detail", entries[0].Detail, "Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions.",
+	)
 	w.move(&reset.Request{Strategy: reset.PutBack{Event: entries[0].ID}})
 	w.expectCommits(group, topic, "0:10 1:20 2:30 3:40")
 }
@@ -105,7 +107,9 @@ func TestAnOutsideMoveMakesAnAwaitingPlanStaleHoweverManyEventsFollow(t *testing
 	Check(t, SQL(w.database, `INSERT INTO audit (cluster, actor, action, subject, reason, detail, groups, row_count, since)
 		SELECT 'default', '(outside)', 'outside.rewind', '', '', '', ARRAY['other'], 0, now() FROM generate_series(1, 10001)`))
 	w.restart(func(*cluster.Config) {})
-	plan, err := w.clusters[0].For(access.Actor{Name: "second", AccountID: 2, Grants: access.Everything()}).Plans().Approve(t.Context(), plans.Approval{Plan: plan.ID})
+	plan, err := w.clusters[0].For(access.Actor{Name: "second", AccountID: 2, Grants: access.Everything()}).Plans().Approve(
+		t.Context(), plans.Approval{Plan: plan.ID},
+	)
 	Check(t, err)
 	Equal(t, "the state after "+plan.Detail, plan.State, reset.Stale)
 	w.expectCommits(group, topic, "0:900")

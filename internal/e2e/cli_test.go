@@ -95,7 +95,9 @@ func TestResetPreviewsThenAppliesAndPrintsItsUndo(t *testing.T) {
 	w := fakeWorld(t)
 	topic, m := w.Topic(2, 100), w.terminal()
 	group := w.Group(topic, 50, 60)
-	Contains(t, squeezed(m.run("reset", "--reset-offsets", "--group", group, "--topic", topic+":1", "--shift-by", "-5", "--reason", "why")), topic+" 1 60 55 -5")
+	Contains(t, squeezed(m.run(
+		"reset", "--reset-offsets", "--group", group, "--topic", topic+":1", "--shift-by", "-5", "--reason", "why",
+	)), topic+" 1 60 55 -5")
 	w.expectCommits(group, topic, "0:50 1:60")
 	m.run(m.suggested()...)
 	w.expectCommits(group, topic, "0:50 1:55")
@@ -104,7 +106,9 @@ func TestResetPreviewsThenAppliesAndPrintsItsUndo(t *testing.T) {
 
 	entries := decode[[]api.Entry](t, m.run("audit", "--group", group, "--actor", "oncall", "--json"))
 	first := entries[len(entries)-1]
-	Equal(t, "the entry", fmt.Sprint(len(entries), " ", first.Actor, first.Reason, *first.Moves[0].From, *first.Moves[0].To), "2 oncall (token runbook)why60 55")
+	Equal(t, "the entry", fmt.Sprint(
+		len(entries), " ", first.Actor, first.Reason, *first.Moves[0].From, *first.Moves[0].To,
+	), "2 oncall (token runbook)why60 55")
 	Contains(t, m.run("plans", "list"), "Undo plan 1", "applied")
 }
 
@@ -164,7 +168,8 @@ func TestResetWaitsForTheGroupToStop(t *testing.T) {
 	go func() {
 		defer member.Close()
 		for t.Context().Err() == nil {
-			if plans, _ := w.svc.Plans().List(t.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}}); len(plans) > 0 && plans[0].State == reset.Queued {
+			if plans, _ := w.svc.Plans().List(t.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}}); len(plans) > 0 &&
+				plans[0].State == reset.Queued {
 				return
 			}
 		}
@@ -181,7 +186,9 @@ func TestAwkwardNamesWorkInEveryCommandAndFile(t *testing.T) {
 		w.viewed(name, (*overview.Group).Complete)
 		Equal(t, "the name", decode[api.Group](t, m.run("groups", "describe", name, "--json")).Name, name)
 		id := human.ID(decode[api.Snapshot](t, m.run("snapshots", "take", "--group", name, "--json")).ID)
-		for _, file := range []string{m.run("snapshots", "export", id), m.run("snapshots", "export", id, "--format", "csv"), m.get("/lag.csv?group=" + url.QueryEscape(name))} {
+		for _, file := range []string{m.run("snapshots", "export", id), m.run(
+			"snapshots", "export", id, "--format", "csv",
+		), m.get("/lag.csv?group=" + url.QueryEscape(name))} {
 			m.run("reset", "--group", name, "--all-topics", "--to-latest", "--execute")
 			m.stdin = file
 			m.run("reset", "--group", name, "--from-file", "-", "--execute")

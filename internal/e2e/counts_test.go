@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/handlers"
-	"tidemark/internal/cluster"
 	"tidemark/internal/monitor"
 	"tidemark/internal/sources"
 	. "tidemark/internal/testenv"
@@ -27,22 +26,31 @@ func (noDemo) SetRunning(string, bool) error { return nil }
 // Not parallel, since it counts the whole process's allocations. For a read, those include kfake's.
 func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 	const groups, commits = 400, 400 * 25
-	w := newWorld(t, Fake(t))
+	w := idleWorld(t, Fake(t))
 	topic := w.Topic(25, 0)
 	for n := range groups {
 		w.Commit(fmt.Sprint("group-", n), topic, make([]int64, 25)...)
 	}
-	w.restart(func(c *cluster.Config) { c.Interval = time.Hour })
-	Eventually(t, "the view", func() bool { return w.svc.Groups().View().Settled() })
-	w.stop()
-	var requests atomic.Int64
+	var requests, settingsRequests atomic.Int64
 	w.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
 		w.Fake.KeepControl()
 		if r.Key() != int16(kmsg.Metadata) { // which the test's own client asks for
 			requests.Add(1)
 		}
+		if r.Key() == int16(kmsg.DescribeConfigs) {
+			settingsRequests.Add(1)
+		}
 		return nil, nil, false
 	})
+	w.config.Interval = time.Hour
+	w.start()
+	// A request that the stop cut off could still arrive later, and be counted.
+	Eventually(t, "the start's last requests", func() bool {
+		_, err := w.svc.Groups().At(t.Context(), "group-0", time.Now())
+		return err == nil && settingsRequests.Load() > 0
+	})
+	w.stop()
+	requests.Store(0)
 	within := func(what string, limit float64, work func()) {
 		if got := testing.AllocsPerRun(5, work); got > limit {
 			t.Errorf("%s took %.0f allocations, and may take %.0f", what, got, limit)

@@ -47,10 +47,12 @@ func TestClustersAreKeptApart(t *testing.T) {
 	frozen, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0") // it never answers
 	Check(t, err)
 	t.Cleanup(func() { _ = frozen.Close() })
-	cmd := Tidemark(t, "serve", "--database-url", Database(t), "--interval", "300ms", "--config", fileOf(t, "tidemark.yaml", fmt.Sprintf(`clusters:
+	cmd := Tidemark(
+		t, "serve", "--database-url", Database(t), "--interval", "300ms", "--config", fileOf(t, "tidemark.yaml", fmt.Sprintf(`clusters:
   - {name: east, brokers: [%q]}
   - {name: west, brokers: %q, read_only: true}
-  - {name: down, brokers: %q}`, east.Brokers[0], west.Brokers[0], frozen.Addr())))
+  - {name: down, brokers: %q}`, east.Brokers[0], west.Brokers[0], frozen.Addr())),
+	)
 	cmd.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+adminToken)
 	m := &terminal{site: start(t, cmd).site, token: adminToken}
 
@@ -80,7 +82,9 @@ func TestBehindAProxyUnderAPrefix(t *testing.T) {
 	group := c.Group(topic, 5)
 	addr := FreeAddr(t)
 	routes := http.NewServeMux()
-	routes.Handle("/tools/lag/", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: addr}) }})
+	routes.Handle("/tools/lag/", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(&url.URL{Scheme: "http", Host: addr})
+	}})
 	routes.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s is outside the prefix", r.URL) })
 	proxy := httptest.NewServer(routes)
 	t.Cleanup(proxy.Close)
@@ -105,7 +109,9 @@ func TestServesHTTPS(t *testing.T) {
 	t.Parallel()
 	ca := NewAuthority(t)
 	cert, key := ca.Issue("tidemark")
-	p := start(t, Tidemark(t, "serve", "--brokers", Fake(t).Brokers[0], "--database-url", Database(t), "--tls-cert", cert, "--tls-key", key))
+	p := start(t, Tidemark(
+		t, "serve", "--brokers", Fake(t).Brokers[0], "--database-url", Database(t), "--tls-cert", cert, "--tls-key", key,
+	))
 	p.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: ca.Pool()}}
 	p.setUp(p.setupPath())
 	Contains(t, p.base+p.last.Request.Response.Header.Get("Set-Cookie"), "https://", "Secure")
@@ -119,7 +125,9 @@ func TestLockedOutAdminRecoversFromTheShell(t *testing.T) {
 	out, err := Tidemark(t, "recover", "oncall", "--data-dir", dataDir).CombinedOutput()
 	Check(t, err)
 	other := visit(t, p.base)
-	other.post(regexp.MustCompile(`/welcome\S+`).FindString(string(out)), http.StatusOK, "password", "a new password", "again", "a new password")
+	other.post(
+		regexp.MustCompile(`/welcome\S+`).FindString(string(out)), http.StatusOK, "password", "a new password", "again", "a new password",
+	)
 	Contains(t, other.get("/audit"), "account recovered")
 }
 

@@ -36,7 +36,8 @@ func newEdges(w *world, seed uint64) *edges {
 	transactions := w.NewClient(kgo.TransactionalID(Name("txn")))
 	for n := range 12 {
 		Check(w.t, w.Client.ProduceSync(w.t.Context(),
-			&kgo.Record{Topic: odd, Partition: 1, Timestamp: w.TimeOf(n * 17 % 40)}, &kgo.Record{Topic: odd, Partition: 2, Timestamp: w.TimeOf(n / 4 * 10)}).FirstErr())
+			&kgo.Record{Topic: odd, Partition: 1, Timestamp: w.TimeOf(n * 17 % 40)},
+			&kgo.Record{Topic: odd, Partition: 2, Timestamp: w.TimeOf(n / 4 * 10)}).FirstErr())
 		if n%4 == 0 {
 			Check(w.t, transactions.BeginTransaction())
 			Check(w.t, transactions.ProduceSync(w.t.Context(), &kgo.Record{Topic: odd, Partition: 3, Timestamp: w.TimeOf(n)}).FirstErr())
@@ -72,7 +73,9 @@ func (e *edges) commits() kadm.Offsets {
 
 func (e *edges) scope() []string {
 	some := fmt.Sprintf("%s:%d,%d", oneOf(e, e.topics...), e.rand.IntN(2), 2+e.rand.IntN(2))
-	return oneOf(e, []string{"--all-topics"}, []string{"--topic", oneOf(e, e.topics...)}, []string{"--topic", e.topics[0], "--topic", e.topics[1]}, []string{"--topic", some})
+	return oneOf(e, []string{"--all-topics"}, []string{"--topic", oneOf(e, e.topics...)}, []string{
+		"--topic", e.topics[0], "--topic", e.topics[1],
+	}, []string{"--topic", some})
 }
 
 // target draws the n-th case's strategy.

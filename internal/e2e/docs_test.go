@@ -64,7 +64,8 @@ func TestTheManualsSettingsAreInOrder(t *testing.T) {
 	for _, page := range manual(t) {
 		for _, yaml := range examples(t, page, "yaml") {
 			check := Tidemark(t, "check", "--config", fileOf(t, "tidemark.yaml", yaml))
-			if check.Env = []string{"OIDC_SECRET=s", "KAFKA_PASSWORD=s", "SHOP_DATABASE_URL=mysql://shop/shop"}; !strings.Contains(yaml, "clusters:") {
+			check.Env = []string{"OIDC_SECRET=s", "KAFKA_PASSWORD=s", "SHOP_DATABASE_URL=mysql://shop/shop"}
+			if !strings.Contains(yaml, "clusters:") {
 				check.Env = append(check.Env, "TIDEMARK_BROKERS=kafka:9092")
 			}
 			if out, err := check.CombinedOutput(); err != nil {
@@ -74,7 +75,8 @@ func TestTheManualsSettingsAreInOrder(t *testing.T) {
 	}
 }
 
-// The examples name brokers that are not ours, so serve only checks its settings here. The commands that build and test are those that run this.
+// The examples name brokers that are not ours, so serve only checks its settings here.
+// The commands that build and test are those that run this.
 const preamble = `set -euo pipefail
 tidemark() { if [ "$1" = serve ]; then shift; command tidemark check "$@"; else command tidemark "$@"; fi; }
 go() { :; }; make() { :; }; start-consumers() { :; }
@@ -90,7 +92,8 @@ func TestTheManualsCommandsWork(t *testing.T) {
 		cluster.Commit("billing", "orders", 1200, 1200, 1200, 1200)
 	}
 	serve := Tidemark(t, "serve", "--interval", "500ms", "--snapshot-every", "0", "--config", fileOf(t, "t.yaml", fmt.Sprintf(
-		"clusters: [{name: default, brokers: %q}, {name: east, brokers: %q}, {name: west, brokers: %q}]", c.Brokers[0], east.Brokers[0], west.Brokers[0])))
+		"clusters: [{name: default, brokers: %q}, {name: east, brokers: %q}, {name: west, brokers: %q}]",
+		c.Brokers[0], east.Brokers[0], west.Brokers[0])))
 	serve.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+adminToken, "XDG_DATA_HOME="+home+"/.local/share")
 	m := &terminal{site: launch(t, serve).site, token: adminToken}
 	m.run("snapshots", "take", "--cluster", "east")
@@ -108,7 +111,9 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	})
 	Check(t, os.WriteFile(home+"/client.properties", []byte(examples(t, "docs/jobs.md", "properties")[0]), 0o600))
 
-	blanks := strings.NewReplacer("2026-12-31 09:30", then, "ENTRY", fmt.Sprint(events[0].ID), "SNAPSHOT", "1", "TIDEMARK_TOKEN=...", "TIDEMARK_TOKEN="+adminToken)
+	blanks := strings.NewReplacer(
+		"2026-12-31 09:30", then, "ENTRY", fmt.Sprint(events[0].ID), "SNAPSHOT", "1", "TIDEMARK_TOKEN=...", "TIDEMARK_TOKEN="+adminToken,
+	)
 	path := strings.Join(append([]string{filepath.Dir(serve.Path), os.Getenv("PATH")}, embedded.Installed()...), ":")
 	for _, page := range append([]string{"docs/api.md"}, manual(t)...) { // whose plan is the first
 		for _, script := range examples(t, page, "sh") {

@@ -36,7 +36,9 @@ func everyPage() (paths []string) {
 func TestEveryPageInEveryState(t *testing.T) {
 	t.Parallel()
 	group, topic := strings.Repeat("WideGroup", 28), strings.Repeat("WideTopic", 27)
-	names := strings.NewReplacer("$G", url.QueryEscape(group), "$T", topic, "$N", fmt.Sprint(time.Now().Add(50*time.Second).UnixMilli()), ":id", "1")
+	names := strings.NewReplacer(
+		"$G", url.QueryEscape(group), "$T", topic, "$N", fmt.Sprint(time.Now().Add(50*time.Second).UnixMilli()), ":id", "1",
+	)
 	tour := func(t *testing.T, b *Browser, s *site, state string, paths []string) {
 		for _, path := range paths {
 			b.Open(s.base + names.Replace(path))
@@ -74,7 +76,9 @@ func TestEveryPageInEveryState(t *testing.T) {
 		w := fakeWorld(t)
 		s := w.site()
 		b := signedIn(t, s)
-		tour(t, b, s, "empty", []string{"/", "/gone", "/topics", "/snapshots", "/plans", "/alerts", "/audit", "/shares", "/move", "/group?name=$G"})
+		tour(t, b, s, "empty", []string{
+			"/", "/gone", "/topics", "/snapshots", "/plans", "/alerts", "/audit", "/shares", "/move", "/group?name=$G",
+		})
 		w.stop()
 		commits := kadm.OffsetsList{{Topic: w.Topic(1, 5), At: 1, LeaderEpoch: -1}}.Offsets()
 		var seeding errgroup.Group

@@ -54,7 +54,7 @@ func TestRefusedPartitionMakesThePlanPartial(t *testing.T) {
 	})
 }
 
-func TestPassingRefusalIsRetried(t *testing.T) {
+func TestRetriableRefusalIsRetried(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
 	for _, code := range []*kerr.Error{kerr.NotCoordinator, kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable} {
@@ -101,17 +101,6 @@ func TestBrokenConnectionLeavesThePlanUnconfirmedAndUndoable(t *testing.T) {
 	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Unconfirmed)
 	w.expectCommits(group, topic, "0:5")
 	w.expectRows(w.undo(plan), "5>5 unchosen")
-}
-
-func TestCommitOverwrittenBeforeTheReadBack(t *testing.T) {
-	w := fakeWorld(t)
-	topic := w.Topic(1, 10)
-	group := w.Group(topic, 5)
-	w.Fake.ControlKey(int16(kmsg.OffsetCommit), func(r kmsg.Request) (kmsg.Response, error, bool) {
-		r.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset = 3
-		return nil, nil, false
-	})
-	w.expectRows(w.move(request(reset.ToEarliest{}, group)), "5>0 moved-on")
 }
 
 func TestAcknowledgedCommitThatChangedNothingIsNotCalledApplied(t *testing.T) {

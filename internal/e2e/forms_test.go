@@ -120,7 +120,9 @@ func TestTicksInTheGroupListOutlastFilteringAndSorting(t *testing.T) {
 func TestAFormThatIsSentTwiceMakesOneThing(t *testing.T) {
 	_, m := twoTeams(t)
 	secret := regexp.MustCompile(`<pre id="secret".*</pre>`)
-	for _, form := range [][]string{{"/share", "kind", "live"}, {"/account/tokens", "token", "twice"}, {"/people", "name", "twice"}, {"/people/2", "do", "link"}} {
+	for _, form := range [][]string{
+		{"/share", "kind", "live"}, {"/account/tokens", "token", "twice"}, {"/people", "name", "twice"}, {"/people/2", "do", "link"},
+	} {
 		send := func() string { return secret.FindString(m.post(form[0], http.StatusOK, "once", "1", form[1], form[2])) }
 		first := send()
 		Contains(t, first, "secret")
@@ -128,7 +130,9 @@ func TestAFormThatIsSentTwiceMakesOneThing(t *testing.T) {
 		Equal(t, "what it shows when it is reloaded", secret.FindString(m.get(m.last.Request.URL.RequestURI())), first)
 	}
 	audit := m.run("audit")
-	for action, want := range map[string]int{"share.created": 1, "token.created": 2, "account.created": 2, "account.password-link-made": 1} {
+	for action, want := range map[string]int{
+		"share.created": 1, "token.created": 2, "account.created": 2, "account.password-link-made": 1,
+	} {
 		Equal(t, action, strings.Count(audit, action), want)
 	}
 

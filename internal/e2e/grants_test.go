@@ -65,13 +65,18 @@ func twoTeams(t *testing.T) (*world, *terminal) {
 func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	w, admin := twoTeams(t)
 	w.snapshot()
-	everything := w.move(&reset.Request{Strategy: reset.ShiftBy{Offsets: 1}, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1"})
+	everything := w.move(&reset.Request{
+		Strategy: reset.ShiftBy{Offsets: 1}, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1",
+	})
 	entry, _ := w.lastEntry()
 	w.nextRead()
-	m := admin.invite("limited", access.Grant{Role: access.Operator, Groups: access.Patterns{"billing-*"}, Topics: access.Patterns{"orders"}})
+	m := admin.invite("limited", access.Grant{
+		Role: access.Operator, Groups: access.Patterns{"billing-*"}, Topics: access.Patterns{"orders"},
+	})
 	m.header.Set("Authorization", "Bearer "+m.token)
 	for _, path := range []string{
-		"/", "/group?name=billing-1", "/lag.csv", "/topic?name=orders", "/log?topic=orders", "/move?group=billing-1", "/snapshots", "/snapshots/1", "/snapshots/1/export",
+		"/", "/group?name=billing-1", "/lag.csv", "/topic?name=orders", "/log?topic=orders",
+		"/move?group=billing-1", "/snapshots", "/snapshots/1", "/snapshots/1/export",
 		"/snapshots/1/compare", "/snapshots/1/restore", "/audit", "/audit.csv", "/audit/" + human.ID(entry.ID), "/metrics",
 		"/api/v1/groups?partitions=true", "/api/v1/snapshots/1", "/api/v1/audit", "/api/v1/topic?name=orders",
 	} {
@@ -146,7 +151,9 @@ func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 	id := ask(first, "1")
 	first.fails("plans approve "+id, "another operator must approve")
 	first.fails("plans approve "+id+" --override --reason now", "admin role")
-	first.call("POST /plans/"+id+"/revise", fmt.Sprintf(`{"edits":[{"group":%q,"topic":%q,"partition":0,"chosen":true,"offset":9}]}`, group, topic), http.StatusOK)
+	first.call("POST /plans/"+id+"/revise", fmt.Sprintf(
+		`{"edits":[{"group":%q,"topic":%q,"partition":0,"chosen":true,"offset":9}]}`, group, topic,
+	), http.StatusOK)
 	second.fails("plans approve "+id, "its state is cancelled")
 	w.expectCommits(group, topic, "0:5")
 

@@ -39,7 +39,9 @@ func (w *world) recorded(group string) (at time.Time) {
 // events writes a group's events, oldest first, like "outside.rewind 60>0; outside.deleted 0>none".
 func (w *world) events(group string) string {
 	w.t.Helper()
-	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50}})
+	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{
+		Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50},
+	})
 	Check(w.t, err)
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
@@ -135,7 +137,9 @@ func TestAnyMomentByCommand(t *testing.T) {
 		w.recorded(group)
 
 		g := decode[api.Group](t, m.run("groups", "describe", group, "--at", then, "--json"))
-		Equal(t, "the group then", fmt.Sprint(*g.Partitions[0].Committed, *g.Partitions[1].LogEnd, *g.Lag, g.ReadAt.Equal(sampled)), "10 100 170 true")
+		Equal(t, "the group then", fmt.Sprint(
+			*g.Partitions[0].Committed, *g.Partitions[1].LogEnd, *g.Lag, g.ReadAt.Equal(sampled),
+		), "10 100 170 true")
 		m.fails("groups describe "+group+" --at 2020-01-01", "History begins at")
 		m.fails("groups describe "+group+" --at 2999-01-01", "in the future")
 		m.fails("groups describe "+group+" --at=", "--at is empty")
@@ -211,7 +215,9 @@ func TestEventsOfLogsAndOverwrittenMoves(t *testing.T) {
 		w.awaitEvents(group, want+"; outside.topic-deleted 81>none")
 		w.CreateTopic(topic, 1, 1, nil)
 		s := w.site()
-		Eventually(t, "the new topic", func() bool { return strings.Contains(s.get("/audit?only=events"), "Topic "+topic+" was re-created") })
+		Eventually(t, "the new topic", func() bool {
+			return strings.Contains(s.get("/audit?only=events"), "Topic "+topic+" was re-created")
+		})
 	})
 }
 
@@ -220,7 +226,8 @@ func TestLostPermissionIsNoEvent(t *testing.T) {
 	topic := w.Topic(1, 10)
 	hidden, onHidden := w.Group(w.Topic(1, 10), 4), w.Group(topic, 5)
 	w.recorded(hidden)
-	denial := kadm.NewACLs().Deny("User:ANONYMOUS").DenyHosts("*").Groups(hidden).Topics(topic).ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpAll)
+	denial := kadm.NewACLs().Deny("User:ANONYMOUS").DenyHosts("*").Groups(hidden).Topics(topic).
+		ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpAll)
 	_, err := w.Admin.CreateACLs(t.Context(), denial)
 	Check(t, err)
 	w.viewed(hidden, func(g *overview.Group) bool { return g.Missed != nil })
@@ -244,7 +251,8 @@ func TestListDatesLagThatIsOlderThanItsHistory(t *testing.T) {
 		w.start()
 		g := w.viewed(group, func(g *overview.Group) bool { return g.Age.Known && g.Headroom.Known })
 		want := g.ReadAt.Sub(w.TimeOf(1234))
-		Equal(t, fmt.Sprintf("%s is an estimate within 1%% of %s", g.Age.Value, want), g.Estimated && (g.Age.Value-want).Abs() < want/100, true)
+		Equal(t, fmt.Sprintf("%s is an estimate within 1%% of %s", g.Age.Value, want), g.Estimated &&
+			(g.Age.Value-want).Abs() < want/100, true)
 		Equal(t, "the headroom", g.Headroom.Value, 24*time.Hour-g.Age.Value)
 		exact := w.group(group)
 		Equal(t, "the age on its page", exact.Age.Value, exact.ReadAt.Sub(w.TimeOf(1234)))

@@ -115,7 +115,10 @@ func TestFailedReadKeepsTheLastView(t *testing.T) {
 	w.nextRead()
 
 	down := w.Fake.CoordinatorFor(groups[0])
-	fault := w.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListGroups, kmsg.OffsetFetch}, Nodes: []int32{down}, Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1})
+	fault := w.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.ListGroups, kmsg.OffsetFetch}, Nodes: []int32{down},
+		Err: kerr.CoordinatorLoadInProgress, TopLevel: true, Count: -1,
+	})
 	w.viewed(groups[0], func(g *overview.Group) bool { return g.Missed != nil })
 	for _, name := range groups {
 		g := w.svc.Groups().View().Group(name)
@@ -146,7 +149,9 @@ func TestRequestsDoNotGrowWithGroups(t *testing.T) {
 	}
 	var requests atomic.Int64
 	c.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
-		if slices.Contains([]kmsg.Key{kmsg.ListGroups, kmsg.DescribeGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.FindCoordinator}, kmsg.Key(r.Key())) {
+		if slices.Contains([]kmsg.Key{
+			kmsg.ListGroups, kmsg.DescribeGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.FindCoordinator,
+		}, kmsg.Key(r.Key())) {
 			requests.Add(1)
 		}
 		return nil, nil, false

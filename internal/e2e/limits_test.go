@@ -54,7 +54,12 @@ func TestHugeInputsAreRefusedUnderAMemoryCap(t *testing.T) {
 	Contains(t, m.call("POST /plans", nested, http.StatusBadRequest), "depth")
 	Contains(t, m.call("POST /snapshots/import", `{"name": 1, "x":`+nested+`}`, http.StatusUnprocessableEntity), "Line 1")
 	Contains(t, m.call("POST /snapshots/import", `{"x":`+nested+`}`, http.StatusUnprocessableEntity), "depth")
-	Contains(t, m.do(http.MethodPost, api.Prefix+"/snapshots/import", "", io.LimitReader(zeros{}, 257<<20), http.StatusRequestEntityTooLarge), "larger than 256 MiB")
-	m.do(http.MethodPost, "/move", "application/x-www-form-urlencoded", bytes.NewReader(make([]byte, 4<<20+1)), http.StatusRequestEntityTooLarge)
+	Contains(t, m.do(
+		http.MethodPost, api.Prefix+"/snapshots/import", "", io.LimitReader(zeros{}, 257<<20), http.StatusRequestEntityTooLarge,
+	), "larger than 256 MiB")
+	m.do(
+		http.MethodPost, "/move", "application/x-www-form-urlencoded",
+		bytes.NewReader(make([]byte, 4<<20+1)), http.StatusRequestEntityTooLarge,
+	)
 	m.get("/readyz")
 }

@@ -53,14 +53,18 @@ func (w *world) agreesWithKcat(m *terminal, topic string, aborted bool) (count i
 	return len(theirs)
 }
 
-var dumpedBatch = regexp.MustCompile(`baseOffset: (\d+) lastOffset: (\d+) count: (\d+) baseSequence: (-?\d+) .*?producerId: (-?\d+) producerEpoch: (-?\d+) ` +
-	`partitionLeaderEpoch: (\d+) isTransactional: (\w+) isControl: (\w+) .*?Time: (\d+) .*?compresscodec: (\w+)`)
+var dumpedBatch = regexp.MustCompile(
+	`baseOffset: (\d+) lastOffset: (\d+) count: (\d+) baseSequence: (-?\d+) .*?producerId: (-?\d+) producerEpoch: (-?\d+) ` +
+		`partitionLeaderEpoch: (\d+) isTransactional: (\w+) isControl: (\w+) .*?Time: (\d+) .*?compresscodec: (\w+)`,
+)
 
 // agreesWithDump compares the batches of partition 0 with what Kafka's DumpLogSegments finds on its leader's disk.
 func (w *world) agreesWithDump(m *terminal, topic string) (empty int) {
 	w.t.Helper()
 	leader := *decode[api.Topic](w.t, m.run("topics", "describe", topic, "--json")).Partitions[0].Leader
-	dump, err := Java(w.t.Context(), "org.apache.kafka.tools.DumpLogSegments", "--files", strings.Join(SharedApache(w.t).Segments(leader, topic, 0), ",")).Output()
+	dump, err := Java(
+		w.t.Context(), "org.apache.kafka.tools.DumpLogSegments", "--files", strings.Join(SharedApache(w.t).Segments(leader, topic, 0), ","),
+	).Output()
 	Check(w.t, err)
 	var theirs, ours []string
 	for _, match := range dumpedBatch.FindAllStringSubmatch(string(dump), -1) {
@@ -71,7 +75,10 @@ func (w *world) agreesWithDump(m *terminal, topic string) (empty int) {
 		}
 	}
 	for _, b := range decode[[]api.Batch](w.t, m.run("topics", "batches", topic, "--partition", "0", "--limit", "1000", "--json")) {
-		ours = append(ours, fmt.Sprintln(b.First, b.Last, b.Count, b.FirstSequence, b.ProducerID, b.ProducerEpoch, b.LeaderEpoch, b.Transactional, b.Marker != "", b.MaxTime.UnixMilli(), b.Codec))
+		ours = append(ours, fmt.Sprintln(
+			b.First, b.Last, b.Count, b.FirstSequence, b.ProducerID, b.ProducerEpoch, b.LeaderEpoch,
+			b.Transactional, b.Marker != "", b.MaxTime.UnixMilli(), b.Codec,
+		))
 	}
 	Equal(w.t, "the batches", strings.Join(ours, ""), strings.Join(theirs, "\n")+"\n")
 	return empty
@@ -81,11 +88,15 @@ func TestEachCodecReadsAsKcatReadsIt(t *testing.T) {
 	w := apacheWorld(t)
 	topic, m := Name("topic"), w.terminal()
 	w.CreateTopic(topic, 2, 3, nil)
-	codecs := []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}
+	codecs := []kgo.CompressionCodec{
+		kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression(),
+	}
 	for n, codec := range codecs {
 		var batch []*kgo.Record
 		for i := range 500 {
-			r := &kgo.Record{Topic: topic, Partition: int32(i % 2), Value: []byte(strings.Repeat(fmt.Sprint("é", n, i), 20)), Timestamp: w.TimeOf(i)}
+			r := &kgo.Record{
+				Topic: topic, Partition: int32(i % 2), Value: []byte(strings.Repeat(fmt.Sprint("é", n, i), 20)), Timestamp: w.TimeOf(i),
+			}
 			if i%3 == 0 {
 				r.Key, r.Headers = fmt.Append(nil, "k", i), []kgo.RecordHeader{{Key: "h", Value: []byte("v")}}
 			} else if i%50 == 1 {
@@ -93,7 +104,9 @@ func TestEachCodecReadsAsKcatReadsIt(t *testing.T) {
 			}
 			batch = append(batch, r)
 		}
-		Check(t, w.NewClient(kgo.ProducerBatchCompression(codec), kgo.ProducerLinger(50*time.Millisecond)).ProduceSync(t.Context(), batch...).FirstErr())
+		Check(t, w.NewClient(
+			kgo.ProducerBatchCompression(codec), kgo.ProducerLinger(50*time.Millisecond),
+		).ProduceSync(t.Context(), batch...).FirstErr())
 	}
 	Equal(t, "the records", w.agreesWithKcat(m, topic, false), 2500)
 	w.agreesWithDump(m, topic)
@@ -109,7 +122,9 @@ func TestTransactionsReadAsKcatReadsThem(t *testing.T) {
 			Check(t, producer.BeginTransaction())
 		}
 		for i := range 6 {
-			Check(t, producers[i%2].ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: random.Int32N(2), Value: fmt.Append(nil, update, i)}).FirstErr())
+			Check(t, producers[i%2].ProduceSync(t.Context(), &kgo.Record{
+				Topic: topic, Partition: random.Int32N(2), Value: fmt.Append(nil, update, i),
+			}).FirstErr())
 		}
 		for _, producer := range producers {
 			Check(t, producer.EndTransaction(t.Context(), random.IntN(2) == 0))
@@ -125,12 +140,16 @@ func TestTransactionsReadAsKcatReadsThem(t *testing.T) {
 func TestCompactedLogReadsAsKcatReadsIt(t *testing.T) {
 	w := apacheWorld(t)
 	topic, m := Name("topic"), w.terminal()
-	w.CreateTopic(topic, 1, 1, map[string]*string{"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0")})
+	w.CreateTopic(topic, 1, 1, map[string]*string{
+		"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0"),
+	})
 	// Compaction keeps each producer's last batch, even when it has emptied it.
 	for update := range 4 {
 		var batch []*kgo.Record
 		for i := range 5000 {
-			batch = append(batch, &kgo.Record{Topic: topic, Key: fmt.Append(nil, i%40), Value: fmt.Append(nil, update), Timestamp: w.TimeOf(update)})
+			batch = append(batch, &kgo.Record{
+				Topic: topic, Key: fmt.Append(nil, i%40), Value: fmt.Append(nil, update), Timestamp: w.TimeOf(update),
+			})
 		}
 		Check(t, w.NewClient(kgo.ProducerLinger(100*time.Millisecond)).ProduceSync(t.Context(), batch...).FirstErr())
 	}
@@ -154,7 +173,9 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	}
 	Check(t, w.NewClient(kgo.ProducerBatchMaxBytes(100_000)).ProduceSync(t.Context(), batch...).FirstErr())
 
-	search, err := w.svc.Records().Search(t.Context(), records.SearchQuery{Query: records.Query{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"}})
+	search, err := w.svc.Records().Search(t.Context(), records.SearchQuery{
+		Query: records.Query{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"},
+	})
 	Check(t, err)
 	found, killed := map[offsets.Partition][]int64{}, false
 	Check(t, search.Run(t.Context(), func(matches []record.Entry, p *record.Progress) error {

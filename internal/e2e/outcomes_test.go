@@ -82,7 +82,9 @@ func TestNegativeCommitsAreShownAndMovedAsKafkasToolDoes(t *testing.T) {
 	topic := w.Topic(4, 10)
 	group := w.Group(topic, 4, -1, -2, -1001)
 	g := decode[api.Group](t, w.terminal().run("groups", "describe", group, "--json"))
-	Equal(t, "its partitions, and whether its lag is complete", fmt.Sprint(len(g.Partitions), g.Complete, g.Partitions[3].NegativeCommit), "4 false true")
+	Equal(t, "its partitions, and whether its lag is complete", fmt.Sprint(
+		len(g.Partitions), g.Complete, g.Partitions[3].NegativeCommit,
+	), "4 false true")
 	tool := KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--dry-run", "--export")
 	Equal(t, "the rows of Kafka's tool", strings.Count(tool, topic), len(w.moves(w.move(request(reset.ToEarliest{}, group)))))
 	w.expectCommits(group, topic, "0:0 1:0 2:0 3:0")
@@ -120,8 +122,13 @@ func TestRecordsWithOddTimestampsAreShownAndNamed(t *testing.T) {
 	Contains(t, m.call("GET /records?topic="+topic, "", http.StatusOK), odd, `"timestamp":null,"timestamp_ms":null`)
 	Contains(t, m.call("GET /records/search?q=stamped&topic="+topic, "", http.StatusOK), odd)
 	Contains(t, m.get("/log.jsonl?q=stamped&offset=0&topic="+topic), odd)
-	Contains(t, m.call("GET /batches?partition=0&topic="+topic, "", http.StatusOK), fmt.Sprintf(`"max_timestamp":null,"max_timestamp_ms":%d`, micros))
+	Contains(t, m.call("GET /batches?partition=0&topic="+topic, "", http.StatusOK), fmt.Sprintf(
+		`"max_timestamp":null,"max_timestamp_ms":%d`, micros,
+	))
 	Contains(t, m.get("/log?offset=0&topic="+topic), fmt.Sprint(micros, " (no date)"), "no timestamp")
 	plan := fmt.Sprintf(`{"strategy":"duration","duration":"1m","groups":[%q],"all_topics":true}`, group)
-	Contains(t, m.call("POST /plans?first_records=true", plan, http.StatusOK), odd, "perhaps in microseconds, on "+topic+"/0", "no timestamp, on "+topic+"/1")
+	Contains(
+		t, m.call("POST /plans?first_records=true", plan, http.StatusOK), odd,
+		"perhaps in microseconds, on "+topic+"/0", "no timestamp, on "+topic+"/1",
+	)
 }

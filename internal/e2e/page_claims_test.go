@@ -51,7 +51,9 @@ func TestAnAccountIsDisabledByNameAndItsUsedLinkIsRefusedPlainly(t *testing.T) {
 	m.run("accounts", "disable", "Leaver")
 	Contains(t, squeezed(m.run("accounts", "list")), "leaver true")
 	m.fails("accounts disable nobody", "no account")
-	Contains(t, m.do(http.MethodGet, strings.TrimPrefix(link, m.base), "", nil, http.StatusUnprocessableEntity), "<h1>This link cannot be used</h1>")
+	Contains(t, m.do(
+		http.MethodGet, strings.TrimPrefix(link, m.base), "", nil, http.StatusUnprocessableEntity,
+	), "<h1>This link cannot be used</h1>")
 }
 
 func TestASharedPageNamesItsClusterAndWaitsForItsGroupToComeBack(t *testing.T) {

@@ -31,7 +31,9 @@ func TestAwkwardGroupNamesWorkOnEveryPageAndStayText(t *testing.T) {
 			shows(s.post("/move"+query, http.StatusOK, "strategy", "earliest", "topic", topic))
 			shows(s.post(s.at(), http.StatusOK, "do", "apply", "revision", "1", "chosen.0", "on", "to.0", "0", "reason", name))
 			w.expectCommits(name, topic, "0:0")
-			for _, path := range []string{"/plans" + query, "/audit" + query, "/snapshots" + query, snapshot + "/compare", snapshot + "/edit"} {
+			for _, path := range []string{
+				"/plans" + query, "/audit" + query, "/snapshots" + query, snapshot + "/compare", snapshot + "/edit",
+			} {
 				shows(s.get(path))
 			}
 			s.post(snapshot+"/restore", http.StatusOK, "group", name)
@@ -45,7 +47,10 @@ func TestBlankFieldLeavesItsPartitionAlone(t *testing.T) {
 	w := fakeWorld(t)
 	topic, s := w.Topic(3, 2000), w.site()
 	group := w.Group(topic, 5, 5, 5)
-	s.post("/move?group="+group, http.StatusOK, "strategy", "offsets", "at:"+topic+"/0", " 1,200 ", "at:"+topic+"/1", "", "at:"+topic+"/2", "7")
+	s.post(
+		"/move?group="+group, http.StatusOK, "strategy", "offsets", "at:"+topic+"/0",
+		" 1,200 ", "at:"+topic+"/1", "", "at:"+topic+"/2", "7",
+	)
 	plan := s.at()
 
 	page := s.post(plan, http.StatusOK, "do", "apply", "revision", "1", "chosen.0", "on", "to.0", "1,200", "chosen.1", "on", "to.1", "")
@@ -53,7 +58,9 @@ func TestBlankFieldLeavesItsPartitionAlone(t *testing.T) {
 	w.expectCommits(group, topic, "0:5 1:5 2:5")
 
 	Contains(t, s.post(plan, http.StatusConflict, "do", "apply", "revision", "1"), "has changed")
-	Contains(t, s.post(plan, http.StatusUnprocessableEntity, "do", "apply", "revision", "2", "chosen.0", "on", "to.0", "12x"), `value="12x"`, "not a whole number")
+	Contains(t, s.post(
+		plan, http.StatusUnprocessableEntity, "do", "apply", "revision", "2", "chosen.0", "on", "to.0", "12x",
+	), `value="12x"`, "not a whole number")
 	s.post(plan, http.StatusOK, "do", "apply", "revision", "2", "chosen.0", "on", "to.0", "1,200", "to.1", "7")
 	w.expectCommits(group, topic, "0:1200 1:5 2:5")
 }
@@ -110,7 +117,8 @@ func TestAuditLogIsFilteredByGroupActorAndTime(t *testing.T) {
 	w.snapshot(second)
 	w.snapshot()
 	for query, want := range map[string]int{
-		"": 3, "group=" + first: 2, "actor=ONCALL": 3, "actor=nobody": 0, "since=2001-01-01": 3, "until=2001-01-01+10:00": 0, "since=2999-01-01": 0,
+		"": 3, "group=" + first: 2, "actor=ONCALL": 3, "actor=nobody": 0, "since=2001-01-01": 3,
+		"until=2001-01-01+10:00": 0, "since=2999-01-01": 0,
 	} {
 		Equal(t, "entries for "+query, strings.Count(s.get("/audit?"+query), "snapshot taken"), want)
 	}

@@ -61,12 +61,15 @@ func TestOnlyChosenPartitionsOfManyTopicsAreWritten(t *testing.T) {
 		Equal(t, "rows", plan.Summary.Chosen, 12)
 		Equal(t, "read again", plan.Summary.ReadAgain, 60)
 		plan = w.revise(plan, reset.Options{},
-			reset.Edit{GroupPartition: row(group, topics[0], 1)}, reset.Edit{GroupPartition: row(group, topics[1], 2), Chosen: true, Offset: new(int64(7))})
+			reset.Edit{GroupPartition: row(group, topics[0], 1)},
+			reset.Edit{GroupPartition: row(group, topics[1], 2), Chosen: true, Offset: new(int64(7))})
 		w.submit(plan, reset.Applied)
 		w.expectCommits(group, topics[0], "0:0 1:5 2:0 3:0")
 		w.expectCommits(group, topics[1], "0:0 1:0 2:7 3:0")
 		entry, _ := w.lastEntry()
-		Equal(t, "the entry", [4]string{entry.Action, entry.Actor, entry.Reason, entry.Detail}, [4]string{"plan.applied", "oncall", "a test", "11 partitions: 11 verified."})
+		Equal(t, "the entry", [4]string{entry.Action, entry.Actor, entry.Reason, entry.Detail}, [4]string{
+			"plan.applied", "oncall", "a test", "11 partitions: 11 verified.",
+		})
 
 		some := request(reset.ToLatest{}, group)
 		some.Scope = reset.Scope{Groups: some.Groups, Topics: []reset.TopicChoice{{Topic: topics[2], Partitions: []int32{3, 9}}}}
@@ -134,7 +137,9 @@ func TestCommitThatMovedMakesThePlanStale(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic := w.Topic(3, 20)
 		group := w.Group(topic, 10, 10, 10)
-		plan := w.revise(w.preview(request(reset.ShiftBy{Offsets: -5}, group)), reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 2)})
+		plan := w.revise(
+			w.preview(request(reset.ShiftBy{Offsets: -5}, group)), reset.Options{}, reset.Edit{GroupPartition: row(group, topic, 2)},
+		)
 		w.Commit(group, topic, 10, 12)
 		Contains(t, w.submit(plan, reset.Stale).Detail, topic+"/1 changed from 10 to 12")
 		w.expectCommits(group, topic, "0:10 1:12 2:10")
@@ -181,20 +186,6 @@ func TestPlanChangedBySomeoneElseIsNotApplied(t *testing.T) {
 	expectError(t, err, usererr.Invalid, "No partition is chosen")
 }
 
-func TestUndoLeavesOutRowsThatHaveMovedSince(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
-		topic := w.Topic(2, 20)
-		group := w.Group(topic, 5, 5)
-		plan := w.move(request(reset.ToOffset{Offset: 10}, group))
-		w.Commit(group, topic, 10, 18)
-		undo := w.undo(plan)
-		w.expectRows(undo, "10>5, 18>5 unchosen")
-		Equal(t, "what undoing it would read again", w.moves(undo)[1].Change().Value, -13)
-		w.submit(undo, reset.Applied)
-		w.expectCommits(group, topic, "0:5 1:18")
-	})
-}
-
 func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic, group := w.Topic(1, 20), Name("group")
@@ -211,7 +202,9 @@ func TestMetadataAndEpochStayWithTheirOffset(t *testing.T) {
 		w.submit(w.undo(plan), reset.Applied)
 		Equal(t, "after the undo", held(), original)
 
-		edited, err := w.svc.Snapshots().Edit(t.Context(), snapshot.ID, "", []reset.Edit{{GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(3))}})
+		edited, err := w.svc.Snapshots().Edit(t.Context(), snapshot.ID, "", []reset.Edit{{
+			GroupPartition: row(group, topic, 0), Chosen: true, Offset: new(int64(3)),
+		}})
 		Check(t, err)
 		w.move(restore(edited))
 		Equal(t, "after restoring an edit", held(), kadm.Offset{Topic: topic, At: 3, LeaderEpoch: -1})

@@ -179,7 +179,9 @@ func TestBadFlagsAreNamedAndSecretsAreNot(t *testing.T) {
 	for message, args := range map[string][]string{
 		"is not HOST:PORT":         {"serve", "--brokers", "kafka"},
 		"listens only on loopback": {"demo", "--listen", ":8080"},
-		"URL cannot be read":       {"serve", "--brokers", "127.0.0.1:1", "--listen", "127.0.0.1:0", "--database-url", "postgres://u:hunter2%@127.0.0.1:x/db"},
+		"URL cannot be read": {
+			"serve", "--brokers", "127.0.0.1:1", "--listen", "127.0.0.1:0", "--database-url", "postgres://u:hunter2%@127.0.0.1:x/db",
+		},
 	} {
 		out, err := Tidemark(t, args...).CombinedOutput()
 		Contains(t, string(out), message)

@@ -52,7 +52,9 @@ func TestQueuedPlanCanBeCancelledAndExpires(t *testing.T) {
 	entry, _ := w.lastEntry()
 	Equal(t, "the entry", entry.Action, "plan.cancelled")
 
-	expiring, err := w.svc.Plans().Submit(t.Context(), plans.Submission{Plan: w.preview(request(reset.ToEarliest{}, group)).ID, Wait: 300 * time.Millisecond})
+	expiring, err := w.svc.Plans().Submit(t.Context(), plans.Submission{
+		Plan: w.preview(request(reset.ToEarliest{}, group)).ID, Wait: 300 * time.Millisecond,
+	})
 	Check(t, err)
 	w.await(expiring, reset.Expired)
 	member.Close()
@@ -107,7 +109,9 @@ func TestGroupThatCommitsWithoutMembersCountsAsRunning(t *testing.T) {
 		plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Previewed)
 		Contains(t, plan.Detail, "something keeps committing")
 		Contains(t, plan.Notes[0], "Flink")
-		Equal(t, "blockers on the user's word", len(w.revise(w.preview(request(reset.ToEarliest{}, group)), reset.Options{AssumeStopped: true}).Summary.Blockers), 0)
+		Equal(t, "blockers on the user's word", len(w.revise(
+			w.preview(request(reset.ToEarliest{}, group)), reset.Options{AssumeStopped: true},
+		).Summary.Blockers), 0)
 
 		w.submit(plan, reset.Queued)
 		w.stop()
@@ -131,7 +135,9 @@ func TestOpenTransactionalCommitHoldsUpAPlan(t *testing.T) {
 	Check(t, err)
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
 	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = txn, group, id, epoch
-	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 60, LeaderEpoch: -1}}}}
+	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
+		Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 60, LeaderEpoch: -1}},
+	}}
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(commit.Key(), 5) // later ones name the topic by its id
 	answer, err := commit.RequestWith(t.Context(), w.NewClient(kgo.MaxVersions(versions)))
@@ -185,7 +191,10 @@ func TestQueuedPlanNamesTheMembersThatItWaitsForNow(t *testing.T) {
 	first := w.Member(group, topic)
 	plan := w.submit(w.preview(request(reset.ToEarliest{}, group)), reset.Queued)
 	page := func() string { return s.get("/plans/" + human.ID(plan.ID)) }
-	w.NewClient(kgo.ClientID("newcomer"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()))
+	w.NewClient(
+		kgo.ClientID("newcomer"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic),
+		kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()),
+	)
 	Eventually(t, "both members", func() bool { return strings.Contains(page(), "with 2 members") })
 	first.Close()
 	Eventually(t, "the one that is left", func() bool { return strings.Contains(page(), "with 1 member: newcomer") })

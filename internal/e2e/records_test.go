@@ -26,7 +26,9 @@ func (w *world) read(topic string, q records.Query) string {
 	Check(w.t, err)
 	var parts []string
 	for _, r := range page.Entries {
-		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%d=%s(%s)", r.Offset, strings.TrimSuffix(strings.TrimPrefix(string(r.Value), "record "), " of partition 0"), r.Txn), "()"))
+		parts = append(parts, strings.TrimSuffix(fmt.Sprintf(
+			"%d=%s(%s)", r.Offset, strings.TrimSuffix(strings.TrimPrefix(string(r.Value), "record "), " of partition 0"), r.Txn,
+		), "()"))
 	}
 	return strings.Join(parts, " ")
 }
@@ -61,7 +63,9 @@ func TestTransactionalLog(t *testing.T) {
 		}
 		send("d")
 		Equal(t, "records", w.read(topic, from(0)), "0=a 2=b 6=d(undecided)")
-		Equal(t, "with aborted ones", w.read(topic, records.Query{Offset: offsets.Some[int64](3), WithAborted: true}), "4=c(aborted) 6=d(undecided)")
+		Equal(t, "with aborted ones", w.read(topic, records.Query{
+			Offset: offsets.Some[int64](3), WithAborted: true,
+		}), "4=c(aborted) 6=d(undecided)")
 	})
 }
 
@@ -69,7 +73,9 @@ func TestLargeRecordIsShortenedOnThePageAndWholeInTheDownload(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic, value := Name("topic"), strings.Repeat("<b>é</b>", 5<<20/9)
 		w.CreateTopic(topic, 1, 1, map[string]*string{"max.message.bytes": new("8388608")})
-		record := &kgo.Record{Topic: topic, Key: []byte{0, 255}, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte{}}}}
+		record := &kgo.Record{
+			Topic: topic, Key: []byte{0, 255}, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte{}}},
+		}
 		Check(t, w.Client.ProduceSync(t.Context(), record, &kgo.Record{Topic: topic}).FirstErr())
 		site := w.site()
 		page := site.get("/log?topic=" + topic)
@@ -88,7 +94,9 @@ func TestPagingBothWaysMissesAndRepeatsNothing(t *testing.T) {
 		var produced []*kgo.Record
 		for i := range 200 { // roughly in the order of time, with ties
 			want = append(want, fmt.Sprint(i))
-			produced = append(produced, &kgo.Record{Topic: topic, Partition: random.Int32N(3), Timestamp: w.TimeOf(i/2 + random.IntN(3)), Value: []byte(want[i])})
+			produced = append(produced, &kgo.Record{
+				Topic: topic, Partition: random.Int32N(3), Timestamp: w.TimeOf(i/2 + random.IntN(3)), Value: []byte(want[i]),
+			})
 		}
 		Check(t, w.Client.ProduceSync(t.Context(), produced...).FirstErr())
 		for _, backward := range []bool{false, true} {
@@ -100,7 +108,8 @@ func TestPagingBothWaysMissesAndRepeatsNothing(t *testing.T) {
 					got = append(got, string(e.Value))
 					Equal(t, "merged by time", i == 0 || e.Time.Sub(page.Entries[i-1].Time) >= -2*time.Second, true)
 				}
-				if q.Cursor, more = page.Next, page.Later; backward {
+				q.Cursor, more = page.Next, page.Later
+				if backward {
 					q.Cursor, more = page.From, page.Earlier
 				}
 			}
@@ -126,7 +135,9 @@ func TestThrottledAnswerSkipsNoRecord(t *testing.T) {
 	topic, m := w.Topic(1, 3), w.terminal()
 	w.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		response := request.ResponseKind().(*kmsg.FetchResponse)
-		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 3, LastStableOffset: 3, RecordBatches: []byte{}}}}}
+		response.Topics = []kmsg.FetchResponseTopic{{
+			Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 3, LastStableOffset: 3, RecordBatches: []byte{}}},
+		}}
 		return response, nil, true
 	})
 	Equal(t, "the matches", strings.Count(m.run("records", topic, "--search", "record"), "\n"), 3)

@@ -32,10 +32,13 @@ func whoMay() map[string][]string {
 		},
 		"link": {"GET /s/:secret", "GET /s/:secret/chart ?name=$G"},
 		"viewer": {
-			"GET /account", "POST /account", "GET /account/tokens", "POST /account/tokens", "POST /zone ? zone=UTC", "GET /switch ?cluster=default",
-			"GET /", "GET /jump ?to=wide", "GET /group ?name=$G", "GET /group/chart ?name=$G", "GET /group/at ?name=$G&time=$N", "GET /gone", "GET /lag.csv", "GET /topics", "GET /topic ?name=$T",
+			"GET /account", "POST /account", "GET /account/tokens", "POST /account/tokens",
+			"POST /zone ? zone=UTC", "GET /switch ?cluster=default",
+			"GET /", "GET /jump ?to=wide", "GET /group ?name=$G", "GET /group/chart ?name=$G",
+			"GET /group/at ?name=$G&time=$N", "GET /gone", "GET /lag.csv", "GET /topics", "GET /topic ?name=$T",
 			"GET /audit", "GET /audit.csv", "GET /audit/:id", "GET /share", "POST /share", "GET /shares", "POST /shares", "GET /metrics",
-			"GET /api/v1/groups", "GET /api/v1/group ?name=$G", "GET /api/v1/group/history ?name=$G", "GET /api/v1/groups/gone", "GET /api/v1/lag.csv",
+			"GET /api/v1/groups", "GET /api/v1/group ?name=$G",
+			"GET /api/v1/group/history ?name=$G", "GET /api/v1/groups/gone", "GET /api/v1/lag.csv",
 			"GET /api/v1/topics", "GET /api/v1/topic ?name=$T", "GET /api/v1/audit", "GET /api/v1/audit/:id", "GET /api/v1/audit.csv",
 			"GET /api/v1/shares", "POST /api/v1/shares ? {}", "DELETE /api/v1/shares/:id", "GET /api/v1/clusters",
 		},
@@ -44,22 +47,31 @@ func whoMay() map[string][]string {
 			"GET /api/v1/records " + log, "GET /api/v1/records/search " + log, "GET /api/v1/batches " + log,
 		},
 		"operator": {
-			"POST /group/at ?name=$G&time=2020-01-01", "POST /log/record " + log + " group=$G", "GET /move ?group=$G", "POST /move ?group=$G strategy=latest&topic=$T",
+			"POST /group/at ?name=$G&time=2020-01-01", "POST /log/record " + log + " group=$G",
+			"GET /move ?group=$G", "POST /move ?group=$G strategy=latest&topic=$T",
 			"GET /plans", "GET /plans/:id", "POST /plans/:id", "GET /plans/:id/export", "GET /plans/:id/records", "POST /audit/:id",
-			"GET /snapshots", "GET /snapshots/new", "POST /snapshots/new", "GET /snapshots/import", "POST /snapshots/import", "GET /snapshots/:id",
-			"GET /snapshots/:id/export", "GET /snapshots/:id/compare", "GET /snapshots/:id/edit", "POST /snapshots/:id/edit", "GET /snapshots/:id/restore",
+			"GET /snapshots", "GET /snapshots/new", "POST /snapshots/new",
+			"GET /snapshots/import", "POST /snapshots/import", "GET /snapshots/:id",
+			"GET /snapshots/:id/export", "GET /snapshots/:id/compare", "GET /snapshots/:id/edit",
+			"POST /snapshots/:id/edit", "GET /snapshots/:id/restore",
 			"POST /snapshots/:id/restore", "GET /snapshots/:id/delete", "POST /snapshots/:id/delete", "GET /alerts", "POST /alerts",
-			"GET /api/v1/plans", `POST /api/v1/plans ? {"strategy":"latest","groups":["$G"],"all_topics":true}`, "POST /api/v1/plans/from-file ? $G,$T,0,1",
-			"GET /api/v1/plans/:id", "POST /api/v1/plans/:id/revise ? " + edits, "POST /api/v1/plans/:id/apply", "POST /api/v1/plans/:id/approve",
+			"GET /api/v1/plans",
+			`POST /api/v1/plans ? {"strategy":"latest","groups":["$G"],"all_topics":true}`, "POST /api/v1/plans/from-file ? $G,$T,0,1",
+			"GET /api/v1/plans/:id", "POST /api/v1/plans/:id/revise ? " + edits,
+			"POST /api/v1/plans/:id/apply", "POST /api/v1/plans/:id/approve",
 			"POST /api/v1/plans/:id/cancel", "GET /api/v1/plans/:id/export",
-			"GET /api/v1/snapshots", "POST /api/v1/snapshots ? {}", "POST /api/v1/snapshots/import ? $G,$T,0,1", "GET /api/v1/snapshots/:id", "DELETE /api/v1/snapshots/:id",
+			"GET /api/v1/snapshots", "POST /api/v1/snapshots ? {}",
+			"POST /api/v1/snapshots/import ? $G,$T,0,1", "GET /api/v1/snapshots/:id", "DELETE /api/v1/snapshots/:id",
 			"POST /api/v1/snapshots/:id/edit ? " + edits, "GET /api/v1/snapshots/:id/compare", "GET /api/v1/snapshots/:id/export",
-			"GET /api/v1/alerts", `POST /api/v1/alerts/rules ? {"kind":"events","destination":9}`, "DELETE /api/v1/alerts/rules/:id", `POST /api/v1/alerts/rules/:id/silence ? {"for":"1h"}`,
+			"GET /api/v1/alerts", `POST /api/v1/alerts/rules ? {"kind":"events","destination":9}`,
+			"DELETE /api/v1/alerts/rules/:id", `POST /api/v1/alerts/rules/:id/silence ? {"for":"1h"}`,
 		},
 		"admin": {
-			"GET /topics/new", "POST /topics/new", "GET /topic/delete ?name=$T", "POST /topic/delete ?name=$T", "GET /topic/produce ?name=$T", "POST /topic/produce ?name=$T",
+			"GET /topics/new", "POST /topics/new", "GET /topic/delete ?name=$T", "POST /topic/delete ?name=$T",
+			"GET /topic/produce ?name=$T", "POST /topic/produce ?name=$T",
 			"GET /people", "POST /people", "GET /people/:id", "POST /people/:id ? do=enable", "POST /alerts/destinations",
-			`POST /api/v1/topics ? {"name":"$T"}`, "DELETE /api/v1/topic ?name=$T&confirm=no", `POST /api/v1/records ? {"topic":"$T","partition":0,"value":"v"}`,
+			`POST /api/v1/topics ? {"name":"$T"}`, "DELETE /api/v1/topic ?name=$T&confirm=no",
+			`POST /api/v1/records ? {"topic":"$T","partition":0,"value":"v"}`,
 			`POST /api/v1/destinations ? {"url":"none"}`, "DELETE /api/v1/destinations/:id", "POST /api/v1/destinations/:id/test",
 			"GET /api/v1/accounts", `POST /api/v1/accounts ? {"name":"","grants":[]}`, "POST /api/v1/accounts/:id ? {}",
 		},
@@ -110,7 +122,10 @@ func TestEachRouteLetsInJustThoseWhoMayUseIt(t *testing.T) {
 
 	listed := map[string]bool{}
 	for rank, caller := range callers {
-		names := strings.NewReplacer("$G", group, "$T", topic, "$N", fmt.Sprint(time.Now().UnixMilli()), ":id", "1", "*", "app.css", ":secret", map[bool]string{true: secret, false: "guess"}[caller == link])
+		names := strings.NewReplacer(
+			"$G", group, "$T", topic, "$N", fmt.Sprint(time.Now().UnixMilli()), ":id", "1", "*", "app.css",
+			":secret", map[bool]string{true: secret, false: "guess"}[caller == link],
+		)
 		for _, needed := range slices.Backward(ranks) { // signing out comes last
 			for _, line := range whoMay()[needed] {
 				words := append(strings.SplitN(line, " ", 4), "", "")

@@ -33,7 +33,9 @@ func TestSearchWithinARangeAndContinued(t *testing.T) {
 		}
 		Equal(t, "by text", count("--search", "record 7"), 33)
 		Equal(t, "by offsets", count("--search", "record", "--partition", "1", "--offset", "10", "--end-offset", "15"), 5)
-		Equal(t, "by time", count("--regex", `\d of`, "--since", w.TimeOf(10).Format(time.RFC3339), "--until", w.TimeOf(19).Format(time.RFC3339)), 30)
+		Equal(t, "by time", count(
+			"--regex", `\d of`, "--since", w.TimeOf(10).Format(time.RFC3339), "--until", w.TimeOf(19).Format(time.RFC3339),
+		), 30)
 		Equal(t, "from a group", count("--group", w.Group(topic, 99, 100, 97)), 4)
 		Equal(t, "the last", count("--last", "7"), 7)
 		Equal(t, "an empty topic", m.run("records", w.Topic(2, 0)), "")
@@ -94,12 +96,15 @@ func TestSearchInABrowserStreamsStopsAndContinues(t *testing.T) {
 	holding.Store(true)
 	w.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fetch := request.(*kmsg.FetchRequest)
-		if w.Fake.KeepControl(); !holding.Load() || fetch.Topics[0].Partitions[0].Partition == 0 {
+		w.Fake.KeepControl()
+		if !holding.Load() || fetch.Topics[0].Partitions[0].Partition == 0 {
 			return nil, nil, false
 		}
 		held.Add(1)
 		response := fetch.ResponseKind().(*kmsg.FetchResponse)
-		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{Partition: 1, HighWatermark: 30, LastStableOffset: 30, RecordBatches: []byte{}}}}}
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic, Partitions: []kmsg.FetchResponseTopicPartition{{
+			Partition: 1, HighWatermark: 30, LastStableOffset: 30, RecordBatches: []byte{},
+		}}}}
 		return response, nil, true
 	})
 	b := signedIn(t, s)
@@ -188,7 +193,9 @@ func TestSandbox(t *testing.T) {
 		m.fails("topics create "+topic, "already")
 		m.fails("topics create "+Name("wide")+" --replicas 9", "Kafka refused")
 		Contains(t, m.run("topics", "produce", topic, "--partition", "1", "--value=", "--header", "a=b", "--json"), `"offset":0`)
-		Contains(t, m.post("/topic/produce?name="+topic, http.StatusOK, "partition", "1", "key", "k", "value", "<i>", "acks", "1"), "Record 1 of", "&lt;i&gt;")
+		Contains(t, m.post(
+			"/topic/produce?name="+topic, http.StatusOK, "partition", "1", "key", "k", "value", "<i>", "acks", "1",
+		), "Record 1 of", "&lt;i&gt;")
 		Contains(t, m.run("topics", "produce", topic, "--partition", "1", "--acks", "0", "--json"), `"offset":null`)
 		m.fails("topics produce __consumer_offsets --value x", "internal")
 		reader := w.NewClient(kgo.ConsumeTopics(topic))

@@ -54,7 +54,9 @@ listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=%[4]soauthbearer.OAuthBearer
 `, cert, StorePassword, s.ca.File, modules, quotedPassword)})
 	s.Cluster = Connect(t, apache.Brokers)
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-		altered, err := s.Admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "mover", Mechanism: mechanism, Iterations: 4096, Password: kafkaPassword}})
+		altered, err := s.Admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{
+			User: "mover", Mechanism: mechanism, Iterations: 4096, Password: kafkaPassword,
+		}})
 		Check(t, err)
 		Check(t, altered.Error())
 	}
@@ -62,7 +64,10 @@ listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=%[4]soauthbearer.OAuthBearer
 	allow := func(users ...string) *kadm.ACLBuilder {
 		return kadm.NewACLs().Allow(users...).AllowHosts("*").ResourcePatternType(kadm.ACLPatternLiteral).Groups("*").Topics("*")
 	}
-	for _, acls := range []*kadm.ACLBuilder{allow("User:watcher", "User:mover", "User:CN=mover").Operations(kadm.OpDescribe), allow("User:mover", "User:CN=mover").Operations(kadm.OpRead)} {
+	for _, acls := range []*kadm.ACLBuilder{
+		allow("User:watcher", "User:mover", "User:CN=mover").Operations(kadm.OpDescribe),
+		allow("User:mover", "User:CN=mover").Operations(kadm.OpRead),
+	} {
 		_, err = s.Admin.CreateACLs(t.Context(), acls)
 		Check(t, err)
 	}
@@ -95,21 +100,31 @@ func TestEachWayOfSigningInToKafka(t *testing.T) {
 	cert, key := s.ca.Issue("mover")
 	keytool(t, "-importcert", "-file", s.ca.File, "-keystore", dir+"/trust.jks", "-storetype", "JKS", "-storepass", StorePassword)
 	keytool(t, "-importcert", "-file", s.ca.File, "-keystore", dir+"/trust.p12", "-storepass", StorePassword)
-	keytool(t, "-importkeystore", "-srckeystore", cert+".p12", "-srcstorepass", StorePassword, "-destkeystore", dir+"/key.jks", "-deststoretype", "JKS", "-deststorepass", StorePassword)
+	keytool(
+		t, "-importkeystore", "-srckeystore", cert+".p12", "-srcstorepass", StorePassword, "-destkeystore",
+		dir+"/key.jks", "-deststoretype", "JKS", "-deststorepass", StorePassword,
+	)
 	viaSASL := func(sasl string) string {
 		return fmt.Sprintf("brokers: %q, tls: {ca: %s}, sasl: {%s}", s.sasl, s.ca.File, sasl)
 	}
 	viaProperties := func(broker, trust, rest string) string {
 		return "command_config: " + fileOf(t, "client.properties", fmt.Sprintf(
-			"bootstrap.servers=%s\r\nssl.truststore.location = %s/%s\r\nssl.truststore.password: %s\r\n%s", broker, dir, trust, StorePassword, rest))
+			"bootstrap.servers=%s\r\nssl.truststore.location = %s/%s\r\nssl.truststore.password: %s\r\n%s",
+			broker, dir, trust, StorePassword, rest))
 	}
-	user, oauth := fmt.Sprintf("username: mover, password: {file: %s}, mechanism: ", fileOf(t, "password", kafkaPassword)), "mechanism: OAUTHBEARER, client_id: c, token_url: '"+s.tokenURL+"', client_secret: "
-	scram := "security.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512\nsasl.jaas.config=" + modules + "scram.ScramLoginModule required \\\n  username='mover' \\\n  password=" + quotedPassword + ";"
+	user, oauth := fmt.Sprintf(
+		"username: mover, password: {file: %s}, mechanism: ", fileOf(t, "password", kafkaPassword),
+	), "mechanism: OAUTHBEARER, client_id: c, token_url: '"+s.tokenURL+"', client_secret: "
+	scram := "security.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512\nsasl.jaas.config=" + modules +
+		"scram.ScramLoginModule required \\\n  username='mover' \\\n  password=" + quotedPassword + ";"
 	keys := "security.protocol=SSL\nssl.keystore.password=" + StorePassword + "\nssl.keystore.location="
 	working := map[string]string{
 		"mutual": fmt.Sprintf("brokers: %q, tls: {ca: %s, cert: %s, key: %s}", s.mutual, s.ca.File, cert, key),
-		"plain":  viaSASL(user + "PLAIN"), "scram-256": viaSASL(user + "SCRAM-SHA-256"), "scram-512": viaSASL(user + "scram-sha-512"), "oauth": viaSASL(oauth + "client-secret"),
-		"scram-file": viaProperties(s.sasl, "trust.jks", scram), "jks-file": viaProperties(s.mutual, "trust.jks", keys+dir+"/key.jks"), "p12-file": viaProperties(s.mutual, "trust.p12", keys+cert+".p12"),
+		"plain":  viaSASL(user + "PLAIN"), "scram-256": viaSASL(user + "SCRAM-SHA-256"),
+		"scram-512": viaSASL(user + "scram-sha-512"), "oauth": viaSASL(oauth + "client-secret"),
+		"scram-file": viaProperties(s.sasl, "trust.jks", scram),
+		"jks-file":   viaProperties(s.mutual, "trust.jks", keys+dir+"/key.jks"),
+		"p12-file":   viaProperties(s.mutual, "trust.p12", keys+cert+".p12"),
 	}
 	failing := []struct{ settings, step string }{
 		{fmt.Sprintf("brokers: %q", s.sasl), "or it requires TLS"},
@@ -146,7 +161,9 @@ func TestEachWayOfSigningInToKafka(t *testing.T) {
 	Check(t, err)
 	lacks(t, string(log)+fmt.Sprint(clusters), "hunter2", kafkaPassword)
 
-	Equal(t, "the lag that Describe alone shows", *decode[api.Group](t, m.run("groups", "describe", watched, "--cluster", "watcher", "--json")).Lag, 5)
+	Equal(t, "the lag that Describe alone shows", *decode[api.Group](
+		t, m.run("groups", "describe", watched, "--cluster", "watcher", "--json"),
+	).Lag, 5)
 	Contains(t, m.run("groups", "list", "--cluster", "watcher"), watched)
 	out, _ := m.try("reset", "--cluster", "watcher", "--group", watched, "--all-topics", "--to-earliest", "--execute")
 	Contains(t, out, "GROUP_AUTHORIZATION_FAILED")

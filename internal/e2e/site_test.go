@@ -68,8 +68,12 @@ func (s *site) do(method, path, contentType string, body io.Reader, status int) 
 	defer func() { _ = response.Body.Close() }()
 	page, err := io.ReadAll(response.Body)
 	Check(s.t, err)
-	if s.last = response; response.StatusCode != status {
-		s.t.Fatalf("%s %s: status %d, want %d:\n%s", method, path, response.StatusCode, status, page[max(0, strings.Index(string(page), "<main")):])
+	s.last = response
+	if response.StatusCode != status {
+		s.t.Fatalf(
+			"%s %s: status %d, want %d:\n%s", method, path, response.StatusCode, status,
+			page[max(0, strings.Index(string(page), "<main")):],
+		)
 	}
 	return string(page)
 }

@@ -41,12 +41,17 @@ func sqlKeeper(t *testing.T, driver, dsn, url, group, topic string, added int64)
 	run("CREATE TABLE places (app varchar(99), topic varchar(99), part int, place bigint)")
 	run("INSERT INTO places VALUES ('%s', '%s', 0, %d), ('%[1]s', '%[2]s', 1, %[3]d), ('idle', '%[2]s', 0, NULL)", group, topic, added)
 	return keeper{
-		settings: fmt.Sprintf("database: %q, query: 'SELECT app, topic, part, place FROM places', offset: %s", url, map[int64]string{0: "next", -1: "last-read"}[added]),
+		settings: fmt.Sprintf(
+			"database: %q, query: 'SELECT app, topic, part, place FROM places', offset: %s", url,
+			map[int64]string{0: "next", -1: "last-read"}[added],
+		),
 		save: func(p int32, next int64) {
 			run("UPDATE places SET place = %d WHERE part = %d AND app <> 'idle'", next+added, p)
 		},
 		load: func(p int32) (place int64) {
-			Check(t, db.QueryRowContext(t.Context(), fmt.Sprintf("SELECT place FROM places WHERE app <> 'idle' AND part = %d", p)).Scan(&place))
+			Check(t, db.QueryRowContext(
+				t.Context(), fmt.Sprintf("SELECT place FROM places WHERE app <> 'idle' AND part = %d", p),
+			).Scan(&place))
 			return place - added
 		},
 		kill: func() { run("DROP TABLE places") },
@@ -122,11 +127,16 @@ func TestOffsetsThatLiveElsewhere(t *testing.T) {
 			k.consume(t, c, topic, 0, 10)
 			k.consume(t, c, topic, 0, 7)
 			k.consume(t, c, topic, 1, 30)
-			p, m := serveWith(t, "--config", fileOf(t, "t.yaml", fmt.Sprintf("clusters: [{name: default, brokers: %q, sources: [{name: app, %s}]}]", c.Brokers[0], k.settings)))
+			p, m := serveWith(t, "--config", fileOf(t, "t.yaml", fmt.Sprintf(
+				"clusters: [{name: default, brokers: %q, sources: [{name: app, %s}]}]", c.Brokers[0], k.settings,
+			)))
 			describe := func(name string) api.Group { return decode[api.Group](t, m.run("groups", "describe", name, "--json")) }
 			Equal(t, "the two lags", fmt.Sprint(*describe(full).Lag, describe(full).Source, *describe(group).Lag), "53app97")
 
-			Contains(t, m.run("reset", "--group", full, "--all-topics", "--shift-by", "-2", "--export"), "next_to_read,last_read\napp,"+group+","+topic+",0,15,14\n")
+			Contains(
+				t, m.run("reset", "--group", full, "--all-topics", "--shift-by", "-2", "--export"),
+				"next_to_read,last_read\napp,"+group+","+topic+",0,15,14\n",
+			)
 			m.fails("reset --group "+full+" --all-topics --to-earliest --execute", "does not write to")
 			Equal(t, "the offsets after that", fmt.Sprint(k.load(0), c.Commits(group, topic), c.Commits(full, topic)), "170:1 1:2")
 			m.run("snapshots", "take", "--group", full)
@@ -179,12 +189,15 @@ func TestSourceQueryCannotWriteOrRunOn(t *testing.T) {
 	postgres := Database(t)
 	addr, _ := MariaDB(t)
 	mariadb := "mysql://root@" + addr + "/test"
-	keepers := []keeper{sqlKeeper(t, "pgx", postgres, postgres, "g", "t", 0), sqlKeeper(t, "mysql", "root@tcp("+addr+")/test", mariadb, "g", "t", 0)}
+	keepers := []keeper{
+		sqlKeeper(t, "pgx", postgres, postgres, "g", "t", 0), sqlKeeper(t, "mysql", "root@tcp("+addr+")/test", mariadb, "g", "t", 0),
+	}
 	cases := [][3]string{
 		{postgres, "DELETE FROM places RETURNING *", "read-only"}, {postgres, "COMMIT; DELETE FROM places", "multiple commands"},
 		{postgres, "SELECT pg_sleep(60)", "source s2"}, {postgres, "SELECT 1, 2", "must return group, topic, partition and offset"},
 		{postgres, "SELECT 'g', 't', 0, generate_series(1, 2)", "two different commits"},
-		{mariadb, "DELETE FROM places", "READ ONLY"}, {mariadb, "DROP TABLE places", "READ ONLY"}, {mariadb, "SELECT 'g', 't', 0, sleep(60) FROM places", "source s7"},
+		{mariadb, "DELETE FROM places", "READ ONLY"}, {mariadb, "DROP TABLE places", "READ ONLY"},
+		{mariadb, "SELECT 'g', 't', 0, sleep(60) FROM places", "source s7"},
 		{"mysql://root:hunter2@" + addr + "/test", "SELECT 1", "Access denied"},
 	}
 	yaml := fmt.Sprintf("clusters:\n- name: default\n  brokers: %q\n  sources:\n", Fake(t).Brokers[0])

@@ -55,7 +55,9 @@ func TestAllThatSchema5HeldOpensAndIsUsed(t *testing.T) {
 	}
 	old, database := decode[release](t, file("release.json")), Database(t)
 	Check(t, SQL(database, file("dump.sql")))
-	Check(t, SQL(database, `UPDATE shares SET expires_at = now() + interval '1 day'; UPDATE plans SET expires_at = now() + interval '1 day'`))
+	Check(t, SQL(
+		database, `UPDATE shares SET expires_at = now() + interval '1 day'; UPDATE plans SET expires_at = now() + interval '1 day'`,
+	))
 	w := idleWorldOn(t, Fake(t), database)
 	server := httptest.NewServer(handlers.New(handlers.Config{Clusters: w.clusters, Auth: auth.New(w.store)}))
 	t.Cleanup(server.Close)

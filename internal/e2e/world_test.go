@@ -177,7 +177,9 @@ func (w *world) moves(plan *reset.Plan) []reset.Move {
 func rows(moves []reset.Move) string {
 	parts := make([]string, len(moves))
 	for i, m := range moves {
-		parts[i] = fmt.Sprintf("%s>%s %s %s", offsets.OrNone(offsets.OffsetOf(m.From)), offsets.OrNone(offsets.OffsetOf(m.To)), m.Obstacle, m.Result)
+		parts[i] = fmt.Sprintf(
+			"%s>%s %s %s", offsets.OrNone(offsets.OffsetOf(m.From)), offsets.OrNone(offsets.OffsetOf(m.To)), m.Obstacle, m.Result,
+		)
 		if m.Clamped {
 			parts[i] += " clamped"
 		}

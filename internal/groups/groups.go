@@ -47,7 +47,8 @@ func (s Service) Get(ctx context.Context, name string) (*overview.Group, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if g = s.cluster.Monitor.View().Narrow(g, s.caller.Rights); g == nil {
+	g = s.cluster.Monitor.View().Narrow(g, s.caller.Rights)
+	if g == nil {
 		return nil, usererr.NotFound.Errorf("There is no group named %s.", name)
 	}
 	return g, nil
@@ -70,7 +71,7 @@ func (s Service) ExportLag(ctx context.Context, group offsets.Maybe[string], fil
 		filter.Skip, filter.Limit = 0, len(view.Groups)
 		groups, _ = view.List(filter)
 	}
-	return files.Download{"lag.csv", func(w io.Writer) error {
+	return files.Download{Name: "lag.csv", Write: func(w io.Writer) error {
 		sheet := files.NewLagSheet(w)
 		for _, g := range groups {
 			sheet.Add(&g.Group, g.Missed)

@@ -45,7 +45,9 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 			return chart, usererr.InField("group", err)
 		}
 	}
-	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks}})
+	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{
+		Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks},
+	})
 	return chart, err
 }
 
@@ -64,7 +66,9 @@ func (s Service) StateAt(ctx context.Context, groups []string, at time.Time) (*h
 	state := past.ClusterState()
 	for _, name := range groups {
 		if state.Group(name).Missing() {
-			return nil, usererr.InField("time", usererr.NotFound.Errorf("History has no offsets of a group named %s at %s.", name, human.Time(at)))
+			return nil, usererr.InField("time", usererr.NotFound.Errorf(
+				"History has no offsets of a group named %s at %s.", name, human.Time(at),
+			))
 		}
 	}
 	return past, nil
@@ -85,7 +89,9 @@ func DescribeSample(past *history.PastState, asked time.Time) string {
 		return ""
 	}
 	oldest := slices.MinFunc(past.Groups, func(a, b *health.Health) int { return a.ReadAt.Compare(b.ReadAt) }).ReadAt
-	return fmt.Sprintf("The offsets are from the sample of %s, %s before the time asked for.", human.Time(oldest), human.Duration(asked.Sub(oldest)))
+	return fmt.Sprintf(
+		"The offsets are from the sample of %s, %s before the time asked for.", human.Time(oldest), human.Duration(asked.Sub(oldest)),
+	)
 }
 
 // ListGone lists the groups that history remembers and that have no commits now, and how many match.

@@ -71,14 +71,17 @@ func (p Pattern) regex() (func([]byte) bool, error) {
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return nil, usererr.Invalid.Errorf("That is not a regular expression: %s.", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		return nil, usererr.Invalid.Errorf(
+			"That is not a regular expression: %s.", strings.TrimPrefix(err.Error(), "error parsing regexp: "),
+		)
 	}
 	// Looking for the longest piece that every match must hold is many times faster than the expression itself.
 	var longest string
 	for _, piece := range append([]*syntax.Regexp{tree}, tree.Sub...) {
 		text := string(piece.Rune)
 		required := piece.Op == syntax.OpLiteral && (piece == tree || tree.Op == syntax.OpConcat)
-		if required && piece.Flags&syntax.FoldCase == 0 && len(text) > len(longest) && !strings.ContainsRune(text, '\uFFFD') {
+		exact := piece.Flags&syntax.FoldCase == 0 && !strings.ContainsRune(text, '\uFFFD') // which also matches invalid UTF-8
+		if required && exact && len(text) > len(longest) {
 			longest = text
 		}
 	}
@@ -118,7 +121,11 @@ func (p Pattern) field() (matches func([]byte) bool, inHeader func(record.Header
 	}
 	literal := containing(want, false) // JSON with no escapes holds the value as it is written
 	matches = func(b []byte) bool {
-		return looksLikeJSON(b) && (p.IgnoreCase || literal(b) || bytes.IndexByte(b, '\\') >= 0) && holds(gjson.GetBytes(b, path), len(steps))
+		if !looksLikeJSON(b) {
+			return false
+		}
+		mayHold := p.IgnoreCase || literal(b) || bytes.IndexByte(b, '\\') >= 0
+		return mayHold && holds(gjson.GetBytes(b, path), len(steps))
 	}
 	return matches, func(h record.Header) bool { return string(h.Key) == name && equal(string(h.Value)) }, nil
 }

@@ -11,12 +11,17 @@ func TestPatterns(t *testing.T) {
 	key, headers := []byte("Key-1"), []record.Header{{Key: []byte("trace.id"), Value: []byte("abc")}}
 	value := []byte(`{"customer":{"id":9007199254740993,"name":"Zo\u00eb"},"items":[{"sku":"A1"},{"sku":"B2"}],"tags":["x"],"a*":null}`)
 	for p, want := range map[Pattern]bool{
-		{Text: "Key-1"}: true, {Text: "key-1"}: false, {Text: "key-1", IgnoreCase: true}: true, {Text: "Key", In: "value"}: false, {Text: "abc", In: "headers"}: true,
-		{Mode: "regex", Text: `"sku":"[B-C]\d"`}: true, {Mode: "regex", Text: `^Key-\d$`, In: "key"}: true, {Mode: "regex", Text: "nope|ZO", IgnoreCase: true}: true,
+		{Text: "Key-1"}: true, {Text: "key-1"}: false, {Text: "key-1", IgnoreCase: true}: true,
+		{Text: "Key", In: "value"}: false, {Text: "abc", In: "headers"}: true,
+		{Mode: "regex", Text: `"sku":"[B-C]\d"`}:     true,
+		{Mode: "regex", Text: `^Key-\d$`, In: "key"}: true, {Mode: "regex", Text: "nope|ZO", IgnoreCase: true}: true,
 		{Mode: "field", Text: "customer.id=9007199254740993"}: true, {Mode: "field", Text: "customer.id=9007199254740992"}: false,
-		{Mode: "field", Text: `$.customer.name == "Zoë"`}: true, {Mode: "field", Text: "items[*].sku=B2"}: true, {Mode: "field", Text: "items[0].sku=B2"}: false,
-		{Mode: "field", Text: "tags=x"}: true, {Mode: "field", Text: "tags.#=x"}: true, {Mode: "field", Text: "items.#.price"}: false, {Mode: "field", Text: "items"}: true,
-		{Mode: "field", Text: "a*=null"}: true, {Mode: "field", Text: "cust*"}: false, {Mode: "field", Text: "@this"}: false, {Mode: "field", Text: "trace.id=abc"}: true,
+		{Mode: "field", Text: `$.customer.name == "Zoë"`}: true,
+		{Mode: "field", Text: "items[*].sku=B2"}:          true, {Mode: "field", Text: "items[0].sku=B2"}: false,
+		{Mode: "field", Text: "tags=x"}: true, {Mode: "field", Text: "tags.#=x"}: true,
+		{Mode: "field", Text: "items.#.price"}: false, {Mode: "field", Text: "items"}: true,
+		{Mode: "field", Text: "a*=null"}: true, {Mode: "field", Text: "cust*"}: false,
+		{Mode: "field", Text: "@this"}: false, {Mode: "field", Text: "trace.id=abc"}: true,
 	} {
 		if match, err := p.Compile(); err != nil || match(key, value, headers) != want {
 			t.Errorf("%+v: want %t (%v)", p, want, err)

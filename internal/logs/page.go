@@ -54,12 +54,14 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 				continue
 			}
 			page.Records = append(page.Records, rec.Clone())
-			if size += sizeOf(rec); len(page.Records) == q.Limit || size > pageBytes {
+			size += sizeOf(rec)
+			if len(page.Records) == q.Limit || size > pageBytes {
 				page.Next = rec.Offset + 1
 				return page, nil
 			}
 		}
-		if page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MaxFetchBytes); page.Next >= chunk.Watermarks.End {
+		page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MaxFetchBytes)
+		if page.Next >= chunk.Watermarks.End {
 			break // the range may reach further, and a new leader's end may trail the old one's for a moment
 		}
 	}
@@ -80,16 +82,19 @@ func ReadBack(ctx context.Context, client *kafka.Client, q Query) (Page, error) 
 				return page, err
 			}
 			window.Range.Start, page.Aborted = part.Next, page.Aborted+part.Aborted
-			if found, cut = lastOf(append(found, part.Records...), q.Limit); cut {
+			found, cut = lastOf(append(found, part.Records...), q.Limit)
+			if cut {
 				from = found[0].Offset
 			}
 		}
 		full := from > max(page.Next-reach, q.Range.Start)
 		var cut bool
-		if page.Records, cut = lastOf(append(found, page.Records...), q.Limit); cut {
+		page.Records, cut = lastOf(append(found, page.Records...), q.Limit)
+		if cut {
 			from = page.Records[0].Offset
 		}
-		if page.Next = from; cut || full {
+		page.Next = from
+		if cut || full {
 			break
 		}
 	}

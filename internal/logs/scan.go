@@ -79,7 +79,8 @@ func (s Scan) scan(ctx context.Context, r PartitionRange, steps chan<- Step) err
 		}
 		out, retry := steps, (<-chan time.Time)(nil)
 		if err != nil {
-			if out, retry = nil, time.After(200*time.Millisecond); !usererr.Unavailable.Is(err) || time.Since(advanced) > failoverTimeout {
+			out, retry = nil, time.After(200*time.Millisecond)
+			if !usererr.Unavailable.Is(err) || time.Since(advanced) > failoverTimeout {
 				return err
 			}
 		}

@@ -35,7 +35,7 @@ func seconds(d offsets.Maybe[time.Duration]) figure {
 	return figure{Value: d.Value.Seconds(), Known: d.Known}
 }
 
-func moment(t time.Time) figure { return figure{Value: float64(t.Unix()), Known: !t.IsZero()} }
+func unixTime(t time.Time) figure { return figure{Value: float64(t.Unix()), Known: !t.IsZero()} }
 
 func flag(on bool) figure {
 	if on {
@@ -73,12 +73,18 @@ func (e *Exporter) Write(out io.Writer, clusters []Cluster) error {
 }
 
 func (w *writer) ofClusters() {
-	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.", func(c Cluster) figure { return flag(c.View.Err == nil && !c.View.ReadAt.IsZero()) })
-	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.", func(c Cluster) figure { return moment(c.View.ReadAt) })
-	w.perCluster("tidemark_read_duration_seconds", "How long it took.", func(c Cluster) figure { return offsets.Some(c.View.Took.Seconds()) })
-	w.perCluster("tidemark_incomplete_groups", "Groups whose lag is not wholly known.", func(c Cluster) figure { return count(c.View.Incomplete) })
-	w.perCluster("tidemark_leader", "Whether this process writes history, sends alerts and runs queued plans.", func(c Cluster) figure { return flag(c.Leading) })
-	w.perCluster("kafka_brokers", "Brokers in the cluster.", func(c Cluster) figure { return figure{Value: float64(c.View.Brokers), Known: c.View.Brokers > 0} })
+	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.",
+		func(c Cluster) figure { return flag(c.View.Current()) })
+	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.",
+		func(c Cluster) figure { return unixTime(c.View.ReadAt) })
+	w.perCluster("tidemark_read_duration_seconds", "How long it took.",
+		func(c Cluster) figure { return offsets.Some(c.View.Took.Seconds()) })
+	w.perCluster("tidemark_incomplete_groups", "Groups whose lag is not wholly known.",
+		func(c Cluster) figure { return count(c.View.Incomplete) })
+	w.perCluster("tidemark_leader", "Whether this process writes history, sends alerts and runs queued plans.",
+		func(c Cluster) figure { return flag(c.Leading) })
+	w.perCluster("kafka_brokers", "Brokers in the cluster.",
+		func(c Cluster) figure { return figure{Value: float64(c.View.Brokers), Known: c.View.Brokers > 0} })
 }
 
 func (w *writer) ofGroups() {
@@ -88,15 +94,18 @@ func (w *writer) ofGroups() {
 			w.sample(groupLabels(c, g)+label("status", string(g.Status)), count(1))
 		}
 	}
-	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.", func(g *health.Health) figure {
-		return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && g.Unknown == 0}
-	})
-	w.perGroup("tidemark_consumergroup_lost_offsets", "Offsets that retention deleted unread.", func(g *health.Health) figure { return count(g.Lost) })
-	w.perGroup("tidemark_consumergroup_retention_seconds", "Time until retention may delete unread records.", func(g *health.Health) figure { return seconds(g.Headroom) })
-	w.perGroup("tidemark_consumergroup_expiry_timestamp_seconds", "When the stopped group's offsets may expire.", func(g *health.Health) figure { return moment(g.Expires) })
-	w.perGroup("kafka_consumergroup_members", "Members of the group.", func(g *health.Health) figure {
-		return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden}
-	})
+	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.",
+		func(g *health.Health) figure {
+			return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && g.Unknown == 0}
+		})
+	w.perGroup("tidemark_consumergroup_lost_offsets", "Offsets that retention deleted unread.",
+		func(g *health.Health) figure { return count(g.Lost) })
+	w.perGroup("tidemark_consumergroup_retention_seconds", "Time until retention may delete unread records.",
+		func(g *health.Health) figure { return seconds(g.Headroom) })
+	w.perGroup("tidemark_consumergroup_expiry_timestamp_seconds", "When the stopped group's offsets may expire.",
+		func(g *health.Health) figure { return unixTime(g.Expires) })
+	w.perGroup("kafka_consumergroup_members", "Members of the group.",
+		func(g *health.Health) figure { return figure{Value: float64(len(g.Members)), Known: !g.MembersHidden} })
 	w.perPosition("kafka_consumergroup_current_offset", "Committed offset",
 		func(p *offsets.Position) offsets.Maybe[int64] { return offsets.OffsetOf(p.Commit) }, func(*offsets.Position) bool { return false })
 	w.perPosition("kafka_consumergroup_lag", "Lag in offsets",
@@ -115,7 +124,9 @@ func (w *writer) ofTopics() {
 		{"leader", "Id of the leader.", func(_ *offsets.Log, p offsets.Placement) figure { return whole(p.Leader) }},
 		{"replicas", "Replicas.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.Replicas)) }},
 		{"in_sync_replica", "Replicas that are in sync.", func(_ *offsets.Log, p offsets.Placement) figure { return count(len(p.ISR)) }},
-		{"under_replicated_partition", "Whether some replica is out of sync.", func(_ *offsets.Log, p offsets.Placement) figure { return flag(p.UnderReplicated()) }},
+		{"under_replicated_partition", "Whether some replica is out of sync.", func(_ *offsets.Log, p offsets.Placement) figure {
+			return flag(p.UnderReplicated())
+		}},
 		{"leader_is_preferred", "Whether the first replica leads.", func(_ *offsets.Log, p offsets.Placement) figure {
 			return flag(len(p.Replicas) > 0 && p.Leader == offsets.Some(p.Replicas[0]))
 		}},

@@ -28,10 +28,9 @@ func groupLabels(c Cluster, g *overview.Group) string {
 	return label("cluster", c.Name) + label("consumergroup", g.Name)
 }
 
-func (w *writer) family(name, help string) *writer {
+func (w *writer) family(name, help string) {
 	w.name = name
 	_, _ = w.WriteString("# HELP " + name + " " + help + "\n# TYPE " + name + " gauge\n")
-	return w
 }
 
 func (w *writer) sample(labels string, value figure) {
@@ -48,7 +47,8 @@ func (w *writer) partitionSample(labels string, partition int32, value figure) {
 }
 
 func (w *writer) end(line []byte, value figure) {
-	switch line = append(line, ' '); {
+	line = append(line, ' ')
+	switch {
 	case !value.Known:
 		return
 	case value.Value == float64(int64(value.Value)):

@@ -69,7 +69,9 @@ func (a *Archive) replayTo(ctx context.Context, chunks history.Chunks, catalog s
 }
 
 // Chart draws a chart, and tells how far apart its points are.
-func (a *Archive) Chart(ctx context.Context, q history.ChartQuery, rights access.Rights) (plots []history.ChartPoint, step time.Duration, err error) {
+func (a *Archive) Chart(
+	ctx context.Context, q history.ChartQuery, rights access.Rights,
+) (plots []history.ChartPoint, step time.Duration, err error) {
 	chunks, err := a.Store.Chunks(ctx, a.Cluster)
 	if err != nil {
 		return nil, 0, err

@@ -30,17 +30,20 @@ func months(t *testing.T, limits history.Limits) (a *monitor.Archive, now time.T
 	now = time.Date(2027, 1, 1, 13, 7, 0, 0, time.UTC)
 	a = &monitor.Archive{Store: Store(t, Database(t)), Cluster: "c", Interval: 10 * time.Second, Limits: limits}
 	endAt = func(at time.Time) int64 { return int64(at.Sub(now.Add(-200*day)) / time.Second) }
-	past := Past{Groups: 2, Topics: 4, Partitions: 2, End: func(at time.Time, _ int) int64 { return endAt(at) }, Commit: func(at time.Time, group, _ int) int64 {
-		switch ago := now.Sub(at); {
-		case group == 1:
-			return 7
-		case ago == spike:
-			return endAt(at) - 1200 // where it stood a read ago
-		case ago == moved:
-			return endAt(at) - 1e6
-		}
-		return endAt(at) - 10
-	}}
+	past := Past{
+		Groups: 2, Topics: 4, Partitions: 2,
+		End: func(at time.Time, _ int) int64 { return endAt(at) }, Commit: func(at time.Time, group, _ int) int64 {
+			switch ago := now.Sub(at); {
+			case group == 1:
+				return 7
+			case ago == spike:
+				return endAt(at) - 1200 // where it stood a read ago
+			case ago == moved:
+				return endAt(at) - 1e6
+			}
+			return endAt(at) - 10
+		},
+	}
 	step := func(at time.Time) time.Duration {
 		switch ago := now.Sub(at); {
 		case ago <= 20*time.Minute:
@@ -66,7 +69,8 @@ func TestMonthsOfHistory(t *testing.T) {
 	}
 
 	for ago, oldest := range map[time.Duration]time.Duration{
-		0: 0, 95 * time.Second: 10 * time.Second, 7 * time.Hour: 20 * time.Minute, spike - 5*time.Hour: time.Hour, 19 * day: day, 85*day + time.Hour: 12 * time.Hour,
+		0: 0, 95 * time.Second: 10 * time.Second, 7 * time.Hour: 20 * time.Minute,
+		spike - 5*time.Hour: time.Hour, 19 * day: day, 85*day + time.Hour: 12 * time.Hour,
 	} {
 		commit, sampled := at(busy, ago)
 		Equal(t, "the commit of the sample that is named", commit, endAt(sampled)-10)
@@ -102,7 +106,9 @@ func TestMonthsOfHistory(t *testing.T) {
 	plots := chart(history.ChartQuery{Group: busy}, 90*day, 0)
 	Equal(t, "the peak of the move", peak(plots, 90*day), 4e6)
 	Equal(t, "the peak that thinning kept", peak(plots, 50*day), 4*1200)
-	Equal(t, "that of one partition", peak(chart(history.ChartQuery{Group: busy, Topic: "topic-0001", Partition: offsets.Some[int32](1)}, 90*day, 0), 50*day), 1200)
+	Equal(t, "that of one partition", peak(chart(history.ChartQuery{
+		Group: busy, Topic: "topic-0001", Partition: offsets.Some[int32](1),
+	}, 90*day, 0), 50*day), 1200)
 	Equal(t, "the last point", plots[len(plots)-1].At.Equal(now), true)
 	gaps := slices.DeleteFunc(plots, func(p history.ChartPoint) bool { return p.Lag.Known })
 	Equal(t, "one gap, where Tidemark was down", len(gaps) == 1 && now.Sub(gaps[0].At) == 19*day, true)

@@ -22,8 +22,10 @@ type classified struct {
 	plansErr error // why the classifier could not be told of our plans, whose writes it may then take for outside moves
 }
 
-// classify takes a timed read through the classifier. What that doubts is read again strictly, and classified anew.
-func (m *Monitor) classify(ctx context.Context, last *overview.View, previous *change.State, state *offsets.ClusterState, began time.Time) (classified, error) {
+// classify takes a timed read through the classifier. What that finds suspect is read again with require_stable, and classified anew.
+func (m *Monitor) classify(
+	ctx context.Context, last *overview.View, previous *change.State, state *offsets.ClusterState, began time.Time,
+) (classified, error) {
 	confirmed, result := map[string]bool{}, classified{Read: overview.Read{State: state}}
 	read := &change.Read{
 		ClusterState: state, AllGroups: true, Interval: m.interval,
@@ -55,7 +57,7 @@ func (m *Monitor) classify(ctx context.Context, last *overview.View, previous *c
 	return result, nil
 }
 
-// confirm asks strictly, and by name, for some groups and topics, and puts the answers into a reading.
+// confirm asks with require_stable, and by name, for some groups and topics, and puts the answers into a cluster state.
 // Asked by name, Kafka tells what we have lost the permission for from what is gone.
 func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, suspects []change.Suspect, topics []string) error {
 	query := offsets.Query{Topics: topics}
@@ -82,7 +84,8 @@ func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, susp
 		switch g := again.Group(suspect.Group); {
 		case g.Missing():
 			delete(groups, g.Name)
-		// An idle coordinator that has just loaded may not answer a strict read for minutes. A first answer that surprises nobody will do then.
+		// An idle coordinator that has just loaded may not answer a read with require_stable for minutes.
+		// A first answer that surprises nobody will do then.
 		case g.Err == nil || suspect.MakesEvent:
 			groups[g.Name] = *g
 		}
@@ -91,8 +94,10 @@ func (m *Monitor) confirm(ctx context.Context, state *offsets.ClusterState, susp
 	return nil
 }
 
-// Classify classifies a strict read of some groups, which began at a time and has just ended. It leaves the view as it is.
-func (m *Monitor) Classify(ctx context.Context, previous *change.State, state *offsets.ClusterState, began time.Time) (*change.State, error) {
+// Classify classifies a read with require_stable of some groups, which began at a time and has just ended. It leaves the view as it is.
+func (m *Monitor) Classify(
+	ctx context.Context, previous *change.State, state *offsets.ClusterState, began time.Time,
+) (*change.State, error) {
 	window := offsets.Window{From: began, To: now()}
 	m.members.add(state, window.To)
 	read := &change.Read{Window: window, ClusterState: state, Interval: m.interval, MembersSeen: m.members.recent()}

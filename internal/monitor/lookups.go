@@ -35,7 +35,7 @@ func (q *lookupState) take() overview.Lookups {
 
 // runLookups finds out what a view leaves open.
 func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
-	if view.ReadAt.IsZero() || view.Err != nil {
+	if !view.Current() {
 		return
 	}
 	q := &m.lookups

@@ -88,7 +88,7 @@ func (m *Monitor) RequestRead() {
 	}
 }
 
-// Run reads the cluster until ctx ends. Its first read waits only a moment for the archive to be recalled.
+// Run reads the cluster until ctx ends. Its first read waits only a moment for the archive to be restored into a view.
 func (m *Monitor) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -172,7 +172,7 @@ func (m *Monitor) enqueueEvents(ctx context.Context, out *outbox, read classifie
 // now is as exact as history keeps times.
 func now() time.Time { return time.Now().Truncate(time.Millisecond) }
 
-// RefreshGroup reads one group afresh, and its oldest unread records as far as patience allows. It leaves the view as it is.
+// RefreshGroup reads one group afresh, and its oldest unread records as far as the timeout allows. It leaves the view as it is.
 func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Duration) (*overview.Group, error) {
 	view, started := m.View(), now()
 	state, err := m.reader.Read(ctx, offsets.Query{Groups: []string{name}, AllowStale: true})

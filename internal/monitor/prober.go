@@ -54,7 +54,7 @@ func (p *prober) probe(ctx context.Context, probes []health.Probe) map[health.Pr
 		}
 		wg.Go(func() {
 			defer func() { <-p.slots }()
-			result := p.fetch(ctx, probe)
+			result := p.readFirst(ctx, probe)
 			if ctx.Err() != nil {
 				return
 			}
@@ -70,8 +70,10 @@ func (p *prober) probe(ctx context.Context, probes []health.Probe) map[health.Pr
 	return results
 }
 
-func (p *prober) fetch(ctx context.Context, probe health.Probe) health.ProbeResult {
-	batch, err := logs.Read(ctx, p.client, logs.Query{Partition: probe.Partition, Range: offsets.Range{Start: probe.Offset, End: math.MaxInt64}, Limit: 1})
+func (p *prober) readFirst(ctx context.Context, probe health.Probe) health.ProbeResult {
+	batch, err := logs.Read(ctx, p.client, logs.Query{
+		Partition: probe.Partition, Range: offsets.Range{Start: probe.Offset, End: math.MaxInt64}, Limit: 1,
+	})
 	if err != nil || len(batch.Records) == 0 {
 		return health.ProbeResult{Offset: batch.Next, Failed: err != nil}
 	}

@@ -14,7 +14,7 @@ import (
 	"tidemark/store"
 )
 
-// recorder writes views to the archive, thins it and keeps it within its limits. A cluster has one at a time.
+// recorder writes views to the archive, downsamples it and keeps it within its limits. A cluster has one at a time.
 type recorder struct {
 	*Archive
 	monitor   *Monitor
@@ -35,7 +35,7 @@ func (m *Monitor) Record(ctx context.Context, recorded func(*overview.View, erro
 
 // record writes down what has changed since the last view that was recorded. The view's events are in its outbox.
 func (r *recorder) record(ctx context.Context, view *overview.View, events *outbox) error {
-	if !view.Settled() || view.Err != nil {
+	if !view.Settled() || !view.Current() {
 		return nil
 	}
 	if r.writer == nil || r.monitor.outbox.Load() != r.outbox {
@@ -74,7 +74,9 @@ func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
 		r.monitor.RequestRead()
 	}
 	if head.Sub(now) > offsets.ClockSkew {
-		slog.WarnContext(ctx, "the clock has gone back, and history goes on from the present time", "cluster", r.Cluster, "history_had_reached", head)
+		slog.WarnContext(
+			ctx, "the clock has gone back, and history goes on from the present time", "cluster", r.Cluster, "history_had_reached", head,
+		)
 		r.setBack = &change.Event{Kind: change.ClockSetBack, Window: offsets.Window{From: now, To: now}, Ahead: head}
 		if last, err = r.recordedAt(ctx, now); err != nil {
 			return err
@@ -82,7 +84,8 @@ func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
 	}
 	var goneTopics []string
 	for _, series := range r.writer.Catalog {
-		if series.Kind == history.Logs && series.ClusterID == last.ClusterID && last.Topics[series.Topic] == nil && !series.Ended.IsZero() {
+		endedTopic := series.Kind == history.Logs && series.ClusterID == last.ClusterID && !series.Ended.IsZero()
+		if endedTopic && last.Topics[series.Topic] == nil {
 			goneTopics = append(goneTopics, series.Topic)
 		}
 	}
@@ -109,7 +112,7 @@ func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	if err := r.writer.TruncateAfter(ctx, read.From); err != nil {
 		return err
 	}
-	// A sample holds only what has changed, so the diary's last read must be the chunk's. After a wrong clock, it may not be.
+	// A sample holds only what has changed, so the detector's last read must be the chunk's. After a wrong clock, it may not be.
 	chunk := r.writer.ChunkFor(history.EveryRead, read.To)
 	batch := r.detector.Detect(read, chunk == nil || !chunk.Last.Equal(r.detector.At()))
 	events, err := r.withoutOurs(ctx, batch.Events)
@@ -166,7 +169,7 @@ func (r *recorder) downsample(ctx context.Context, tier history.Tier, now time.T
 	}
 }
 
-// downsampled merges each series' rows within a stretch into one.
+// downsampled merges each series' rows within a range of chunks into one.
 func (r *recorder) downsampled(ctx context.Context, chunks history.ChunkRange) ([]history.Row, error) {
 	if len(chunks.Chunks) == 0 {
 		return nil, nil
@@ -188,7 +191,9 @@ func (r *recorder) trim(ctx context.Context, now time.Time) error {
 		return err
 	}
 	if len(surplus) == len(chunks) {
-		slog.WarnContext(ctx, "the size limit is too small for even the newest history, which starts over; raise --history-size", "cluster", r.Cluster)
+		slog.WarnContext(
+			ctx, "the size limit is too small for even the newest history, which starts over; raise --history-size", "cluster", r.Cluster,
+		)
 	}
 	return r.writer.Drop(ctx, surplus)
 }

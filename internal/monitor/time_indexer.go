@@ -13,10 +13,10 @@ import (
 	"tidemark/offsets/overview"
 )
 
-// readsBetweenLookups is how many reads pass between two anchors of a partition that is written to.
+// readsBetweenLookups is how many reads pass between two entries in the time index of a partition that is written to.
 const readsBetweenLookups = 30
 
-// TimeIndexer keeps the anchors of a cluster's topics, by which a group can be moved by time after its log has gone.
+// TimeIndexer keeps the time index of each of a cluster's topics, by which a group can be moved by time after its log has gone.
 type TimeIndexer struct {
 	*Archive
 	Kafka *kafka.Client
@@ -25,9 +25,9 @@ type TimeIndexer struct {
 	renewed time.Time
 }
 
-// Update looks up anchors for the logs that have their first records and, now and then, for all that have grown.
+// Update adds entries for the logs that have their first records and, now and then, for all that have grown.
 func (a *TimeIndexer) Update(ctx context.Context, view *overview.View) error {
-	if view.ReadAt.IsZero() || view.Err != nil {
+	if !view.Current() {
 		return nil
 	}
 	renew := view.ReadAt.Sub(a.renewed) > readsBetweenLookups*view.Interval
@@ -76,7 +76,8 @@ func (a *TimeIndexer) Update(ctx context.Context, view *overview.View) error {
 	if err := a.Store.SaveTimeIndexes(ctx, view.ClusterID, indexes, slices.Collect(maps.Keys(ends)), a.Limits.Retention); err != nil {
 		return err
 	}
-	if a.ends = ends; renew {
+	a.ends = ends
+	if renew {
 		a.renewed = view.ReadAt
 	}
 	return nil

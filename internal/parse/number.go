@@ -43,7 +43,9 @@ func Shift(text string) (int64, error) {
 	case number == "":
 		return 0, usererr.Invalid.Errorf("A number is missing.")
 	case roundedNumber.MatchString(number):
-		return 0, usererr.Invalid.Errorf("%.40q was rounded, probably by a spreadsheet, and its last digits are lost. Give the whole number.", text)
+		return 0, usererr.Invalid.Errorf(
+			"%.40q was rounded, probably by a spreadsheet, and its last digits are lost. Give the whole number.", text,
+		)
 	case !plainNumber.MatchString(number) && !groupedNumber.MatchString(number):
 		return 0, usererr.Invalid.Errorf("%.40q is not a whole number. Write it like 1204311 or 1,204,311.", text)
 	}

@@ -29,7 +29,8 @@ func expect[T any](t *testing.T, read func(string) (T, error), cases map[string]
 	t.Helper()
 	for text, want := range cases {
 		got, err := read(text)
-		if message, refused := strings.CutPrefix(want, "!"); refused && (!usererr.Invalid.Is(err) || !strings.Contains(err.Error(), message)) ||
+		if message, refused := strings.CutPrefix(want, "!"); refused && (!usererr.Invalid.Is(err) ||
+			!strings.Contains(err.Error(), message)) ||
 			!refused && (err != nil || fmt.Sprint(got) != want) {
 			t.Errorf("%q: got %v, %v; want %s", text, got, err, want)
 		}
@@ -94,7 +95,8 @@ func TestNumbersAsPeoplePasteThem(t *testing.T) {
 	})
 	expect(t, parse.Offset, map[string]string{"-1": "!negative", "0": "0"})
 	expect(t, parse.Partitions, map[string]string{
-		"": "[]", "3, 1;1 0": "[0 1 3]", "4 - 6,0": "[0 4 5 6]", "-1": "!not a partition", "6-4": "!not a partition", ",": "!names no", "0-2000000000": "!at most",
+		"": "[]", "3, 1;1 0": "[0 1 3]", "4 - 6,0": "[0 4 5 6]", "-1": "!not a partition",
+		"6-4": "!not a partition", ",": "!names no", "0-2000000000": "!at most",
 	})
 }
 
@@ -139,26 +141,33 @@ func FuzzParseNumbers(f *testing.F) {
 		if d, err := parse.Duration(text); err == nil && d < 0 {
 			t.Fatalf("duration %v", d)
 		}
-		if ids, err := parse.Partitions(text); err == nil && len(ids) > 0 && (ids[0] < 0 || !slices.IsSorted(ids) || len(ids) > parse.MaxPartitions) {
+		if ids, err := parse.Partitions(text); err == nil && len(ids) > 0 && (ids[0] < 0 || !slices.IsSorted(ids) ||
+			len(ids) > parse.MaxPartitions) {
 			t.Fatalf("partitions %v", ids)
 		}
 	})
 }
 
 func TestWaysOfTypingThatCouldMislead(t *testing.T) {
-	for text, want := range map[string]string{"1M": "refused", "3 M": "refused", "1d 1M": "refused", "1m": "1m0s", "1H30M": "1h30m0s", "PT1M": "1m0s", "5 MIN": "5m0s"} {
+	for text, want := range map[string]string{
+		"1M": "refused", "3 M": "refused", "1d 1M": "refused", "1m": "1m0s", "1H30M": "1h30m0s", "PT1M": "1m0s", "5 MIN": "5m0s",
+	} {
 		got := "refused"
 		if length, err := parse.Duration(text); err == nil {
 			got = length.String()
 		}
 		same(t, text, got, want)
 	}
-	for text, want := range map[string]string{"2026-12-31": "2026-12-31 23:59:59.999", "31/12/2026": "2026-12-31 23:59:59.999", "2026-12-31 00:00": "2026-12-31 00:00:00"} {
+	for text, want := range map[string]string{
+		"2026-12-31": "2026-12-31 23:59:59.999", "31/12/2026": "2026-12-31 23:59:59.999", "2026-12-31 00:00": "2026-12-31 00:00:00",
+	} {
 		until, err := parse.Until(text, time.UTC)
 		same(t, fmt.Sprint("until ", text, err), parse.FormatTime(until), want)
 	}
 	paris, _ := parse.Zone("Europe/Paris")
-	same(t, "an hour that comes twice", parse.FormatTime(time.Date(2026, 10, 25, 0, 30, 0, 0, time.UTC).In(paris)), "2026-10-25 02:30:00 +02:00")
+	same(t, "an hour that comes twice", parse.FormatTime(
+		time.Date(2026, 10, 25, 0, 30, 0, 0, time.UTC).In(paris),
+	), "2026-10-25 02:30:00 +02:00")
 }
 
 func same(t *testing.T, what, got, want string) {

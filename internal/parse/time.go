@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -32,7 +31,9 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	}
 	parts := timePattern.FindStringSubmatch(typed)
 	if parts == nil || parts[4] == "" && strings.HasPrefix(parts[9], "-") { // -11 after a date is no zone
-		return time.Time{}, usererr.Invalid.Errorf("%.60q is not a date and time. Write it like 2026-12-31 09:30, with seconds and a zone if you need them.", text)
+		return time.Time{}, usererr.Invalid.Errorf(
+			"%.60q is not a date and time. Write it like 2026-12-31 09:30, with seconds and a zone if you need them.", text,
+		)
 	}
 	if parts[9] != "" {
 		if zone, err = Zone(parts[9]); err != nil {
@@ -87,7 +88,9 @@ func digits(text string) int {
 
 func parseEpoch(typed string, zone *time.Location) (time.Time, error) {
 	if len(typed) != 13 {
-		return time.Time{}, usererr.Invalid.Errorf("%.40s is not a time in milliseconds since 1970, which has 13 digits. If it counts seconds, add 000.", typed)
+		return time.Time{}, usererr.Invalid.Errorf(
+			"%.40s is not a time in milliseconds since 1970, which has 13 digits. If it counts seconds, add 000.", typed,
+		)
 	}
 	millis, err := strconv.ParseInt(typed, 10, 64)
 	return time.UnixMilli(millis).In(zone), err
@@ -122,7 +125,9 @@ func Zone(text string) (*time.Location, error) {
 			return zone, nil
 		}
 	}
-	return nil, usererr.Invalid.Errorf("%.60q is not a time zone that can be read without guessing. Use UTC, an offset like +05:30, or a name like Europe/Paris.", text)
+	return nil, usererr.Invalid.Errorf(
+		"%.60q is not a time zone that can be read without guessing. Use UTC, an offset like +05:30, or a name like Europe/Paris.", text,
+	)
 }
 
 // inZone finds the one moment at which the zone's clocks show the wall time.
@@ -139,7 +144,8 @@ func inZone(wall time.Time, zone *time.Location) (time.Time, error) {
 	case 0:
 		return time.Time{}, usererr.Invalid.Errorf("%s does not exist in %s: the clocks skip it.", shown, zone)
 	case 2:
-		return time.Time{}, usererr.Invalid.Errorf("%s happens twice in %s, because the clocks go back. Add %s for the first or %s for the second.",
+		return time.Time{}, usererr.Invalid.Errorf("%s happens twice in %s, because the clocks go back. "+
+			"Add %s for the first or %s for the second.",
 			shown, zone, found[0].Format("-07:00"), found[1].Format("-07:00"))
 	}
 	return found[0], nil
@@ -182,13 +188,14 @@ func Duration(text string) (time.Duration, error) {
 		rest = iso[1] + iso[2]
 	}
 	var total float64
-	for rest = cmp.Or(rest, "?"); rest != ""; {
+	for first := true; first || rest != ""; first = false {
 		term := durationTerm.FindStringSubmatch(rest)
 		if term == nil || durationUnit(term[2]) == 0 {
 			return 0, usererr.Invalid.Errorf("%.40q is not a duration. Write it like 15m, 2h30m, 2d or PT15M.", text)
 		}
 		n, err := strconv.ParseFloat(strings.Replace(term[1], ",", ".", 1), 64)
-		if total += n * float64(durationUnit(term[2])); err != nil || total > float64(longest) {
+		total += n * float64(durationUnit(term[2]))
+		if err != nil || total > float64(longest) {
 			return 0, usererr.Invalid.Errorf("%.40q is longer than 100 years.", text)
 		}
 		rest = rest[len(term[0]):]

@@ -92,6 +92,7 @@ func (a *Applier) lostRight(ctx context.Context, plan *reset.Plan, moves []reset
 		return "", nil
 	}
 	grants, err := a.cluster.Store.GrantsOf(ctx, plan.Account)
+	allowed := access.NeedOperatorOn(grants.On(a.cluster.Name), moves) == nil
 	switch {
 	case err != nil:
 		return "", err
@@ -99,7 +100,7 @@ func (a *Applier) lostRight(ctx context.Context, plan *reset.Plan, moves []reset
 		return "The cluster has become read-only.", nil
 	case a.cluster.SecondApprover && plan.Approver == "":
 		return "The cluster has come to need a second approver.", nil
-	case access.NeedOperatorOn(grants.On(a.cluster.Name), moves) != nil:
+	case !allowed:
 		return plan.Actor + " no longer has the right to move these offsets.", nil
 	}
 	return "", nil

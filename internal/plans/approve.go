@@ -52,14 +52,21 @@ func (s Service) Approve(ctx context.Context, a Approval) (*reset.Plan, error) {
 	if err := checkReason(a.Reason); err != nil {
 		return nil, err
 	}
-	change := store.PlanChange{Entry: s.caller.AuditEntry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: reset.Chosen(moves)}
+	change := store.PlanChange{
+		Entry: s.caller.AuditEntry("plan.approved", plan.Title, "Asked for by "+plan.Actor+"."), EntryMoves: reset.Chosen(moves),
+	}
 	change.Entry.Plan, change.Entry.Reason = plan.ID, a.Reason
 	plan.Approver, plan.Override = s.caller.Actor.Name, a.Override
 	if a.Override {
-		change.Entry.Action, change.Notice = "plan.overridden", &alert.Notice{Cluster: s.cluster.Name, Rule: "Approval overridden", Time: time.Now()}
+		change.Entry.Action, change.Notice = "plan.overridden", &alert.Notice{
+			Cluster: s.cluster.Name, Rule: "Approval overridden", Time: time.Now(),
+		}
 		change.Notice.Add(alert.Item{
-			State: "event", Group: human.List(plan.Summary.SomeGroups, plan.Summary.Groups), URL: s.cluster.URL + "plans/" + human.ID(plan.ID),
-			Text: fmt.Sprintf("%s let plan %d (%s) go ahead with no second approver: %s", s.caller.Actor.Name, plan.ID, plan.Title, a.Reason),
+			State: "event", Group: human.List(plan.Summary.SomeGroups, plan.Summary.Groups),
+			URL: s.cluster.URL + "plans/" + human.ID(plan.ID),
+			Text: fmt.Sprintf(
+				"%s let plan %d (%s) go ahead with no second approver: %s", s.caller.Actor.Name, plan.ID, plan.Title, a.Reason,
+			),
 		})
 	}
 	if err := s.cluster.Store.SavePlan(ctx, plan, change); err != nil {

@@ -11,7 +11,9 @@ import (
 
 // conflict returns the cause if another plan, or something outside, has moved any of a waiting plan's rows since its preview,
 // or if that can no longer be told. Kafka alone cannot tell: a move forward looks like progress.
-func (a *Applier) conflict(ctx context.Context, plan *reset.Plan, moves []reset.Move, groups []string, changes *change.State) (string, error) {
+func (a *Applier) conflict(
+	ctx context.Context, plan *reset.Plan, moves []reset.Move, groups []string, changes *change.State,
+) (string, error) {
 	if !plan.Deferred() {
 		return "", nil
 	}
@@ -20,7 +22,8 @@ func (a *Applier) conflict(ctx context.Context, plan *reset.Plan, moves []reset.
 		return "", err
 	}
 	if restored {
-		return "The database was restored, copied or failed over while this plan waited, so it may have been applied or cancelled already.", nil
+		return "The database was restored, copied or failed over while this plan waited, so it may have been applied or " +
+			"cancelled already.", nil
 	}
 	writes, err := a.cluster.History.Writes(ctx, groups, plan.PreviewedAt)
 	if err != nil {

@@ -12,7 +12,9 @@ import (
 
 // readLive reads the cluster afresh, and classifies what has changed since an earlier read.
 // That tells which groups commit without members.
-func readLive(ctx context.Context, cluster *backend.Cluster, query offsets.Query, last *change.State) (reset.LiveState, *change.State, error) {
+func readLive(
+	ctx context.Context, cluster *backend.Cluster, query offsets.Query, last *change.State,
+) (reset.LiveState, *change.State, error) {
 	read := cluster.Reader.Read
 	if query.AllGroups { // to a plan, "all groups" is those that it can write
 		read = cluster.Kafka.Read

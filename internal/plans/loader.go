@@ -80,7 +80,9 @@ func (l loader) CommitsOn(ctx context.Context, name string, names []string) (set
 	if state == nil {
 		past, err := groups.New(cluster, caller).StateAt(ctx, names, time.Now())
 		if err != nil {
-			return set, nil, usererr.InField("cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", name, err))
+			return set, nil, usererr.InField(
+				"cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", name, err),
+			)
 		}
 		state = past.ClusterState()
 		notes = []string{"Cluster " + name + " does not give these offsets now, so they are the last that history has. " +

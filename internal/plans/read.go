@@ -46,7 +46,8 @@ func loadPlan(ctx context.Context, cluster *backend.Cluster, id int64, filter st
 		if movesErr != nil {
 			return nil, nil, 0, movesErr
 		}
-		if plan, err = cluster.Store.Plan(ctx, cluster.Name, id); err == nil && plan.Revision == seen {
+		plan, err = cluster.Store.Plan(ctx, cluster.Name, id)
+		if err == nil && plan.Revision == seen {
 			return plan, moves, total, nil
 		}
 	}
@@ -69,7 +70,7 @@ func (s Service) Export(ctx context.Context, id int64, withGroup bool) (files.Do
 		return files.Download{}, err
 	}
 	targets, err := files.Targets(moves)
-	return files.Download{fmt.Sprintf("plan-%d.csv", id), func(w io.Writer) error {
+	return files.Download{Name: fmt.Sprintf("plan-%d.csv", id), Write: func(w io.Writer) error {
 		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return !s.GroupID().InKafka() }) {
 			return files.WriteSourceCSV(w, targets)
 		}

@@ -30,7 +30,9 @@ func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) 
 			if len(page.Records) > 0 {
 				r := page.Records[0]
 				_, value := cluster.Decoder.Decode(ctx, q.Partition.Topic, r.Key, r.Value)
-				firsts[i] = record.First{Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Txn: r.Txn}
+				firsts[i] = record.First{
+					Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Txn: r.Txn,
+				}
 			}
 			return nil
 		})
@@ -44,7 +46,8 @@ func firstFrom(p offsets.Partition, watermarks offsets.Maybe[offsets.Range], com
 	if !watermarks.Known || !commit.Known {
 		return nil
 	}
-	return &logs.Query{Partition: p, Range: offsets.Range{Start: watermarks.Value.Clamp(commit.Value.Offset), End: watermarks.Value.End}, Limit: 1, WithAborted: true}
+	rest := offsets.Range{Start: watermarks.Value.Clamp(commit.Value.Offset), End: watermarks.Value.End}
+	return &logs.Query{Partition: p, Range: rest, Limit: 1, WithAborted: true}
 }
 
 // FirstRecords reads the first record after each move.

@@ -29,7 +29,9 @@ func (s Service) Page(ctx context.Context, q Query, backward bool, limit int) (*
 		}
 	}
 	page := &record.Page{Topic: l.topic, Problems: l.problems}
-	page.Merged, err = logs.Merge(ctx, s.cluster.Kafka, logs.Browse{Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	page.Merged, err = logs.Merge(ctx, s.cluster.Kafka, logs.Browse{
+		Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted,
+	})
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile
 	} else if err != nil {
@@ -87,7 +89,9 @@ func (s Service) Download(ctx context.Context, p offsets.Partition, offset int64
 	if err != nil {
 		return nil, err
 	}
-	return record, s.cluster.Store.Audit(ctx, s.caller.AuditEntry("records.downloaded", p.String(), "The record at offset "+human.Number(offset)+"."), nil)
+	return record, s.cluster.Store.Audit(
+		ctx, s.caller.AuditEntry("records.downloaded", p.String(), "The record at offset "+human.Number(offset)+"."), nil,
+	)
 }
 
 // DownloadPage is Page for programs, which is audited.
@@ -96,7 +100,9 @@ func (s Service) DownloadPage(ctx context.Context, q Query, backward bool, limit
 	if err != nil {
 		return nil, err
 	}
-	return page, s.cluster.Store.Audit(ctx, s.caller.AuditEntry("records.downloaded", q.subject(), "A page of "+human.Count(len(page.Entries), "record")+"."), nil)
+	return page, s.cluster.Store.Audit(
+		ctx, s.caller.AuditEntry("records.downloaded", q.subject(), "A page of "+human.Count(len(page.Entries), "record")+"."), nil,
+	)
 }
 
 // Batches describes the batches from the query's place on, or from the log start.

@@ -67,7 +67,9 @@ func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 		return nil, err
 	}
 	if len(l.problems) > 0 {
-		return nil, usererr.Unavailable.Errorf("Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)))
+		return nil, usererr.Unavailable.Errorf(
+			"Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)),
+		)
 	}
 	search := &Search{
 		Topic: l.topic, service: s, query: q, ranges: l.ranges, slot: s.slots.searches, progress: record.Progress{Cursor: record.Cursor{}},
@@ -79,7 +81,9 @@ func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	select {
 	case search.slot <- struct{}{}:
 	case <-time.After(time.Second): // for one that has just been cancelled
-		return nil, usererr.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(search.slot))
+		return nil, usererr.Busy.Errorf(
+			"%d of these are running already, which is the limit. Try again when one has ended.", cap(search.slot),
+		)
 	}
 	if err := s.cluster.Store.Audit(ctx, search.entry(), nil); err != nil {
 		<-search.slot
@@ -163,7 +167,8 @@ func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry
 
 // awaitMore finds what has been written since the last scan. It rides out a Kafka that is out of reach.
 func (search *Search) awaitMore(ctx context.Context) error {
-	if search.ranges = nil; !pace.Sleep(ctx, followEvery) {
+	search.ranges = nil
+	if !pace.Sleep(ctx, followEvery) {
 		return ctx.Err()
 	}
 	q := search.query.Query

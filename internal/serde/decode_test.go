@@ -17,14 +17,23 @@ func registry(t testing.TB) (*Decoder, *atomic.Int64) {
 		return fmt.Sprintf(`[{"name":%q,"subject":%q,"version":1}]`, name, subject)
 	}
 	schemas := map[string][3]string{
-		"/schemas/ids/1":                 {"", `{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"note","type":["null","string"]},{"name":"to","type":"a.Place"}]}`, ref("a.Place", "a/place")},
+		"/schemas/ids/1": {
+			"",
+			`{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"note","type":["null","string"]},` +
+				`{"name":"to","type":"a.Place"}]}`,
+			ref("a.Place", "a/place"),
+		},
 		"/subjects/a%2Fplace/versions/1": {"AVRO", `{"type":"record","name":"a.Place","fields":[{"name":"city","type":"string"}]}`, "[]"},
-		"/schemas/ids/2":                 {"PROTOBUF", `syntax="proto3"; import "m.proto"; message A { int32 n = 1; } message B { message C { int64 big_id = 1; Money cost = 2; } }`, ref("m.proto", "money")},
-		"/subjects/money/versions/1":     {"PROTOBUF", `syntax="proto3"; message Money { string currency = 1; }`, "[]"},
-		"/schemas/ids/3":                 {"JSON", `{}`, "[]"},
-		"/schemas/ids/4":                 {"", `{"type":"record","name":"List","fields":[{"name":"next","type":["null","List"]}]}`, "[]"},
-		"/schemas/ids/5":                 {"", `{"type":"array","items":"null"}`, "[]"},
-		"/schemas/ids/6":                 {"", `{"type":"bytes","logicalType":"decimal","precision":9,"scale":2}`, "[]"},
+		"/schemas/ids/2": {
+			"PROTOBUF",
+			`syntax="proto3"; import "m.proto"; message A { int32 n = 1; } message B { message C { int64 big_id = 1; Money cost = 2; } }`,
+			ref("m.proto", "money"),
+		},
+		"/subjects/money/versions/1": {"PROTOBUF", `syntax="proto3"; message Money { string currency = 1; }`, "[]"},
+		"/schemas/ids/3":             {"JSON", `{}`, "[]"},
+		"/schemas/ids/4":             {"", `{"type":"record","name":"List","fields":[{"name":"next","type":["null","List"]}]}`, "[]"},
+		"/schemas/ids/5":             {"", `{"type":"array","items":"null"}`, "[]"},
+		"/schemas/ids/6":             {"", `{"type":"bytes","logicalType":"decimal","precision":9,"scale":2}`, "[]"},
 	}
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

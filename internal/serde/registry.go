@@ -94,7 +94,8 @@ func (r *Registry) keep(id uint32, s *schema, err error) {
 	if time.Now().After(r.forgetAt) {
 		r.failures, r.down, r.forgetAt = map[uint32]error{}, nil, time.Now().Add(retrySchemas)
 	}
-	if r.failures[id] = err; errors.Is(err, errUnreachable) {
+	r.failures[id] = err
+	if errors.Is(err, errUnreachable) {
 		r.down = err
 	} else if len(r.failures) >= maxFailures {
 		r.down = errors.New("too many ids were unknown to the schema registry, so it is not asked for a moment")
@@ -114,7 +115,8 @@ func (r *Registry) load(ctx context.Context, id uint32) (*schema, error) {
 			if seen[ref.Name] {
 				continue
 			}
-			if seen[ref.Name] = true; len(seen) > maxReferences {
+			seen[ref.Name] = true
+			if len(seen) > maxReferences {
 				return fmt.Errorf("it refers to more than %d others", maxReferences)
 			}
 			referred, err := r.get(ctx, "subjects", url.PathEscape(ref.Subject), "versions", fmt.Sprint(ref.Version))

@@ -111,7 +111,9 @@ func compileProtobuf(ctx context.Context, sources []*source) (*schema, error) {
 	for _, s := range sources[:len(sources)-1] {
 		texts[s.name] = s.Schema
 	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(texts)})}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{
+		Accessor: protocompile.SourceAccessorFromMap(texts),
+	})}
 	files, err := compiler.Compile(ctx, root)
 	if err != nil {
 		return nil, err

@@ -50,7 +50,10 @@ func (s Service) Create(ctx context.Context, r Request) (*sharing.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	share := &sharing.Link{Cluster: s.cluster.Name, Account: s.caller.Actor.AccountID, Actor: s.caller.Actor.Name, Scope: r.Scope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life)}
+	share := &sharing.Link{
+		Cluster: s.cluster.Name, Account: s.caller.Actor.AccountID, Actor: s.caller.Actor.Name,
+		Scope: r.Scope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life),
+	}
 	entry := s.caller.AuditEntry("share.created", share.Title(), "It expires at "+human.Time(share.ExpiresAt)+".")
 	return share, s.cluster.Store.CreateShare(ctx, share, auth.Digest(r.Secret), frozen, entry)
 }
@@ -74,8 +77,11 @@ func (s Service) freeze(ctx context.Context, r Request) (json.RawMessage, error)
 	}
 	shared, size := make([]sharing.Group, len(groups)), 0
 	for i, g := range groups {
-		if size += len(g.Positions); size > maxFrozenPartitions {
-			return nil, usererr.Invalid.Errorf("A frozen link holds up to %s partitions. Narrow the filter.", human.Number(maxFrozenPartitions))
+		size += len(g.Positions)
+		if size > maxFrozenPartitions {
+			return nil, usererr.Invalid.Errorf(
+				"A frozen link holds up to %s partitions. Narrow the filter.", human.Number(maxFrozenPartitions),
+			)
 		}
 		shared[i] = sharing.GroupOf(g, true)
 	}
@@ -84,7 +90,9 @@ func (s Service) freeze(ctx context.Context, r Request) (json.RawMessage, error)
 
 // List lists the actor's links or, for an admin, everybody's.
 func (s Service) List(ctx context.Context) ([]*sharing.Link, error) {
-	return s.cluster.Store.Shares(ctx, s.cluster.Name, offsets.Maybe[int64]{Value: s.caller.Actor.AccountID, Known: !s.caller.Rights.Somewhere(access.Admin)})
+	return s.cluster.Store.Shares(ctx, s.cluster.Name, offsets.Maybe[int64]{
+		Value: s.caller.Actor.AccountID, Known: !s.caller.Rights.Somewhere(access.Admin),
+	})
 }
 
 // Revoke ends one of those links.
@@ -97,5 +105,7 @@ func (s Service) Revoke(ctx context.Context, id int64) error {
 	if i < 0 {
 		return usererr.NotFound.Errorf("You have no link %d.", id)
 	}
-	return s.cluster.Store.DeleteShare(ctx, id, s.caller.AuditEntry("share.revoked", shares[i].Title(), "It was made by "+shares[i].Actor+"."))
+	return s.cluster.Store.DeleteShare(ctx, id, s.caller.AuditEntry(
+		"share.revoked", shares[i].Title(), "It was made by "+shares[i].Actor+".",
+	))
 }

@@ -47,7 +47,8 @@ func Open(ctx context.Context, clusters []*backend.Cluster, secret string) (*Ope
 	}
 	maker, group := access.Actor{Grants: grants}.On(link.Cluster), link.Scope.Group
 	i := slices.IndexFunc(clusters, func(c *backend.Cluster) bool { return c.Name == link.Cluster })
-	if i < 0 || maker.Need(access.Viewer) != nil || group != "" && !maker.Rights.OnGroup(access.Viewer, group) {
+	makerMaySee := maker.Need(access.Viewer) == nil && (group == "" || maker.Rights.OnGroup(access.Viewer, group))
+	if i < 0 || !makerMaySee {
 		return nil, store.ErrNoShare
 	}
 	o := &Opened{maker: New(clusters[i], maker), Page: sharing.Page{
@@ -57,7 +58,7 @@ func Open(ctx context.Context, clusters []*backend.Cluster, secret string) (*Ope
 		return o, o.loadFrozen(ctx, link.ID)
 	}
 	view := o.maker.groups().View()
-	o.live, o.At, o.Stale = inScope(view, link.Scope), view.ReadAt, view.Err != nil || view.ReadAt.IsZero()
+	o.live, o.At, o.Stale = inScope(view, link.Scope), view.ReadAt, !view.Current()
 	return o, nil
 }
 
@@ -101,7 +102,8 @@ func (o *Opened) Chart(ctx context.Context, q *history.ChartQuery) (groups.Chart
 	if err != nil {
 		return groups.Chart{}, err
 	}
-	if q.Group = g.Name; o.Frozen && q.To.After(o.At) {
+	q.Group = g.Name
+	if o.Frozen && q.To.After(o.At) {
 		q.From, q.To = q.From.Add(o.At.Sub(q.To)), o.At
 	}
 	chart, err := o.maker.groups().Chart(ctx, *q)

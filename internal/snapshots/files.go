@@ -28,8 +28,8 @@ func (s Service) ReadFile(content io.Reader, group string) (*files.File, error) 
 		return nil, err
 	}
 	file, err := files.Read(content, group)
-	if err == nil && file.Doubt != nil && s.groups().View().Topics[file.Offsets[0].Topic] == nil {
-		return nil, file.Doubt
+	if err == nil && file.Ambiguity != nil && s.groups().View().Topics[file.Offsets[0].Topic] == nil {
+		return nil, file.Ambiguity
 	}
 	return file, err
 }
@@ -49,15 +49,20 @@ func (s Service) Import(ctx context.Context, upload Upload, name string) (*snaps
 			file.Note = strings.TrimSpace(fmt.Sprintf("Left out: %s of other groups. %s", human.Count(rest, "offset"), file.Note))
 		}
 	}
-	snapshot := &snapshot.Snapshot{Name: cmp.Or(strings.TrimSpace(name), fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))), Note: fmt.Sprintf("%.2000s", file.Note)}
-	return snapshot, s.save(ctx, "imported", snapshot, file.Set, nil)
+	ownName := fmt.Sprintf("%.200s", cmp.Or(file.Name, upload.FileName, "Imported"))
+	snap := &snapshot.Snapshot{Name: cmp.Or(strings.TrimSpace(name), ownName), Note: fmt.Sprintf("%.2000s", file.Note)}
+	return snap, s.save(ctx, "imported", snap, file.Set, nil)
 }
 
 // Export returns a snapshot as "json", or as "csv" for Kafka's tool, where each row names its group.
 func (s Service) Export(ctx context.Context, id int64, format string) (files.Download, error) {
-	snapshot, set, err := s.Load(ctx, id)
+	snap, set, err := s.Load(ctx, id)
 	if format == "csv" {
-		return files.Download{fmt.Sprintf("snapshot-%d.csv", id), func(w io.Writer) error { return files.WriteKafkaCSV(w, set.InKafka().Offsets, true) }}, err
+		return files.Download{Name: fmt.Sprintf("snapshot-%d.csv", id), Write: func(w io.Writer) error {
+			return files.WriteKafkaCSV(w, set.InKafka().Offsets, true)
+		}}, err
 	}
-	return files.Download{fmt.Sprintf("snapshot-%d.json", id), func(w io.Writer) error { return files.WriteJSON(w, snapshot, set) }}, err
+	return files.Download{Name: fmt.Sprintf("snapshot-%d.json", id), Write: func(w io.Writer) error {
+		return files.WriteJSON(w, snap, set)
+	}}, err
 }

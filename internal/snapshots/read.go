@@ -35,7 +35,8 @@ func (s Service) limitToRights(ctx context.Context, snapshots ...*snapshot.Snaps
 	}
 	parts, err := s.cluster.Store.ScopedSnapshotRows(ctx, ids, s.caller.Rights.Scope(access.Operator))
 	for _, snap := range snapshots {
-		if snap.Parent, snap.ParentName = 0, ""; snap.Note != "" {
+		snap.Parent, snap.ParentName = 0, ""
+		if snap.Note != "" {
 			snap.Note = "Incomplete."
 		}
 		if part := parts[snap.ID]; part.Rows < snap.Rows {
@@ -50,14 +51,16 @@ func (s Service) get(ctx context.Context, id int64) (*snapshot.Snapshot, error) 
 	if err := s.caller.Need(access.Operator); err != nil {
 		return nil, err
 	}
-	snapshot, err := s.cluster.Store.Snapshot(ctx, s.cluster.Name, id)
+	snap, err := s.cluster.Store.Snapshot(ctx, s.cluster.Name, id)
 	if err == nil {
-		err = s.limitToRights(ctx, snapshot)
+		err = s.limitToRights(ctx, snap)
 	}
-	if usererr.NotFound.Is(err) || err == nil && snapshot.Rows == 0 {
-		return nil, usererr.NotFound.Errorf("There is no snapshot %d. It may have been deleted or, if it was a scheduled one, have expired.", id)
+	if usererr.NotFound.Is(err) || err == nil && snap.Rows == 0 {
+		return nil, usererr.NotFound.Errorf(
+			"There is no snapshot %d. It may have been deleted or, if it was a scheduled one, have expired.", id,
+		)
 	}
-	return snapshot, err
+	return snap, err
 }
 
 // Exists reports whether there is a snapshot that the actor may open.
@@ -71,21 +74,21 @@ func (s Service) Exists(ctx context.Context, id int64) (bool, error) {
 
 // Offsets returns a snapshot with some of its commits, and how many match.
 func (s Service) Offsets(ctx context.Context, id int64, filter store.RowFilter) (*snapshot.Snapshot, []snapshot.Saved, int, error) {
-	snapshot, err := s.get(ctx, id)
+	snap, err := s.get(ctx, id)
 	if err != nil {
 		return nil, nil, 0, err
 	}
 	filter.Within = s.caller.Rights.Scope(access.Operator)
 	saved, total, err := s.cluster.Store.SnapshotOffsets(ctx, id, filter)
-	return snapshot, saved, total, err
+	return snap, saved, total, err
 }
 
 // Names returns a snapshot with the groups and topics of its commits that match a search.
-func (s Service) Names(ctx context.Context, id int64, search string) (snapshot *snapshot.Snapshot, groups, topics []string, err error) {
-	if snapshot, err = s.get(ctx, id); err == nil {
+func (s Service) Names(ctx context.Context, id int64, search string) (snap *snapshot.Snapshot, groups, topics []string, err error) {
+	if snap, err = s.get(ctx, id); err == nil {
 		groups, topics, err = s.cluster.Store.SnapshotNames(ctx, id, search, s.caller.Rights.Scope(access.Operator))
 	}
-	return snapshot, groups, topics, err
+	return snap, groups, topics, err
 }
 
 // Load returns a snapshot with all its commits.

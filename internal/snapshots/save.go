@@ -77,7 +77,7 @@ func defaultName(groups []string, at time.Time) string {
 	return fmt.Sprintf("%.150s at %s", cmp.Or(human.List(groups, len(groups)), "All groups"), human.Time(at))
 }
 
-// incompleteNote says what a snapshot of the reading lacks, if anything.
+// incompleteNote says what a snapshot of the state lacks, if anything.
 func incompleteNote(state *offsets.ClusterState) string {
 	if unread := state.Unread(); len(unread) > 0 {
 		return "Incomplete: " + human.List(unread, len(unread)) + "."
@@ -123,14 +123,14 @@ func (s Service) save(ctx context.Context, how string, snap *snapshot.Snapshot, 
 
 // Delete deletes a snapshot, if the actor is an operator of all of it. Its edits stay.
 func (s Service) Delete(ctx context.Context, id int64) error {
-	snapshot, err := s.get(ctx, id)
+	snap, err := s.get(ctx, id)
 	if err != nil {
 		return err
 	}
-	if snapshot.Partial {
+	if snap.Partial {
 		return access.Denied(access.Operator, "all that the snapshot holds")
 	}
-	entry := s.caller.AuditEntry("snapshot.deleted", snapshot.Name, human.Count(snapshot.Rows, "offset")+".")
+	entry := s.caller.AuditEntry("snapshot.deleted", snap.Name, human.Count(snap.Rows, "offset")+".")
 	entry.Snapshot = id
 	return s.cluster.Store.DeleteSnapshot(ctx, id, entry)
 }

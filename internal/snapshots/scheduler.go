@@ -49,8 +49,10 @@ func (s Scheduler) saveScheduled(ctx context.Context, period offsets.Window) (sa
 	if len(set.Offsets) == 0 {
 		return false, nil
 	}
-	snapshot := &snapshot.Snapshot{Cluster: s.Cluster.Name, Actor: access.System, Scheduled: true, Name: defaultName(nil, time.Now()), Note: incompleteNote(state)}
-	if err := s.Cluster.Store.CreateSnapshot(ctx, snapshot, set, nil, nil); err != nil {
+	snap := &snapshot.Snapshot{
+		Cluster: s.Cluster.Name, Actor: access.System, Scheduled: true, Name: defaultName(nil, time.Now()), Note: incompleteNote(state),
+	}
+	if err := s.Cluster.Store.CreateSnapshot(ctx, snap, set, nil, nil); err != nil {
 		return false, err
 	}
 	// As many as fit into the time to keep them are spared whatever their age, so that a wrong clock deletes none early.

@@ -31,7 +31,7 @@ func (r Reader) Read(ctx context.Context, query offsets.Query) (*offsets.Cluster
 	return r.join(ctx, query, answers)
 }
 
-// ReadAll reads every group, with commits that may be old. It makes do with the last answer of a source that takes longer than patience.
+// ReadAll reads every group, with commits that may be old. It makes do with the last answer of a source that takes longer than the timeout.
 func (r Reader) ReadAll(ctx context.Context, timeout time.Duration) (*offsets.ClusterState, error) {
 	query := offsets.Query{AllGroups: true, AllowStale: true}
 	waiting, cancel := context.WithTimeout(ctx, timeout)
@@ -44,7 +44,8 @@ func (r Reader) ask(ctx context.Context, query offsets.Query) []*answer {
 	answers := make([]*answer, len(r.Sources))
 	var wg sync.WaitGroup
 	for i, s := range r.Sources {
-		if query.AllGroups || slices.ContainsFunc(query.Groups, func(name string) bool { return offsets.ParseGroupID(name).Source == s.Name }) {
+		inSource := func(name string) bool { return offsets.ParseGroupID(name).Source == s.Name }
+		if query.AllGroups || slices.ContainsFunc(query.Groups, inSource) {
 			wg.Go(func() { answers[i] = cmp.Or(s.ask(ctx), s.last.Load()) })
 		}
 	}
@@ -66,7 +67,8 @@ func (r Reader) join(ctx context.Context, query offsets.Query, answers []*answer
 		if a == nil {
 			continue
 		}
-		if kinds[r.Sources[i].Name] = r.Sources[i].kind; a.err != nil {
+		kinds[r.Sources[i].Name] = r.Sources[i].kind
+		if a.err != nil {
 			down[r.Sources[i].Name] = a.err
 		}
 		for run := range offsets.Runs(a.commits, func(s *snapshot.Saved) string { return s.Group }) {

@@ -130,7 +130,9 @@ share.coordinator.state.topic.replication.factor=%[4]d
 		return err
 	}
 	clusterID := fmt.Sprintf("tidemark-test-%07sQ", controller[strings.LastIndex(controller, ":")+1:])
-	if out, err := java(ctx, KafkaVersion(), "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", a.file(id, "properties")).CombinedOutput(); err != nil {
+	if out, err := java(
+		ctx, KafkaVersion(), "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", a.file(id, "properties"),
+	).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	return nil
@@ -315,6 +317,7 @@ func OwnApache(t testing.TB, layout Layout) *Apache {
 
 // Segments lists the files of a partition's log on a broker, oldest first.
 func (a *Apache) Segments(id int32, topic string, partition int32) []string {
-	files, _ := filepath.Glob(filepath.Join(a.file(id, "data"), fmt.Sprintf("%s-%d", topic, partition), "*.log")) // the pattern is well-formed
+	// the pattern is well-formed
+	files, _ := filepath.Glob(filepath.Join(a.file(id, "data"), fmt.Sprintf("%s-%d", topic, partition), "*.log"))
 	return files
 }

@@ -101,13 +101,18 @@ func (b *Browser) Eval(expression string) string {
 // Text returns what the page shows, without its lists of time zones.
 func (b *Browser) Text() string {
 	b.t.Helper()
-	return b.Eval(`[...document.querySelectorAll(".strip:not([hidden]), main")].map(e => e.innerText).join("\n").replace(/^[A-Z][a-z]+\/\w+\n/gm, "")`)
+	return b.Eval(
+		`[...document.querySelectorAll(".strip:not([hidden]), main")].map(e => e.innerText)
+			.join("\n").replace(/^[A-Z][a-z]+\/\w+\n/gm, "")`,
+	)
 }
 
 // Await waits until the page shows some text.
 func (b *Browser) Await(text string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); b.Eval("document.body?.innerText.includes("+strconv.Quote(text)+")") != "true"; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(45 * time.Second); b.Eval(
+		"document.body?.innerText.includes("+strconv.Quote(text)+")",
+	) != "true"; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%q never showed up in:\n%s", text, b.Text())
 		}
@@ -123,7 +128,10 @@ func (b *Browser) Open(url string) {
 // Press clicks the first link or button whose text starts with the label, and waits for the next page.
 func (b *Browser) Press(label string) {
 	b.t.Helper()
-	find := fmt.Sprintf(`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))`, label)
+	find := fmt.Sprintf(
+		`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))`,
+		label,
+	)
 	b.run("pressing "+label, true, chromedp.Click(chromedp.JSPath(find)))
 }
 
@@ -156,12 +164,17 @@ func (b *Browser) Drag(selector string, from, to float64) {
 	b.t.Helper()
 	Eventually(b.t, "the chart", func() bool { return b.Eval(`document.querySelector("[aria-busy]")`) == "null" })
 	var left, width, middle float64
-	_, err := fmt.Sscan(b.Eval(fmt.Sprintf(`(r => [r.left, r.width, r.bottom - 8].join(" "))(document.querySelector(%q).getBoundingClientRect())`, selector)), &left, &width, &middle)
+	_, err := fmt.Sscan(b.Eval(fmt.Sprintf(
+		`(r => [r.left, r.width, r.bottom - 8].join(" "))(document.querySelector(%q).getBoundingClientRect())`, selector,
+	)), &left, &width, &middle)
 	Check(b.t, err)
 	mouse := func(kind input.DispatchMouseEventType, at float64) chromedp.Action[chromedp.Void] {
 		return chromedp.MouseEvent(kind, left+width*at, middle, chromedp.ButtonLeft, chromedp.ClickCount(1))
 	}
-	b.run("dragging", true, mouse(input.DispatchMouseEventTypeMouseMoved, from), mouse(input.DispatchMouseEventTypeMousePressed, from), mouse(input.DispatchMouseEventTypeMouseMoved, to), mouse(input.DispatchMouseEventTypeMouseReleased, to))
+	b.run(
+		"dragging", true, mouse(input.DispatchMouseEventTypeMouseMoved, from), mouse(input.DispatchMouseEventTypeMousePressed, from),
+		mouse(input.DispatchMouseEventTypeMouseMoved, to), mouse(input.DispatchMouseEventTypeMouseReleased, to),
+	)
 }
 
 // Type replaces the text of the named field by typing.
@@ -186,7 +199,8 @@ func (b *Browser) Keys(keys string) {
 func (b *Browser) TabTo(label string) {
 	b.t.Helper()
 	for range 100 {
-		if b.Keys("\t"); strings.HasPrefix(b.Eval(`(e => e.ariaLabel ?? e.innerText)(document.activeElement).trim()`), label) {
+		b.Keys("\t")
+		if strings.HasPrefix(b.Eval(`(e => e.ariaLabel ?? e.innerText)(document.activeElement).trim()`), label) {
 			return
 		}
 	}

@@ -53,7 +53,8 @@ func Fake(t testing.TB, options ...kfake.Opt) *Cluster {
 func (c *Cluster) NewClient(options ...kgo.Opt) *kgo.Client {
 	c.t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(50 * time.Millisecond), kgo.ProducerLinger(0),
+		kgo.SeedBrokers(c.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.MetadataMinAge(50 * time.Millisecond), kgo.ProducerLinger(0),
 	}, options...)...)
 	Check(c.t, err)
 	c.t.Cleanup(client.Close)
@@ -146,7 +147,8 @@ func (c *Cluster) ProduceStamped(topic string, partition int32, timestamp int64)
 	request := kmsg.NewPtrProduceRequest()
 	request.Acks, request.TimeoutMillis = -1, 10_000
 	request.Topics = []kmsg.ProduceRequestTopic{{
-		Topic: topic, TopicID: topics[topic].ID, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch.AppendTo(nil)}},
+		Topic: topic, TopicID: topics[topic].ID,
+		Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch.AppendTo(nil)}},
 	}}
 	response, err := request.RequestWith(c.t.Context(), c.Client.Broker(int(topics[topic].Partitions[partition].Leader)))
 	Check(c.t, err)
@@ -234,5 +236,7 @@ func (c *Cluster) Kcat(topic string, args ...string) *exec.Cmd {
 	if _, err := exec.LookPath("kcat"); err != nil {
 		Missing(c.t, "kcat", "it is not installed")
 	}
-	return exec.CommandContext(c.t.Context(), "kcat", append([]string{"-C", "-b", strings.Join(c.Brokers, ","), "-t", topic, "-o", "beginning", "-e", "-q"}, args...)...)
+	return exec.CommandContext(c.t.Context(), "kcat", append([]string{
+		"-C", "-b", strings.Join(c.Brokers, ","), "-t", topic, "-o", "beginning", "-e", "-q",
+	}, args...)...)
 }

@@ -68,6 +68,9 @@ func fetchJars(ctx context.Context, version string) error {
 func Java(ctx context.Context, args ...string) *exec.Cmd { return java(ctx, newest, args...) }
 
 func java(ctx context.Context, version string, args ...string) *exec.Cmd {
-	flags := []string{"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jarDir(version), "*")}
+	flags := []string{
+		"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jarDir(version), "*"),
+	}
 	return exec.CommandContext(ctx, "java", append(flags, args...)...)
 }

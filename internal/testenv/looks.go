@@ -13,7 +13,9 @@ import (
 var axe string
 
 const findBarriers = `axe.run({resultTypes: ["violations"], preload: false}).then(r => window.barriers = r.violations
-	.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 200) + " " + v.nodes[0].failureSummary).join("\n"), e => window.barriers = "" + e)`
+	.filter(v => ["serious", "critical"].includes(v.impact))
+	.map(v => v.id + ": " + v.nodes[0].html.slice(0, 200) + " " + v.nodes[0].failureSummary).join("\n"),
+	e => window.barriers = "" + e)`
 
 // Shoot checks the page in light, dark and narrow: it does not scroll sideways, and axe-core finds nothing serious.
 // If TIDEMARK_SCREENSHOTS names a folder, it saves pictures of the page there.

@@ -15,8 +15,10 @@ type Past struct {
 	Commit                     func(at time.Time, group, partition int) int64
 }
 
-// Reads yields a reading for each step from one time to another, passing over those for which skip holds.
-func (p Past) Reads(from, to time.Time, step func(at time.Time) time.Duration, skip func(at time.Time) bool) iter.Seq2[offsets.Window, *offsets.ClusterState] {
+// Reads yields a cluster state for each step from one time to another, passing over those for which skip holds.
+func (p Past) Reads(
+	from, to time.Time, step func(at time.Time) time.Duration, skip func(at time.Time) bool,
+) iter.Seq2[offsets.Window, *offsets.ClusterState] {
 	return func(yield func(offsets.Window, *offsets.ClusterState) bool) {
 		for at, last := from, time.Second; !at.After(to); last, at = step(at), at.Add(step(at)) {
 			if !skip(at) && !yield(offsets.Window{From: at.Add(-last), To: at}, p.reading(at)) {
@@ -33,7 +35,9 @@ func (p Past) reading(at time.Time) *offsets.ClusterState {
 		topic := &offsets.Topic{Name: fmt.Sprintf("topic-%04d", n), ID: fmt.Sprint("id", n)}
 		for id := range p.Partitions {
 			watermarks := offsets.Range{End: p.End(at, n*p.Partitions+id)}
-			topic.Logs = append(topic.Logs, offsets.Log{Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID, Watermarks: offsets.Some(watermarks)})
+			topic.Logs = append(topic.Logs, offsets.Log{
+				Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID, Watermarks: offsets.Some(watermarks),
+			})
 		}
 		topics[n], state.Topics[topic.Name] = topic, topic
 	}

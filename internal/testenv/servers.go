@@ -51,7 +51,9 @@ func MariaDB(t testing.TB) (addr string, kill func()) {
 	me, err := user.Current()
 	Check(t, err)
 	flags := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=4M"}
-	if out, err := exec.CommandContext(t.Context(), "mariadb-install-db", append(flags, "--auth-root-authentication-method=normal", "--force")...).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(
+		t.Context(), "mariadb-install-db", append(flags, "--auth-root-authentication-method=normal", "--force")...,
+	).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	host, port, _ := net.SplitHostPort(addr)
@@ -88,6 +90,12 @@ const zooKeeperJar = "/usr/share/java/zookeeper.jar"
 func zooKeeper(jar, dir, addr string) (*exec.Cmd, error) {
 	host, port, _ := net.SplitHostPort(addr)
 	settings := filepath.Join(dir, "zoo.cfg")
-	err := os.WriteFile(settings, []byte("dataDir="+dir+"\nclientPortAddress="+host+"\nclientPort="+port+"\nadmin.enableServer=false\ntickTime=1000\nforceSync=no\npreAllocSize=1024\n"), 0o600)
-	return exec.CommandContext(context.Background(), "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", settings), err
+	err := os.WriteFile(settings, []byte(
+		"dataDir="+dir+"\nclientPortAddress="+host+"\nclientPort="+port+
+			"\nadmin.enableServer=false\ntickTime=1000\nforceSync=no\npreAllocSize=1024\n",
+	), 0o600)
+	return exec.CommandContext(
+		context.Background(), "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", jar,
+		"org.apache.zookeeper.server.ZooKeeperServerMain", settings,
+	), err
 }

@@ -24,7 +24,9 @@ func (s Service) checkSandbox(topic string) error {
 	case !s.caller.Rights.Somewhere(access.Admin):
 		return s.caller.Need(access.Admin)
 	case !s.cluster.Sandbox:
-		return usererr.Forbidden.Errorf("Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", s.cluster.Name)
+		return usererr.Forbidden.Errorf(
+			"Cluster %s is not a sandbox, so Tidemark does not change its topics or produce to them.", s.cluster.Name,
+		)
 	case offsets.IsInternal(topic):
 		return usererr.InField("topic", usererr.Forbidden.Errorf("%s is an internal topic.", topic))
 	}
@@ -95,7 +97,10 @@ func (s Service) Delete(ctx context.Context, name, typed string) error {
 	for _, g := range s.groups().View().Describe(topic).Readers {
 		for _, p := range g.On(name).Positions {
 			if p.Commit.Known && offsets.CheckGroupName(g.Name) == nil {
-				commits = append(commits, reset.Move{GroupPartition: offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition}, TopicID: topic.ID, From: p.Commit, Delete: true, Chosen: true})
+				commits = append(commits, reset.Move{
+					GroupPartition: offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition},
+					TopicID:        topic.ID, From: p.Commit, Delete: true, Chosen: true,
+				})
 			}
 		}
 	}
@@ -105,7 +110,9 @@ func (s Service) Delete(ctx context.Context, name, typed string) error {
 }
 
 // Produce writes one record to a partition on a sandbox. Acks is "0", "1" or "all". With "0", its offset is unknown.
-func (s Service) Produce(ctx context.Context, p offsets.Partition, record record.Record, acks string) (offset offsets.Maybe[int64], err error) {
+func (s Service) Produce(
+	ctx context.Context, p offsets.Partition, record record.Record, acks string,
+) (offset offsets.Maybe[int64], err error) {
 	if err := s.checkSandbox(p.Topic); err != nil {
 		return offset, err
 	}

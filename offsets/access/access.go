@@ -38,7 +38,8 @@ type Patterns []string
 func ParsePatterns(text string) Patterns {
 	var patterns Patterns
 	for pattern := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if pattern = strings.TrimSpace(pattern); pattern != "" {
+		pattern = strings.TrimSpace(pattern)
+		if pattern != "" {
 			patterns = append(patterns, pattern)
 		}
 	}
@@ -69,7 +70,8 @@ func match(pattern, name string) bool {
 	}
 	name, found := strings.CutPrefix(name, head)
 	for found {
-		if head, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		head, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(name, head)
 		}
 		_, name, found = strings.Cut(name, head)
@@ -105,8 +107,12 @@ func (g Grant) Check() error {
 		return usererr.Invalid.Errorf("%.40q is not a role. Those are viewer, reader, operator and admin.", g.Role)
 	case g.Role == Admin && !g.whole():
 		return usererr.Invalid.Errorf("An admin can be limited to clusters, but not to groups or topics.")
-	case slices.ContainsFunc(g.Topics, func(pattern string) bool { return offsets.CheckTopicName(strings.ReplaceAll(pattern, "*", "x")) != nil }):
-		return usererr.Invalid.Errorf("A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.")
+	case slices.ContainsFunc(g.Topics, func(pattern string) bool {
+		return offsets.CheckTopicName(strings.ReplaceAll(pattern, "*", "x")) != nil
+	}):
+		return usererr.Invalid.Errorf(
+			"A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.",
+		)
 	}
 	return cmp.Or(g.Clusters.Check(), g.Groups.Check(), g.Topics.Check())
 }

@@ -38,7 +38,8 @@ func TestFiringAndResolvingAlternateAndKeepTheHold(t *testing.T) {
 			if (change == alert.Fired) != (due && !told) || (change == alert.Resolved) != (over && told) {
 				t.Fatalf("change %d at lag %d", change, lag)
 			}
-			if told = told || due; over {
+			told = told || due
+			if over {
 				held, since, told = alert.Alert{}, time.Time{}, false
 			}
 		}
@@ -58,7 +59,8 @@ func TestAnAlertResolvesOnlyWhenItsProblemIsSeenToHaveEnded(t *testing.T) {
 	} {
 		rule, held := alert.Rule{Condition: c}, &alert.Alert{}
 		got := []alert.Change{
-			rule.Next(held, troubled, alert.Whole, now), rule.Next(held, dead, alert.Whole, now), rule.Next(held, incomplete, alert.Whole, now),
+			rule.Next(held, troubled, alert.Whole, now),
+			rule.Next(held, dead, alert.Whole, now), rule.Next(held, incomplete, alert.Whole, now),
 			rule.Next(held, fine, alert.Partial, now), rule.Next(held, fine, alert.Stale, now), rule.Next(held, fine, alert.Whole, now),
 		}
 		if want := []alert.Change{alert.Fired, alert.None, alert.None, alert.None, alert.None, alert.Resolved}; !slices.Equal(got, want) {

@@ -41,7 +41,9 @@ func (n *Notice) Chat() string {
 	inert := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(", "\n", " ")
 	lines := []string{inert.Replace(fmt.Sprintf("Tidemark, cluster %s: %s", n.Cluster, n.Rule))}
 	for _, item := range n.Items {
-		lines = append(lines, inert.Replace(strings.Join(strings.Fields(fmt.Sprintf("[%s] %s %s", item.State, item.Group, item.Text)), " "))+" <"+item.URL+"|Open>")
+		lines = append(lines, inert.Replace(strings.Join(
+			strings.Fields(fmt.Sprintf("[%s] %s %s", item.State, item.Group, item.Text)), " ",
+		))+" <"+item.URL+"|Open>")
 	}
 	if n.More > 0 {
 		lines = append(lines, "and "+human.Number(n.More)+" more")

@@ -105,11 +105,12 @@ func (r *Rule) hold(a *Alert, g *health.Health, evidence string, now time.Time) 
 			a.Topics = append(slices.Clip(a.Topics), topic)
 		}
 	}
+	unchanged := a.Since.Equal(was.Since) && a.Firing == was.Firing && a.Status == was.Status && len(a.Topics) == len(was.Topics)
 	switch {
 	case a.Notified && !was.Notified:
 		a.Evidence = evidence
 		return Fired
-	case a.Since.Equal(was.Since) && a.Firing == was.Firing && a.Status == was.Status && len(a.Topics) == len(was.Topics):
+	case unchanged:
 		return None
 	}
 	a.Evidence = evidence

@@ -40,5 +40,7 @@ func (e *Entry) CanPutBack() bool { return slices.Contains(OutsideMoves(), e.Act
 
 // OutsideMoves lists the actions of the events in which a group's commits were changed.
 func OutsideMoves() []string {
-	return []string{EventPrefix + "rewind", EventPrefix + "jump", EventPrefix + "deleted", EventPrefix + "expired", EventPrefix + "overwritten"}
+	return []string{
+		EventPrefix + "rewind", EventPrefix + "jump", EventPrefix + "deleted", EventPrefix + "expired", EventPrefix + "overwritten",
+	}
 }

@@ -20,7 +20,7 @@ type cadence struct {
 	minQuietPeriod time.Duration
 }
 
-// with returns the rhythm after one more advance.
+// with returns the cadence after one more advance.
 func (r cadence) with(at time.Time) cadence {
 	if at.Sub(r.latest) > longestGap {
 		r.advances = nil

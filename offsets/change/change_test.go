@@ -96,8 +96,8 @@ func TestMovesAroundOurPlansAreTold(t *testing.T) {
 func TestAnAnswerThatMayBeOldIsDoubtedAndChangesNothing(t *testing.T) {
 	lenient := func(on bool) func(*script) { return func(s *script) { s.lenient = on } }
 	s := joined().reads(900).plan(900, 5, verified, 2).with(lenient(true)).reads(5, 900, 900, 5)
-	if s.told() != "" || s.doubts != 2 {
-		t.Fatalf("%d doubts, and the events %q", s.doubts, s.told())
+	if s.told() != "" || s.suspects != 2 {
+		t.Fatalf("%d doubts, and the events %q", s.suspects, s.told())
 	}
 	s.reads(3).with(lenient(false)).reads(3)
 	if s.told() != "overwritten 5>3" {
@@ -117,7 +117,7 @@ func TestQuietIsAFewOfTheUsualGaps(t *testing.T) {
 		"rewinds":                          {simple().reads(9, 8, 7, 6, 5), 0},
 		"a member's last commit, and more": {joined().runs().reads(1, 2, 3).stops().reads(4, 5), 0},
 	} {
-		if got := c.script.account().QuietPeriod; got != c.want {
+		if got := c.script.groupState().QuietPeriod; got != c.want {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -125,9 +125,9 @@ func TestQuietIsAFewOfTheUsualGaps(t *testing.T) {
 
 func TestAnExpectedCommitterRunsUntilItHasBeenStill(t *testing.T) {
 	s := simple()
-	s.ledger = s.ledger.WithMemberless("c", []string{"g"}, 25*time.Second, s.now)
-	if s.reads(1, 1, 2, 2, 2).account().QuietPeriod == 0 || s.reads(2).account().QuietPeriod != 0 || s.told() != "" {
-		t.Fatalf("its quiet is %s, with the events %q", s.account().QuietPeriod, s.told())
+	s.state = s.state.WithMemberless("c", []string{"g"}, 25*time.Second, s.now)
+	if s.reads(1, 1, 2, 2, 2).groupState().QuietPeriod == 0 || s.reads(2).groupState().QuietPeriod != 0 || s.told() != "" {
+		t.Fatalf("its quiet is %s, with the events %q", s.groupState().QuietPeriod, s.told())
 	}
 }
 
@@ -144,7 +144,7 @@ func TestOurMovesNeverLookLikeAConsumerOrAnOutsider(t *testing.T) {
 			}
 			s.stays(to, rapid.IntRange(1, 13).Draw(t, "reads"))
 			at = to
-			if a := s.account(); a.QuietPeriod > 0 || a.Memberless || s.told() != "" || len(s.ledger.Held()) > 0 {
+			if a := s.groupState(); a.QuietPeriod > 0 || a.Memberless || s.told() != "" || len(s.state.Held()) > 0 {
 				t.Fatalf("%+v, with the events %q", a, s.told())
 			}
 		}
@@ -170,7 +170,7 @@ func TestOvertaken(t *testing.T) {
 		}
 		plan := &reset.Plan{ID: 7, PreviewedAt: s.now.Add(time.Second / 2)}
 		c.after(s)
-		got := Conflict(plan, []reset.Move{MoveOf("g", new(logOf(0)), commit(100), commit(50))}, s.writes, s.account().Recent())
+		got := Conflict(plan, []reset.Move{MoveOf("g", new(logOf(0)), commit(100), commit(50))}, s.writes, s.groupState().Recent())
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

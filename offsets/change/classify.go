@@ -25,7 +25,7 @@ type classifier struct {
 	steps  []step // reused from group to group
 }
 
-// classify returns a group's account after the read.
+// classify returns a group's state after the read.
 func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	if g.Err != nil {
 		last.missed = true
@@ -42,7 +42,7 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 		return a
 	}
 
-	v := c.judge(&a, g, c.compare(&a, g))
+	v := c.findEvents(&a, g, c.compare(&a, g))
 	// A coordinator that has just taken over, or was frozen, may answer with old commits, and a list leaves out what we have
 	// lost the permission for. So neither an event nor the first answer after an outage rests on such a read.
 	if surprising := len(v.events) > 0; (surprising || a.missed) && c.mayBeStale(g) {
@@ -61,15 +61,15 @@ func topicsOf(positions []offsets.Position) []string {
 	return (&offsets.Group{Positions: positions}).Totals().Topics
 }
 
-// verdict is what the changes to a group come to.
-type verdict struct {
+// outcome is what the changes to a group come to.
+type outcome struct {
 	events       []Event
 	firstCommits []Event // made from outside on their own, which is how groups are created, and so no event
 	advanced     bool    // commits went forward with no member seen
 }
 
-// judge makes one event of all that was changed from outside at one go, so that it can be put back whole.
-func (c *classifier) judge(a *GroupState, g *offsets.Group, steps []step) (v verdict) {
+// findEvents makes one event of all that was changed from outside at one go, so that it can be put back whole.
+func (c *classifier) findEvents(a *GroupState, g *offsets.Group, steps []step) (v outcome) {
 	slices.SortStableFunc(steps, func(x, y step) int { return x.plansBefore - y.plansBefore })
 	window := offsets.Window{From: a.Settled.From, To: c.read.To}
 	for stretch := range offsets.Runs(steps, func(s *step) int { return s.plansBefore }) {
@@ -111,8 +111,8 @@ func partOfMove(a *GroupState, stretch []step) func(*step) bool {
 	}
 }
 
-// settle takes a verdict into the account, and the group's commits as those to compare the next read with.
-func (c *classifier) settle(a *GroupState, g *offsets.Group, v verdict) {
+// settle takes an outcome into the group state, and the group's commits as those to compare the next read with.
+func (c *classifier) settle(a *GroupState, g *offsets.Group, v outcome) {
 	now := c.read.To
 	switch {
 	case g.HasMembers():

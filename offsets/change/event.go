@@ -114,7 +114,8 @@ func (e *Event) words(t rowCounts) (subject, detail string) {
 		}
 		return subject, "The commits of " + partitions + " went back."
 	case Jump:
-		return "Jumped ahead by " + human.Count(t.skipped, "offset"), "The commits of " + partitions + " went forward while no member was seen."
+		return "Jumped ahead by " + human.Count(t.skipped, "offset"), "The commits of " + partitions +
+			" went forward while no member was seen."
 	case Deleted:
 		return "Offsets deleted", "The commits of " + partitions + " are gone. Somebody deleted them, or they expired."
 	case Expired:
@@ -129,7 +130,8 @@ func (e *Event) words(t rowCounts) (subject, detail string) {
 		return "Topic " + e.Topic + " was re-created", otherRecords
 	case ClockSetBack:
 		return "The clock went back by " + human.Duration(e.Ahead.Sub(e.Window.To)),
-			"History had reached " + human.Time(e.Ahead) + ". It goes on from the present time, and replaces the samples that are dated later as it gets to them."
+			"History had reached " + human.Time(e.Ahead) + ". It goes on from the present time, and replaces the samples that are " +
+				"dated later as it gets to them."
 	default:
 		return "The brokers belong to another cluster", otherRecords
 	}

@@ -25,13 +25,13 @@ type GroupState struct {
 	missed     bool               // by the last read
 	cadence    cadence
 
-	ours      map[offsets.Partition]ourWrite // shared with earlier accounts, so it is copied before a change
+	ours      map[offsets.Partition]ourWrite // shared with earlier states, so it is copied before a change
 	oursUntil time.Time
 	held      []Event // jumps that may yet turn out to be a consumer's progress
 	recent    []Event // outside moves that another process may not have put into the audit log yet
 }
 
-// SettledBy reports whether the changes up to a read are accounted for, as they are for a group that the ledger has let go.
+// SettledBy reports whether the changes up to a read are accounted for, as they are for a group that the state has let go.
 func (a *GroupState) SettledBy(read time.Time) bool {
 	return a == &unknownGroup || a.Settled.To.Equal(read)
 }

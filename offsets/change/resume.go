@@ -7,7 +7,7 @@ import (
 	"tidemark/offsets"
 )
 
-// Checkpoint is a ledger as the database has it. Every event up to it is in the audit log, or among Held.
+// Checkpoint is a state as the database has it. Every event up to it is in the audit log, or among Held.
 type Checkpoint struct {
 	ClusterID string
 	At        time.Time
@@ -22,8 +22,8 @@ type Recorded struct {
 	Memberless bool
 }
 
-// Resume returns a ledger that goes on from a checkpoint, so that no event is recorded twice or not at all.
-// It keeps what this ledger knows of plans and of how often groups commit. This process has been reading since started.
+// Resume returns a state that goes on from a checkpoint, so that no event is recorded twice or not at all.
+// It keeps what this state knows of plans and of how often groups commit. This process has been reading since started.
 func (l *State) Resume(from *Checkpoint, started, now time.Time) *State {
 	if from.At.IsZero() {
 		return l
@@ -43,7 +43,9 @@ func (l *State) Resume(from *Checkpoint, started, now time.Time) *State {
 		return offsets.Window{From: at, To: at}
 	}
 	unwatched := from.At.Before(started) || from.At.After(now.Add(offsets.ClockSkew))
-	next := &State{clusterID: from.ClusterID, lastRead: instant(from.At), unwatched: unwatched, groups: make([]GroupState, len(from.Groups))}
+	next := &State{
+		clusterID: from.ClusterID, lastRead: instant(from.At), unwatched: unwatched, groups: make([]GroupState, len(from.Groups)),
+	}
 	for i, g := range from.Groups {
 		known, settled := l.Group(g.Name), instant(g.At)
 		a := GroupState{

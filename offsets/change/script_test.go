@@ -27,7 +27,7 @@ const (
 
 // script reads one group of one topic again and again, and gathers the events.
 type script struct {
-	ledger  *State
+	state   *State
 	now     time.Time
 	group   offsets.Group
 	epoch   int32 // of its commits
@@ -37,14 +37,14 @@ type script struct {
 	writes  []Write
 	seen    map[string]time.Time
 
-	last   *offsets.Group
-	events []Event
-	doubts int
+	last     *offsets.Group
+	events   []Event
+	suspects int
 }
 
 func newScript(protocol string) *script {
 	return &script{
-		ledger: &State{}, now: time.Unix(1_800_000_000, 0), epoch: offsets.NoEpoch,
+		state: &State{}, now: time.Unix(1_800_000_000, 0), epoch: offsets.NoEpoch,
 		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: protocol},
 	}
 }
@@ -61,7 +61,9 @@ func commit(offset int64) offsets.Maybe[offsets.Commit] {
 }
 
 func logOf(partition int) offsets.Log {
-	return offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(partition)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000})}
+	return offsets.Log{
+		Partition: offsets.Partition{Topic: "t", ID: int32(partition)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000}),
+	}
 }
 
 // read makes one read, which finds a commit for each partition.
@@ -71,19 +73,21 @@ func (s *script) read(commits ...int64) *script {
 	for i, offset := range commits {
 		topic.Logs[i] = logOf(i)
 		if offset != none {
-			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[i], Commit: offsets.Some(offsets.Commit{Offset: offset, Epoch: s.epoch})})
+			g.Positions = append(g.Positions, offsets.Position{
+				Log: &topic.Logs[i], Commit: offsets.Some(offsets.Commit{Offset: offset, Epoch: s.epoch}),
+			})
 		}
 	}
 	state := &offsets.ClusterState{ClusterID: "c", Topics: map[string]*offsets.Topic{"t": topic}, Gaps: s.gaps}
 	if len(g.Positions) > 0 {
 		state.Groups, s.last = []offsets.Group{g}, &g
 	}
-	next, found := s.ledger.Next(&Read{
+	next, found := s.state.Next(&Read{
 		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, ClusterState: state, AllGroups: true, Interval: interval,
 		Writes: s.writes, MembersSeen: s.seen,
 		MayBeStale: func(string) bool { return s.lenient }, Expires: func(string) time.Time { return s.expires },
 	})
-	s.ledger, s.events, s.doubts = next, append(s.events, found.Events...), s.doubts+len(found.Suspects)
+	s.state, s.events, s.suspects = next, append(s.events, found.Events...), s.suspects+len(found.Suspects)
 	return s
 }
 
@@ -118,23 +122,25 @@ func (s *script) with(change func(*script)) *script {
 
 // plan applies a plan to partition 0, which ends some seconds after the last read.
 func (s *script) plan(from, to int64, result reset.Result, seconds int) *script {
-	plan := &reset.Plan{ID: int64(len(s.writes) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(time.Duration(seconds) * time.Second)}
+	plan := &reset.Plan{
+		ID: int64(len(s.writes) + 1), WrittenAt: s.now.Add(time.Second), EndedAt: s.now.Add(time.Duration(seconds) * time.Second),
+	}
 	move := MoveOf("g", new(logOf(0)), commit(from), commit(to))
 	move.Result = result
 	s.writes = append(s.writes, Write{Plan: plan, Moves: []reset.Move{move}})
 	return s
 }
 
-// restart goes on with a new ledger, from what the database would hold.
+// restart goes on with a new state, from what the database would hold.
 func (s *script) restart(after time.Duration) *script {
-	recorded := Recorded{Group: s.last, At: s.now, Memberless: s.account().Memberless}
-	checkpoint := &Checkpoint{ClusterID: "c", At: s.now, Groups: []Recorded{recorded}, Held: s.ledger.Held()}
+	recorded := Recorded{Group: s.last, At: s.now, Memberless: s.groupState().Memberless}
+	checkpoint := &Checkpoint{ClusterID: "c", At: s.now, Groups: []Recorded{recorded}, Held: s.state.Held()}
 	s.now = s.now.Add(after + time.Millisecond)
-	s.ledger = new(State).Resume(checkpoint, s.now, s.now)
+	s.state = new(State).Resume(checkpoint, s.now, s.now)
 	return s
 }
 
-func (s *script) account() *GroupState { return s.ledger.Group("g") }
+func (s *script) groupState() *GroupState { return s.state.Group("g") }
 
 // told writes the events like "rewind 900>0, jump 0>5".
 func (s *script) told() string {

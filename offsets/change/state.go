@@ -18,9 +18,9 @@ type Read struct {
 	*offsets.ClusterState
 	AllGroups bool          // it asked for every group, so one that it lacks has gone
 	Interval  time.Duration // between timed reads
-	Writes    []Write       // every plan that has been writing since Ledger.Since, oldest first
+	Writes    []Write       // every plan that has been writing since State.Since, oldest first
 
-	// MembersSeen holds when reads that this ledger does not follow, such as a preview's, last found a group with members.
+	// MembersSeen holds when reads that this state does not follow, such as a preview's, last found a group with members.
 	MembersSeen map[string]time.Time
 	// MayBeStale reports whether the answer for a group came without require_stable. Nil means that none did.
 	MayBeStale func(group string) bool
@@ -53,7 +53,7 @@ func byGroup(writes []Write) map[string][]Write {
 	return groups
 }
 
-// State holds an account for each group of a cluster. It never changes, and its zero value is an empty one.
+// State is what the classifier knows of each group of a cluster. It never changes, and its zero value is an empty one.
 type State struct {
 	clusterID string
 	lastRead  offsets.Window
@@ -69,7 +69,7 @@ type Result struct {
 	Suspects []Suspect
 }
 
-// Suspect is a group whose answer may be old, and matters too much to be believed before a strict read confirms it.
+// Suspect is a group whose answer may be old, and matters too much to be believed before a read with require_stable confirms it.
 type Suspect struct {
 	Group  string
 	Topics []string // that it had commits on
@@ -77,7 +77,7 @@ type Suspect struct {
 	MakesEvent bool
 }
 
-// Group returns a group's account. That of a group which the ledger does not know is empty.
+// Group returns one group's state, which is empty for a group that is not known.
 func (l *State) Group(group string) *GroupState {
 	i, found := slices.BinarySearchFunc(l.groups, group, func(a GroupState, want string) int { return strings.Compare(a.Group, want) })
 	if !found {
@@ -88,7 +88,7 @@ func (l *State) Group(group string) *GroupState {
 
 var unknownGroup GroupState
 
-// Since returns the time from which the classifier must be told of plans, to follow the groups of a reading.
+// Since returns the time from which the classifier must be told of plans, to follow the groups of a read.
 // It is zero if there is nothing to compare them with.
 func (l *State) Since(state *offsets.ClusterState) time.Time {
 	since := l.lastRead.To
@@ -100,12 +100,14 @@ func (l *State) Since(state *offsets.ClusterState) time.Time {
 	return since
 }
 
-// Next classifies what has changed up to a read. The ledger that it returns holds only the groups that the read asked for.
+// Next classifies what has changed up to a read. The state that it returns holds only the groups that the read asked for.
 func (l *State) Next(read *Read) (*State, Result) {
 	if l.clusterID != read.ClusterID {
 		l = &State{}
 	}
-	next := &State{clusterID: read.ClusterID, lastRead: read.Window, partial: len(read.Gaps) > 0, groups: make([]GroupState, 0, len(read.Groups))}
+	next := &State{
+		clusterID: read.ClusterID, lastRead: read.Window, partial: len(read.Gaps) > 0, groups: make([]GroupState, 0, len(read.Groups)),
+	}
 	c := classifier{read: read, writes: byGroup(read.Writes)}
 	follow := func(last GroupState, g *offsets.Group) {
 		last.missed = last.missed || l.failed
@@ -138,7 +140,7 @@ func (l *State) Next(read *Read) (*State, Result) {
 	return next, c.result
 }
 
-// open returns the account of a group that had no commits at the last read, as far as that read could tell.
+// open returns the state of a group that had no commits at the last read, as far as that read could tell.
 func (l *State) open(group string, read *Read) GroupState {
 	if l.lastRead.To.IsZero() {
 		return GroupState{Group: group, Settled: offsets.Window{From: read.From, To: read.From}, unwatched: true}
@@ -146,7 +148,7 @@ func (l *State) open(group string, read *Read) GroupState {
 	return GroupState{Group: group, Settled: l.lastRead, readAt: l.lastRead.To, missed: l.partial, unwatched: l.partial || l.unwatched}
 }
 
-// Failed returns the ledger after a read that brought nothing.
+// Failed returns the state after a read that brought nothing.
 func (l *State) Failed() *State {
 	next := *l
 	next.failed = true
@@ -161,7 +163,7 @@ func (l *State) Held() (held []Event) {
 	return held
 }
 
-// WithMemberless returns a ledger in which some groups are known to commit without members. Each counts as running
+// WithMemberless returns a state in which some groups are known to commit without members. Each counts as running
 // until it has been still for quiet, from now on. So a queued plan does not depend on what a process has seen since it started.
 func (l *State) WithMemberless(clusterID string, groups []string, quiet time.Duration, now time.Time) *State {
 	if l.clusterID != clusterID {

@@ -48,7 +48,7 @@ func eventOf(g *offsets.Group, window offsets.Window, steps []step, belongs func
 	return e
 }
 
-// comparison follows each commit of one group from its account to a read, by way of the plans in between.
+// comparison follows each commit of one group from its last state to a read, by way of the plans in between.
 type comparison struct {
 	*classifier
 	group    *GroupState
@@ -57,7 +57,7 @@ type comparison struct {
 	ownsOurs bool           // account.ours has been copied
 }
 
-// compare notes the plans' writes in the account, and returns the steps that are left. They are valid until the next call.
+// compare notes the plans' writes in the group state, and returns the steps that are left. They are valid until the next call.
 func (c *classifier) compare(a *GroupState, g *offsets.Group) []step {
 	if c.read.To.After(a.oursUntil) {
 		a.ours = nil
@@ -83,7 +83,8 @@ func (c *comparison) follow(pair offsets.Pair) {
 	if c.topic == nil || c.topic.Name != partition.Topic {
 		c.topic = c.read.Topics[partition.Topic]
 	}
-	if c.topic == nil || c.topic.Err != nil || pair.Was.Log != nil && pair.Was.Log.TopicID != c.topic.ID {
+	hidden := c.topic == nil || c.topic.Err != nil
+	if hidden || pair.Was.Log != nil && pair.Was.Log.TopicID != c.topic.ID {
 		return // the commit went with its topic, or is hidden with it
 	}
 	log, at := pair.Is.Log, pair.Was.Commit
@@ -106,7 +107,7 @@ func (c *comparison) follow(pair offsets.Pair) {
 	c.note(step{plansBefore: len(c.plans), log: log, from: at, to: pair.Is.Commit})
 }
 
-// ours returns the account's writes, to be changed.
+// ours returns the group state's writes, to be changed.
 func (c *comparison) ours() map[offsets.Partition]ourWrite {
 	if !c.ownsOurs {
 		own := make(map[offsets.Partition]ourWrite, len(c.group.ours))

@@ -46,15 +46,19 @@ const snapshotJSON = `{
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	powerShell, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("orders,0,7\r\norders,1,1204\r\n")
 	for name, text := range map[string]string{
-		"three columns":     "orders,1,1204\norders,0,7\n\n",
-		"four columns":      "\"my app\",orders,0,7\nmy app,\"orders\",\"1\",\"1204\"",
-		"Kafka's warnings":  "\nWarn: Partition 1 from topic orders is empty. Falling back to latest known offset.\norders,0,7\n[2027-01-01 10:00:00,123] WARN New offset (99) is higher, 3, 4\norders,1,1204\n",
-		"a repeat":          "orders,0,7\norders,1,1204\norders,0,7\n",
-		"PowerShell":        powerShell,
-		"Excel in Europe":   "\ufeffsep=;\r\nOffsets, week 5;;\r\n;;\r\nOffset;Topic;Partition;\r\n7,00;orders;0;\r\n1 204;orders;1;\r\n;;;\r\n",
-		"a title":           "Offsets before the deploy\n\n\torders\t0\t7\n\torders\t1\t1204\n",
-		"spaces":            " orders , 0 , 7 \r orders, 1, \"1,204\" \r",
-		"our lag table":     "group,topic,partition,committed,log_start,lag\nmy app,orders,0,7,0,\nmy app,orders,1,1204,0,5\nmy app,orders,2,-,0,\n",
+		"three columns": "orders,1,1204\norders,0,7\n\n",
+		"four columns":  "\"my app\",orders,0,7\nmy app,\"orders\",\"1\",\"1204\"",
+		"Kafka's warnings": "\nWarn: Partition 1 from topic orders is empty. " +
+			"Falling back to latest known offset.\norders,0,7\n[2027-01-01 10:00:00,123] WARN New offset (99) is higher, 3, " +
+			"4\norders,1,1204\n",
+		"a repeat":   "orders,0,7\norders,1,1204\norders,0,7\n",
+		"PowerShell": powerShell,
+		"Excel in Europe": "\ufeffsep=;\r\nOffsets, week 5;;\r\n;;\r\nOffset;Topic;Partition;\r\n7,00;orders;0;\r\n1 " +
+			"204;orders;1;\r\n;;;\r\n",
+		"a title": "Offsets before the deploy\n\n\torders\t0\t7\n\torders\t1\t1204\n",
+		"spaces":  " orders , 0 , 7 \r orders, 1, \"1,204\" \r",
+		"our lag table": "group,topic,partition,committed,log_start,lag\nmy app,orders,0,7,0,\nmy app,orders,1,1204,0,5\nmy " +
+			"app,orders,2,-,0,\n",
 		"--describe":        described,
 		"an old --describe": "TOPIC PARTITION CURRENT-OFFSET LAG\norders 0 7 1\norders 1 1204 1\n",
 		"a dry run":         "GROUP   TOPIC   PARTITION  NEW-OFFSET\nmy app  orders  0          7\nmy app  orders  1          1204\n",
@@ -94,12 +98,13 @@ func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 		strings.Split(described, "04 ")[0]:                     "Line 5: The row has 5 values",
 		strings.Replace(snapshotJSON, "1204", "1.204e+21", 1):  "Line 6: \"1.204e+21\" was rounded",
 		strings.Replace(snapshotJSON, `,"offset":1204`, "", 1): "Line 6: The offset is missing",
-		strings.Replace(snapshotJSON, `"partition":1`, `"partition":0`, 1): "Line 6: my app on orders/0 has offset 1204 here, and 7 on line 5",
-		strings.Replace(snapshotJSON, `"version": 1`, `"version": 2`, 1):   "version 2",
-		snapshotJSON[:len(snapshotJSON)-5]:                                 "cut short",
-		snapshotJSON + snapshotJSON:                                        "More follows",
-		`{"offsets": []}`:                                                  "not a Tidemark snapshot",
-		`{"a":` + strings.Repeat("[", 100_000):                             "exceeded max depth",
+		strings.Replace(snapshotJSON, `"partition":1`, `"partition":0`, 1): "Line 6: my app on orders/0 has offset 1204 here, and " +
+			"7 on line 5",
+		strings.Replace(snapshotJSON, `"version": 1`, `"version": 2`, 1): "version 2",
+		snapshotJSON[:len(snapshotJSON)-5]:                               "cut short",
+		snapshotJSON + snapshotJSON:                                      "More follows",
+		`{"offsets": []}`:                                                "not a Tidemark snapshot",
+		`{"a":` + strings.Repeat("[", 100_000):                           "exceeded max depth",
 	} {
 		if _, err := Read(strings.NewReader(text), ""); !usererr.Invalid.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %s", text, err, want)
@@ -118,11 +123,18 @@ func TestFileAboveTheLimitIsRefused(t *testing.T) {
 }
 
 func drawSet(t *rapid.T) snapshot.Set {
-	names := rapid.OneOf(rapid.SampledFrom([]string{"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7"}), rapid.StringMatching(`[ -~é]{1,8}`))
+	names := rapid.OneOf(rapid.SampledFrom([]string{
+		"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7",
+	}), rapid.StringMatching(`[ -~é]{1,8}`))
 	set := snapshot.Set{ClusterID: "cluster", Offsets: rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) snapshot.Saved {
 		p := offsets.Partition{Topic: rapid.SampledFrom([]string{"orders", "-x", "3"}).Draw(t, ""), ID: rapid.Int32Min(0).Draw(t, "")}
-		commit := offsets.Commit{Offset: rapid.Int64Range(0, 1e15-1).Draw(t, ""), Epoch: rapid.Int32Range(-1, 1).Draw(t, ""), Metadata: rapid.StringN(0, 2, -1).Draw(t, "")}
-		return snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic}
+		commit := offsets.Commit{
+			Offset: rapid.Int64Range(0, 1e15-1).Draw(t, ""),
+			Epoch:  rapid.Int32Range(-1, 1).Draw(t, ""), Metadata: rapid.StringN(0, 2, -1).Draw(t, ""),
+		}
+		return snapshot.Saved{
+			GroupPartition: offsets.GroupPartition{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic,
+		}
 	}), 1, 6, func(s snapshot.Saved) offsets.GroupPartition { return s.GroupPartition }).Draw(t, "offsets")}
 	if err := set.Check(); err != nil {
 		t.Fatal(err)
@@ -139,7 +151,9 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 			"lag": func(w io.Writer) error {
 				sheet := NewLagSheet(w)
 				for _, s := range set.Offsets {
-					sheet.Add(&offsets.Group{Name: s.Group, Positions: []offsets.Position{{Log: &offsets.Log{Partition: s.Partition}, Commit: offsets.Some(s.Commit)}}}, nil)
+					sheet.Add(&offsets.Group{Name: s.Group, Positions: []offsets.Position{{
+						Log: &offsets.Log{Partition: s.Partition}, Commit: offsets.Some(s.Commit),
+					}}}, nil)
 				}
 				return sheet.Close()
 			},
@@ -148,7 +162,8 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 			err := write(&text)
 			file, readErr := Read(bytes.NewReader(text.Bytes()), "")
 			if err != nil || readErr != nil || !slices.EqualFunc(file.Offsets, set.Offsets, func(a, b snapshot.Saved) bool {
-				return a == b && file.ClusterID == set.ClusterID || format != "json" && a.GroupPartition == b.GroupPartition && a.Commit == offsets.At(b.Offset)
+				return a == b && file.ClusterID == set.ClusterID ||
+					format != "json" && a.GroupPartition == b.GroupPartition && a.Commit == offsets.At(b.Offset)
 			}) {
 				t.Fatalf("%s came back as %+v, %v, %v", text.String(), file, err, readErr)
 			}
@@ -158,7 +173,10 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 
 func TestEditedOffsetLosesItsMetadata(t *testing.T) {
 	var text strings.Builder
-	saved := snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: "g", Partition: offsets.Partition{Topic: "t"}}, Commit: offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"}}
+	saved := snapshot.Saved{
+		GroupPartition: offsets.GroupPartition{Group: "g", Partition: offsets.Partition{Topic: "t"}},
+		Commit:         offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"},
+	}
 	if err := WriteJSON(&text, &snapshot.Snapshot{}, snapshot.Set{Offsets: []snapshot.Saved{saved}}); err != nil {
 		t.Fatal(err)
 	}
@@ -178,7 +196,8 @@ func TestSheetsHoldNoFormulas(t *testing.T) {
 	reader := csv.NewReader(&text)
 	reader.FieldsPerRecord = -1
 	rows, err := reader.ReadAll()
-	if got, want := fmt.Sprintf("%q", rows), `[["'=1+1" "'+1" "'-x" "'@a" "' \t=1" "a;=1" "a\n=1" "plain"] ["-5" ""]]`; err != nil || got != want {
+	if got, want := fmt.Sprintf("%q", rows), `[["'=1+1" "'+1" "'-x" "'@a" "' \t=1" "a;=1" "a\n=1" "plain"] ["-5" ""]]`; err != nil ||
+		got != want {
 		t.Fatal(got, err)
 	}
 }

@@ -61,11 +61,14 @@ func WriteJSON(w io.Writer, snapshot *snapshot.Snapshot, set snapshot.Set) error
 	_, _ = fmt.Fprintf(out, "%s,\n  \"offsets\": [", strings.TrimSuffix(string(encoded), "\n}"))
 	lead := "\n    "
 	for _, saved := range set.Offsets {
-		row := jsonRow{Group: &saved.Group, Topic: saved.Topic, Partition: json.Number(decimal(saved.ID)), Offset: json.Number(decimal(saved.Offset))}
+		row := jsonRow{
+			Group: &saved.Group, Topic: saved.Topic, Partition: json.Number(decimal(saved.ID)), Offset: json.Number(decimal(saved.Offset)),
+		}
 		if saved.Commit != offsets.At(saved.Offset) {
 			row.SavedOffset, row.LeaderEpoch, row.Metadata = row.Offset, &saved.Epoch, saved.Metadata
 		}
-		if row.Resume = saved.Resume; row.Resume.By != "" {
+		row.Resume = saved.Resume
+		if row.Resume.By != "" {
 			row.SavedOffset = row.Offset
 		}
 		if encoded, err = json.Marshal(row); err != nil {
@@ -95,15 +98,21 @@ func readJSON(text string, file *File, rows *rowSet) error {
 	err := r.document(&head, rows)
 	switch {
 	case head.Version > jsonVersion:
-		return usererr.Invalid.Errorf("The file has version %d of the snapshot format, and this Tidemark reads version %d. Upgrade it.", head.Version, jsonVersion)
+		return usererr.Invalid.Errorf(
+			"The file has version %d of the snapshot format, and this Tidemark reads version %d. Upgrade it.", head.Version, jsonVersion,
+		)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return onLine(r.line, usererr.Invalid.Errorf("The file is cut short."))
 	case usererr.Invalid.Is(err):
 		return onLine(r.line, err)
 	case err != nil:
-		return onLine(r.line, usererr.Invalid.Errorf("The JSON that starts here cannot be read: %s.", strings.TrimPrefix(err.Error(), "json: ")))
+		return onLine(r.line, usererr.Invalid.Errorf(
+			"The JSON that starts here cannot be read: %s.", strings.TrimPrefix(err.Error(), "json: "),
+		))
 	case head.Format != jsonFormat || head.Version < 1:
-		return usererr.Invalid.Errorf("The file is JSON, but not a Tidemark snapshot: that has \"format\": %q and a \"version\".", jsonFormat)
+		return usererr.Invalid.Errorf(
+			"The file is JSON, but not a Tidemark snapshot: that has \"format\": %q and a \"version\".", jsonFormat,
+		)
 	}
 	file.Name, file.Note, file.ClusterID = head.Name, head.Note, head.ClusterID
 	for i := range rows.rows {
@@ -172,11 +181,13 @@ func (r *jsonReader) rows(rows *rowSet) error {
 		if err != nil {
 			return err
 		}
-		if by := row.Resume.By; by != "" && by != snapshot.Earlier && !row.Resume.Exact() || row.Resume.Disorder < 0 {
+		knownBasis := row.Resume.By == "" || row.Resume.By == snapshot.Earlier || row.Resume.Exact()
+		if !knownBasis || row.Resume.Disorder < 0 {
 			return usererr.Invalid.Errorf("The row's resume time is not one that Tidemark wrote.")
 		}
 		if row.SavedOffset == row.Offset {
-			if saved.Metadata, saved.Resume = row.Metadata, row.Resume; row.LeaderEpoch != nil {
+			saved.Metadata, saved.Resume = row.Metadata, row.Resume
+			if row.LeaderEpoch != nil {
 				saved.Epoch = *row.LeaderEpoch
 			}
 		}

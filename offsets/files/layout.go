@@ -71,7 +71,8 @@ func headerLayout(line string) *layout {
 		}
 		l := &layout{
 			separator: separator, columns: len(names), named: true, topicAt: strings.Index(line, " TOPIC") + 1,
-			group: column("group", "groupid", "groupname", "consumergroup"), topic: column("topic", "topicname"), partition: column("partition", "partitionid"),
+			group: column("group", "groupid", "groupname", "consumergroup"),
+			topic: column("topic", "topicname"), partition: column("partition", "partitionid"),
 			offset: column("newoffset", "offset", "currentoffset", "committed", "committedoffset"),
 		}
 		if l.topic != absent && l.partition != absent && l.offset != absent {
@@ -116,7 +117,9 @@ func (l *layout) row(line, group string) (none offsets.Maybe[snapshot.Saved], er
 		needed = l.columns // fewer means that the line was cut short
 	}
 	if len(all) < needed || len(all) > l.columns && (l.separator != aligned || l.offset == l.columns-1) {
-		return none, usererr.Invalid.Errorf("The row has %s, where %d are expected: %.80q.", human.Count(len(all), "value"), l.columns, line)
+		return none, usererr.Invalid.Errorf(
+			"The row has %s, where %d are expected: %.80q.", human.Count(len(all), "value"), l.columns, line,
+		)
 	}
 	if l.named && all[l.offset] == noCommit {
 		return none, nil
@@ -132,9 +135,13 @@ func (l *layout) row(line, group string) (none offsets.Maybe[snapshot.Saved], er
 	case err != nil:
 		return none, err
 	case group == "":
-		return none, usererr.Invalid.Errorf("The row names no group. For rows of topic, partition and offset, name the one group that they belong to.")
+		return none, usererr.Invalid.Errorf(
+			"The row names no group. For rows of topic, partition and offset, name the one group that they belong to.",
+		)
 	case saved.Offset >= 1e15 && saved.Offset%10 == 0:
-		return none, usererr.Invalid.Errorf("%d looks rounded: spreadsheets keep only 15 digits. Use a JSON snapshot for offsets this large.", saved.Offset)
+		return none, usererr.Invalid.Errorf(
+			"%d looks rounded: spreadsheets keep only 15 digits. Use a JSON snapshot for offsets this large.", saved.Offset,
+		)
 	}
 	return offsets.Some(saved), nil
 }

@@ -31,7 +31,7 @@ var ErrTooLarge = usererr.InField("file", usererr.Invalid.Errorf("The file is la
 type File struct {
 	Name, Note string
 	snapshot.Set
-	Doubt error // why the file is probably not what it was read as, unless there is a topic with the first row's name
+	Ambiguity error // why the file is probably not what it was read as, unless there is a topic with the first row's name
 }
 
 // Read reads any offset file, whole or not at all. Rows that name no group belong to the given one.
@@ -132,7 +132,8 @@ func parseRow(group, topic, partition, offset string) (snapshot.Saved, error) {
 		return snapshot.Saved{}, usererr.Invalid.Errorf("The offset is missing.")
 	}
 	at, err := parse.Offset(withoutZeroFraction(offset))
-	return snapshot.Saved{GroupPartition: offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}, Commit: offsets.At(at)}, err
+	row := offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}
+	return snapshot.Saved{GroupPartition: row, Commit: offsets.At(at)}, err
 }
 
 // withoutZeroFraction undoes a number format with one or two decimals. Three would look like thousands.

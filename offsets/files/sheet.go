@@ -89,7 +89,8 @@ func NewLagSheet(w io.Writer) LagSheet {
 // Add writes a group's positions. Stale says why they are not current, if they are not.
 func (s LagSheet) Add(g *offsets.Group, stale error) {
 	for _, p := range g.Positions {
-		if s.Row(offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition}); p.Commit.Known {
+		s.Row(offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition})
+		if p.Commit.Known {
 			s.Numbers(offsets.OffsetOf(p.Commit))
 		} else {
 			s.cells = append(s.cells, noCommit)

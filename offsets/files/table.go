@@ -12,7 +12,9 @@ import (
 
 // Lines that Kafka's tool, its logging, PowerShell and Excel put among the rows.
 var (
-	chatter   = regexp.MustCompile(`(?i)^"?(warn(ing)?:|consumer group '|slf4j|log4j:|note:|picked up \w*java|\[\d{4}-\d\d-\d\d |#type |sep=.$|\x60{3})`)
+	chatter = regexp.MustCompile(
+		`(?i)^"?(warn(ing)?:|consumer group '|slf4j|log4j:|note:|picked up \w*java|\[\d{4}-\d\d-\d\d |#type |sep=.$|\x60{3})`,
+	)
 	toolError = regexp.MustCompile(`^"?Error: `)
 )
 
@@ -45,7 +47,8 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 				table, suspect = header, nil
 				continue
 			case table == nil:
-				if table, err = bareLayout(line); table != nil {
+				table, err = bareLayout(line)
+				if table != nil {
 					saved, err = table.row(line, group)
 				} else if suspect == nil && !isTitle(trimmed) {
 					suspect = onLine(number, err)
@@ -65,7 +68,7 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 		}
 	}
 	if table != nil && !table.named && table.group != absent {
-		file.Doubt = usererr.InField("file", checkNotShifted(rows.rows))
+		file.Ambiguity = usererr.InField("file", checkNotShifted(rows.rows))
 	}
 	return suspect
 }

@@ -29,7 +29,8 @@ func WriteKafkaCSV(w io.Writer, saved []snapshot.Saved, withGroup bool) error {
 	return out.Flush() // reports any error of the writes above
 }
 
-// WriteSourceCSV writes offsets for the owners of sources. It gives each both ways, since applying the wrong one would skip or repeat a record.
+// WriteSourceCSV writes offsets for the owners of sources.
+// It gives each both ways, since applying the wrong one would skip or repeat a record.
 func WriteSourceCSV(w io.Writer, saved []snapshot.Saved) error {
 	sheet := NewSheet(w, "source", "group", "topic", "partition", "next_to_read", "last_read")
 	for _, s := range saved {

@@ -45,7 +45,8 @@ func ExpiryNotes(groups []*Health, retention offsets.Maybe[time.Duration]) []str
 		if g.Running() || !countsFromLastMember(&g.Group) {
 			continue
 		}
-		if names = append(names, g.Name); !g.Expires.IsZero() && (first.IsZero() || g.Expires.Before(first)) {
+		names = append(names, g.Name)
+		if !g.Expires.IsZero() && (first.IsZero() || g.Expires.Before(first)) {
 			first = g.Expires
 		}
 	}

@@ -57,7 +57,10 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 		last = &Health{Began: read.Previous}
 	}
 	g = last.withAwaited(g, read.Topics)
-	h := Health{Group: *g, Totals: g.Totals(), Partitions: make([]PartitionState, len(g.Positions)), Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember}
+	h := Health{
+		Group: *g, Totals: g.Totals(), Partitions: make([]PartitionState, len(g.Positions)),
+		Began: read.Began, ReadAt: read.Ended, LastMember: last.LastMember,
+	}
 	if g.HasMembers() {
 		h.LastMember = read.Began
 	}
@@ -77,7 +80,7 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 	return h
 }
 
-// RecomputeFromHistory fills in what can be told of a group from its positions and tracks alone, as history has them.
+// RecomputeFromHistory fills in what can be told of a group from its positions and their states alone, as history has them.
 func (h *Health) RecomputeFromHistory() {
 	h.Totals = h.Group.Totals()
 	h.measureAges(&Read{})
@@ -95,7 +98,8 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 	}
 	n.Totals = n.Group.Totals()
 	n.measureAges(read)
-	if n.Status, n.Reason = n.evaluate(); n.Reason == reasonTooEarly {
+	n.Status, n.Reason = n.evaluate()
+	if n.Reason == reasonTooEarly {
 		n.Reason = "It is behind. Its rates count topics that you may not see."
 	}
 	return n
@@ -104,7 +108,7 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 // Running reports whether the group has members, or something commits for it.
 func (h *Health) Running() bool { return h.HasMembers() || h.Committing }
 
-// updatePartitions fills in the tracks, and counts the offsets that were read and written since the last read.
+// updatePartitions fills in Partitions, and counts the offsets that were read and written since the last read.
 func (h *Health) updatePartitions(last *Health, read *Read) (progress counts) {
 	running, since, now := h.Running(), MillisOf(last.Began), MillisOf(read.Ended)
 	var topic string
@@ -122,7 +126,8 @@ func (h *Health) updatePartitions(last *Health, read *Read) (progress counts) {
 		}
 		partition := &h.Partitions[pair.IsIndex]
 		if pair.Was.Log != nil && pair.Was.Log.TopicID == pair.Is.Log.TopicID {
-			if *partition = last.Partitions[pair.WasIndex]; !abandoned {
+			*partition = last.Partitions[pair.WasIndex]
+			if !abandoned {
 				progress.add(pair, running)
 			}
 		} else {

@@ -37,7 +37,9 @@ func TestKeepingUpAtADistance(t *testing.T) {
 
 func TestFallingBehind(t *testing.T) {
 	tr := newTrace(2)
-	tr.run(20*time.Minute, tr.flowing(100, 60)).expect(t, FallingBehind, "It reads 12/s while 20/s arrive, with its oldest unread record 8 min old")
+	tr.run(20*time.Minute, tr.flowing(100, 60)).expect(
+		t, FallingBehind, "It reads 12/s while 20/s arrive, with its oldest unread record 8 min old",
+	)
 	if left := tr.health.Headroom.Value; left != 24*time.Hour-8*time.Minute {
 		t.Fatalf("the headroom is %s", left)
 	}
@@ -72,7 +74,9 @@ func TestOneStuckPartitionAmongAHundred(t *testing.T) {
 
 func TestStuckOnTheLastRecordOfAnIdleTopic(t *testing.T) {
 	tr := newTrace(1)
-	tr.run(time.Minute, tr.flowing(1, 1)).run(interval, tr.flowing(1, 0)).run(4*time.Minute, tr.flowing(0, 0)).expect(t, Stalled, "1 offset unread")
+	tr.run(time.Minute, tr.flowing(1, 1)).run(interval, tr.flowing(1, 0)).run(
+		4*time.Minute, tr.flowing(0, 0),
+	).expect(t, Stalled, "1 offset unread")
 }
 
 func TestConsumerThatKeepsCrashingIsStalled(t *testing.T) {
@@ -122,7 +126,8 @@ func TestSlowCommitsRaiseNoAlarm(t *testing.T) {
 		}
 		rates := rapid.SliceOfN(rapid.IntRange(0, 40), 60, 60).Draw(rt, "rates")
 		tr.run(10*time.Minute, func(_ int, p *partition) {
-			if tr.produce(p, rates[int(tr.elapsed/interval)%len(rates)]); tr.elapsed%every == 0 {
+			tr.produce(p, rates[int(tr.elapsed/interval)%len(rates)])
+			if tr.elapsed%every == 0 {
 				p.commit = p.end()
 			}
 		}).expectNoAlarm(t)
@@ -132,7 +137,8 @@ func TestSlowCommitsRaiseNoAlarm(t *testing.T) {
 func TestLongCommitGapsAreLearned(t *testing.T) {
 	tr := newTrace(1)
 	checkpoints := func(_ int, p *partition) {
-		if tr.produce(p, 10); tr.elapsed%(10*time.Minute) == 0 {
+		tr.produce(p, 10)
+		if tr.elapsed%(10*time.Minute) == 0 {
 			p.commit = p.end()
 		}
 	}
@@ -166,18 +172,21 @@ func TestExpiryIsKnownOnlyIfItsClockWasSeenToStart(t *testing.T) {
 	const week = 7 * 24 * time.Hour
 	tr := newTrace(1).produced(time.Hour, time.Minute)
 	tr.state = offsets.Empty
-	if tr.run(time.Minute, tr.flowing(0, 0)); !tr.health.Expires.IsZero() {
+	tr.run(time.Minute, tr.flowing(0, 0))
+	if !tr.health.Expires.IsZero() {
 		t.Fatal("it was stopped before the first read")
 	}
 	tr.state = offsets.Stable
 	left := tr.run(time.Minute, tr.flowing(0, 1)).now
 	tr.state = offsets.Empty
 	moved := tr.run(time.Hour, tr.flowing(0, 0)).now
-	if tr.run(interval, tr.flowing(0, 1)); !tr.health.Expires.Equal(left.Add(week)) {
+	tr.run(interval, tr.flowing(0, 1))
+	if !tr.health.Expires.Equal(left.Add(week)) {
 		t.Fatalf("a classic group expires at %s, and its member left at %s", tr.health.Expires, left)
 	}
 	tr.protocol = ""
-	if tr.run(interval, tr.flowing(0, 0)); !tr.health.Expires.Equal(moved.Add(week)) {
+	tr.run(interval, tr.flowing(0, 0))
+	if !tr.health.Expires.Equal(moved.Add(week)) {
 		t.Fatalf("a group that never had members expires at %s, and was moved after %s", tr.health.Expires, moved)
 	}
 }
@@ -193,7 +202,8 @@ func TestEstimateForASteadyProducerIsWithinATenthOrAnInterval(t *testing.T) {
 		follows := rapid.Bool().Draw(t, "it reads")
 		tr.run(time.Duration(reads)*interval, func(int, *partition) {
 			for next := p.written[p.end()-1].Add(every); !next.After(tr.now); next = next.Add(every) {
-				if p.written = append(p.written, next); follows && tr.elapsed < time.Duration(reads-2)*interval {
+				p.written = append(p.written, next)
+				if follows && tr.elapsed < time.Duration(reads-2)*interval {
 					p.commit++
 				}
 			}

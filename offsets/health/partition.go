@@ -23,9 +23,9 @@ type PartitionState struct {
 	unsubscribed      bool   // the group runs, but no longer reads the topic
 	behindOpenTxn     bool   // an open transaction holds the oldest unread record back
 	probeFailed       bool   // the log could not be read
-	awaitsFirstCommit bool   // the position has no commit, and Clear started at the log end
+	awaitsFirstCommit bool   // the position has no commit, and ScannedTo started at the log end
 	paused            Millis // how long it had waited when the group stopped
-	probedAt          int64  // the offset that the flags of a check hold for
+	probedAt          int64  // the offset that the flags from a probe hold for
 }
 
 // Age returns how old the oldest unread record is: 0 if there is none.
@@ -55,7 +55,7 @@ func (t *PartitionState) waited(now Millis) time.Duration {
 	return now.Sub(t.Waiting)
 }
 
-// carryOver carries a track over to the next read of its position, which came after the time since.
+// carryOver carries a state over to the next read of its position, which came after the time since.
 func (t PartitionState) carryOver(pair offsets.Pair, since Millis) PartitionState {
 	if pair.Was.Log != nil && offsets.OffsetOf(pair.Was.Commit) == offsets.OffsetOf(pair.Is.Commit) {
 		t.commitUnchanged = true
@@ -89,12 +89,12 @@ func (t *PartitionState) probe(p *offsets.Position) Probe {
 	return Probe{p.Log.Partition, p.Log.TopicID, p.Log.Watermarks.Value.Clamp(max(p.Commit.Value.Offset, t.ScannedTo))}
 }
 
-// follows reports whether the track knows from where the position's records are unread.
+// follows reports whether it is known from where the position's records are unread.
 func (t *PartitionState) follows(p *offsets.Position) bool {
 	return p.Log.Watermarks.Known && (p.Commit.Known || t.awaitsFirstCommit)
 }
 
-// unreadOffsets is the lag or, before the first commit, what has arrived since the track began to count.
+// unreadOffsets is the lag or, before the first commit, what has arrived since the wait for one began.
 func (t *PartitionState) unreadOffsets(p *offsets.Position) int64 {
 	if p.Commit.Known {
 		return p.Lag().Value
@@ -110,7 +110,7 @@ func (t *PartitionState) awaitFirstCommit(p *offsets.Position) {
 	}
 }
 
-// update brings a track up to date with its log, and with a check if there is one for it.
+// update brings the state up to date with its log, and with the result of a probe if there is one for it.
 func (t *PartitionState) update(p *offsets.Position, running bool, timeline Timeline, probed map[Probe]ProbeResult, now Millis) {
 	if !t.follows(p) {
 		return
@@ -156,7 +156,7 @@ func (t *PartitionState) update(p *offsets.Position, running bool, timeline Time
 	}
 }
 
-// Stalled reports whether a record has waited too long, which takes a check: what is left may be only markers.
+// Stalled reports whether a record has waited too long, which takes a probe: what is left may be only markers.
 func (t *PartitionState) Stalled(p *offsets.Position, now Millis) bool {
 	switch waited := t.waited(now); {
 	case waited < t.stallTimeout():

@@ -11,7 +11,9 @@ import (
 func (h *Health) Undated(timelines Timelines) []offsets.Partition {
 	var partitions []offsets.Partition
 	for i := range h.Partitions {
-		if t, log := &h.Partitions[i], h.Positions[i].Log; t.Unread && t.Oldest == 0 && log.Watermarks.Known && !timelines.Of(log).lookedUp {
+		t, log := &h.Partitions[i], h.Positions[i].Log
+		undated := t.Unread && t.Oldest == 0
+		if undated && log.Watermarks.Known && !timelines.Of(log).lookedUp {
 			partitions = append(partitions, log.Partition)
 		}
 	}
@@ -39,12 +41,18 @@ func (h *Health) Probes() []Probe {
 func (h *Health) PendingProbes(limit int) (urgent, others []Probe) {
 	now := MillisOf(h.ReadAt)
 	for i := range h.Partitions {
-		switch t, p := &h.Partitions[i], &h.Positions[i]; {
-		case !t.Unread || !t.commitUnchanged || t.unsubscribed || !t.follows(p) || t.Exact && !t.behindOpenTxn:
+		t, p := &h.Partitions[i], &h.Positions[i]
+		standsStill := t.Unread && t.commitUnchanged && !t.unsubscribed && t.follows(p)
+		if !standsStill || t.Exact && !t.behindOpenTxn {
+			continue
+		}
+		retryFailed := t.probeFailed && t.Waiting != 0
+		mayBeMarkers := !t.probeFailed && t.unreadOffsets(p) <= fewOffsets
+		switch {
 		case t.waited(now) > t.stallTimeout()/2 && !t.probeFailed && !t.behindOpenTxn:
 			urgent = append(urgent, t.probe(p))
 		case len(others) == limit:
-		case t.behindOpenTxn || t.Waiting != 0 && t.probeFailed || t.unreadOffsets(p) <= fewOffsets && !t.probeFailed:
+		case t.behindOpenTxn || retryFailed || mayBeMarkers:
 			others = append(others, t.probe(p))
 		}
 	}

@@ -25,7 +25,8 @@ func (s Spark) next(lag offsets.Maybe[int64], now time.Time) Spark {
 		all := slices.Concat(s.Lags(), make([]offsets.Maybe[int64], min(int(passed-1), sparkSlots)))
 		s = Spark{past: all[max(len(all)-sparkSlots+1, 0):]}
 	}
-	if s.minute = minute; lag.Known {
+	s.minute = minute
+	if lag.Known {
 		s.peak = offsets.Some(max(s.peak.Value, lag.Value))
 	}
 	return s

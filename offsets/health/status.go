@@ -77,7 +77,8 @@ func (h *Health) worst(measure func(i int) int64) (index, count int) {
 	var highest int64
 	for i := range h.Partitions {
 		if value := measure(i); value > 0 {
-			if count++; value > highest {
+			count++
+			if value > highest {
 				index, highest = i, value
 			}
 		}
@@ -127,7 +128,9 @@ func stalled(h *Health) string {
 	if !p.Commit.Known {
 		format = "The group has made no first commit on %s for %s, while %s arrived."
 	}
-	evidence := fmt.Sprintf(format, h.where(index, count), human.Duration(partition.waited(now)), human.Count(partition.unreadOffsets(p), "offset"))
+	evidence := fmt.Sprintf(
+		format, h.where(index, count), human.Duration(partition.waited(now)), human.Count(partition.unreadOffsets(p), "offset"),
+	)
 	if partition.behindOpenTxn {
 		evidence += " A transaction has been open there for all that time."
 	}
@@ -139,9 +142,10 @@ func (h *Health) behind() bool {
 	now := MillisOf(h.ReadAt)
 	for i := range h.Partitions {
 		t := &h.Partitions[i]
-		// A partition that stands still is for the rule on stalls to judge, once it has been checked.
+		// A partition that stands still is for the rule on stalls to judge, once it has been probed.
 		waiting := t.behindOpenTxn || t.waited(now) > t.stallTimeout()/2
-		if t.Unread && !t.unsubscribed && !waiting && (t.Oldest == 0 || now.Sub(t.Oldest) > t.stallTimeout()*2/3) {
+		old := t.Oldest == 0 || now.Sub(t.Oldest) > t.stallTimeout()*2/3
+		if t.Unread && !t.unsubscribed && !waiting && old {
 			return true
 		}
 	}
@@ -160,7 +164,8 @@ func (h *Health) describeLag() string {
 }
 
 func fallingBehind(h *Health) string {
-	if !h.Running() || !h.Age.Known || h.throughput.span() < minStallTimeout/3 || !h.Rates.Value.losing() || !h.behind() {
+	measured := h.Age.Known && h.throughput.span() >= minStallTimeout/3
+	if !h.Running() || !measured || !h.Rates.Value.losing() || !h.behind() {
 		return ""
 	}
 	return h.describeRates() + ", with " + h.describeLag() + "."

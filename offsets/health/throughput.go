@@ -45,13 +45,14 @@ type throughputPoint struct {
 func (f throughput) next(progress counts, afresh, running bool, timeout time.Duration, now Millis) throughput {
 	f.total = counts{f.total.read + progress.read, f.total.written + progress.written}
 	n := len(f.points)
+	betweenCommits := running && progress.read == 0 && progress.written > 0
 	switch {
 	case afresh && progress.read == 0:
 		f.points = nil
 		return f
 	case afresh:
 		f.points, n = nil, 0
-	case running && progress.read == 0 && progress.written > 0 && (n == 0 || now.Sub(f.points[n-1].at) < timeout):
+	case betweenCommits && (n == 0 || now.Sub(f.points[n-1].at) < timeout):
 		return f
 	}
 	if n > 1 && f.points[n-1].at.Sub(f.points[n-2].at) < rateWindow/10 {

@@ -46,7 +46,7 @@ type Timeline struct {
 
 const maxMarks = 128
 
-// extend adds a read of the log's span. The result may share memory with its receiver, which stays
+// extend adds a read of the log's watermarks. The result may share memory with its receiver, which stays
 // valid, so a timeline must be extended only once.
 func (t Timeline) extend(watermarks offsets.Range, previous, now Millis) Timeline {
 	if n := len(t.marks); n > 0 {
@@ -59,7 +59,8 @@ func (t Timeline) extend(watermarks offsets.Range, previous, now Millis) Timelin
 			t.marks = append(t.marks, mark{last.offset, previous})
 		}
 	}
-	if t.marks = append(t.marks, mark{watermarks.End, now}); len(t.marks) > maxMarks {
+	t.marks = append(t.marks, mark{watermarks.End, now})
+	if len(t.marks) > maxMarks {
 		t.marks = thinned(t.marks[max(t.after(watermarks.Start)-1, 0):], now)
 	}
 	return t
@@ -134,7 +135,9 @@ func (t Timeline) withLookups(lookups []Lookup) Timeline {
 	}
 	var marks []mark
 	add := func(m mark) {
-		if n := len(marks); m.offset <= t.marks[0].offset && m.at > 0 && (n == 0 || m.offset >= marks[n-1].offset && m.at > marks[n-1].at) {
+		n := len(marks)
+		rising := n == 0 || m.offset >= marks[n-1].offset && m.at > marks[n-1].at
+		if rising && m.at > 0 && m.offset <= t.marks[0].offset {
 			marks = append(marks, m)
 		}
 	}
@@ -186,7 +189,8 @@ func (t Timelines) Next(topics map[string]*offsets.Topic, lookups map[offsets.Pa
 		last, lines := t.topics[name], make([]Timeline, len(topic.Logs))
 		for i := range lines {
 			log := &topic.Logs[i]
-			if lines[i] = last.of(log); lookups[log.Partition] != nil && !lines[i].lookedUp {
+			lines[i] = last.of(log)
+			if lookups[log.Partition] != nil && !lines[i].lookedUp {
 				lines[i] = lines[i].withLookups(lookups[log.Partition])
 			}
 			if log.Watermarks.Known {

@@ -91,7 +91,9 @@ func (tr *trace) observe() {
 	topic := &offsets.Topic{Name: "t", ID: "id", Logs: make([]offsets.Log, len(tr.partitions))}
 	g := &offsets.Group{Name: "g", Type: offsets.Classic, State: tr.state, Protocol: tr.protocol}
 	for id, p := range tr.partitions {
-		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{Start: p.start, End: p.end()})}
+		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Watermarks: offsets.Some(
+			offsets.Range{Start: p.start, End: p.end()},
+		)}
 		switch {
 		case !p.uncommitted:
 			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit))})
@@ -101,8 +103,9 @@ func (tr *trace) observe() {
 	}
 	tr.read.Topics = map[string]*offsets.Topic{"t": topic}
 	tr.read.Changes, _ = tr.read.Changes.Next(&change.Read{
-		Window: offsets.Window{From: tr.now, To: tr.now}, ClusterState: &offsets.ClusterState{Groups: []offsets.Group{*g}, Topics: tr.read.Topics},
-		AllGroups: true, Interval: interval, Writes: tr.writes,
+		Window:       offsets.Window{From: tr.now, To: tr.now},
+		ClusterState: &offsets.ClusterState{Groups: []offsets.Group{*g}, Topics: tr.read.Topics},
+		AllGroups:    true, Interval: interval, Writes: tr.writes,
 	})
 	tr.read.Previous, tr.read.Began, tr.read.Ended = tr.read.Began, tr.now, tr.now
 	tr.read.Timelines = tr.read.Timelines.Next(tr.read.Topics, tr.lookups, tr.now)
@@ -122,7 +125,9 @@ func (tr *trace) observe() {
 		for _, at := range LookupTimes(tr.now) {
 			p := tr.partitions[undated.ID]
 			found := p.first(p.start, at)
-			tr.lookups[undated] = append(tr.lookups[undated], Lookup{at, offsets.TimeOffset{Offset: offsets.Maybe[int64]{Value: found.Offset, Known: found.Found}, Time: found.Time}})
+			tr.lookups[undated] = append(tr.lookups[undated], Lookup{
+				at, offsets.TimeOffset{Offset: offsets.Maybe[int64]{Value: found.Offset, Known: found.Found}, Time: found.Time},
+			})
 		}
 	}
 }

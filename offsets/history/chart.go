@@ -98,7 +98,8 @@ func (c *Chart) figures() (now, peak ChartPoint) {
 			}
 			at := watermarksOf(p, s, logs)
 			pointLag, pointAge := p.figures(at, c.at)
-			if points++; pointLag.Known {
+			points++
+			if pointLag.Known {
 				lags++
 			}
 			if pointAge.Known {
@@ -106,7 +107,8 @@ func (c *Chart) figures() (now, peak ChartPoint) {
 			}
 			topicLag, age, committed, end = topicLag+pointLag.Value, max(age, pointAge.Value), committed+p.Commit.Offset, end+at.Value.End
 			if s.At == c.at {
-				if topicPeak, peakAge = s.PeakLag, max(peakAge, p.PeakAge); c.Partition.Known {
+				topicPeak, peakAge = s.PeakLag, max(peakAge, p.PeakAge)
+				if c.Partition.Known {
 					topicPeak = p.PeakLag
 				}
 			}

@@ -105,7 +105,9 @@ func (s *Sample) Encode() []byte {
 		unseen = int64(s.At - s.Seen)
 	}
 	data := make([]byte, 0, 48+8*len(s.Points))
-	for _, n := range []int64{version, flags(s.Running, s.Memberless), s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points))} {
+	for _, n := range []int64{
+		version, flags(s.Running, s.Memberless), s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points)),
+	} {
 		data = binary.AppendVarint(data, n)
 	}
 	table, used := make(table, 0, 32), int64(0)
@@ -141,7 +143,10 @@ func (s *Sample) Decode(at time.Time, data []byte) error {
 		return errDamaged
 	}
 	set := next()
-	*s = Sample{At: health.MillisOf(at), Points: s.Points[:0], Running: set&1 != 0, Memberless: set&2 != 0, Gap: time.Duration(next()) * time.Millisecond}
+	*s = Sample{
+		At: health.MillisOf(at), Points: s.Points[:0], Running: set&1 != 0,
+		Memberless: set&2 != 0, Gap: time.Duration(next()) * time.Millisecond,
+	}
 	if unseen := next(); unseen != 0 {
 		s.Seen = s.At - health.Millis(unseen)
 	}

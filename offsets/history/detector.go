@@ -47,9 +47,11 @@ type groupState struct {
 	unwritten  map[string]bool // topics for which its last read made no sample
 }
 
-// NewChangeDetector goes on from a moment, which may be empty. GoneTopics names the topics that were deleted before it.
+// NewChangeDetector goes on from a past state, which may be empty. GoneTopics names the topics that were deleted before it.
 func NewChangeDetector(m *PastState, goneTopics []string) *ChangeDetector {
-	d := &ChangeDetector{clusterID: m.ClusterID, at: m.At, topics: m.Topics, goneTopics: map[string]bool{}, groups: map[string]*groupState{}}
+	d := &ChangeDetector{
+		clusterID: m.ClusterID, at: m.At, topics: m.Topics, goneTopics: map[string]bool{}, groups: map[string]*groupState{},
+	}
 	for _, name := range goneTopics {
 		d.goneTopics[name] = true
 	}
@@ -152,7 +154,7 @@ func (d *ChangeDetector) writeTopics(batch *WriteBatch, read *Read, everything b
 			topic = &offsets.Topic{Name: name, ID: last.ID, Logs: make([]offsets.Log, len(last.Logs))}
 		}
 		topics[name] = topic
-		if everything || last == nil || last.ID != topic.ID || !slices.EqualFunc(last.Logs, topic.Logs, func(a, b offsets.Log) bool { return a.Watermarks == b.Watermarks }) {
+		if everything || topicDiffers(last, topic) {
 			s := Sample{At: health.MillisOf(read.To), Points: d.points[:0]}
 			for i := range topic.Logs {
 				s.Points = append(s.Points, Point{ID: int32(i), Watermarks: topic.Logs[i].Watermarks})
@@ -166,4 +168,9 @@ func (d *ChangeDetector) writeTopics(batch *WriteBatch, read *Read, everything b
 		}
 	}
 	d.topics = topics
+}
+
+func topicDiffers(last, topic *offsets.Topic) bool {
+	sameWatermarks := func(a, b offsets.Log) bool { return a.Watermarks == b.Watermarks }
+	return last == nil || last.ID != topic.ID || !slices.EqualFunc(last.Logs, topic.Logs, sameWatermarks)
 }

@@ -29,7 +29,10 @@ func (d *ChangeDetector) runs(g *health.Health) map[Series]run {
 // sample returns a run as a sample, which is valid until the next call.
 func (d *ChangeDetector) sample(s *groupState, g *health.Health, r run) *Sample {
 	d.points = pointsOf(d.points[:0], g, r)
-	return &Sample{At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(), Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember)}
+	return &Sample{
+		At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(),
+		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember),
+	}
 }
 
 func pointsOf(points []Point, g *health.Health, r run) []Point {
@@ -48,8 +51,10 @@ func differs(before *health.Health, was run, after *health.Health, is run) bool 
 	}
 	for i, j := was.from, is.from; i < was.to; i, j = i+1, j+1 {
 		p, q, a, b := &before.Positions[i], &after.Positions[j], &before.Partitions[i], &after.Partitions[j]
-		if p.Log.ID != q.Log.ID || p.Commit != q.Commit || a.Unread != b.Unread || a.Losing != b.Losing || (a.Oldest == 0) != (b.Oldest == 0) ||
-			b.Losing && p.Log.Start() != q.Log.Start() {
+		moved := p.Log.ID != q.Log.ID || p.Commit != q.Commit
+		flagsChanged := a.Unread != b.Unread || a.Losing != b.Losing || (a.Oldest == 0) != (b.Oldest == 0)
+		lostMore := b.Losing && p.Log.Start() != q.Log.Start()
+		if moved || flagsChanged || lostMore {
 			return true
 		}
 	}
@@ -86,10 +91,11 @@ func (d *ChangeDetector) writeGroup(batch *WriteBatch, s *groupState, g *health.
 			batch.Kept = append(batch.Kept, batch.Rows[len(batch.Rows)-1])
 		}
 	}
+	writeAll := everything || moved || s.missed || s.memberless != wasMemberless
 	var unwritten map[string]bool
 	for series, r := range after {
 		was, existed := before[series]
-		if existed && !everything && !moved && !s.missed && s.memberless == wasMemberless && !differs(s.Health, was, g, r) {
+		if existed && !writeAll && !differs(s.Health, was, g, r) {
 			if unwritten == nil {
 				unwritten = map[string]bool{}
 			}

@@ -54,7 +54,8 @@ func lostEvent(before, after *health.Health) *change.Event {
 	var moves []reset.Move
 	for pair := range offsets.Pairs(&before.Group, &after.Group) {
 		was, is := pair.Was.Log, pair.Is.Log
-		if was != nil && is != nil && was.TopicID == is.TopicID && after.Partitions[pair.IsIndex].Losing && !before.Partitions[pair.WasIndex].Losing {
+		sameLog := was != nil && is != nil && was.TopicID == is.TopicID
+		if sameLog && after.Partitions[pair.IsIndex].Losing && !before.Partitions[pair.WasIndex].Losing {
 			moves = append(moves, change.MoveOf(after.Name, is, pair.Is.Commit, offsets.Some(offsets.At(is.Watermarks.Value.Start))))
 		}
 	}

@@ -13,15 +13,15 @@ import (
 
 // script records one group on one partition, and gathers the events that concern its log.
 type script struct {
-	ledger *change.State
-	diary  *ChangeDetector
-	player *Player
-	now    time.Time
-	last   *health.Health
-	events []string
-	kept   int
-	group  offsets.Group
-	log    offsets.Log
+	changes  *change.State
+	detector *ChangeDetector
+	player   *Player
+	now      time.Time
+	last     *health.Health
+	events   []string
+	kept     int
+	group    offsets.Group
+	log      offsets.Log
 }
 
 const (
@@ -31,7 +31,7 @@ const (
 
 func newScript() *script {
 	return &script{
-		ledger: &change.State{}, diary: NewChangeDetector(&PastState{}, nil), player: NewPlayer(), now: start,
+		changes: &change.State{}, detector: NewChangeDetector(&PastState{}, nil), player: NewPlayer(), now: start,
 		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: "consumer"},
 		log:   offsets.Log{Partition: offsets.Partition{Topic: "t"}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000})},
 	}
@@ -51,13 +51,13 @@ func (s *script) reads(commits ...int64) *script {
 			state.Groups[0].Positions = []offsets.Position{{Log: new(s.log), Commit: offsets.Some(offsets.At(offset))}}
 		}
 		var found change.Result
-		s.ledger, found = s.ledger.Next(&change.Read{Window: window, ClusterState: state, AllGroups: true, Interval: interval})
-		read := &Read{Window: window, ClusterID: "c", Interval: interval, Topics: state.Topics, Changes: s.ledger}
+		s.changes, found = s.changes.Next(&change.Read{Window: window, ClusterState: state, AllGroups: true, Interval: interval})
+		read := &Read{Window: window, ClusterID: "c", Interval: interval, Topics: state.Topics, Changes: s.changes}
 		if offset != none {
-			s.last = new(health.Observe(s.last, &state.Groups[0], &health.Read{Began: read.From, Ended: read.To, Changes: s.ledger}))
+			s.last = new(health.Observe(s.last, &state.Groups[0], &health.Read{Began: read.From, Ended: read.To, Changes: s.changes}))
 			read.Groups = append(read.Groups, s.last)
 		}
-		s.take(s.diary.Detect(read, false), found.Events)
+		s.take(s.detector.Detect(read, false), found.Events)
 	}
 	return s
 }
@@ -79,7 +79,7 @@ func (s *script) take(batch *WriteBatch, moves []change.Event) {
 func (s *script) restart() *script {
 	past := s.player.State()
 	s.now = s.now.Add(time.Second)
-	s.diary, s.ledger = NewChangeDetector(past, nil), new(change.State).Resume(past.Checkpoint(nil), s.now, s.now)
+	s.detector, s.changes = NewChangeDetector(past, nil), new(change.State).Resume(past.Checkpoint(nil), s.now, s.now)
 	return s
 }
 
@@ -95,10 +95,14 @@ func TestEvents(t *testing.T) {
 		script *script
 		want   string
 	}{
-		"a deleted topic":             {newScript().reads(900).with(topic("")).reads(none), "topic-deleted 900>none"},
-		"a re-created topic":          {newScript().reads(900).with(topic("new")).reads(3), "topic-recreated 900>none"},
-		"one after the other":         {newScript().reads(900).with(topic("")).reads(none).with(topic("new")).reads(3), "topic-deleted 900>none, topic-recreated"},
-		"lost records, told once":     {newScript().reads(10).with(trim(50)).reads(10).with(trim(70)).reads(10).restart().reads(10), "lost 10>50"},
+		"a deleted topic":    {newScript().reads(900).with(topic("")).reads(none), "topic-deleted 900>none"},
+		"a re-created topic": {newScript().reads(900).with(topic("new")).reads(3), "topic-recreated 900>none"},
+		"one after the other": {
+			newScript().reads(900).with(topic("")).reads(none).with(topic("new")).reads(3), "topic-deleted 900>none, topic-recreated",
+		},
+		"lost records, told once": {
+			newScript().reads(10).with(trim(50)).reads(10).with(trim(70)).reads(10).restart().reads(10), "lost 10>50",
+		},
 		"a rewind while we were down": {newScript().reads(900).restart().reads(3).restart().reads(3), "rewind 900>3"},
 	} {
 		if got := strings.Join(c.script.events, ", "); got != c.want {

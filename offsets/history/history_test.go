@@ -24,17 +24,24 @@ var start = time.Unix(1_800_000_000, 0)
 
 func TestSampleSurvivesEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := Sample{At: health.MillisOf(start), Running: rapid.Bool().Draw(t, "running"), Memberless: rapid.Bool().Draw(t, "memberless"), PeakLag: rapid.Int64Min(0).Draw(t, "peak")}
+		s := Sample{
+			At: health.MillisOf(start), Running: rapid.Bool().Draw(t, "running"),
+			Memberless: rapid.Bool().Draw(t, "memberless"), PeakLag: rapid.Int64Min(0).Draw(t, "peak"),
+		}
 		past := func() health.Millis { return s.earlier(rapid.Int64Range(0, 1e7).Draw(t, "age")) }
 		offset := rapid.OneOf(rapid.Int64Range(0, 50), rapid.Int64Min(0))
 		s.LastMember = past()
 		for _, id := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(rapid.Int32Range(0, 99), rapid.ID).Draw(t, "partitions"))) {
-			p := Point{ID: id, Commit: offsets.Commit{Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata")}}
+			p := Point{ID: id, Commit: offsets.Commit{
+				Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata"),
+			}}
 			if rapid.Bool().Draw(t, "has a span") {
 				end := offset.Draw(t, "end")
 				p.Watermarks = offsets.Some(offsets.Range{Start: min(max(offset.Draw(t, "start"), p.Commit.Offset), end), End: end})
 			}
-			p.State = health.PartitionState{Moved: past(), Oldest: past(), Unread: rapid.Bool().Draw(t, "unread"), Losing: rapid.Bool().Draw(t, "losing")}
+			p.State = health.PartitionState{
+				Moved: past(), Oldest: past(), Unread: rapid.Bool().Draw(t, "unread"), Losing: rapid.Bool().Draw(t, "losing"),
+			}
 			if p.State.Unread && s.Running {
 				p.State.Waiting = s.earlier(rapid.Int64Range(1, 1e5).Draw(t, "waiting"))
 			}
@@ -49,9 +56,11 @@ func TestSampleSurvivesEncoding(t *testing.T) {
 
 func TestFirstVersionOfASampleStaysReadable(t *testing.T) {
 	var s Sample
-	header, flags, commits, ends, metadata := "\x02\x02\x00\x00\x00\x00\x04\xcc\x80\x01", "\x02\x00", "\xc8\x01\x08\xa0", "\x0a\x00", "\x00\x02\x02m"
+	header := "\x02\x02\x00\x00\x00\x00\x04\xcc\x80\x01"
+	flags, commits, ends, metadata := "\x02\x00", "\xc8\x01\x08\xa0", "\x0a\x00", "\x00\x02\x02m"
 	err := s.Decode(start, []byte(header+flags+commits+ends+metadata))
-	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) || s.Points[0].Watermarks.Value.End != 105 {
+	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) ||
+		s.Points[0].Watermarks.Value.End != 105 {
 		t.Fatalf("%+v, %v", s, err)
 	}
 }
@@ -63,7 +72,9 @@ func FuzzDecode(f *testing.F) {
 		if s.Decode(start, data) != nil {
 			return
 		}
-		if err := again.Decode(start, s.Encode()); err != nil || !slices.EqualFunc(s.Points, again.Points, func(a, b Point) bool { return a.ID == b.ID && a.Commit == b.Commit }) {
+		if err := again.Decode(start, s.Encode()); err != nil || !slices.EqualFunc(s.Points, again.Points, func(a, b Point) bool {
+			return a.ID == b.ID && a.Commit == b.Commit
+		}) {
 			t.Fatalf("its commits changed: %v", err)
 		}
 	})

@@ -122,14 +122,15 @@ func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.H
 		}
 	}
 	h.ReadAt = cmp.Or(newest.Seen, max(newest.At, p.read)).Time()
-	if h.Began, h.LastMember = h.ReadAt, newest.LastMember.Time(); newest.Running {
+	h.Began, h.LastMember = h.ReadAt, newest.LastMember.Time()
+	if newest.Running {
 		h.State, h.LastMember = offsets.Stable, h.ReadAt
 	}
 	h.RecomputeFromHistory()
 	return h
 }
 
-// ClusterState returns the moment as a reading.
+// ClusterState returns the past state as a cluster state.
 func (m *PastState) ClusterState() *offsets.ClusterState {
 	state := &offsets.ClusterState{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
 	for i, g := range m.Groups {
@@ -138,7 +139,7 @@ func (m *PastState) ClusterState() *offsets.ClusterState {
 	return state
 }
 
-// Checkpoint returns the moment, and the jumps that were held back then, for the classifier to go on from.
+// Checkpoint returns the past state, and the jumps that were held back then, for the classifier to go on from.
 func (m *PastState) Checkpoint(held []change.Event) *change.Checkpoint {
 	checkpoint := &change.Checkpoint{ClusterID: m.ClusterID, At: m.At, Held: held, Groups: make([]change.Recorded, len(m.Groups))}
 	for i, g := range m.Groups {

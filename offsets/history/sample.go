@@ -40,7 +40,7 @@ type Sample struct {
 	PeakLag    int64 // the highest lag of all points together since the last sample, if above the present one
 }
 
-// Point is one partition of a sample. In a series of commits, its span starts no lower than the commit.
+// Point is one partition of a sample. In a series of commits, its watermarks start no lower than the commit.
 type Point struct {
 	ID         int32
 	Watermarks offsets.Maybe[offsets.Range]
@@ -51,7 +51,7 @@ type Point struct {
 	PeakAge time.Duration
 }
 
-// figures returns the point's lag and age at a time when its log had the given span.
+// figures returns the point's lag and age at a time when its log had the given watermarks.
 func (p *Point) figures(watermarks offsets.Maybe[offsets.Range], at health.Millis) (offsets.Maybe[int64], offsets.Maybe[time.Duration]) {
 	position := offsets.Position{Log: &offsets.Log{Watermarks: watermarks}, Commit: offsets.Some(p.Commit)}
 	return position.Lag(), p.State.Age(&position, at)

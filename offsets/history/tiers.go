@@ -100,7 +100,7 @@ type ChunkRange struct {
 	Opens    bool // it includes each series' last sample up to From
 }
 
-// Within returns a stretch of a tier.
+// Within returns a range of a tier's chunks.
 func (c Chunks) Within(tier Tier, from, to time.Time) ChunkRange {
 	s := ChunkRange{From: from, To: to}
 	for _, chunk := range c {
@@ -111,7 +111,7 @@ func (c Chunks) Within(tier Tier, from, to time.Time) ChunkRange {
 	return s
 }
 
-// Cover returns stretches that play back a range of time in the given tier, and in finer ones where that has yet to be made.
+// Cover returns ranges of chunks that play back a range of time in the given tier, and in finer ones where that has yet to be made.
 func (c Chunks) Cover(tier Tier, from, to time.Time) []ChunkRange {
 	var cover []ChunkRange
 	for ; tier >= EveryRead; tier-- {
@@ -123,7 +123,8 @@ func (c Chunks) Cover(tier Tier, from, to time.Time) []ChunkRange {
 		if opening := c.Newest(tier, from); len(cover) == 0 && opening != nil {
 			s.Chunks, s.Opens = slices.Compact(append([]int32{opening.ID}, s.Chunks...)), true
 		}
-		if cover, from = append(cover, s), newest.Last; !to.After(from) {
+		cover, from = append(cover, s), newest.Last
+		if !to.After(from) {
 			break
 		}
 	}
@@ -171,7 +172,8 @@ func (c Chunks) ToDrop(limits Limits, now time.Time) []Chunk {
 			surplus = append(surplus, chunk)
 			continue
 		}
-		if size += chunk.Bytes; !open {
+		size += chunk.Bytes
+		if !open {
 			closed = append(closed, chunk)
 		}
 	}

@@ -15,11 +15,11 @@ type TimeIndexEntry struct {
 	Timestamp int64 `json:"t"`
 }
 
-// TimeIndex is some anchors for each partition of a topic, in the order of their offsets. It outlives the log.
+// TimeIndex is some entries for each partition of a topic, in the order of their offsets. It outlives the log.
 type TimeIndex [][]TimeIndexEntry
 
-// Add adds anchors to a partition whose log ends at an offset. It thins them, so that the way back from
-// a commit to its anchor stays within about a quarter of the way on to the end, or within one gap between lookups.
+// Add adds entries to a partition whose log ends at an offset. It thins them, so that the way back from
+// a commit to its entry stays within about a quarter of the way on to the end, or within one gap between lookups.
 func (a TimeIndex) Add(partition int32, end int64, found ...TimeIndexEntry) {
 	all := append(slices.Clone(found), a[partition]...)
 	slices.SortStableFunc(all, func(x, y TimeIndexEntry) int { return cmp.Compare(x.Offset, y.Offset) })
@@ -33,7 +33,7 @@ func (a TimeIndex) Add(partition int32, end int64, found ...TimeIndexEntry) {
 	a[partition] = kept
 }
 
-// ResumeBefore returns a time from which a group with a commit misses nothing. It is unknown if no anchor lies at or before the commit.
+// ResumeBefore returns a time from which a group with a commit misses nothing. It is unknown if no entry lies at or before the commit.
 func (a TimeIndex) ResumeBefore(partition int32, commit int64) snapshot.Resume {
 	if int(partition) >= len(a) {
 		return snapshot.Resume{}

@@ -13,16 +13,18 @@ import (
 func TestGoingByAnAnchorSkipsNothingOnACopy(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		times := rapid.SliceOfN(rapid.Int64Range(1, 30), 1, 200).Draw(t, "timestamps")
-		anchors := make(history.TimeIndex, 1)
+		index := make(history.TimeIndex, 1)
 		for offset, at := range times {
 			if offset == 0 || rapid.Bool().Draw(t, "looked up") {
-				anchors.Add(0, int64(offset+1), history.TimeIndexEntry{Offset: int64(offset), Timestamp: at})
+				index.Add(0, int64(offset+1), history.TimeIndexEntry{Offset: int64(offset), Timestamp: at})
 			}
 		}
 		commit := rapid.IntRange(0, len(times)).Draw(t, "commit")
-		resume := anchors.ResumeBefore(0, int64(commit))
-		if landed := slices.IndexFunc(times, func(at int64) bool { return at >= resume.Timestamp }); resume.By != snapshot.Earlier || landed > commit || len(anchors[0]) > 50 {
-			t.Fatalf("%+v leads to %d, from %d anchors", resume, landed, len(anchors[0]))
+		resume := index.ResumeBefore(0, int64(commit))
+		if landed := slices.IndexFunc(times, func(at int64) bool {
+			return at >= resume.Timestamp
+		}); resume.By != snapshot.Earlier || landed > commit || len(index[0]) > 50 {
+			t.Fatalf("%+v leads to %d, from %d index", resume, landed, len(index[0]))
 		}
 	})
 }

@@ -39,7 +39,9 @@ func (g *Group) matches(words []string, show string) bool {
 
 // On returns the group's positions on one topic.
 func (g *Group) On(topic string) *offsets.Group {
-	from, _ := slices.BinarySearchFunc(g.Positions, topic, func(p offsets.Position, want string) int { return cmp.Compare(p.Log.Topic, want) })
+	from, _ := slices.BinarySearchFunc(g.Positions, topic, func(p offsets.Position, want string) int {
+		return cmp.Compare(p.Log.Topic, want)
+	})
 	to := from
 	for to < len(g.Positions) && g.Positions[to].Log.Topic == topic {
 		to++
@@ -66,7 +68,8 @@ func (g *Group) Complete() bool { return g.Missed == nil && g.Err == nil && g.Un
 // Stale returns the group as one that the latest read missed.
 func (g *Group) Stale(cause error) *Group {
 	kept := *g
-	kept.Missed, kept.Status, kept.Reason = cause, health.Unknown, "The latest read missed the group: "+strings.TrimSuffix(cause.Error(), ".")+"."
+	kept.Missed, kept.Status, kept.Reason = cause, health.Unknown, "The latest read missed the group: "+
+		strings.TrimSuffix(cause.Error(), ".")+"."
 	return &kept
 }
 

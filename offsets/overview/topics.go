@@ -17,11 +17,14 @@ type Topic struct {
 	Readers  []*Group // in name order
 }
 
-// Describe adds to a reading of a topic, which may be newer than the view.
+// Describe adds to a read of a topic, which may be newer than the view.
 func (v *View) Describe(t *offsets.Topic) *Topic {
-	topic := &Topic{Topic: t, Settings: v.Settings.Topics[t.Name], Readers: v.readers()[t.Name], Rates: make([]offsets.Maybe[float64], len(t.Logs))}
+	topic := &Topic{
+		Topic: t, Settings: v.Settings.Topics[t.Name], Readers: v.readers()[t.Name], Rates: make([]offsets.Maybe[float64], len(t.Logs)),
+	}
 	for i := range t.Logs {
-		if topic.Rates[i] = v.Timelines.Of(&t.Logs[i]).Rate(v.ReadAt); topic.Rates[i].Known {
+		topic.Rates[i] = v.Timelines.Of(&t.Logs[i]).Rate(v.ReadAt)
+		if topic.Rates[i].Known {
 			topic.Rate = offsets.Some(topic.Rate.Value + topic.Rates[i].Value)
 		}
 	}
@@ -53,7 +56,8 @@ func (v *View) ListTopics(f TopicFilter) (page []*Topic, total int) {
 		if t.Internal && !f.Internal || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(name, word) }) {
 			continue
 		}
-		if total++; total > f.Skip && len(page) < f.Limit {
+		total++
+		if total > f.Skip && len(page) < f.Limit {
 			page = append(page, v.Describe(t))
 		}
 	}

@@ -55,6 +55,9 @@ func Empty(interval time.Duration) *View {
 // Tried reports whether a read has ended, well or badly.
 func (v *View) Tried() bool { return !v.ReadAt.IsZero() || v.Err != nil }
 
+// Current reports whether the latest read succeeded.
+func (v *View) Current() bool { return !v.ReadAt.IsZero() && v.Err == nil }
+
 // Group finds a group, or returns nil.
 func (v *View) Group(name string) *Group {
 	i, found := slices.BinarySearchFunc(v.Groups, name, func(g *Group, want string) int { return strings.Compare(g.Name, want) })
@@ -72,7 +75,7 @@ func (v *View) ExpiryOf(group string) time.Time {
 	return time.Time{}
 }
 
-// TopicsMissingFrom lists the view's topics that a later reading of the same cluster lacks.
+// TopicsMissingFrom lists the view's topics that a later read of the same cluster lacks.
 func (v *View) TopicsMissingFrom(state *offsets.ClusterState) (names []string) {
 	for name := range v.Topics {
 		if state.Topics[name] == nil && state.ClusterID == v.ClusterID {

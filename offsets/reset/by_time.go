@@ -22,12 +22,14 @@ type timestampTarget struct {
 // Time is the time to look up.
 func (row *timestampTarget) Time() time.Time { return time.UnixMilli(row.Timestamp) }
 
-// splitByTime splits saved commits into those whose numbers are known to hold in the reading, and the rows that go by time.
+// splitByTime splits saved commits into those whose numbers are known to hold in the state, and the rows that go by time.
 func splitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot.Set, timed []timestampTarget) {
 	numbered.ClusterID = s.ClusterID
 	for run := range offsets.ByGroupAndTopic(s.Offsets) {
 		topic := state.Topics[run[0].Topic]
-		if topic == nil || topic.Err != nil || s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID {
+		unreadable := topic == nil || topic.Err != nil // which the rows then show
+		sameLog := !unreadable && s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID
+		if unreadable || sameLog {
 			numbered.Offsets = append(numbered.Offsets, run...)
 			continue
 		}
@@ -39,7 +41,10 @@ func splitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot
 			continue
 		}
 		for i := range topic.Logs {
-			timed = append(timed, timestampTarget{GroupPartition: offsets.GroupPartition{run[0].Group, topic.Logs[i].Partition}, Resume: earliest, Spread: true})
+			timed = append(timed, timestampTarget{
+				GroupPartition: offsets.GroupPartition{Group: run[0].Group, Partition: topic.Logs[i].Partition},
+				Resume:         earliest, Spread: true,
+			})
 		}
 	}
 	return numbered, timed
@@ -50,7 +55,8 @@ func earliestOf(run []snapshot.Saved) snapshot.Resume {
 	earliest := snapshot.Resume{By: snapshot.Earlier, Timestamp: run[0].Resume.Timestamp}
 	for _, saved := range run {
 		r := saved.Resume
-		if earliest.Timestamp, earliest.Partitions = min(earliest.Timestamp, r.Timestamp-r.Disorder), max(earliest.Partitions, r.Partitions); r.By == "" {
+		earliest.Timestamp, earliest.Partitions = min(earliest.Timestamp, r.Timestamp-r.Disorder), max(earliest.Partitions, r.Partitions)
+		if r.By == "" {
 			earliest.By = ""
 		}
 	}
@@ -61,7 +67,9 @@ func earliestOf(run []snapshot.Saved) snapshot.Resume {
 }
 
 func (row *timestampTarget) target(state *offsets.ClusterState) target {
-	t := target{GroupPartition: row.GroupPartition, to: offsets.At(row.Found.Offset.Value), relative: true, problem: human.Error(row.Found.Err)}
+	t := target{
+		GroupPartition: row.GroupPartition, to: offsets.At(row.Found.Offset.Value), relative: true, problem: human.Error(row.Found.Err),
+	}
 	when := row.Time().UTC().Format("2006-01-02 15:04:05.000 MST")
 	switch {
 	case row.By == "":
@@ -90,7 +98,8 @@ func timestampTargetNotes(timed []timestampTarget) []string {
 		if row.By == "" || row.Found.Err != nil {
 			continue
 		}
-		if all++; !row.Found.Offset.Known {
+		all++
+		if !row.Found.Offset.Known {
 			ahead++
 		}
 		if row.Spread {
@@ -105,12 +114,17 @@ func timestampTargetNotes(timed []timestampTarget) []string {
 			notes = append(notes, fmt.Sprintf(format, human.Count(count, "partition")))
 		}
 	}
-	add(all, "On %s the target is found by record time. If this log is a copy, with each record in the same partition and order, and no earlier timestamp, "+
+	add(all, "On %s the target is found by record time. "+
+		"If this log is a copy, with each record in the same partition and order, and no earlier timestamp, "+
 		"then none is skipped. Records with the same time, or out of order, are read again. Tidemark cannot check that it is such a copy.")
 	add(spread, "The partition counts differ, so on %s the target is the earliest time of the whole topic, and more is read again. "+
 		"An unread record that is older still, and that Tidemark did not see, can be skipped.")
 	add(bounded, "On %s the exact time is not known, so an earlier one is used, and more is read again.")
-	add(ahead, "On %s every record is older than that time, so the target is the log end. If a copy is still catching up, the group reads what arrives, also what it has read before.")
+	add(
+		ahead,
+		"On %s every record is older than that time, so the target is the log end. "+
+			"If a copy is still catching up, the group reads what arrives, also what it has read before.",
+	)
 	return notes
 }
 

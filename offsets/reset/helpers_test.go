@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 
 const topic = "orders"
 
-// cluster is a reading with one topic and one stopped group, "g". A commit below 0 stands for none.
+// cluster is a cluster state with one topic and one stopped group, "g". A commit below 0 stands for none.
 func cluster(spans []Range, commits ...int64) LiveState {
 	logs := make([]Log, len(spans))
 	group := Group{Name: "g", Type: Classic, State: Empty, Protocol: "consumer"}
@@ -33,7 +33,9 @@ func cluster(spans []Range, commits ...int64) LiveState {
 			group.Positions = append(group.Positions, Position{Log: &logs[i], Commit: Some(At(commits[i]))})
 		}
 	}
-	return LiveState{ClusterState: &ClusterState{ClusterID: "c", Groups: []Group{group}, Topics: map[string]*Topic{topic: {Name: topic, Logs: logs}}}}
+	return LiveState{ClusterState: &ClusterState{
+		ClusterID: "c", Groups: []Group{group}, Topics: map[string]*Topic{topic: {Name: topic, Logs: logs}},
+	}}
 }
 
 func drawSpans(t *rapid.T) []Range {

@@ -14,8 +14,12 @@ func Skipping(moves []Move) map[offsets.Partition]int64 {
 	targets := map[offsets.Partition]int64{}
 	for i := range moves {
 		m := &moves[i]
-		if m.Chosen && m.To.Known && m.Watermarks.Known && m.Watermarks.Value.Clamp(m.To.Value.Offset) > m.Watermarks.Value.Clamp(m.From.Value.Offset) {
-			targets[m.Partition] = max(targets[m.Partition], m.Watermarks.Value.Clamp(m.To.Value.Offset))
+		if !m.Chosen || !m.To.Known || !m.Watermarks.Known {
+			continue
+		}
+		log := m.Watermarks.Value
+		if to := log.Clamp(m.To.Value.Offset); to > log.Clamp(m.From.Value.Offset) {
+			targets[m.Partition] = max(targets[m.Partition], to)
 		}
 	}
 	return targets
@@ -29,7 +33,9 @@ func OpenTransactionNotes(targets map[offsets.Partition]int64, lastStable map[of
 			open = append(open, fmt.Sprintf("%s from offset %s", p, human.Number(stable.Value)))
 		}
 	}
-	return noteOn(open, "The move goes past an open transaction, on %s. If that commits, the group still never reads its records before the target.")
+	return noteOn(
+		open, "The move goes past an open transaction, on %s. If that commits, the group still never reads its records before the target.",
+	)
 }
 
 // TimestampNotes warns of the logs whose timestamps mislead a move by time: those with a record that is stamped far ahead,

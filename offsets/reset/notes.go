@@ -1,9 +1,6 @@
 package reset
 
-import (
-	"tidemark/internal/human"
-	"tidemark/offsets"
-)
+import "tidemark/internal/human"
 
 // Notes says what moving these rows cannot do.
 func Notes(moves []Move, now LiveState) []string {
@@ -15,7 +12,7 @@ func Notes(moves []Move, now LiveState) []string {
 			created = append(created, g.Name)
 		case g.IsStreams():
 			streams = append(streams, g.Name)
-		case now.Committing[g.Name] > 0 || g.Type == offsets.Classic && g.Protocol == "" && !g.HasMembers():
+		case now.Committing[g.Name] > 0 || g.IsSimple():
 			memberless = append(memberless, g.Name)
 		}
 	}
@@ -27,7 +24,11 @@ func Notes(moves []Move, now LiveState) []string {
 	}
 	add(created, "Kafka had no group named ", " before this plan, which creates it.")
 	add(streams, "Kafka Streams runs ", ". A move changes where it reads, not its state stores: records read again are counted again.")
-	add(memberless, "Commits for ", " did not come from group members. If Flink or Spark made them, the job resumes from its own checkpoint, which a move does not change.")
+	add(
+		memberless, "Commits for ",
+		" did not come from group members. "+
+			"If Flink or Spark made them, the job resumes from its own checkpoint, which a move does not change.",
+	)
 	add(now.Unread(), "Left out: ", ".")
 	return notes
 }

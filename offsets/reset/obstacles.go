@@ -21,7 +21,9 @@ func blockGroups(moves []Move, now LiveState, options Options) {
 			// Kafka lets a running group's offsets be deleted on a topic that it no longer reads.
 			deletable := obstacle == Running && group.Unsubscribed(topic[0].Topic)
 			for i := range topic {
-				if m := &topic[i]; group.Err != nil || m.Obstacle == "" && (!m.Delete || !deletable) {
+				m := &topic[i]
+				exempt := m.Obstacle != "" || m.Delete && deletable
+				if group.Err != nil || !exempt {
 					m.block(obstacle, cause)
 				}
 			}

@@ -19,7 +19,7 @@ func (m *Move) Landed() bool {
 	return m.Result.Written() || m.Result == Acknowledged && m.Cause != oldOffsetReadBack
 }
 
-// ReadBack settles a row against a later reading of its group, and reports whether that changed the row.
+// ReadBack settles a row against a later read of its group, and reports whether that changed the row.
 // Once the old offset has been read back, any other than the target may be a consumer going on from there.
 func (m *Move) ReadBack(group *offsets.Group) bool {
 	if group.Err != nil || group.PendingTxnCommit {

@@ -34,7 +34,8 @@ func TestTargetsLieInTheLogAndTotalsAddUp(t *testing.T) {
 			watermarks, to := m.Watermarks.Value, m.To.Value.Offset
 			exact, isExact := r.Strategy.(ToOffset)
 			pastEnd := isExact && exact.Offset > watermarks.End && !r.Options.AllowClamp
-			if stays := OffsetOf(m.From) == Some(to); (m.Obstacle == PastEnd) != (pastEnd && !stays) || !pastEnd && watermarks.Clamp(to) != to {
+			if stays := OffsetOf(m.From) == Some(to); (m.Obstacle == PastEnd) != (pastEnd && !stays) ||
+				!pastEnd && watermarks.Clamp(to) != to {
 				t.Fatalf("%+v", m)
 			}
 			shift, isShift := r.Strategy.(ShiftBy)
@@ -62,7 +63,8 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 		}
 		commits := make([]int64, len(spans))
 		for i, m := range previewed {
-			if commits[i] = m.From.Value.Offset; !m.From.Known {
+			commits[i] = m.From.Value.Offset
+			if !m.From.Known {
 				commits[i] = -1
 			}
 			commits[i] = max(commits[i]+rapid.SampledFrom([]int64{0, 0, 0, 0, 1, 9, -1}).Draw(t, "progress"), -1)
@@ -123,7 +125,10 @@ func TestComparingFindsExactlyTheEdits(t *testing.T) {
 		set := snapshot.Of(cluster(spans, drawCommits(t, len(spans))...).ClusterState)
 		var edits []Edit
 		for _, saved := range set.Offsets {
-			edits = append(edits, Edit{GroupPartition: saved.GroupPartition, Chosen: rapid.Bool().Draw(t, "keep"), Offset: rapid.Ptr(rapid.Int64Range(0, 45), true).Draw(t, "to")})
+			edits = append(edits, Edit{
+				GroupPartition: saved.GroupPartition, Chosen: rapid.Bool().Draw(t, "keep"),
+				Offset: rapid.Ptr(rapid.Int64Range(0, 45), true).Draw(t, "to"),
+			})
 		}
 		edited, changes, _ := EditSnapshot(set, edits)
 		differences, same := snapshot.Compare(set, edited)
@@ -131,7 +136,9 @@ func TestComparingFindsExactlyTheEdits(t *testing.T) {
 			t.Fatalf("%d changes, but %d differences and %d the same", len(changes), len(differences), same)
 		}
 		for i, d := range differences {
-			if m := changes[i]; d != (snapshot.Difference{GroupPartition: m.GroupPartition, Left: OffsetOf(m.From), Right: OffsetOf(m.To)}) {
+			if m := changes[i]; d != (snapshot.Difference{
+				GroupPartition: m.GroupPartition, Left: OffsetOf(m.From), Right: OffsetOf(m.To),
+			}) {
 				t.Fatalf("%+v for %+v", d, m)
 			}
 		}

@@ -19,7 +19,8 @@ func Recheck(plan *Plan, moves []Move, now LiveState) (stale string) {
 		if !m.Chosen {
 			continue
 		}
-		if m.Obstacle.EndsWithConsumers() || m.Obstacle == NoGroup || m.Obstacle == Unmovable && m.hasTarget() {
+		mayHaveCleared := m.Obstacle.EndsWithConsumers() || m.Obstacle == NoGroup || m.Obstacle == Unmovable && m.hasTarget()
+		if mayHaveCleared {
 			m.block("", "")
 		}
 		switch log := now.Log(m.Partition); {
@@ -73,7 +74,10 @@ func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
 	was, is := offsets.OffsetOf(m.From), offsets.OffsetOf(state.Group(m.Group).CommitOn(m.Partition))
 	progress := is.Known && (!was.Known || is.Value > was.Value)
 	if is != was && (!bound || !progress) {
-		return fmt.Sprintf("The commit of %s on %s changed from %s to %s after the preview.", m.Group, m.Partition, offsets.OrNone(was), offsets.OrNone(is))
+		return fmt.Sprintf(
+			"The commit of %s on %s changed from %s to %s after the preview.", m.Group,
+			m.Partition, offsets.OrNone(was), offsets.OrNone(is),
+		)
 	}
 	if to := offsets.OffsetOf(m.To); to.Known && to != is && to.Value > state.Log(m.Partition).Watermarks.Value.End {
 		return fmt.Sprintf("The log of %s now ends before the target, %s.", m.Partition, human.Number(to.Value))
@@ -88,7 +92,8 @@ func (m *Move) skipsAhead(toEnd bool) bool {
 	return m.Change().Value > 0 || m.Change().Value == 0 && (toEnd || clampedToEnd)
 }
 
-// refresh takes the old offset and the log's span afresh. It leaves alone a row that was to skip ahead, if the group has passed its target.
+// refresh takes the old offset and the log's watermarks afresh.
+// It leaves alone a row that was to skip ahead, if the group has passed its target.
 func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
 	previewed, skipsAhead := offsets.OffsetOf(m.From), m.skipsAhead(toEnd)
 	m.From = state.Group(m.Group).CommitOn(m.Partition)

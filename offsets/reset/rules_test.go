@@ -47,7 +47,9 @@ func TestAQueuedPlanLeavesAloneOnlySkipsThatWerePassed(t *testing.T) {
 		"to earliest": {ofTopic(ToEarliest{}), []int64{500, 0, -1}, []int64{600, 40, 7}, "600>0, 40>0, 7>0"},
 		"a rewind":    {ofTopic(ToOffset{100}), []int64{500, 100, -1}, []int64{500, 140, 170}, "500>100, 140>100, 170>100"},
 		"a skip":      {ofTopic(ToOffset{100}), []int64{50, 50, 50}, []int64{90, 100, 140}, "90>100, 100>100, 140>100 left-alone"},
-		"to latest":   {ofTopic(ToLatest{}), []int64{50, 1000, -1}, []int64{90, 1010, 1020}, "90>1,000, 1,010>1,000 left-alone, 1,020>1,000 left-alone"},
+		"to latest": {
+			ofTopic(ToLatest{}), []int64{50, 1000, -1}, []int64{90, 1010, 1020}, "90>1,000, 1,010>1,000 left-alone, 1,020>1,000 left-alone",
+		},
 		"a shift that the log end held back": {
 			ofTopic(ShiftBy{10}), []int64{50, 1000, 50}, []int64{50, 1010, 50}, "50>60, 1,010>1,000 left-alone, 50>60",
 		},
@@ -62,7 +64,10 @@ func TestAQueuedPlanLeavesAloneOnlySkipsThatWerePassed(t *testing.T) {
 func TestAPlanForAGroupThatWasDeletedIsStale(t *testing.T) {
 	moves, gone := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500)), cluster(logs(1), -1)
 	gone.Groups = nil
-	same(t, "the cause", Recheck(&Plan{ClusterID: "c"}, moves, gone), "The commit of g on orders/0 changed from 500 to none after the preview.")
+	same(
+		t, "the cause", Recheck(&Plan{ClusterID: "c"}, moves, gone),
+		"The commit of g on orders/0 changed from 500 to none after the preview.",
+	)
 }
 
 func TestReadBack(t *testing.T) {
@@ -124,7 +129,8 @@ func TestKeepingOnlyMatchingRowsOverridesEarlierTicksAndNotLaterOnes(t *testing.
 
 func TestOnlyAWrittenRowHasAnOffsetAfterAndAChange(t *testing.T) {
 	for result, want := range map[Result]string{
-		Verified: "0 -500", MovedOn: "0 -500", "": "none none", Refused: "none none", LeftAlone: "none none", NoAnswer: "none none", Acknowledged: "none none",
+		Verified: "0 -500", MovedOn: "0 -500", "": "none none", Refused: "none none",
+		LeftAlone: "none none", NoAnswer: "none none", Acknowledged: "none none",
 	} {
 		m := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500))[0]
 		m.Result = result
@@ -139,4 +145,78 @@ func TestNegativeCommitsAreMovedAndLeaveTheLagIncomplete(t *testing.T) {
 	moves := previewOf(t, &Request{Strategy: ToEarliest{}, Scope: Scope{Groups: []string{"g"}, Committed: true}}, now)
 	same(t, "all its topics", rows(moves), "500>0, none>0")
 	same(t, "the partitions that its lag lacks", human.Number(group.Totals().Unknown), "1")
+}
+
+func TestWhatAQueuedPlanWaitsFor(t *testing.T) {
+	running := func(now *LiveState) {
+		now.Groups[0].State, now.Groups[0].Members = Stable, []Member{{ClientID: "app", Host: "h", Topics: []string{topic}}}
+	}
+	onOtherTopic := func(now *LiveState) {
+		running(now)
+		now.Groups[0].Members[0].Topics = []string{"other"}
+	}
+	committing := func(now *LiveState) { now.Committing = map[string]time.Duration{"g": time.Minute} }
+	const member = "g: the group is running, with 1 member: app on h"
+	for name, c := range map[string]struct {
+		strategy Strategy
+		options  Options
+		change   func(*LiveState)
+		want     string
+	}{
+		"stopped":  {ToEarliest{}, Options{}, func(*LiveState) {}, ""},
+		"a member": {ToEarliest{}, Options{}, running, member},
+		"members that are hidden": {
+			ToEarliest{}, Options{}, func(now *LiveState) { now.Groups[0].State = "Assigning" },
+			"g: the group is running (its state is Assigning)",
+		},
+		"a transactional commit": {
+			ToEarliest{}, Options{}, func(now *LiveState) { now.Groups[0].PendingTxnCommit = true },
+			"g: an open transaction holds a commit of the group",
+		},
+		"commits without members": {
+			ToEarliest{}, Options{}, committing, "g: the group has no members, but something keeps committing for it",
+		},
+		"those, said to have stopped":    {ToEarliest{}, Options{AssumeStopped: true}, committing, ""},
+		"a deletion on its topic":        {DeleteOffsets{}, Options{}, running, member},
+		"a deletion on one that it left": {DeleteOffsets{}, Options{}, onOtherTopic, ""},
+		"a move on one that it left":     {ToEarliest{}, Options{}, onOtherTopic, member},
+	} {
+		moves, now := previewOf(t, ofTopic(c.strategy), cluster(logs(2), 500, 500)), cluster(logs(2), 500, 500)
+		c.change(&now)
+		var causes []string
+		for _, blocker := range StillRunning(moves, now, c.options) {
+			causes = append(causes, blocker.Examples...)
+		}
+		same(t, name, strings.Join(causes, "; "), c.want)
+	}
+}
+
+func TestUndoTakesTheRowsThatAreStillAtTheirTargets(t *testing.T) {
+	moves := previewOf(t, ofTopic(ToOffset{100}), cluster(logs(5), 50, 50, 50, 50, -1))
+	for i, result := range []Result{Verified, Verified, NoAnswer, Refused, Verified} {
+		moves[i].Result = result
+	}
+	undo := previewOf(t, &Request{Strategy: Undo{}}, cluster(logs(5), 100, 180, 50, 50, 100), moves...)
+	same(t, "the rows", rows(undo), "100>50, 180>50 unchosen, 50>50 unchosen, 100>none")
+	same(t, "what undoing the one that moved would read again", OrNone(undo[1].Change()), "-130")
+	same(t, "those that have moved since", human.Number(Summarize(undo).MovedSince), "1")
+}
+
+func TestTheStateThatRowsEndAPlanIn(t *testing.T) {
+	for _, c := range []struct {
+		results []Result
+		want    State
+	}{
+		{[]Result{Verified, MovedOn}, Applied},
+		{[]Result{Verified, Refused}, Partial},
+		{[]Result{Verified, LeftAlone}, Partial},
+		{[]Result{Refused, Refused}, Failed},
+		{[]Result{Verified, Acknowledged}, Unconfirmed},
+		{[]Result{Refused, NoAnswer}, Unconfirmed},
+	} {
+		moves := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(2), 5, 5))
+		moves[0].Result, moves[1].Result = c.results[0], c.results[1]
+		summary := Summarize(moves)
+		same(t, fmt.Sprint(c.results), string(summary.Outcome()), string(c.want))
+	}
 }

@@ -43,7 +43,9 @@ type TopicChoice struct {
 }
 
 // First returns the first partition that is listed.
-func (c TopicChoice) First() offsets.Partition { return offsets.Partition{c.Topic, c.Partitions[0]} }
+func (c TopicChoice) First() offsets.Partition {
+	return offsets.Partition{Topic: c.Topic, ID: c.Partitions[0]}
+}
 
 // TopicNames lists the topics that the scope names.
 func (s Scope) TopicNames() []string {
@@ -89,7 +91,9 @@ func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
 	groups, topics := offsets.Names(set.Offsets)
 	for _, name := range s.Groups {
 		if _, found := slices.BinarySearch(groups, name); !found {
-			return set, usererr.InField("groups", usererr.NotFound.Errorf("None of the chosen offsets belongs to a group named %set.", name))
+			return set, usererr.InField(
+				"groups", usererr.NotFound.Errorf("None of the chosen offsets belongs to a group named %set.", name),
+			)
 		}
 	}
 	for _, name := range s.TopicNames() {
@@ -101,7 +105,9 @@ func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
 		return set, nil
 	}
 	if len(groups) > 1 {
-		return set, usererr.InField("as", usererr.Invalid.Errorf("Only one group can be restored under another name, and %set are chosen.", human.Number(len(groups))))
+		return set, usererr.InField("as", usererr.Invalid.Errorf(
+			"Only one group can be restored under another name, and %set are chosen.", human.Number(len(groups)),
+		))
 	}
 	for i := range set.Offsets {
 		set.Offsets[i].Group = as

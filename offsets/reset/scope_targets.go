@@ -84,7 +84,7 @@ func (s Scope) namedPartitions(state *offsets.ClusterState) ([]offsets.Partition
 		switch {
 		case len(choice.Partitions) > 0:
 			for _, id := range choice.Partitions {
-				all = append(all, offsets.Partition{choice.Topic, id})
+				all = append(all, offsets.Partition{Topic: choice.Topic, ID: id})
 			}
 		case topic == nil:
 			return nil, usererr.InField("topics", usererr.NotFound.Errorf("There is no topic named %s.", choice.Topic))

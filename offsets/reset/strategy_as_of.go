@@ -14,7 +14,8 @@ var asOf = define(Definition{
 	Param: TimeParam,
 	Flag:  Flag{Name: "as-of", Placeholder: "TIME", Help: "The offsets that the group had committed at this time.", TopicsOptional: true},
 	Choice: Choice{
-		Label: "Where it stood at", Field: "as-of", FieldLabel: "Date and time of the commits", Hint: "Its commits then, in the zone above.",
+		Label: "Where it stood at", Field: "as-of",
+		FieldLabel: "Date and time of the commits", Hint: "Its commits then, in the zone above.",
 	},
 	Saved: true,
 }, func(a Argument) (AsOf, error) {

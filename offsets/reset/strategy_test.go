@@ -45,13 +45,15 @@ func TestIncompleteRequestsNameTheField(t *testing.T) {
 	group := Scope{Groups: []string{"g"}}
 	for field, requests := range map[string][]*Request{
 		"strategy": {{Scope: group}},
-		"groups":   {{Strategy: ToLatest{}}, {Strategy: AsOf{}}, {Strategy: ToLatest{}, Scope: Scope{Groups: group.Groups, AllGroups: true}}},
-		"topics":   {{Strategy: ToLatest{}, Scope: group}, ofTopic(SkipRecord{5})},
-		"time":     {ofTopic(ToTime{time.UnixMilli(-1)})},
-		"source":   {ofTopic(CopyGroup{}), ofTopic(CopyGroup{"g"}), ofTopic(CopyGroup{"missing"})},
-		"cluster":  {ofTopic(FromCluster{})},
-		"offsets":  {{Strategy: ToOffsets{}}},
-		"by_time":  {{Strategy: ToLatest{}, Options: Options{ByTime: true}}},
+		"groups": {
+			{Strategy: ToLatest{}}, {Strategy: AsOf{}}, {Strategy: ToLatest{}, Scope: Scope{Groups: group.Groups, AllGroups: true}},
+		},
+		"topics":  {{Strategy: ToLatest{}, Scope: group}, ofTopic(SkipRecord{5})},
+		"time":    {ofTopic(ToTime{time.UnixMilli(-1)})},
+		"source":  {ofTopic(CopyGroup{}), ofTopic(CopyGroup{"g"}), ofTopic(CopyGroup{"missing"})},
+		"cluster": {ofTopic(FromCluster{})},
+		"offsets": {{Strategy: ToOffsets{}}},
+		"by_time": {{Strategy: ToLatest{}, Options: Options{ByTime: true}}},
 	} {
 		for _, r := range requests {
 			_, err := tryPreview(r, cluster(logs(1), 500))

@@ -49,7 +49,8 @@ func Summarize(moves []Move) Summary {
 	s := Summary{Rows: len(moves), Results: map[Result]int{}}
 	var previous *Move
 	for rows := range ByGroup(moves) {
-		if s.Groups++; len(s.SomeGroups) < examplesKept {
+		s.Groups++
+		if len(s.SomeGroups) < examplesKept {
 			s.SomeGroups = append(s.SomeGroups, rows[0].Group)
 		}
 		for i := range rows {
@@ -68,7 +69,8 @@ func Summarize(moves []Move) Summary {
 				s.addObstacle(m, previous)
 				previous = m
 			}
-			if m.hasTarget() && m.Obstacle != PastEnd && m.Result != LeftAlone && m.Result != Refused {
+			unwritten := m.Result == LeftAlone || m.Result == Refused
+			if m.hasTarget() && m.Obstacle != PastEnd && !unwritten {
 				s.addEffect(m)
 			}
 		}
@@ -111,7 +113,8 @@ func (s *Summary) addObstacle(m, previous *Move) {
 	if ofGroup && previous != nil && previous.Group == m.Group && previous.Obstacle == m.Obstacle {
 		return
 	}
-	if b.Causes++; len(b.Examples) == examplesKept {
+	b.Causes++
+	if len(b.Examples) == examplesKept {
 		return
 	}
 	if ofGroup {
@@ -168,7 +171,9 @@ func (s *Summary) Cautions() []string {
 			human.Count(s.CouldReadAgain, "offset"), human.Number(s.CouldSkip)))
 	}
 	if s.Clamped > 0 {
-		cautions = append(cautions, fmt.Sprintf("On %s the target lies outside the log, and is clamped to it.", human.Count(s.Clamped, "partition")))
+		cautions = append(cautions, fmt.Sprintf(
+			"On %s the target lies outside the log, and is clamped to it.", human.Count(s.Clamped, "partition"),
+		))
 	}
 	if s.FirstCommits > 0 {
 		cautions = append(cautions, fmt.Sprintf("This makes the first commit on %s, which leaves %s before it unread.",

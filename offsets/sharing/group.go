@@ -35,14 +35,17 @@ type Partition struct {
 // GroupOf returns what a link shows of a group.
 func GroupOf(g *overview.Group, withPartitions bool) Group {
 	shared := Group{
-		Name: g.Name, Status: g.Status, Reason: g.Reason, Lag: g.Lag, Complete: g.Complete(), Age: g.Age, Estimated: g.Estimated, Spark: g.Spark.Lags(), Topics: g.Topics,
+		Name: g.Name, Status: g.Status, Reason: g.Reason, Lag: g.Lag, Complete: g.Complete(), Age: g.Age,
+		Estimated: g.Estimated, Spark: g.Spark.Lags(), Topics: g.Topics,
 	}
 	if !g.Complete() && g.Status == health.Unknown { // the cause may name a broker
 		shared.Reason = "Some of its figures are missing or old."
 	}
 	for i := 0; i < len(g.Positions) && withPartitions; i++ {
 		p := g.Positions[i]
-		shared.Partitions = append(shared.Partitions, Partition{p.Log.Partition, offsets.OffsetOf(p.Commit), p.Log.End(), p.Lag(), g.AgeAt(i), g.Partitions[i].Estimated()})
+		shared.Partitions = append(shared.Partitions, Partition{
+			p.Log.Partition, offsets.OffsetOf(p.Commit), p.Log.End(), p.Lag(), g.AgeAt(i), g.Partitions[i].Estimated(),
+		})
 	}
 	return shared
 }

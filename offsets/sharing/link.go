@@ -11,7 +11,8 @@ import (
 func (l *Link) Title() string {
 	scope := l.Scope
 	title := cmp.Or(scope.Group, map[string]string{
-		"": "All groups", "attention": "Groups that need attention", "running": "Running groups", "stopped": "Stopped groups", "lagging": "Groups with lag",
+		"": "All groups", "attention": "Groups that need attention", "running": "Running groups",
+		"stopped": "Stopped groups", "lagging": "Groups with lag",
 	}[scope.Show])
 	if search := strings.TrimSpace(scope.Search); search != "" {
 		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search

@@ -18,7 +18,9 @@ func Compare(left, right Set) (differences []Difference, same int) {
 		case len(l) > 0 && len(r) > 0 && l[0].GroupPartition == r[0].GroupPartition:
 			otherLog := differ(left.ClusterID, right.ClusterID) || differ(l[0].TopicID, r[0].TopicID)
 			if otherLog || l[0].Offset != r[0].Offset {
-				differences = append(differences, Difference{l[0].GroupPartition, offsets.Some(l[0].Offset), offsets.Some(r[0].Offset), otherLog})
+				differences = append(differences, Difference{
+					l[0].GroupPartition, offsets.Some(l[0].Offset), offsets.Some(r[0].Offset), otherLog,
+				})
 			} else {
 				same++
 			}

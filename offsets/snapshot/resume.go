@@ -8,7 +8,7 @@ type Basis string
 const (
 	FirstUnread Basis = "first-unread"
 	LastRead    Basis = "last-read" // the group was caught up
-	Earlier     Basis = "earlier"   // an anchor, or the start of the log
+	Earlier     Basis = "earlier"   // an entry of the time index, or the start of the log
 )
 
 // Resume is where a group goes on, as a record time. Unlike an offset, that holds on another cluster.

@@ -55,7 +55,10 @@ func Of(r *offsets.ClusterState) Set {
 		}
 		for _, p := range r.Groups[i].Positions {
 			if p.Commit.Known {
-				set.Offsets = append(set.Offsets, Saved{GroupPartition: offsets.GroupPartition{r.Groups[i].Name, p.Log.Partition}, Commit: p.Commit.Value, TopicID: p.Log.TopicID})
+				set.Offsets = append(set.Offsets, Saved{
+					GroupPartition: offsets.GroupPartition{Group: r.Groups[i].Name, Partition: p.Log.Partition},
+					Commit:         p.Commit.Value, TopicID: p.Log.TopicID,
+				})
 			}
 		}
 	}

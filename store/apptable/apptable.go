@@ -59,7 +59,9 @@ func (t *Table) openPostgres(address string, limit time.Duration) error {
 }
 
 func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
-	config, err := mysql.ParseDSN("tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")" + cmp.Or(u.EscapedPath(), "/") + "?" + u.RawQuery)
+	config, err := mysql.ParseDSN(
+		"tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")" + cmp.Or(u.EscapedPath(), "/") + "?" + u.RawQuery,
+	)
 	if err != nil {
 		return err
 	}
@@ -69,7 +71,10 @@ func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
 	// DDL would end the transaction, so the session is read-only too. MariaDB reads the first comment, and MySQL the second.
 	t.db, t.guards = sql.OpenDB(connector), []string{
 		"SET SESSION TRANSACTION READ ONLY",
-		fmt.Sprintf("SET SESSION sql_select_limit = DEFAULT /*M! , max_statement_time = %g */ /*!50708 , max_execution_time = %d */", limit.Seconds(), limit.Milliseconds()),
+		fmt.Sprintf(
+			"SET SESSION sql_select_limit = DEFAULT /*M! , max_statement_time = %g */ /*!50708 , max_execution_time = %d */",
+			limit.Seconds(), limit.Milliseconds(),
+		),
 	}
 	return err
 }

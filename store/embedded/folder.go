@@ -91,7 +91,9 @@ func storedMajor(dir string) (int, error) {
 	text, err := os.ReadFile(filepath.Join(dir, "PG_VERSION"))
 	major, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	if major == 0 {
-		return 0, errors.Join(fmt.Errorf("%s is not empty, but no PostgreSQL database can be read there; it has been left as it is", dir), err)
+		return 0, errors.Join(
+			fmt.Errorf("%s is not empty, but no PostgreSQL database can be read there; it has been left as it is", dir), err,
+		)
 	}
 	return major, nil
 }

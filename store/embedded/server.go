@@ -76,7 +76,9 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if !tryLock(s.lock) {
-		return fmt.Errorf("another Tidemark is using %s; give this one its own --data-dir, or share a database with --database-url", s.config.DataDir)
+		return fmt.Errorf(
+			"another Tidemark is using %s; give this one its own --data-dir, or share a database with --database-url", s.config.DataDir,
+		)
 	}
 	database := s.config.database()
 	major, err := storedMajor(database)

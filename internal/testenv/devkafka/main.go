@@ -31,7 +31,9 @@ func (o *options) Run() error {
 		return err
 	}
 	defer cluster.Stop()
-	fmt.Printf("Apache Kafka %s is at %s. Ctrl-C stops it and deletes its data.\n", testenv.KafkaVersion(), strings.Join(cluster.Brokers, ","))
+	fmt.Printf(
+		"Apache Kafka %s is at %s. Ctrl-C stops it and deletes its data.\n", testenv.KafkaVersion(), strings.Join(cluster.Brokers, ","),
+	)
 	<-ctx.Done()
 	return nil
 }
