@@ -42,7 +42,7 @@ func sendChart(c echo.Context, draw func(context.Context, *history.ChartQuery) (
 	return c.JSON(http.StatusOK, wireHistory(q, chart))
 }
 
-func (s *server) groupAtDetail(c echo.Context) (d web.MomentDetail, err error) {
+func (s *server) groupAtDetail(c echo.Context) (d web.GroupAtDetail, err error) {
 	d.Name = c.QueryParam("name")
 	d.Asked, err = timeField(c, "time")
 	if err != nil || d.Asked.IsZero() {
@@ -57,13 +57,13 @@ func (s *server) groupAtDetail(c echo.Context) (d web.MomentDetail, err error) {
 func (s *server) groupAt(c echo.Context) error {
 	d, err := s.groupAtDetail(c)
 	if err != nil {
-		return renderFormError(c, err, func(form web.Form) templ.Component { return web.MomentPage(d, form) })
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.GroupAtPage(d, form) })
 	}
 	form := web.Form{Values: maps.Clone(c.QueryParams())}
 	if zone, err := zoneOf(c); err == nil && !d.Asked.IsZero() { // a link gives the moment in UTC
 		form.Set("time", parse.FormatTime(d.Asked.In(zone)))
 	}
-	return render(c, web.MomentPage(d, form))
+	return render(c, web.GroupAtPage(d, form))
 }
 
 // actOnGroupAt saves a group's past offsets, or previews going back to them.

@@ -6,27 +6,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-	"time"
-
-	"tidemark/internal/human"
 )
-
-// Maybe is a value that may be absent or unknown. Tidemark never uses 0 or -1 for that.
-type Maybe[T comparable] struct {
-	Value T
-	Known bool
-}
-
-// Some returns a known value.
-func Some[T comparable](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
-
-// Pointer returns the value, or nil if it is unknown.
-func (m Maybe[T]) Pointer() *T {
-	if !m.Known {
-		return nil
-	}
-	return &m.Value
-}
 
 // Partition names one partition of a topic.
 type Partition struct {
@@ -77,11 +57,11 @@ func OffsetOf(commit Maybe[Commit]) Maybe[int64] {
 	return Some(commit.Value.Offset)
 }
 
-// Range is the range of a log: its first offset, and the one after its last record.
+// Range is the offsets from Start up to, and not including, End. A log's watermarks are one: its log start offset and high watermark.
 type Range struct{ Start, End int64 }
 
 // Clamp returns the offset within the range that is nearest to the given one.
-func (s Range) Clamp(offset int64) int64 { return min(max(offset, s.Start), s.End) }
+func (r Range) Clamp(offset int64) int64 { return min(max(offset, r.Start), r.End) }
 
 // Log is what is known of one partition's log.
 type Log struct {
@@ -96,27 +76,3 @@ func (l *Log) Start() Maybe[int64] { return Maybe[int64]{l.Watermarks.Value.Star
 
 // End returns the offset after the log's last record.
 func (l *Log) End() Maybe[int64] { return Maybe[int64]{l.Watermarks.Value.End, l.Watermarks.Known} }
-
-// FarAhead is how far past now a record's timestamp must lie to be taken for a mistake, as one in microseconds is.
-const FarAhead = 24 * time.Hour
-
-// Window is the time between two reads.
-type Window struct{ From, To time.Time }
-
-// OrNone prints an offset that may be absent.
-func OrNone(offset Maybe[int64]) string {
-	if !offset.Known {
-		return "none"
-	}
-	return human.Number(offset.Value)
-}
-
-// ClockSkew is how far the clocks of several machines may differ. A time that is further ahead lies in the future.
-const ClockSkew = time.Minute
-
-// TimeOffset is the first offset whose record is not older than some time.
-type TimeOffset struct {
-	Offset Maybe[int64] // unknown when every record is older
-	Time   time.Time    // of that record
-	Err    error
-}

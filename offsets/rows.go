@@ -9,6 +9,18 @@ import (
 	"tidemark/internal/usererr"
 )
 
+// Row is a row of a plan, a snapshot or an audit entry.
+type Row interface{ Key() GroupPartition }
+
+// Key returns the row itself, also of the types that embed one.
+func (r GroupPartition) Key() GroupPartition { return r }
+
+// MaxRows is the most rows that one plan or snapshot holds.
+const MaxRows = 2_000_000
+
+// ErrTooManyRows refuses more than MaxRows.
+var ErrTooManyRows = usererr.Invalid.Errorf("That is more than %s rows, the limit for one plan or snapshot.", human.Number(MaxRows))
+
 // Runs splits items into their runs of equal keys.
 func Runs[T any, K comparable](items []T, key func(*T) K) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
@@ -43,23 +55,11 @@ func Names[T Row](rows []T) (groups, topics []string) {
 	return slices.Compact(groups), slices.Compact(topics)
 }
 
-// Key returns the row itself, also of the types that embed one.
-func (r GroupPartition) Key() GroupPartition { return r }
-
-// MaxRows is the most rows that one plan or snapshot holds.
-const MaxRows = 2_000_000
-
-// ErrTooManyRows refuses more than MaxRows.
-var ErrTooManyRows = usererr.Invalid.Errorf("That is more than %s rows, the limit for one plan or snapshot.", human.Number(MaxRows))
-
 // NameContains reports whether the group's or the topic's name holds a filter's text, in any letter case.
 func (r GroupPartition) NameContains(filter string) bool {
 	filter = strings.ToLower(filter)
 	return strings.Contains(strings.ToLower(r.Group), filter) || strings.Contains(strings.ToLower(r.Topic), filter)
 }
-
-// Row is a row of a plan, a snapshot or an audit entry.
-type Row interface{ Key() GroupPartition }
 
 // ByGroupAndTopic splits rows, which are in order, into runs of one group on one topic.
 func ByGroupAndTopic[T Row](rows []T) iter.Seq[[]T] {

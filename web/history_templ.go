@@ -20,8 +20,8 @@ import (
 	"tidemark/offsets/overview"
 )
 
-// MomentDetail is a group at a past moment.
-type MomentDetail struct {
+// GroupAtDetail is a group at a past moment.
+type GroupAtDetail struct {
 	Name  string
 	Asked time.Time
 	Then  *health.Health  // nil until a moment has been found
@@ -33,8 +33,8 @@ func momentLink(group string, at time.Time) string {
 	return Link("./group/at", "name", group, "time", at.UTC().Format(time.RFC3339Nano))
 }
 
-// MomentPage shows where a group stood at a past moment.
-func MomentPage(d MomentDetail, form Form) templ.Component {
+// GroupAtPage shows where a group stood at a past moment.
+func GroupAtPage(d GroupAtDetail, form Form) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -229,7 +229,7 @@ func MomentPage(d MomentDetail, form Form) templ.Component {
 	})
 }
 
-func momentFacts(d MomentDetail) templ.Component {
+func momentFacts(d GroupAtDetail) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -275,7 +275,7 @@ func momentFacts(d MomentDetail) templ.Component {
 	})
 }
 
-func momentTable(d MomentDetail) templ.Component {
+func momentTable(d GroupAtDetail) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -18,9 +18,9 @@ import (
 
 // Chart is a group's figures over a range of time, with the plans and events that changed its offsets.
 type Chart struct {
-	Plots []history.ChartPoint
-	Step  time.Duration
-	Marks []*audit.Entry // newest first
+	Points []history.ChartPoint
+	Step   time.Duration
+	Marks  []*audit.Entry // newest first
 }
 
 const maxMarks = 200
@@ -36,10 +36,10 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 	if err := s.caller.NeedOnGroups(access.Viewer, q.Group); err != nil {
 		return chart, err
 	}
-	if chart.Plots, chart.Step, err = s.cluster.History.Chart(ctx, q, s.caller.Rights); err != nil {
+	if chart.Points, chart.Step, err = s.cluster.History.Chart(ctx, q, s.caller.Rights); err != nil {
 		return chart, err
 	}
-	drawn := slices.ContainsFunc(chart.Plots, func(p history.ChartPoint) bool { return p.Committed.Known })
+	drawn := slices.ContainsFunc(chart.Points, func(p history.ChartPoint) bool { return p.Committed.Known })
 	if view := s.View(); !drawn && view.Group(q.Group) == nil && view.Tried() {
 		if _, err := s.Gone(ctx, q.Group); err != nil {
 			return chart, usererr.InField("group", err)

@@ -22,8 +22,8 @@ func (a *Applier) conflict(
 		return "", err
 	}
 	if restored {
-		return "The database was restored, copied or failed over while this plan waited, so it may have been applied or " +
-			"cancelled already.", nil
+		return "The database was restored, copied or failed over while this plan waited, " +
+			"so it may have been applied or cancelled already.", nil
 	}
 	writes, err := a.cluster.History.Writes(ctx, groups, plan.PreviewedAt)
 	if err != nil {

@@ -26,7 +26,9 @@ func (a *Applier) readBack(ctx context.Context, plan *reset.Plan, moves []reset.
 	for rows := range reset.ByGroup(moves) {
 		group := state.Group(rows[0].Group)
 		for i := range rows {
-			settled = !later[rows[i].GroupPartition] && rows[i].ReadBack(group) || settled
+			if m := &rows[i]; !later[m.GroupPartition] && m.ReadBack(group) {
+				settled = true
+			}
 		}
 	}
 	return settled

@@ -10,6 +10,19 @@ import (
 	"tidemark/offsets/health"
 )
 
+// Group is a group in a view.
+type Group struct {
+	health.Health
+	Missed error // why the latest read missed the group; the rest is then from an earlier one
+
+	searchText string
+}
+
+// NewGroup returns a group that the latest read found.
+func NewGroup(h health.Health) *Group {
+	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
+}
+
 // rank puts the groups that have no offsets to worry about, such as those of Kafka Connect's workers, last.
 func (g *Group) rank() int {
 	if len(g.Positions) == 0 && g.Err == nil {
@@ -47,19 +60,6 @@ func (g *Group) On(topic string) *offsets.Group {
 		to++
 	}
 	return &offsets.Group{Name: g.Name, Positions: g.Positions[from:to]}
-}
-
-// Group is a group in a view.
-type Group struct {
-	health.Health
-	Missed error // why the latest read missed the group; the rest is then from an earlier one
-
-	searchText string
-}
-
-// NewGroup returns a group that the latest read found.
-func NewGroup(h health.Health) *Group {
-	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
 }
 
 // Complete reports whether the group's lag is current and counts every partition.

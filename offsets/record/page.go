@@ -8,14 +8,11 @@ import (
 	"tidemark/offsets"
 )
 
-// First is the record that a group would read first from some offset.
-type First struct {
-	Read   bool // false if it could not be read in time
-	Exists bool // false if only markers, or nothing, lay before the log's end
-	Offset int64
-	Time   time.Time
-	Value  Display
-	Txn    TxnStatus
+// Merged is a page of several partitions. It holds every record from From up to Next, so paging misses and repeats none.
+type Merged struct {
+	Entries    []Entry // oldest first
+	From, Next Cursor
+	Aborted    int // records that were left out, here or close by
 }
 
 // Page is a page of a topic.
@@ -25,6 +22,16 @@ type Page struct {
 	Earlier, Later bool     // there are offsets before it, and after it
 	Problems       []string // of the partitions that it lacks
 	Marks          []Mark   // in the order of their places
+}
+
+// First is the record that a group would read first from some offset.
+type First struct {
+	Read   bool // false if it could not be read in time
+	Exists bool // false if only markers, or nothing, lay before the log's end
+	Offset int64
+	Time   time.Time
+	Value  Display
+	Txn    TxnStatus
 }
 
 // Mark is where some groups stand within a page.
@@ -74,11 +81,4 @@ type BatchPage struct {
 	Batches    []Batch
 	Log        offsets.Range
 	From, Next int64
-}
-
-// Merged is a page of several partitions. It holds every record from From up to Next, so paging misses and repeats none.
-type Merged struct {
-	Entries    []Entry // oldest first
-	From, Next Cursor
-	Aborted    int // records that were left out, here or close by
 }

@@ -8,6 +8,13 @@ import (
 	"tidemark/offsets/snapshot"
 )
 
+// Edit is a user's change to one row of a preview.
+type Edit struct {
+	offsets.GroupPartition
+	Chosen bool   `json:"chosen"`
+	Offset *int64 `json:"offset,omitempty" minimum:"0"` // nil keeps the row's target
+}
+
 func mergeEdits(edits []Edit) map[offsets.GroupPartition]Edit {
 	merged := make(map[offsets.GroupPartition]Edit, len(edits))
 	for _, edit := range edits {
@@ -17,13 +24,6 @@ func mergeEdits(edits []Edit) map[offsets.GroupPartition]Edit {
 		merged[edit.GroupPartition] = edit
 	}
 	return merged
-}
-
-// Edit is a user's change to one row of a preview.
-type Edit struct {
-	offsets.GroupPartition
-	Chosen bool   `json:"chosen"`
-	Offset *int64 `json:"offset,omitempty" minimum:"0"` // nil keeps the row's target
 }
 
 // KeepOnly leaves out every row that does not match a filter, whatever was chosen before.

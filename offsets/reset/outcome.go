@@ -12,6 +12,7 @@ func MarkInFlight(moves []Move) {
 }
 
 // oldOffsetReadBack is the cause of an acknowledged row whose write was lost or put back, or whose read-back was old.
+// It is all that the stored row has to show for that, so its words must not change.
 const oldOffsetReadBack = "the old offset was read back"
 
 // Landed reports whether Kafka took the row's write, as far as is known.

@@ -11,6 +11,20 @@ import (
 	"tidemark/offsets/snapshot"
 )
 
+// Scope chooses groups and partitions. A strategy that brings its own rows is only narrowed by it.
+type Scope struct {
+	Groups    []string      `json:"groups,omitempty"`
+	AllGroups bool          `json:"all_groups,omitempty"`
+	Topics    []TopicChoice `json:"topics,omitempty"`
+	Committed bool          `json:"committed,omitempty"` // the partitions with a commit, within Topics if any
+}
+
+// TopicChoice is some partitions of a topic, or all of them when none is listed.
+type TopicChoice struct {
+	Topic      string  `json:"topic"`
+	Partitions []int32 `json:"partitions,omitempty"`
+}
+
 // ParseTopicChoices reads topics as Kafka's tool takes them: "orders", or "orders:0,1".
 func ParseTopicChoices(texts []string) ([]TopicChoice, error) {
 	var choices []TopicChoice
@@ -26,20 +40,6 @@ func ParseTopicChoices(texts []string) ([]TopicChoice, error) {
 		choices = append(choices, TopicChoice{Topic: strings.TrimSpace(topic), Partitions: ids})
 	}
 	return choices, nil
-}
-
-// Scope chooses groups and partitions. A strategy that brings its own rows is only narrowed by it.
-type Scope struct {
-	Groups    []string      `json:"groups,omitempty"`
-	AllGroups bool          `json:"all_groups,omitempty"`
-	Topics    []TopicChoice `json:"topics,omitempty"`
-	Committed bool          `json:"committed,omitempty"` // the partitions with a commit, within Topics if any
-}
-
-// TopicChoice is some partitions of a topic, or all of them when none is listed.
-type TopicChoice struct {
-	Topic      string  `json:"topic"`
-	Partitions []int32 `json:"partitions,omitempty"`
 }
 
 // First returns the first partition that is listed.

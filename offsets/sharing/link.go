@@ -7,19 +7,6 @@ import (
 	"time"
 )
 
-// Title says what a link shows.
-func (l *Link) Title() string {
-	scope := l.Scope
-	title := cmp.Or(scope.Group, map[string]string{
-		"": "All groups", "attention": "Groups that need attention", "running": "Running groups",
-		"stopped": "Stopped groups", "lagging": "Groups with lag",
-	}[scope.Show])
-	if search := strings.TrimSpace(scope.Search); search != "" {
-		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
-	}
-	return title
-}
-
 // Link is a link to a view of lag, without its secret.
 type Link struct {
 	ID        int64
@@ -37,4 +24,17 @@ type Scope struct {
 	Group  string `json:"group,omitempty"`
 	Search string `json:"q,omitempty"`
 	Show   string `json:"show,omitempty"`
+}
+
+// Title says what a link shows.
+func (l *Link) Title() string {
+	scope := l.Scope
+	title := cmp.Or(scope.Group, map[string]string{
+		"": "All groups", "attention": "Groups that need attention", "running": "Running groups",
+		"stopped": "Stopped groups", "lagging": "Groups with lag",
+	}[scope.Show])
+	if search := strings.TrimSpace(scope.Search); search != "" {
+		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
+	}
+	return title
 }

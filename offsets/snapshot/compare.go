@@ -2,6 +2,13 @@ package snapshot
 
 import "tidemark/offsets"
 
+// Comparison is how a snapshot differs from another, or from the present.
+type Comparison struct {
+	Left, Right *Snapshot // Right is nil for the present
+	Differences []Difference
+	Same        int
+}
+
 // Difference is a row on which two sets of commits disagree.
 type Difference struct {
 	offsets.GroupPartition
@@ -34,11 +41,4 @@ func Compare(left, right Set) (differences []Difference, same int) {
 		}
 	}
 	return differences, same
-}
-
-// Comparison is how a snapshot differs from another, or from the present.
-type Comparison struct {
-	Left, Right *Snapshot // Right is nil for the present
-	Differences []Difference
-	Same        int
 }
