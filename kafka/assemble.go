@@ -34,6 +34,7 @@ func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 			}
 		}
 	}
+	g.commits = nil // so that a read does not hold every commit twice
 	if len(owners) > 0 {
 		for p, owner := range owners {
 			g.Positions = append(g.Positions, offsets.Position{Log: state.Log(p), Owner: owner})
