@@ -120,11 +120,18 @@ func timeOf(timestamp int64) time.Time {
 
 func (b *batch) describe(txn record.TxnStatus) record.Batch {
 	return record.Batch{
-		First: b.FirstOffset, Last: b.lastOffset(), Count: int(b.NumRecords), Codec: b.codec().String(),
+		First: b.FirstOffset, Last: b.lastOffset(), Count: int(b.NumRecords), Codec: b.codecName(),
 		FirstTime: timeOf(b.FirstTimestamp), MaxTime: timeOf(b.MaxTimestamp), LogAppendTime: b.hasLogAppendTime(),
 		ProducerID: b.ProducerID, ProducerEpoch: b.ProducerEpoch, FirstSequence: b.FirstSequence,
 		LeaderEpoch: b.PartitionLeaderEpoch, Transactional: b.isTransactional(), Marker: b.marker(), Txn: txn,
 	}
+}
+
+func (b *batch) codecName() string {
+	if b.codec() > sarama.CompressionZSTD { // which sarama's String panics on
+		return "unknown"
+	}
+	return b.codec().String()
 }
 
 // marker returns "commit" or "abort" if the batch ends a transaction. Brokers never compress a control batch.
