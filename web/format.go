@@ -45,7 +45,7 @@ func exactClock(ctx context.Context, t time.Time) string {
 }
 
 func moment(ctx context.Context, t time.Time) string {
-	return t.In(frameOf(ctx).Zone).Format("2006-01-02 15:04:05 MST")
+	return human.ZonedTime(t.In(frameOf(ctx).Zone))
 }
 
 // exampleTime shows how to type a time. It lies in the past, so that copying it skips nothing.

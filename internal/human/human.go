@@ -62,7 +62,10 @@ func Rate(rate float64) string {
 }
 
 // Time prints a time in UTC, for text that is stored.
-func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
+func Time(t time.Time) string { return ZonedTime(t.UTC()) }
+
+// ZonedTime prints a time in its own zone, and names the zone.
+func ZonedTime(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }
 
 // ID prints the number of a plan or a snapshot.
 func ID(id int64) string { return strconv.FormatInt(id, 10) }

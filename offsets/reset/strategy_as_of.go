@@ -3,6 +3,8 @@ package reset
 import (
 	"context"
 	"time"
+
+	"tidemark/internal/human"
 )
 
 // AsOf moves groups to the commits that history has for a time.
@@ -34,7 +36,7 @@ func (s AsOf) targets(ctx context.Context, d *Draft) ([]target, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Title = "Go back to the offsets of " + s.Time.Format("2006-01-02 15:04:05 MST")
+	d.Title = "Go back to the offsets of " + human.ZonedTime(s.Time)
 	d.Notes = []string{sampled + " They are what the group had committed then, not the records written then."}
 	return d.savedTargets(ctx, set, fromKafka)
 }
