@@ -14,14 +14,14 @@ import (
 // tableQuery is a filter and a page of rows.
 type tableQuery struct{ search, page string }
 
-// shownQuery is the place that the request's URL names.
+// shownQuery is the filter and page that the request's URL names.
 func shownQuery(c echo.Context) tableQuery {
 	return tableQuery{search: strings.TrimSpace(c.QueryParam("q")), page: c.QueryParam("page")}
 }
 
-func (p tableQuery) slice() (store.RowFilter, web.Paging) {
-	paging := pagingAt(p.page, rowsSize)
-	return store.RowFilter{Search: p.search, Skip: paging.Skip(), Limit: paging.Size}, paging
+func (q tableQuery) slice() (store.RowFilter, web.Paging) {
+	paging := pagingAt(q.page, rowsSize)
+	return store.RowFilter{Search: q.search, Skip: paging.Skip(), Limit: paging.Size}, paging
 }
 
 // nextQuery reads where a form leads whose rows are filtered and paged by its own buttons, so that nothing typed is left behind.
@@ -33,10 +33,10 @@ func nextQuery(c echo.Context, form url.Values) tableQuery {
 	return tableQuery{search: shown.search, page: cmp.Or(form.Get("go"), shown.page)}
 }
 
-// showAt has the page that answers a form take its place from p, and not from the request's URL.
-func (p tableQuery) showAt(c echo.Context) {
+// showAt has the page that answers a form take its filter and page from q, and not from the request's URL.
+func (q tableQuery) showAt(c echo.Context) {
 	at := *frameOf(c).URL
-	at.RawQuery = strings.TrimPrefix(web.Link("", "q", p.search, "page", p.page), "?")
+	at.RawQuery = strings.TrimPrefix(web.Link("", "q", q.search, "page", q.page), "?")
 	frameOf(c).URL = &at
 }
 

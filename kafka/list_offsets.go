@@ -110,7 +110,7 @@ func (c *Client) OffsetsForTime(
 	return c.OffsetsForTimes(ctx, partitions, func(offsets.Partition) time.Time { return at })
 }
 
-// OffsetsForTimes is OffsetsAt with a time for each partition.
+// OffsetsForTimes is OffsetsForTime with a time for each partition.
 func (c *Client) OffsetsForTimes(
 	ctx context.Context, partitions []offsets.Partition, at func(offsets.Partition) time.Time,
 ) map[offsets.Partition]offsets.TimeOffset {

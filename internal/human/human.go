@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Number prints n with thousands separators. ParseOffset reads it back.
+// Number prints n with thousands separators. parse.Offset reads it back.
 func Number[T int | int64](n T) string { return humanize.Comma(int64(n)) }
 
 // Count prints a number with its noun: "1 member", "3 members".

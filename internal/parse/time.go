@@ -71,7 +71,7 @@ func Until(text string, zone *time.Location) (time.Time, error) {
 	return t, err
 }
 
-// FormatTime writes a time as ParseTime reads it in the time's own zone. It adds the offset only where the clocks show that time twice.
+// FormatTime writes a time as Time reads it in the time's own zone. It adds the offset only where the clocks show that time twice.
 func FormatTime(t time.Time) string {
 	text := t.Format("2006-01-02 15:04:05.999")
 	if _, err := Time(text, t.Location()); err != nil {
