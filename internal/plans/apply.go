@@ -56,7 +56,7 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	leased, release := a.keepLease(ctx, plan.ID)
 	defer release()
 
-	now, changes, err := readLive(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
+	now, changes, err := readFresh(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
 	if err != nil {
 		return a.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
 	}

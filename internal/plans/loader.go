@@ -24,8 +24,8 @@ import (
 // loader is the reset.Loader of a caller.
 type loader struct{ Service }
 
-func (l loader) LiveState(ctx context.Context, query offsets.Query) (reset.LiveState, error) {
-	now, _, err := readLive(ctx, l.cluster, query, l.cluster.Monitor.View().Changes)
+func (l loader) FreshState(ctx context.Context, query offsets.Query) (reset.FreshState, error) {
+	now, _, err := readFresh(ctx, l.cluster, query, l.cluster.Monitor.View().Changes)
 	return now, err
 }
 

@@ -56,7 +56,7 @@ func (s Service) timestampNotes(ctx context.Context, moves []reset.Move) []strin
 }
 
 // expiryNotes warns of the groups whose offsets expire whether they are moved or not.
-func (s Service) expiryNotes(moves []reset.Move, now reset.LiveState) []string {
+func (s Service) expiryNotes(moves []reset.Move, now reset.FreshState) []string {
 	view := s.cluster.Monitor.View()
 	var stopped []*health.Health
 	for rows := range reset.ByGroup(moves) {

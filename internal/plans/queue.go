@@ -22,7 +22,7 @@ func (a *Applier) applyWhenStopped(ctx context.Context, plan *reset.Plan, moves 
 	var checked time.Time // when the plan was last held against other moves
 	for pause := time.Duration(0); plan.State == reset.Queued && pace.Sleep(ctx, pause); {
 		started := time.Now()
-		now, next, err := readLive(ctx, a.cluster, offsets.Query{Groups: groups, SkipWatermarks: true}, changes)
+		now, next, err := readFresh(ctx, a.cluster, offsets.Query{Groups: groups, SkipWatermarks: true}, changes)
 		if time.Now().After(plan.ExpiresAt) {
 			return a.end(ctx, plan, moves, reset.Expired, "The consumers did not stop in time. Nothing was written.")
 		}

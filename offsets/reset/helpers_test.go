@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 const topic = "orders"
 
 // cluster is a cluster state with one topic and one stopped group, "g". A commit below 0 stands for none.
-func cluster(spans []Range, commits ...int64) LiveState {
+func cluster(spans []Range, commits ...int64) FreshState {
 	logs := make([]Log, len(spans))
 	group := Group{Name: "g", Type: Classic, State: Empty, Protocol: "consumer"}
 	for i, watermarks := range spans {
@@ -33,7 +33,7 @@ func cluster(spans []Range, commits ...int64) LiveState {
 			group.Positions = append(group.Positions, Position{Log: &logs[i], Commit: Some(At(commits[i]))})
 		}
 	}
-	return LiveState{ClusterState: &ClusterState{
+	return FreshState{ClusterState: &ClusterState{
 		ClusterID: "c", Groups: []Group{group}, Topics: map[string]*Topic{topic: {Name: topic, Logs: logs}},
 	}}
 }
@@ -67,11 +67,11 @@ func drawRequest(t *rapid.T) *Request {
 // stubLoader has a cluster in which no record is newer than any time, and the rows of an earlier, partial plan.
 type stubLoader struct {
 	Loader
-	now     LiveState
+	now     FreshState
 	earlier []Move
 }
 
-func (l stubLoader) LiveState(context.Context, Query) (LiveState, error) { return l.now, nil }
+func (l stubLoader) FreshState(context.Context, Query) (FreshState, error) { return l.now, nil }
 func (l stubLoader) Running([]string) []string                           { return nil }
 
 func (l stubLoader) OffsetsForTimes(context.Context, map[Partition]time.Time) map[Partition]TimeOffset {
@@ -82,11 +82,11 @@ func (l stubLoader) Plan(context.Context, int64) (*Plan, []Move, error) {
 	return &Plan{ClusterID: "c", State: Partial}, l.earlier, nil
 }
 
-func tryPreview(r *Request, now LiveState, earlier ...Move) (*Draft, error) {
+func tryPreview(r *Request, now FreshState, earlier ...Move) (*Draft, error) {
 	return Preview(context.Background(), r, stubLoader{now: now, earlier: earlier}, access.Actor{Grants: access.Everything()}.On("default"))
 }
 
-func previewOf(t rapid.TB, r *Request, now LiveState, earlier ...Move) []Move {
+func previewOf(t rapid.TB, r *Request, now FreshState, earlier ...Move) []Move {
 	t.Helper()
 	draft, err := tryPreview(r, now, earlier...)
 	if err != nil {

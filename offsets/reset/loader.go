@@ -11,8 +11,8 @@ import (
 
 // Loader gives strategies what they need from Kafka and the database, as far as the caller may see it.
 type Loader interface {
-	// LiveState reads the cluster afresh.
-	LiveState(context.Context, offsets.Query) (LiveState, error)
+	// FreshState reads the cluster afresh.
+	FreshState(context.Context, offsets.Query) (FreshState, error)
 	// OffsetsForTimes finds the first record from a time on, on each of some partitions.
 	OffsetsForTimes(context.Context, map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset
 	// Running keeps those of some groups that the latest timed read found running.
@@ -37,8 +37,8 @@ type Loader interface {
 	CountRecords(context.Context, offsets.Partition, offsets.Range) offsets.Maybe[int64]
 }
 
-// LiveState is the cluster as a plan finds it.
-type LiveState struct {
+// FreshState is the cluster as a plan finds it.
+type FreshState struct {
 	*offsets.ClusterState
 	Began      time.Time                // the read
 	Committing map[string]time.Duration // the groups that commit without having members, with their quiet periods

@@ -3,7 +3,7 @@ package reset
 import "tidemark/internal/human"
 
 // Notes says what moving these rows cannot do.
-func Notes(moves []Move, now LiveState) []string {
+func Notes(moves []Move, now FreshState) []string {
 	var streams, memberless, created []string
 	for rows := range ByGroup(moves) {
 		switch g := now.Group(rows[0].Group); {

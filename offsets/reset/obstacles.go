@@ -10,7 +10,7 @@ import (
 
 // blockGroups marks the rows whose group cannot be moved. A row's own obstacle comes first, so
 // that a plan which shows only Running is sure to be ready once the group stops.
-func blockGroups(moves []Move, now LiveState, options Options) {
+func blockGroups(moves []Move, now FreshState, options Options) {
 	for rows := range ByGroup(moves) {
 		group := now.Group(rows[0].Group)
 		obstacle, cause := groupObstacle(group, now.Committing[group.Name] > 0, options)

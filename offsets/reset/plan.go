@@ -72,7 +72,7 @@ func (p *Plan) StateBeforeApply() State {
 func (p *Plan) Deferred() bool { return !p.QueuedAt.IsZero() || p.Approver != "" }
 
 // UpdateSummary brings what the plan says of its rows up to date.
-func (p *Plan) UpdateSummary(moves []Move, now LiveState) {
+func (p *Plan) UpdateSummary(moves []Move, now FreshState) {
 	p.Summary = Summarize(moves)
 	for _, quiet := range now.Committing {
 		p.QuietPeriod = max(p.QuietPeriod, quiet)

@@ -14,7 +14,7 @@ type Draft struct {
 	Title       string
 	Moves       []Move   // in order
 	Notes       []string // what the user should know of the targets
-	State       LiveState
+	State       FreshState
 	ByTimestamp bool  // targets were found by the timestamps of records
 	UndoOf      int64 // the plan that it undoes, or 0
 
@@ -67,7 +67,7 @@ func (d *Draft) checkNamedTopics() error {
 }
 
 // moves holds the targets, as the user has edited them, against the logs and the groups.
-func (r *Request) moves(targets []target, now LiveState) []Move {
+func (r *Request) moves(targets []target, now FreshState) []Move {
 	edits := mergeEdits(r.Edits)
 	moves := make([]Move, len(targets))
 	for i, t := range targets {

@@ -10,7 +10,7 @@ import (
 // Recheck holds a plan's chosen rows against the present, just before they are written.
 // It updates each row's obstacle, and returns the cause if the plan has gone stale.
 // If there is neither, From holds the old offsets to save, and the due rows can be written.
-func Recheck(plan *Plan, moves []Move, now LiveState) (stale string) {
+func Recheck(plan *Plan, moves []Move, now FreshState) (stale string) {
 	if now.ClusterID != plan.ClusterID {
 		return "These brokers now belong to another cluster."
 	}

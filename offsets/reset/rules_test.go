@@ -148,29 +148,29 @@ func TestNegativeCommitsAreMovedAndLeaveTheLagIncomplete(t *testing.T) {
 }
 
 func TestWhatAQueuedPlanWaitsFor(t *testing.T) {
-	running := func(now *LiveState) {
+	running := func(now *FreshState) {
 		now.Groups[0].State, now.Groups[0].Members = Stable, []Member{{ClientID: "app", Host: "h", Topics: []string{topic}}}
 	}
-	onOtherTopic := func(now *LiveState) {
+	onOtherTopic := func(now *FreshState) {
 		running(now)
 		now.Groups[0].Members[0].Topics = []string{"other"}
 	}
-	committing := func(now *LiveState) { now.Committing = map[string]time.Duration{"g": time.Minute} }
+	committing := func(now *FreshState) { now.Committing = map[string]time.Duration{"g": time.Minute} }
 	const member = "g: the group is running, with 1 member: app on h"
 	for name, c := range map[string]struct {
 		strategy Strategy
 		options  Options
-		change   func(*LiveState)
+		change   func(*FreshState)
 		want     string
 	}{
-		"stopped":  {ToEarliest{}, Options{}, func(*LiveState) {}, ""},
+		"stopped":  {ToEarliest{}, Options{}, func(*FreshState) {}, ""},
 		"a member": {ToEarliest{}, Options{}, running, member},
 		"members that are hidden": {
-			ToEarliest{}, Options{}, func(now *LiveState) { now.Groups[0].State = "Assigning" },
+			ToEarliest{}, Options{}, func(now *FreshState) { now.Groups[0].State = "Assigning" },
 			"g: the group is running (its state is Assigning)",
 		},
 		"a transactional commit": {
-			ToEarliest{}, Options{}, func(now *LiveState) { now.Groups[0].PendingTxnCommit = true },
+			ToEarliest{}, Options{}, func(now *FreshState) { now.Groups[0].PendingTxnCommit = true },
 			"g: an open transaction holds a commit of the group",
 		},
 		"commits without members": {

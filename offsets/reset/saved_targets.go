@@ -60,7 +60,7 @@ func readRows[T offsets.Row](ctx context.Context, d *Draft, rows []T) (err error
 		return err
 	}
 	groups, topics := offsets.Names(rows)
-	d.State, err = d.loader.LiveState(ctx, offsets.Query{Groups: groups, Topics: topics})
+	d.State, err = d.loader.FreshState(ctx, offsets.Query{Groups: groups, Topics: topics})
 	return err
 }
 

@@ -32,7 +32,7 @@ func (d *Draft) readScope(ctx context.Context, copied ...string) (named []offset
 		return nil, invalid("topics", "Choose at least one topic.")
 	}
 	query := offsets.Query{AllGroups: r.AllGroups, Groups: slices.Concat(r.Groups, copied), Topics: r.TopicNames()}
-	if d.State, err = d.loader.LiveState(ctx, query); err != nil {
+	if d.State, err = d.loader.FreshState(ctx, query); err != nil {
 		return nil, err
 	}
 	if r.AllGroups {

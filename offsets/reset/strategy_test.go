@@ -14,7 +14,7 @@ import (
 )
 
 func TestEachStrategyOnAScope(t *testing.T) {
-	source := func(now LiveState) LiveState {
+	source := func(now FreshState) FreshState {
 		other := cluster(logs(3), 7, -1, 9).Groups[0]
 		other.Name = "source"
 		now.Groups = append(now.Groups, other)

@@ -23,7 +23,7 @@ func MemberlessGroups(moves []Move) []string {
 }
 
 // StillRunning returns the running groups that a queued plan has to wait for. It overwrites the obstacles of the rows.
-func StillRunning(chosen []Move, now LiveState, options Options) []Blocker {
+func StillRunning(chosen []Move, now FreshState, options Options) []Blocker {
 	for i := range chosen {
 		chosen[i].block("", "")
 	}
