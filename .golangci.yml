@@ -32,7 +32,7 @@ linters:
           files: ["!**/handlers/**", "!$test"]
           deny: [{ pkg: github.com/labstack/echo }]
         sarama-in-kafka:
-          files: ["!**/kafka/**", "!$test"]
+          files: ["!**/kafka/**", "!**/testenv/**", "!$test"]
           deny: [{ pkg: github.com/IBM/sarama }]
         pgx-in-store:
           files: ["!**/store/**", "!**/testenv/**", "!$test"]

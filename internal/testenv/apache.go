@@ -36,6 +36,8 @@ type Layout struct {
 	Listeners string // besides the plain one, each after a comma
 	Settings  string // that override the usual ones
 	JavaFlags []string
+
+	DefaultTimings bool // groups rebalance and heartbeat at Kafka's own pace, not the tests' quick one
 }
 
 // StartApache starts a cluster.
@@ -119,13 +121,17 @@ func (a *Apache) format(ctx context.Context, id int32, controller string) error 
 	} else if id == 1 {
 		quorum, listeners = quorum+"process.roles=broker,controller\n", listeners+",CONTROLLER://"+controller
 	}
+	timings := quickGroupTimings
+	if a.layout.DefaultTimings {
+		timings = ""
+	}
 	settings := fmt.Sprintf(`broker.id=%d
 listeners=%s
 log.dirs=%s
 offsets.topic.replication.factor=%d
 transaction.state.log.replication.factor=%[4]d
 share.coordinator.state.topic.replication.factor=%[4]d
-`, id, listeners, a.file(id, "data"), len(a.Brokers)) + quorum + commonSettings + a.layout.Settings
+`, id, listeners, a.file(id, "data"), len(a.Brokers)) + quorum + commonSettings + timings + a.layout.Settings
 	if err := os.WriteFile(a.file(id, "properties"), []byte(settings), 0o600); err != nil || onZooKeeper() {
 		return err
 	}
@@ -157,10 +163,6 @@ transaction.state.log.num.partitions=1
 transaction.state.log.min.isr=1
 share.coordinator.state.topic.num.partitions=1
 share.coordinator.state.topic.min.isr=1
-group.initial.rebalance.delay.ms=0
-group.streams.initial.rebalance.delay.ms=0
-group.consumer.heartbeat.interval.ms=500
-group.consumer.min.heartbeat.interval.ms=500
 auto.leader.rebalance.enable=false
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=6000
@@ -168,6 +170,12 @@ log.cleaner.backoff.ms=500
 log.cleaner.dedupe.buffer.size=8388608
 log.index.size.max.bytes=1048576
 message.max.bytes=8388608
+`
+
+const quickGroupTimings = `group.initial.rebalance.delay.ms=0
+group.streams.initial.rebalance.delay.ms=0
+group.consumer.heartbeat.interval.ms=500
+group.consumer.min.heartbeat.interval.ms=500
 `
 
 func (a *Apache) launch(id int32) error {
@@ -233,7 +241,7 @@ func (a *Apache) checkReady(admin *kadm.Client) error {
 func (a *Apache) logTails() (tails string) {
 	for i := range a.Brokers {
 		log, _ := os.ReadFile(a.file(int32(i+1), "log"))
-		tails += fmt.Sprintf("\nbroker %d:\n%s", i+1, log[max(len(log)-3000, 0):])
+		tails += fmt.Sprintf("\nbroker %d:\n%s", i+1, tail(log))
 	}
 	return tails
 }
@@ -278,13 +286,21 @@ func (a *Apache) Stop() {
 	_ = os.RemoveAll(a.dir)
 }
 
-var apache = sync.OnceValues(func() (*Apache, error) {
-	a, err := StartApache(context.Background(), Layout{Ports: []int{0, 0, 0}})
-	if err == nil {
-		AtExit(a.Stop)
-	}
-	return a, err
-})
+var (
+	apache        = startOnce(Layout{Ports: []int{0, 0, 0}})
+	defaultApache = startOnce(Layout{Ports: []int{0}, DefaultTimings: true})
+)
+
+// startOnce returns a function that starts a cluster on its first call. The cluster runs until the last test has ended.
+func startOnce(layout Layout) func() (*Apache, error) {
+	return sync.OnceValues(func() (*Apache, error) {
+		a, err := StartApache(context.Background(), layout)
+		if err == nil {
+			AtExit(a.Stop)
+		}
+		return a, err
+	})
+}
 
 func needApache(t testing.TB) {
 	t.Helper()
@@ -301,6 +317,15 @@ func SharedApache(t testing.TB) *Apache {
 	t.Helper()
 	needApache(t)
 	a, err := apache()
+	Check(t, err)
+	return a
+}
+
+// DefaultApache returns one broker with Kafka's default group timings, which a package's tests share.
+func DefaultApache(t testing.TB) *Apache {
+	t.Helper()
+	needApache(t)
+	a, err := defaultApache()
 	Check(t, err)
 	return a
 }

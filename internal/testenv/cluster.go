@@ -233,9 +233,7 @@ func (c *Cluster) Progress(member *kgo.Client, topic string, partition int32, to
 // Kcat prepares a run of kcat that reads a topic from its start to its end.
 func (c *Cluster) Kcat(topic string, args ...string) *exec.Cmd {
 	c.t.Helper()
-	if _, err := exec.LookPath("kcat"); err != nil {
-		Missing(c.t, "kcat", "it is not installed")
-	}
+	needProgram(c.t, "kcat")
 	return exec.CommandContext(c.t.Context(), "kcat", append([]string{
 		"-C", "-b", strings.Join(c.Brokers, ","), "-t", topic, "-o", "beginning", "-e", "-q",
 	}, args...)...)

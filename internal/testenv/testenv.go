@@ -5,6 +5,7 @@ package testenv
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -65,6 +66,13 @@ func Missing(t testing.TB, suite, why string) {
 	}
 	shared.Unlock()
 	t.Skip(message)
+}
+
+func needProgram(t testing.TB, name string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		Missing(t, name, "it is not installed")
+	}
 }
 
 // Eventually waits for a condition, and fails the test if it does not come.
