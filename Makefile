@@ -6,7 +6,7 @@ CAMPAIGN_TIME ?= 45m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench campaign older release
+.PHONY: test setup lint generate kafka fuzz bench campaign older clients release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 15m ./...
@@ -47,6 +47,12 @@ older: ## The whole-product tests on older versions of Apache Kafka
 	for version in $(OLDER); do \
 		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
 		TIDEMARK_TEST_KAFKA=$$version go test -count=1 -parallel 4 -timeout 20m ./internal/e2e || exit 1; \
+	done
+
+clients: ## Live moves with Spring Kafka, aiokafka, KafkaJS and Kafka Connect too, on the newest Kafka and 3.9.1; needs Python 3.11 and npm
+	for version in "" 3.9.1; do \
+		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
+		TIDEMARK_TEST_KAFKA=$$version TIDEMARK_MORE_CLIENTS=1 go test -count=1 -timeout 20m -run TestLiveMove ./internal/e2e || exit 1; \
 	done
 
 release: ## Archives and checksums in dist, for PLATFORMS

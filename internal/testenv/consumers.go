@@ -59,7 +59,7 @@ func (c *Cluster) Consume(client, group, topic string, options ConsumerOptions) 
 	}
 	options.Members = max(options.Members, 1)
 	consumers := &Consumers{t: c.t, brokers: c.Brokers, group: group, topic: topic, options: options, offsets: map[int32][]int64{}}
-	c.t.Cleanup(consumers.Stop)
+	defer c.t.Cleanup(consumers.Stop) // registered last, so that the members end before their files are deleted
 	consumers.start(client)
 	return consumers
 }
@@ -76,6 +76,14 @@ func (c *Consumers) start(client string) {
 		c.eachMember(c.startSarama)
 	case "franz-go":
 		c.eachMember(c.startFranz)
+	case "aiokafka":
+		c.eachMember(c.startAiokafka)
+	case "kafkajs":
+		c.eachMember(c.startKafkaJS)
+	case "spring-kafka":
+		c.startSpring()
+	case "connect-sink":
+		c.startConnect()
 	default:
 		c.t.Fatalf("there is no client %q", client)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/mod/semver"
@@ -33,10 +34,12 @@ func SinceKafka(t testing.TB, release string) {
 	}
 }
 
-func jarDir(version string) string {
+func cacheDir(name string) string {
 	cache, _ := os.UserCacheDir()
-	return filepath.Join(cache, "tidemark", "kafka-"+version)
+	return filepath.Join(cache, "tidemark", name)
 }
+
+func jarDir(version string) string { return cacheDir("kafka-" + version) }
 
 // FetchKafka resolves Apache Kafka's jars with Maven into the user's cache, unless they are there.
 func FetchKafka(ctx context.Context) error {
@@ -68,9 +71,13 @@ func fetchJars(ctx context.Context, version string) error {
 func Java(ctx context.Context, args ...string) *exec.Cmd { return java(ctx, newest, args...) }
 
 func java(ctx context.Context, version string, args ...string) *exec.Cmd {
+	return javaOn(ctx, []string{filepath.Join(jarDir(version), "*")}, args...)
+}
+
+func javaOn(ctx context.Context, classPath []string, args ...string) *exec.Cmd {
 	flags := []string{
 		"-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jarDir(version), "*"),
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", strings.Join(classPath, string(os.PathListSeparator)),
 	}
 	return exec.CommandContext(ctx, "java", append(flags, args...)...)
 }
