@@ -68,6 +68,8 @@ func (s *server) routeOperations(a huma.API) {
 	operation(a, post, "/plans/{id}/approve", "Approve a plan", s.apiApprove)
 	operation(a, post, "/plans/{id}/cancel", "Cancel a plan", s.apiCancel)
 	operation(a, get, "/plans/{id}/export", "Download the targets of a plan", s.apiExportPlan)
+	operation(a, get, "/plans/{id}/follow-up", "Get the follow-up of a plan", s.apiFollowUp)
+	operation(a, get, "/plans/{id}/records", "Read the records of a plan", s.apiPlanRecords)
 
 	operation(a, get, "/snapshots", "List snapshots", s.apiSnapshots)
 	operation(a, post, "/snapshots", "Take a snapshot", s.apiTakeSnapshot)

@@ -22,6 +22,7 @@ func wirePlan(p *reset.Plan) api.Plan {
 		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: p.Strategy, Title: p.Title, Detail: p.Detail,
 		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
 		Actor: p.Actor, Approver: p.Approver, Overridden: p.Override, Reason: p.Reason, UndoneBy: p.UndoneBy,
+		Live: p.Live, Disruption: p.Disruption, FollowUp: p.FollowUp,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
 	}
 }
@@ -115,6 +116,7 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	AllowClamp    bool     `query:"allow_clamp"`
 	SkipUnmovable bool     `query:"skip_unmovable"`
 	WhenStopped   bool     `query:"when_stopped"`
+	Live          bool     `query:"live"`
 	AssumeStopped bool     `query:"assume_stopped"`
 	SameOffsets   bool     `query:"same_offsets"`
 	ByTime        bool     `query:"by_time"`
@@ -122,7 +124,7 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 }) (_ *reply[api.Plan], err error) {
 	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable,
-		WhenStopped: in.WhenStopped, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
+		WhenStopped: in.WhenStopped, Live: in.Live, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
 	}}
 	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {
 		return nil, usererr.InField("topic", err)
@@ -145,7 +147,7 @@ func (s *server) apiSubmit(ctx context.Context, svc *cluster.Services, in *struc
 	Body *api.Submission
 }) (_ *reply[api.Plan], err error) {
 	body := cmp.Or(in.Body, &api.Submission{})
-	submission := plans.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason)}
+	submission := plans.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason), Live: body.Live}
 	if body.WhenStopped {
 		submission.Wait = plans.DefaultWait
 		if body.Expires != "" {

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
-	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
@@ -107,32 +104,14 @@ func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struc
 		Query:   q,
 		Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
-	return &huma.StreamResponse{Body: func(ctx huma.Context) { s.streamLines(humaecho.Unwrap(ctx), search) }}, err
-}
-
-const jsonLines = "application/jsonl"
-
-func (s *server) streamLines(c echo.Context, search *records.Search) {
-	c.Response().Header().Set(echo.HeaderContentType, jsonLines)
-	out := s.openStream(c)
-	defer out.end()
-	lines := json.NewEncoder(out)
-	lines.SetEscapeHTML(false)
-	err := search.Run(out.ctx, func(matches []record.Entry, p *record.Progress) error {
-		for _, match := range matches {
-			if err := lines.Encode(api.SearchLine{Record: new(wireRecord(match))}); err != nil {
-				return err
+	return s.lineResponse(func(ctx context.Context, out *lineStream) error {
+		return search.Run(ctx, func(matches []record.Entry, p *record.Progress) error {
+			for _, match := range matches {
+				out.record(new(wireRecord(match)))
 			}
-		}
-		err := lines.Encode(api.SearchLine{Progress: &api.Progress{
-			Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded,
-			Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended,
-		}})
-		return cmp.Or(err, out.Flush())
-	})
-	if err != nil {
-		_ = lines.Encode(api.SearchLine{Error: apiError(out.describe(err))})
-	}
+			return out.progress(p)
+		})
+	}), err
 }
 
 func (s *server) apiBatches(ctx context.Context, svc *cluster.Services, in *struct {

@@ -18,7 +18,8 @@ func (s *server) apiClusters(ctx context.Context, _ *cluster.Services, _ *struct
 		view, policy := svc.Groups().View(), svc.Policy()
 		return api.Cluster{
 			Name: svc.Cluster, ReadOnly: policy.ReadOnly, SecondApprover: policy.SecondApprover, Sandbox: policy.Sandbox,
-			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
+			NoLiveMoves: policy.NoLiveMoves,
+			Groups:      len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
 		}
 	})}, nil
 }

@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -11,6 +12,7 @@ import (
 	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 	"tidemark/web"
 )
@@ -52,10 +54,35 @@ func (s *server) group(c echo.Context) error {
 	if err != nil && !usererr.Forbidden.Is(err) {
 		return err
 	}
+	if detail.FollowUps, err = followUpsOf(c, name, detail.Plans); err != nil {
+		return err
+	}
 	if detail.Events, err = s.latestEvents(c, name); err != nil {
 		return err
 	}
 	return render(c, web.GroupPage(detail))
+}
+
+// followUpShownFor is how long a group's page goes on showing how it fared after its latest plan.
+const followUpShownFor = time.Hour
+
+// followUpsOf returns how a group fares after those of its plans that are still followed, and after the latest for a while longer.
+func followUpsOf(c echo.Context, group string, plans []*reset.Plan) (all []web.GroupFollowUp, err error) {
+	for i, plan := range plans {
+		if plan.FollowUp == "" || plan.FollowUp != reset.Following && i > 0 {
+			continue
+		}
+		_, report, err := servicesOf(c).Plans().FollowUp(c.Request().Context(), plan.ID, store.FollowUpFilter{Group: group, Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		for _, g := range report.Groups {
+			if g.Outcome == reset.Following || i == 0 && time.Since(g.EndedAt) < followUpShownFor {
+				all = append(all, web.GroupFollowUp{Plan: plan, Group: g})
+			}
+		}
+	}
+	return all, nil
 }
 
 func (s *server) latestEvents(c echo.Context, group string) ([]*audit.Entry, error) {

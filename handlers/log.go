@@ -3,7 +3,6 @@ package handlers
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -108,13 +107,11 @@ func (s *server) downloadMatches(c echo.Context) error {
 	}
 	// A topic's name has no character that needs escaping here.
 	return sendFile(c, files.Download{Name: q.Topic + ".jsonl", Write: func(io.Writer) error {
-		out := s.openStream(c)
+		out := s.openLines(c)
 		defer out.end()
-		lines := json.NewEncoder(out)
-		lines.SetEscapeHTML(false)
 		return search.Run(out.ctx, func(matches []record.Entry, _ *record.Progress) error {
 			for _, match := range matches {
-				_ = lines.Encode(wireRecord(match)) // Flush reports a failure
+				_ = out.lines.Encode(wireRecord(match)) // Flush reports a failure
 			}
 			return out.Flush()
 		})

@@ -27,10 +27,16 @@ func (s *server) plans(c echo.Context) error {
 	return render(c, web.PlansPage(trim(plans, listSize, planID)))
 }
 
+// followedGroups is how many of a plan's groups its page shows the follow-up of.
+const followedGroups = 5
+
 func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {
 	var filter store.RowFilter
 	filter, d.Paging = sliceOf(c)
 	d.Plan, d.Moves, d.Paging.Total, err = servicesOf(c).Plans().Moves(c.Request().Context(), idOf(c), filter)
+	if err == nil && d.FollowUp != "" {
+		_, d.Report, err = servicesOf(c).Plans().FollowUp(c.Request().Context(), d.ID, store.FollowUpFilter{Limit: followedGroups})
+	}
 	return d, err
 }
 
@@ -75,6 +81,10 @@ func (s *server) actOnPlan(c echo.Context) error {
 		plan, err = servicesOf(c).Plans().Approve(ctx, plans.Approval{
 			Plan: seen.ID, Override: form.Get("do") == "override", Reason: form.Get("reason"),
 		})
+	case "remove-members":
+		if seen.State == reset.Queued { // or else it has been applied, or this is a second click
+			plan, err = servicesOf(c).Plans().Submit(ctx, plans.Submission{Plan: seen.ID, Live: true})
+		}
 	case "again":
 		plan, err = servicesOf(c).Plans().Revise(ctx, plans.Revision{Plan: seen.ID, Remark: remarkOf(form, seen.Plan)})
 	default:

@@ -26,7 +26,7 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 		return err
 	}
 	do := form.Get("do")
-	submitting := do == "apply" || do == "queue"
+	submitting := do == "apply" || do == "queue" || do == "live"
 	if submitting && len(edits) == 0 {
 		return submit(c, form, seen)
 	}
@@ -59,7 +59,7 @@ func submit(c echo.Context, form url.Values, seen web.PlanDetail) (err error) {
 			"The filter hides rows of this plan, so nothing was applied. Clear it, or keep only the rows that match.",
 		)
 	}
-	submission := plans.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form)}
+	submission := plans.Submission{Plan: seen.ID, Seen: seen.Revision, Reason: reasonOf(form), Live: form.Get("do") == "live"}
 	if form.Get("do") == "queue" {
 		if submission.Wait, err = parse.Duration(form.Get("wait")); err != nil {
 			return err
@@ -120,11 +120,13 @@ func setOption(options *reset.Options, name string, on bool) {
 		options.SameOffsets = on
 	case "by-time":
 		options.ByTime = on
+	case "include-moved":
+		options.IncludeMoved = on
 	case "assume-stopped":
 		options.AssumeStopped = on
 	case "skip-unmovable":
 		options.SkipUnmovable, options.WhenStopped = on, on
 	case "skip-running":
-		options.SkipUnmovable, options.WhenStopped = on, false
+		options.SkipUnmovable, options.WhenStopped, options.Live = on, false, false
 	}
 }

@@ -135,6 +135,7 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/plans/:id", s.actOnPlan)
 	g.GET("/plans/:id/export", s.exportPlan)
 	g.GET("/plans/:id/records", s.firstRecords)
+	g.GET("/plans/:id/records.jsonl", s.downloadPlanRecords)
 
 	g.GET("/snapshots", s.snapshots)
 	g.GET("/snapshots/new", s.newSnapshotForm, operator)

@@ -16,8 +16,9 @@ import (
 // fetchedGroup is a group as its coordinator reported it, before it is joined with the logs.
 type fetchedGroup struct {
 	offsets.Group
-	coordinator string
-	commits     map[string]map[int32]*sarama.OffsetFetchResponseBlock
+	coordinator  string
+	commits      map[string]map[int32]*sarama.OffsetFetchResponseBlock
+	subscription subscription // of one member of a classic group; Kafka tells it only while that is Stable
 }
 
 func (g *fetchedGroup) fail(err error) {
@@ -81,7 +82,20 @@ func requestsFor(groups []*fetchedGroup, requireStable bool) (requests []*groupR
 }
 
 // fetchDetails reads the members and the commits of groups that share a coordinator.
+// With requireStable, a second broker confirms that it still is theirs.
 func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetchedGroup, requireStable bool) {
+	c.askCoordinator(ctx, addr, groups, requireStable)
+	// A fenced broker loses all its groups at once, so checking one group is enough.
+	answered := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.Err == nil })
+	if requireStable && answered >= 0 && c.coordinatorChanged(ctx, addr, groups[answered].Name) {
+		for _, g := range groups {
+			g.fail(sarama.ErrNotCoordinatorForConsumer)
+		}
+	}
+}
+
+// askCoordinator fills in the members and the commits of some groups, in one round trip.
+func (c *Client) askCoordinator(ctx context.Context, addr string, groups []*fetchedGroup, requireStable bool) {
 	// The requests fill in different fields of a group. Their errors share one, and so are kept apart until all are done.
 	requests := requestsFor(groups, requireStable)
 	var wg sync.WaitGroup
@@ -94,13 +108,6 @@ func (c *Client) fetchDetails(ctx context.Context, addr string, groups []*fetche
 	for _, r := range requests {
 		for name, g := range r.groups {
 			g.fail(cmp.Or(r.err, r.failed[name]))
-		}
-	}
-	// A fenced broker loses all its groups at once, so checking one group is enough.
-	answered := slices.IndexFunc(groups, func(g *fetchedGroup) bool { return g.Err == nil })
-	if requireStable && answered >= 0 && c.coordinatorChanged(ctx, addr, groups[answered].Name) {
-		for _, g := range groups {
-			g.fail(sarama.ErrNotCoordinatorForConsumer)
 		}
 	}
 }
@@ -120,6 +127,14 @@ func (s groupSet) with(g *fetchedGroup) groupSet {
 }
 
 func (s groupSet) names() []string { return slices.AppendSeq(make([]string, 0, len(s)), maps.Keys(s)) }
+
+func newMember(id, clientID, host string, instanceID *string) offsets.Member {
+	member := offsets.Member{ID: id, ClientID: clientID, Host: strings.TrimPrefix(host, "/")}
+	if instanceID != nil {
+		member.InstanceID = *instanceID
+	}
+	return member
+}
 
 func own(member *offsets.Member, topic string, ids []int32) {
 	if topic == "" {

@@ -1,9 +1,8 @@
 package kafka
 
 import (
-	"strings"
-
 	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/offsets"
 )
@@ -22,9 +21,10 @@ func describeClassic(b *conn, groups groupSet) (failures, error) {
 		if g == nil || described.Err != sarama.ErrNoError || described.State == offsets.Dead {
 			continue
 		}
-		g.State = described.State
+		g.State, g.MembersRemovable = described.State, b.versions[kmsg.LeaveGroup.Int16()] >= batchedLeaveVersion
 		for _, m := range described.Members {
-			member := offsets.Member{ID: m.MemberId, ClientID: m.ClientId, Host: strings.TrimPrefix(m.ClientHost, "/")}
+			member := newMember(m.MemberId, m.ClientId, m.ClientHost, m.GroupInstanceId)
+			g.subscription = subscription{assignor: described.Protocol, metadata: m.MemberMetadata}
 			if described.ProtocolType == "consumer" {
 				decodeClassic(m, &member)
 			}

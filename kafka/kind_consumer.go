@@ -1,12 +1,6 @@
 package kafka
 
-import (
-	"strings"
-
-	"github.com/IBM/sarama"
-
-	"tidemark/offsets"
-)
+import "github.com/IBM/sarama"
 
 // describeConsumer describes groups of the consumer protocol (KIP-848), with ConsumerGroupDescribe.
 func describeConsumer(b *conn, groups groupSet) (failures, error) {
@@ -24,11 +18,10 @@ func describeConsumer(b *conn, groups groupSet) (failures, error) {
 		if failed[g.Name] != nil {
 			continue
 		}
-		g.State = described.GroupState
+		g.State, g.MembersRemovable = described.GroupState, true
 		for _, m := range described.Members {
-			member := offsets.Member{
-				ID: m.MemberID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.ClientHost, "/"), Topics: m.SubscribedTopicNames,
-			}
+			member := newMember(m.MemberID, m.ClientID, m.ClientHost, m.InstanceID)
+			member.Topics = m.SubscribedTopicNames
 			for _, assigned := range m.Assignment.TopicPartitions {
 				own(&member, assigned.TopicName, assigned.Partitions)
 			}

@@ -116,6 +116,15 @@ func (c *Client) coordinator(ctx context.Context, group string) (string, error) 
 	return addr, nil
 }
 
+// callCoordinator runs one request on a connection to a group's coordinator.
+func callCoordinator[T any](ctx context.Context, c *Client, group string, request func(*conn) (T, error)) (response T, err error) {
+	addr, err := c.coordinator(ctx, group)
+	if err != nil {
+		return response, err
+	}
+	return call(ctx, c.pool, addr, request)
+}
+
 // coordinatorChanged reports whether another broker knows of a different coordinator than addr for a group.
 // A broker that was frozen or cut off goes on answering from memory until it learns that it has lost its groups.
 func (c *Client) coordinatorChanged(ctx context.Context, addr, group string) bool {

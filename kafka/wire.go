@@ -17,6 +17,11 @@ const maxResponseBytes = 100 << 20
 // That is safe because the caller has the connection to itself, and sarama reads only while a request of its own is under way.
 // The request's version is lowered to the highest that the broker knows.
 func (c *conn) send(request kmsg.Request, response kmsg.Response) error {
+	return c.sendWithin(c.config.Net.ReadTimeout, request, response)
+}
+
+// sendWithin is send for a request that the broker may rightly be slow to answer.
+func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response kmsg.Response) error {
 	highest, supported := c.versions[request.Key()]
 	if !supported {
 		return sarama.ErrUnsupportedVersion
@@ -30,7 +35,7 @@ func (c *conn) send(request kmsg.Request, response kmsg.Response) error {
 			return err
 		}
 	}
-	if err := c.stream.SetDeadline(time.Now().Add(c.config.Net.ReadTimeout)); err != nil {
+	if err := c.stream.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
 	c.correlationID++

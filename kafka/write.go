@@ -24,11 +24,14 @@ const (
 	commitBytes = 512 << 10
 )
 
-// Write commits or deletes a plan's due rows, and notes the answer on each: Acknowledged, Refused or NoAnswer.
+// Write commits or deletes the rows of a plan that are in flight, and notes the answer on each: Acknowledged, Refused or NoAnswer.
 // It repeats a request only after an answer that says to try again, and never after silence. The state tells each group's kind.
 func (c *Client) Write(ctx context.Context, moves []reset.Move, state *offsets.ClusterState) {
-	w := writer{client: c, state: state, slots: make(chan struct{}, writers), retryFor: retryWrites}
-	w.write(ctx, moves)
+	c.newWriter(state).write(ctx, moves)
+}
+
+func (c *Client) newWriter(state *offsets.ClusterState) *writer {
+	return &writer{client: c, state: state, slots: make(chan struct{}, writers), retryFor: retryWrites}
 }
 
 // writer writes the groups of one plan. A group holds a slot except while it waits to try again, so that it holds up no other.
@@ -37,12 +40,13 @@ type writer struct {
 	state    *offsets.ClusterState
 	slots    chan struct{}
 	retryFor time.Duration
+	race     *race // nil unless it writes one group whose members are removed for that
 }
 
 func (w *writer) write(ctx context.Context, moves []reset.Move) {
 	var groups sync.WaitGroup
 	for rows := range reset.ByGroup(moves) {
-		if !slices.ContainsFunc(rows, func(m reset.Move) bool { return m.ShouldWrite() }) {
+		if !slices.ContainsFunc(rows, func(m reset.Move) bool { return m.InFlight() }) {
 			continue
 		}
 		w.slots <- struct{}{}
@@ -60,7 +64,7 @@ func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
 	size := 0
 	for i := range rows {
 		switch m := &rows[i]; {
-		case !m.ShouldWrite():
+		case !m.InFlight():
 		case m.Delete:
 			deletions = append(deletions, m)
 		default:
@@ -101,14 +105,28 @@ func (c codes) of(p offsets.Partition) error {
 	return errNotInResponse
 }
 
+// groupNotEmpty reports whether the write was refused because the group has members.
+func (c codes) groupNotEmpty() bool {
+	for _, partitions := range c.partitions {
+		for _, code := range partitions {
+			if code == sarama.ErrUnknownMemberId || code == sarama.ErrIllegalGeneration || code == sarama.ErrGroupSubscribedToTopic {
+				return true
+			}
+		}
+	}
+	return c.whole == sarama.ErrNonEmptyGroup
+}
+
 // writeRows sends one request for rows of one group, and again for those that may be retried.
 func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*conn, []*reset.Move) (codes, error)) {
 	var giveUp time.Time
-	var tries attempts
+	tries := attempts{live: w.race != nil}
 	delays := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 	for len(rows) > 0 {
 		group := rows[0].Group
-		answer, err := w.sendToCoordinator(ctx, group, func(b *conn) (codes, error) { return send(b, rows) })
+		answer, err := w.sendToCoordinator(ctx, group, func(b *conn) (codes, error) {
+			return w.race.run(func() (codes, error) { return send(b, rows) })
+		})
 		rows = tries.settle(rows, answer, err)
 		if err != nil || len(rows) > 0 {
 			w.client.routes.setCoordinator(group, "")
@@ -120,11 +138,8 @@ func (w *writer) writeRows(ctx context.Context, rows []*reset.Move, send func(*c
 	}
 }
 
-func (w *writer) sendToCoordinator(ctx context.Context, group string, request func(*conn) (codes, error)) (answer codes, err error) {
-	addr, err := w.client.coordinator(ctx, group)
-	if err == nil {
-		answer, err = call(ctx, w.client.pool, addr, request)
-	}
+func (w *writer) sendToCoordinator(ctx context.Context, group string, request func(*conn) (codes, error)) (codes, error) {
+	answer, err := callCoordinator(ctx, w.client, group, request)
 	if err != nil && ctx.Err() != nil {
 		err = interrupted(ctx, err)
 	}
@@ -138,6 +153,8 @@ type attempts struct {
 	// It answers NOT_COORDINATOR also when the coordinator lost the group just after appending.
 	// Only a final answer from its successor rules that out.
 	coordinatorMoved bool
+	// In a live move not even that does: members may have gone on from the commit before it could be read back.
+	live bool
 }
 
 // settle notes on each row how an attempt went, given the broker's answer or else the error. It returns the rows to send again.
@@ -149,7 +166,7 @@ func (a *attempts) settle(rows []*reset.Move, answer codes, sendErr error) (agai
 			a.mayHaveLanded = a.mayHaveLanded || errors.Is(err, sarama.ErrConsumerCoordinatorNotAvailable)
 			a.coordinatorMoved = a.coordinatorMoved || errors.Is(err, sarama.ErrNotCoordinatorForConsumer)
 		}
-		inDoubt := a.mayHaveLanded || a.coordinatorMoved && retriable(err)
+		inDoubt := a.mayHaveLanded || a.coordinatorMoved && (retriable(err) || a.live)
 		switch {
 		case err == nil:
 			m.Result, m.Cause = reset.Acknowledged, ""

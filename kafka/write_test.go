@@ -33,6 +33,7 @@ func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []reset.Move
 		row := offsets.GroupPartition{Group: fmt.Sprintf("group-%03d", i), Partition: offsets.Partition{Topic: "orders"}}
 		moves[i] = reset.Move{GroupPartition: row, To: offsets.Some(offsets.At(0)), Chosen: true}
 	}
+	reset.MarkInFlight(moves)
 	return fake, client, moves
 }
 

@@ -19,11 +19,13 @@ const (
 	ZooKeeper GroupType = "zookeeper"
 )
 
-// The group states that the rules depend on. Any other state means that there are members.
+// The group states that the rules depend on. Any but Empty and Dead means that there are members.
 const (
-	Stable = "Stable"
-	Empty  = "Empty"
-	Dead   = "Dead" // Kafka's word for a group that does not exist
+	Stable              = "Stable"
+	PreparingRebalance  = "PreparingRebalance"  // a classic group waits for its members to join
+	CompletingRebalance = "CompletingRebalance" // and then for its leader's assignment
+	Empty               = "Empty"
+	Dead                = "Dead" // Kafka's word for a group that does not exist
 )
 
 // Group is a consumer group as one read found it.
@@ -39,6 +41,7 @@ type Group struct {
 
 	PendingTxnCommit   bool // an open transaction holds a commit; only a read with require_stable sees this
 	MembersHidden      bool // it may have members that Tidemark cannot list
+	MembersRemovable   bool // its coordinator lets another client remove its members
 	OffsetsUnsupported bool // Tidemark neither reads nor writes the offsets of its type
 }
 
@@ -59,8 +62,32 @@ func (g *Group) WhyUnsupported() string {
 // Member is one consumer of a group.
 type Member struct {
 	ID, ClientID, Host string
+	InstanceID         string   // of a static member, which stays in the group when it shuts down
 	Topics             []string // subscribed to
 	Owns               []Partition
+}
+
+// Label names the member for people.
+func (m *Member) Label() string {
+	label := m.ClientID + " on " + m.Host
+	if m.InstanceID != "" {
+		label += " (instance " + m.InstanceID + ")"
+	}
+	return Storable(label)
+}
+
+// MemberLabels names some members for people.
+func MemberLabels(members []Member) []string {
+	labels := make([]string, len(members))
+	for i := range members {
+		labels[i] = members[i].Label()
+	}
+	return labels
+}
+
+// Rebalancing reports whether a classic group is between two generations.
+func (g *Group) Rebalancing() bool {
+	return g.State == PreparingRebalance || g.State == CompletingRebalance
 }
 
 // Missing reports whether Kafka answered that there is no such group.
@@ -92,11 +119,24 @@ func (g *Group) IsStreams() bool {
 	})
 }
 
+// IndexOf finds the group's position on a partition.
+func (g *Group) IndexOf(partition Partition) (i int, found bool) {
+	return slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int { return p.Log.Compare(want) })
+}
+
+// SameCommits reports whether two reads of a group found it at the same offsets.
+func (g *Group) SameCommits(other *Group) bool {
+	for pair := range Pairs(g, other) {
+		if OffsetOf(pair.Was.Commit) != OffsetOf(pair.Is.Commit) {
+			return false
+		}
+	}
+	return true
+}
+
 // CommitOn returns the group's commit on a partition.
 func (g *Group) CommitOn(partition Partition) Maybe[Commit] {
-	i, found := slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int {
-		return p.Log.Compare(want)
-	})
+	i, found := g.IndexOf(partition)
 	if !found {
 		return Maybe[Commit]{}
 	}

@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"regexp"
+	"strings"
 
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
@@ -20,4 +21,9 @@ func CheckTopicName(name string) error {
 		)
 	}
 	return nil
+}
+
+// Storable returns a name that a client chose for itself as text that PostgreSQL can hold.
+func Storable(name string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), "\uFFFD")
 }

@@ -14,7 +14,7 @@ import (
 
 const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
 	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait,
-	overridden, undo_of, (` + selectUndoneBy + `) FROM plans `
+	overridden, undo_of, live, disruption, removed, follow_up, (` + selectUndoneBy + `) FROM plans `
 
 // selectUndoneBy finds the latest applied undo of a plan that took in every row which the plan wrote, or may have.
 const selectUndoneBy = `SELECT max(undo.id) FROM plans undo WHERE undo.undo_of = plans.id AND undo.state = 'applied'
@@ -26,7 +26,8 @@ func scanPlan(row pgx.CollectableRow) (*reset.Plan, error) {
 	return &p, row.Scan(&p.ID, &p.Revision, &p.Cluster, &p.ClusterID, &p.Title, &p.Strategy, &p.Options, &p.State,
 		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
 		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.QuietPeriod,
-		&p.Account, &p.Approver, &p.Wait, &p.Override, (*zeronull.Int8)(&p.UndoOf), (*zeronull.Int8)(&p.UndoneBy))
+		&p.Account, &p.Approver, &p.Wait, &p.Override, (*zeronull.Int8)(&p.UndoOf),
+		&p.Live, &p.Disruption, &p.Removed, &p.FollowUp, (*zeronull.Int8)(&p.UndoneBy))
 }
 
 func collectPlans(rows pgx.Rows, _ error) ([]*reset.Plan, error) {

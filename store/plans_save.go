@@ -77,8 +77,10 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 
 func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.Request) (id int64, err error) {
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
-		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of`
-	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24`
+		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of,
+		live, disruption, removed, follow_up`
+	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,
+		$25, $26, $27, $28`
 	var encoded []byte // NULL keeps the stored request
 	if request != nil {
 		if encoded, err = request.Encode(); err != nil {
@@ -89,14 +91,14 @@ func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.R
 		p.Revision, p.Cluster, p.ClusterID, p.Title, p.Strategy, p.Options, p.State, p.Detail, p.Notes, p.Summary, p.Actor, p.Reason,
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
 		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.QuietPeriod,
-		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), encoded,
+		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), p.Live, p.Disruption, p.Removed, p.FollowUp, encoded,
 	}
-	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $25) RETURNING id`
+	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $29) RETURNING id`
 	if p.ID != 0 {
-		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($25, request),
+		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($29, request),
 			submitted_in = CASE WHEN state = 'preview' AND $7 IN ('queued', 'awaiting-approval') THEN database_identity()
 				WHEN $7 = 'preview' THEN '' ELSE submitted_in END
-			WHERE id = $26 AND revision = $1 RETURNING id`
+			WHERE id = $30 AND revision = $1 RETURNING id`
 		args = append(args, p.ID)
 	}
 	err = tx.QueryRow(ctx, sql, args...).Scan(&id)
@@ -135,6 +137,25 @@ func holdGroups(ctx context.Context, tx pgx.Tx, plan *reset.Plan, groups []strin
 		return usererr.Conflict.Errorf("Plan %d is queued for %s already. Cancel it first.", holder, group)
 	}
 	return usererr.Conflict.Errorf("Plan %d is being applied to %s. Wait for it to end.", holder, group)
+}
+
+// SaveGroupMoves stores one group's rows of a plan that is being applied, in one durable transaction.
+// The plan's revision stays, so that its groups can be saved side by side.
+func (s *Store) SaveGroupMoves(ctx context.Context, plan *reset.Plan, rows []reset.Move) error {
+	return s.write(ctx, "saving a plan's rows", func(tx pgx.Tx) error {
+		var first *int
+		err := tx.QueryRow(ctx, `
+			WITH unchanged AS (SELECT id FROM plans WHERE id = $1 AND revision = $2 FOR SHARE),
+			deleted AS (DELETE FROM plan_moves WHERE owner = (SELECT id FROM unchanged) AND group_name = $3 RETURNING n)
+			SELECT min(n) FROM deleted`, plan.ID, plan.Revision, rows[0].Group).Scan(&first)
+		if err != nil {
+			return err
+		}
+		if first == nil {
+			return ErrPlanChanged
+		}
+		return movesIn("plan_moves").insertAt(ctx, tx, plan.ID, *first, rows)
+	})
 }
 
 // SaveBlockers stores what a queued plan is waiting for now. Its revision stays, so that nobody who acts on the plan is turned away.

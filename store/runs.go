@@ -47,6 +47,11 @@ type runTable[T any] struct {
 type array = pgtype.ArrayGetter
 
 func (t runTable[T]) insert(ctx context.Context, tx pgx.Tx, owner int64, rows []T) error {
+	return t.insertAt(ctx, tx, owner, 1, rows)
+}
+
+// insertAt inserts rows whose first run takes a place among its owner's.
+func (t runTable[T]) insertAt(ctx context.Context, tx pgx.Tx, owner int64, first int, rows []T) error {
 	type key struct{ group, topic, topicID string }
 	keyOf := func(item *T) key {
 		row, topicID := t.place(item)
@@ -54,7 +59,7 @@ func (t runTable[T]) insert(ctx context.Context, tx pgx.Tx, owner int64, rows []
 	}
 	next, stop := iter.Pull(offsets.Runs(rows, keyOf))
 	defer stop()
-	n := 0
+	n := first - 1
 	columns := append([]string{"owner", "n", "group_name", "topic", "topic_id", "size", "partitions"}, t.columns...)
 	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		run, more := next()

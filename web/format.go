@@ -112,7 +112,7 @@ func resultTone(result reset.Result) string {
 	switch result {
 	case reset.Verified, reset.MovedOn:
 		return "ok"
-	case reset.Refused:
+	case reset.Refused, reset.Overwritten:
 		return "bad"
 	default:
 		return "warn"

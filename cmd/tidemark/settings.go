@@ -26,6 +26,7 @@ type Settings struct {
 	SchemaRegistry string   `env:"TIDEMARK_SCHEMA_REGISTRY" group:"One cluster, named default" placeholder:"URL" help:"A Confluent-compatible schema registry, to decode records with."`
 	ReadOnly       bool     `env:"TIDEMARK_READ_ONLY" group:"One cluster, named default" help:"Apply no plans."`
 	SecondApprover bool     `env:"TIDEMARK_SECOND_APPROVER" group:"One cluster, named default" help:"A plan needs another operator's approval."`
+	NoLiveMoves    bool     `env:"TIDEMARK_NO_LIVE_MOVES" group:"One cluster, named default" help:"Never remove a group's members to move it."`
 	Sandbox        bool     `env:"TIDEMARK_SANDBOX" group:"One cluster, named default" help:"Let admins create and delete topics, and produce records."`
 
 	PublicURL         string        `env:"TIDEMARK_PUBLIC_URL" placeholder:"URL" help:"Where people reach Tidemark, with any path prefix."`
@@ -58,14 +59,14 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 		}
 	}
 	namesCluster := len(s.Brokers) > 0 || s.CommandConfig != "" || s.SchemaRegistry != ""
-	setsPolicy := s.ReadOnly || s.SecondApprover || s.Sandbox
+	setsPolicy := s.ReadOnly || s.SecondApprover || s.NoLiveMoves || s.Sandbox
 	if namesCluster || setsPolicy {
 		if len(file.Clusters) > 0 {
 			return checked, errors.New("the --config file has clusters, so put their settings there, and not in --brokers and its like")
 		}
 		file.Clusters = []config.Cluster{{
 			Name: "default", Brokers: s.Brokers, CommandConfig: s.CommandConfig, ReadOnly: s.ReadOnly,
-			SecondApprover: s.SecondApprover, Sandbox: s.Sandbox,
+			SecondApprover: s.SecondApprover, NoLiveMoves: s.NoLiveMoves, Sandbox: s.Sandbox,
 		}}
 		if s.SchemaRegistry != "" {
 			file.Clusters[0].SchemaRegistry = &config.Registry{URL: config.Secret(s.SchemaRegistry)}

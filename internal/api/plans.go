@@ -49,6 +49,7 @@ type Submission struct {
 	Revision    int    `json:"revision,omitempty" doc:"If given, the plan is applied only if this is still its revision."`
 	Reason      string `json:"reason,omitempty"`
 	WhenStopped bool   `json:"when_stopped,omitempty" doc:"Queue the plan if its groups are running."`
+	Live        bool   `json:"live,omitempty" doc:"Remove the members of its running groups. The plan may come back as applying. It may be a queued one."`
 	Expires     string `json:"expires,omitempty" doc:"How long a queued plan waits. 1h if not given."`
 }
 
@@ -59,26 +60,29 @@ type Cancellation struct {
 
 // Plan is a change to offsets, with a page of its rows.
 type Plan struct {
-	ID         int64         `json:"id"`
-	Cluster    string        `json:"cluster"`
-	Revision   int           `json:"revision"`
-	State      reset.State   `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
-	Strategy   string        `json:"strategy"`
-	Title      string        `json:"title"`
-	Detail     string        `json:"detail" doc:"Why the plan is in this state."`
-	Notes      []string      `json:"notes" doc:"What the move cannot do."`
-	Options    reset.Options `json:"options"`
-	Summary    reset.Summary `json:"summary"`
-	Actor      string        `json:"actor"`
-	Approver   string        `json:"approver,omitempty"`
-	Overridden bool          `json:"overridden,omitempty" doc:"The approver did not approve it, but overrode the need for that."`
-	UndoneBy   int64         `json:"undone_by,omitempty" doc:"The plan that has undone all of this one."`
-	Reason     string        `json:"reason"`
-	CreatedAt  time.Time     `json:"created_at"`
-	ExpiresAt  time.Time     `json:"expires_at"`
-	EndedAt    *time.Time    `json:"ended_at"`
-	Moves      []Move        `json:"moves,omitzero" doc:"Left out of lists."`
-	Total      int           `json:"total" doc:"The rows that match, on all pages."`
+	ID         int64             `json:"id"`
+	Cluster    string            `json:"cluster"`
+	Revision   int               `json:"revision"`
+	State      reset.State       `json:"state" enum:"preview,awaiting-approval,queued,applying,applied,partial,failed,unconfirmed,stale,cancelled,expired"`
+	Strategy   string            `json:"strategy"`
+	Title      string            `json:"title"`
+	Detail     string            `json:"detail" doc:"Why the plan is in this state."`
+	Notes      []string          `json:"notes" doc:"What the move cannot do."`
+	Options    reset.Options     `json:"options"`
+	Summary    reset.Summary     `json:"summary"`
+	Actor      string            `json:"actor"`
+	Approver   string            `json:"approver,omitempty"`
+	Overridden bool              `json:"overridden,omitempty" doc:"The approver did not approve it, but overrode the need for that."`
+	UndoneBy   int64             `json:"undone_by,omitempty" doc:"The plan that has undone all of this one."`
+	Live       bool              `json:"live,omitempty" doc:"It is applied by removing members."`
+	Disruption *reset.Disruption `json:"disruption,omitempty" doc:"What that would mean, as of the preview. Absent if no group was running."`
+	FollowUp   reset.FollowUp    `json:"follow_up,omitempty" enum:"following,done,too-fast,overwritten,superseded,timed-out" doc:"Absent for a plan that is not followed."`
+	Reason     string            `json:"reason"`
+	CreatedAt  time.Time         `json:"created_at"`
+	ExpiresAt  time.Time         `json:"expires_at"`
+	EndedAt    *time.Time        `json:"ended_at"`
+	Moves      []Move            `json:"moves,omitzero" doc:"Left out of lists."`
+	Total      int               `json:"total" doc:"The rows that match, on all pages."`
 }
 
 // Move is one row of a plan or an audit entry.
@@ -93,7 +97,7 @@ type Move struct {
 	Clamped     bool           `json:"clamped,omitempty"`
 	Note        string         `json:"note,omitempty"`
 	Obstacle    reset.Obstacle `json:"obstacle,omitempty" enum:"running,committing,no-group,past-end,other-log,external,unmovable"`
-	Result      reset.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone"`
+	Result      reset.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone,overwritten"`
 	Cause       string         `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
 	FirstRecord *FirstRecord   `json:"first_record,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tidemark/internal/parse"
+	"tidemark/offsets/reset"
 )
 
 // Records is a page of a topic, oldest first.
@@ -19,8 +20,10 @@ type Records struct {
 
 // Record is one record. A key or value that was decoded is JSON, in a string. Bytes that are not UTF-8 come in base64.
 type Record struct {
-	Partition int32 `json:"partition"`
-	Offset    int64 `json:"offset"`
+	Topic     string       `json:"topic,omitempty" doc:"Only among the records of a plan."`
+	Effect    reset.Effect `json:"effect,omitempty" enum:"skipped,replayed" doc:"Only among the records of a plan."`
+	Partition int32        `json:"partition"`
+	Offset    int64        `json:"offset"`
 	Stamp
 	Key         *string  `json:"key"`
 	KeyFormat   string   `json:"key_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`

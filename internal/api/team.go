@@ -12,6 +12,7 @@ type Cluster struct {
 	Name           string     `json:"name"`
 	ReadOnly       bool       `json:"read_only"`
 	SecondApprover bool       `json:"second_approver"`
+	NoLiveMoves    bool       `json:"no_live_moves"`
 	Sandbox        bool       `json:"sandbox"`
 	Groups         int        `json:"groups"`
 	ReadAt         *time.Time `json:"read_at"`

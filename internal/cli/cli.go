@@ -26,7 +26,7 @@ import (
 type Commands struct {
 	Groups    groupsCommand    `cmd:"" help:"List groups, or describe one."`
 	Reset     resetCommand     `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
-	Plans     plansCommand     `cmd:"" help:"List, show, apply, cancel, finish and undo plans."`
+	Plans     plansCommand     `cmd:"" help:"List, show, apply, watch, cancel, finish and undo plans."`
 	Snapshots snapshotsCommand `cmd:"" help:"Take, export, import and restore snapshots."`
 	Topics    topicsCommand    `cmd:"" help:"List and describe topics, and change them on a sandbox."`
 	Records   recordsCommand   `cmd:"" help:"Print, search or follow a topic's records."`

@@ -18,7 +18,8 @@ import (
 // Applying holds the flags of every command that can apply a plan.
 type Applying struct {
 	Connection
-	WhenStopped bool   `group:"Applying" help:"If a group is running, queue the plan until it stops."`
+	WhenStopped bool   `xor:"running" group:"Applying" help:"If a group is running, queue the plan until it stops."`
+	Live        bool   `xor:"running" group:"Applying" help:"If a group is running, remove its members and commit at once. They rejoin at the new offsets."`
 	NoWait      bool   `group:"Applying" help:"Return once the plan is queued, or awaits approval."`
 	Expires     string `group:"Applying" placeholder:"D" help:"How long a queued plan waits (default: 1h)."`
 	Reason      string `group:"Applying" placeholder:"TEXT" help:"Why, for the audit log."`
@@ -51,7 +52,7 @@ func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest
 		request.Groups = p.Group
 	}
 	request.Options = reset.Options{
-		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped,
+		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped, Live: p.Live,
 		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, ByTime: p.ByTime, IncludeMoved: request.Options.IncludeMoved,
 	}
 	return p.carryOut(ctx, s, api.Post("/plans", p.previewRows(), request))
@@ -79,6 +80,9 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		return err
 	}
 	if p.Execute && plan.Summary.Chosen > 0 {
+		if p.Live {
+			s.describeDisruption(plan)
+		}
 		if plan, err = p.submit(ctx, s, plan.ID, plan.Revision); err != nil {
 			return err
 		}
@@ -100,8 +104,16 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		return refusal(plan)
 	case !plan.Summary.CanWait():
 		s.say("%s With --export, this prints the targets for its owner to apply.", plan.Summary.Obstacles())
+	case p.Live && plan.Disruption != nil && !plan.Disruption.Possible():
+		return errors.New(plan.Disruption.Refusal())
+	case p.Live:
+		s.describeDisruption(plan)
+		s.say("This is a preview. To apply it without stopping: %s", s.command(plan.Cluster, "plans apply %d --live", plan.ID))
 	case len(plan.Summary.Blockers) > 0:
 		s.say("%s", plan.Summary.Obstacles())
+		if plan.Disruption.Possible() {
+			s.say("With --live, this previews a move that does not stop the consumers.")
+		}
 		s.say(
 			"This is a preview. To apply it once the consumers stop: %s", s.command(plan.Cluster, "plans apply %d --when-stopped", plan.ID),
 		)
@@ -111,9 +123,18 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 	return nil
 }
 
+// describeDisruption says what a live move would have the consumers go through.
+func (s *session) describeDisruption(plan *api.Plan) {
+	if plan.Disruption.Possible() {
+		for _, effect := range plan.Disruption.Effects(&plan.Summary) {
+			s.say("%s", effect)
+		}
+	}
+}
+
 // submit applies or queues a plan and, unless told not to, waits for it to end.
 func (a *Applying) submit(ctx context.Context, s *session, id int64, revision int) (*api.Plan, error) {
-	submission := api.Submission{Revision: revision, Reason: a.Reason, WhenStopped: a.WhenStopped, Expires: a.Expires}
+	submission := api.Submission{Revision: revision, Reason: a.Reason, WhenStopped: a.WhenStopped, Live: a.Live, Expires: a.Expires}
 	return a.goAhead(ctx, s, id, api.Post(planPath(id)+"/apply", rowsFrom(0), submission))
 }
 
@@ -137,9 +158,13 @@ func waits(plan *api.Plan) bool {
 	return plan.State == reset.Queued || plan.State == reset.Awaiting
 }
 
+// outageRiddenOut is how long a command that waits goes on asking a server that does not answer.
+const outageRiddenOut = 2 * time.Minute
+
 // await polls a plan until it ends. It rides out a restart of the server, which the plan survives.
 func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 	defer s.progress("Waiting")()
+	offered := false
 	for answered := time.Now(); ; {
 		plan, err := api.Fetch[api.Plan](ctx, &s.client, api.Get(planPath(id), query("limit", "1")))
 		switch {
@@ -147,7 +172,11 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 			return plan, nil
 		case err == nil:
 			answered = time.Now()
-		case ctx.Err() != nil || time.Since(answered) > 2*time.Minute:
+			if running := plan.Summary.Blocker(reset.Running); !offered && plan.State == reset.Queued && running != nil && running.LookDead {
+				offered = true
+				s.say("Its members have stopped committing, and look dead. To remove them: %s", s.command(plan.Cluster, "plans apply %d --live", id))
+			}
+		case ctx.Err() != nil || time.Since(answered) > outageRiddenOut:
 			return nil, err
 		}
 		time.Sleep(200 * time.Millisecond)
@@ -157,7 +186,14 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 // outcome says how to undo a submitted plan. It is an error unless all that was asked has been done.
 func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	if plan.State.Undoable() {
-		defer s.say("To undo it: %s", s.command(plan.Cluster, "plans undo %d --execute", plan.ID))
+		flags := "--execute"
+		if plan.Live { // and so the group has gone on by then
+			flags += " --live --include-moved"
+		}
+		defer s.say("To undo it: %s", s.command(plan.Cluster, "plans undo %d %s", plan.ID, flags))
+	}
+	if plan.FollowUp != "" {
+		defer s.say("To follow the group: %s", s.command(plan.Cluster, "plans watch %d", plan.ID))
 	}
 	if plan.State == reset.Partial {
 		defer s.say("To preview the rest: %s", s.command(plan.Cluster, "plans finish %d", plan.ID))
@@ -191,6 +227,9 @@ func refusal(plan *api.Plan) error {
 		reset.OtherLog:   "Add --by-time to go by record time, or --same-offsets if the numbers still hold.",
 		reset.External:   "Use --export in place of --execute, or add --skip-unmovable to leave those out.",
 		reset.Unmovable:  "Add --skip-unmovable to leave those out.",
+	}
+	if plan.Disruption.Possible() {
+		waysOut[reset.Running] += " Or add --live, to move the group without stopping it."
 	}
 	sentences := []string{plan.Summary.Refusal()}
 	for _, blocker := range plan.Summary.Blockers {

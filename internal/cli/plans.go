@@ -16,6 +16,7 @@ type plansCommand struct {
 	List    plansListCommand    `cmd:"" help:"List plans, newest first."`
 	Show    plansShowCommand    `cmd:"" help:"Show a plan with its rows."`
 	Apply   plansApplyCommand   `cmd:"" help:"Apply a previewed plan, exactly as previewed."`
+	Watch   plansWatchCommand   `cmd:"" help:"Follow a plan until its replay is done, or its groups have gone on."`
 	Approve plansApproveCommand `cmd:"" help:"Approve a plan that another operator has asked for, and wait for its result."`
 	Cancel  plansCancelCommand  `cmd:"" help:"Discard a preview, or take a plan out of the queue."`
 	Undo    plansUndoCommand    `cmd:"" help:"Go back to the offsets from before a plan. Previews unless given --execute."`

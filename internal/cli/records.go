@@ -17,6 +17,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/human"
 	"tidemark/internal/parse"
+	"tidemark/offsets/reset"
 )
 
 // pageLimit is the most records that the server merges by time at once.
@@ -24,7 +25,7 @@ const pageLimit = 1000
 
 type recordsCommand struct {
 	Connection
-	Topic     string `arg:""`
+	Topic     string `arg:"" optional:""`
 	Partition string `group:"Range" placeholder:"N" help:"Only this partition."`
 	Offset    string `group:"Range" xor:"from" placeholder:"N" help:"From this offset. With no start given, from the log start."`
 	Since     string `group:"Range" xor:"from" placeholder:"TIME" help:"From this time, or a while ago like 15m. UTC unless it names a zone."`
@@ -35,6 +36,10 @@ type recordsCommand struct {
 	Until     string `group:"Range" placeholder:"TIME" help:"Stop at this time."`
 	Limit     int    `group:"Range" placeholder:"N" help:"Stop after this many records."`
 	Follow    bool   `group:"Range" help:"Go on with new records. With no start given, begin with the last 10."`
+
+	Plan     int64 `group:"Of a plan" placeholder:"ID" help:"In place of a topic: the records that a plan has skipped or replayed, or would."`
+	Skipped  bool  `group:"Of a plan" xor:"effect" help:"Only those that it skips."`
+	Replayed bool  `group:"Of a plan" xor:"effect" help:"Only those that it replays."`
 
 	Search     string `group:"Search" xor:"search" placeholder:"TEXT" help:"Only records that hold this text."`
 	Regex      string `group:"Search" xor:"search" placeholder:"RE" help:"Only records that match this regular expression."`
@@ -49,12 +54,20 @@ func (*recordsCommand) Help() string {
 	return examples(
 		"tidemark records orders --partition 3 --group billing --limit 20",
 		"tidemark records orders --since 2h --field customer.id=42 --json > found.jsonl", "tidemark records orders --follow",
+		"tidemark records --plan 12 --skipped --json > skipped.jsonl",
 	)
 }
 
 func (c *recordsCommand) Run(ctx context.Context, console Console) error {
-	if c.Last < 0 || c.Limit < 0 {
+	switch {
+	case c.Last < 0 || c.Limit < 0:
 		return errors.New("--last and --limit cannot be negative")
+	case (c.Topic == "") == (c.Plan == 0):
+		return errors.New("give a topic, or --plan")
+	case c.Plan != 0:
+		return c.ofPlan(ctx, console)
+	case c.Skipped || c.Replayed:
+		return errors.New("--skipped and --replayed go with --plan")
 	}
 	if ago, err := parse.Duration(c.Since); err == nil {
 		c.Since = time.Now().Add(-ago).Format(time.RFC3339Nano)
@@ -67,6 +80,21 @@ func (c *recordsCommand) Run(ctx context.Context, console Console) error {
 		"end_offset", c.EndOffset, "until", c.Until, "aborted", strconv.FormatBool(c.Aborted), "raw", strconv.FormatBool(c.Raw),
 	)}
 	return cmp.Or(c.read(ctx, r), r.out.Flush())
+}
+
+func (c *recordsCommand) ofPlan(ctx context.Context, console Console) error {
+	place := cmp.Or(c.Partition, c.Offset, c.Since, c.Group, c.Cursor, c.EndOffset, c.Until)
+	if cmp.Or(place, c.Search, c.Regex, c.Field, c.In) != "" || c.Last > 0 || c.Follow || c.IgnoreCase {
+		return errors.New("--plan says which records to print, so it takes no range and no search")
+	}
+	q := query("aborted", strconv.FormatBool(c.Aborted), "raw", strconv.FormatBool(c.Raw))
+	if c.Skipped {
+		q.Set("only", string(reset.Skipped))
+	} else if c.Replayed {
+		q.Set("only", string(reset.Replayed))
+	}
+	r := &reader{session: c.open(console), out: bufio.NewWriterSize(console.Out, 64<<10), limit: c.Limit}
+	return cmp.Or(r.stream(ctx, planPath(c.Plan)+"/records", q), r.out.Flush())
 }
 
 // read prints a first page in the order of time, unless it searches. The rest comes as the server finds it.
@@ -109,7 +137,7 @@ func (c *recordsCommand) read(ctx context.Context, r *reader) error {
 			return nil
 		}
 	}
-	return r.stream(ctx, pattern)
+	return r.stream(ctx, "/records/search", pattern)
 }
 
 // reader prints the records from a place on.
@@ -145,12 +173,15 @@ func (r *reader) print(record *api.Record) {
 		}
 		return cmp.Or(Printable(*value), `""`)
 	}
+	if record.Topic != "" {
+		_, _ = fmt.Fprintf(r.out, "%s\t%s\t", record.Effect, record.Topic)
+	}
 	stamp := cmp.Or(record.Format("2006-01-02T15:04:05.000Z"), "-")
 	_, _ = fmt.Fprintln(r.out, strings.TrimRight(fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s", record.Partition, record.Offset, stamp,
 		text(record.Key, record.KeyFormat), text(record.Value, record.ValueFormat), record.Transaction), "\t"))
 }
 
-func (r *reader) stream(ctx context.Context, q url.Values) error {
+func (r *reader) stream(ctx context.Context, path string, q url.Values) error {
 	maps.Copy(q, r.place)
 	if r.limit > 0 {
 		q.Set("limit", decimal(r.limit-r.printed))
@@ -158,7 +189,7 @@ func (r *reader) stream(ctx context.Context, q url.Values) error {
 	if err := r.out.Flush(); err != nil {
 		return err
 	}
-	body, err := r.client.Open(ctx, api.Get("/records/search", q))
+	body, err := r.client.Open(ctx, api.Get(path, q))
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type resetCommand struct {
 func (*resetCommand) Help() string {
 	return examples(
 		"tidemark reset --group billing --all-topics --by-duration 2h",
-		`tidemark reset --group billing --topic orders:3 --skip-record 1204 --execute --when-stopped --reason "bad record"`,
+		`tidemark reset --group billing --topic orders:3 --skip-record 1204 --execute --live --reason "bad record"`,
 		"tidemark reset --all-groups --all-topics --to-current --export > offsets.csv",
 		"tidemark reset --cluster west --group billing --from-cluster east --by-time",
 		"tidemark reset --all-groups --from-file offsets.csv --execute && start-consumers",
@@ -88,7 +88,7 @@ func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	q["group"], q["topic"], q["reason"] = c.Group, c.Topic, []string{c.Reason}
 	for name, on := range map[string]bool{
 		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable,
-		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
+		"when_stopped": c.WhenStopped, "live": c.Live, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
 	} {
 		if on {
 			q.Set(name, "true")

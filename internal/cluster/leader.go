@@ -24,6 +24,7 @@ func (c *Cluster) jobs() []job {
 		historyRecorder{background},
 		timeIndexer{background},
 		plans.Reconciler{Applier: c.applier},
+		plans.Follower{Cluster: background},
 		plans.Expirer{Cluster: background},
 		alerts.Notifier{Cluster: background},
 		snapshots.Scheduler{Cluster: background, Schedule: c.schedule},

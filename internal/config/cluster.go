@@ -27,6 +27,7 @@ type Cluster struct {
 	Brokers        Brokers   `yaml:"brokers"`
 	ReadOnly       bool      `yaml:"read_only"`
 	SecondApprover bool      `yaml:"second_approver"`
+	NoLiveMoves    bool      `yaml:"no_live_moves"`
 	Sandbox        bool      `yaml:"sandbox"`
 	CommandConfig  string    `yaml:"command_config"`
 	TLS            *TLS      `yaml:"tls"`
@@ -91,7 +92,8 @@ func (c Cluster) build(config *cluster.Config) error {
 			return fmt.Errorf("%s: %w", c.CommandConfig, err)
 		}
 	}
-	config.Name, config.Policy = c.Name, access.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, Sandbox: c.Sandbox}
+	config.Name = c.Name
+	config.Policy = access.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, NoLiveMoves: c.NoLiveMoves, Sandbox: c.Sandbox}
 	var errs [5]error
 	config.Kafka.Brokers, errs[0] = c.Brokers.addresses()
 	config.Kafka.TLS, errs[1] = c.TLS.build()

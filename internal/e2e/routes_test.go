@@ -60,6 +60,7 @@ func whoMay() map[string][]string {
 			"GET /api/v1/plans/:id", "POST /api/v1/plans/:id/revise ? " + edits,
 			"POST /api/v1/plans/:id/apply", "POST /api/v1/plans/:id/approve",
 			"POST /api/v1/plans/:id/cancel", "GET /api/v1/plans/:id/export",
+			"GET /plans/:id/records.jsonl", "GET /api/v1/plans/:id/records", "GET /api/v1/plans/:id/follow-up",
 			"GET /api/v1/snapshots", "POST /api/v1/snapshots ? {}",
 			"POST /api/v1/snapshots/import ? $G,$T,0,1", "GET /api/v1/snapshots/:id", "DELETE /api/v1/snapshots/:id",
 			"POST /api/v1/snapshots/:id/edit ? " + edits, "GET /api/v1/snapshots/:id/compare", "GET /api/v1/snapshots/:id/export",

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
+	"tidemark/offsets/reset"
 	"tidemark/store"
 )
 
@@ -110,4 +112,21 @@ func (s Service) Gone(ctx context.Context, name string) (*history.GoneGroup, err
 		return nil, usererr.NotFound.Errorf("There is no group named %s.", name)
 	}
 	return &groups[0], nil
+}
+
+// PeakReadRate returns the most offsets a second that history shows a group reading before a time. It is 0 if it shows no reading.
+func (s Service) PeakReadRate(ctx context.Context, group string, before time.Time) (peak float64, err error) {
+	// History is thinned as it ages, and a longer range has fewer points an hour.
+	for _, span := range []time.Duration{time.Hour, 24 * time.Hour, 90 * 24 * time.Hour} {
+		chart, err := s.Chart(ctx, history.ChartQuery{Group: group, Window: offsets.Window{From: before.Add(-span), To: before}})
+		if err != nil && !usererr.NotFound.Is(err) {
+			return 0, err
+		}
+		moved := make([]offsets.Window, len(chart.Marks))
+		for i, mark := range chart.Marks {
+			moved[i] = offsets.Window{From: cmp.Or(mark.Since, mark.Time.Add(-reset.RejoinWait)), To: mark.Time}
+		}
+		peak = max(peak, history.PeakReadRate(chart.Points, moved))
+	}
+	return peak, nil
 }

@@ -24,6 +24,9 @@ type Pattern struct {
 // Matcher tells whether a record matches. It is given the key and value as decoded.
 type Matcher func(key, value []byte, headers []record.Header) bool
 
+// MatchAll is the Matcher that takes every record.
+func MatchAll(_, _ []byte, _ []record.Header) bool { return true }
+
 // Compile checks a pattern, and returns its matcher.
 func (p Pattern) Compile() (Matcher, error) {
 	switch {
@@ -32,7 +35,7 @@ func (p Pattern) Compile() (Matcher, error) {
 	case !slices.Contains([]string{"", "key", "value", "headers"}, p.In):
 		return nil, usererr.InField("in", usererr.Invalid.Errorf("Search in key, value or headers."))
 	case p.Text == "":
-		return func([]byte, []byte, []record.Header) bool { return true }, nil
+		return MatchAll, nil
 	}
 	matches, inHeader, err := p.tests()
 	key, value, headers := p.In == "" || p.In == "key", p.In == "" || p.In == "value", p.In == "" || p.In == "headers"

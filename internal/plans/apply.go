@@ -2,6 +2,7 @@ package plans
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,11 +42,11 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTimeout)
 	defer cancel()
 	groups, topics := offsets.Names(reset.Chosen(moves))
-	lost, err := a.lostRight(ctx, plan, moves)
+	rights, err := a.rightsBehind(ctx, plan)
 	if err != nil {
 		return err
 	}
-	if lost != "" {
+	if lost := a.lostRight(plan, moves, rights); lost != "" {
 		return a.end(ctx, plan, moves, reset.Cancelled, lost+" Nothing was written.")
 	}
 	plan.State = reset.Applying
@@ -56,6 +57,10 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	leased, release := a.keepLease(ctx, plan.ID)
 	defer release()
 
+	var previewed []reset.Move
+	if plan.Live {
+		previewed = slices.Clone(moves)
+	}
 	now, changes, err := readFresh(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
 	if err != nil {
 		return a.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
@@ -65,7 +70,7 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 		return err
 	}
 	if stale == "" {
-		stale = reset.Recheck(plan, moves, now)
+		stale = reset.Recheck(plan, moves, now, rights)
 	}
 	plan.UpdateSummary(moves, now)
 	if stale != "" {
@@ -75,33 +80,47 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 		return a.refuse(ctx, plan, moves, plan.Summary.Refusal())
 	}
 
-	reset.MarkInFlight(moves)
+	stopped, running := a.splitByRemoval(plan, moves, previewed, now.ClusterState)
+	for _, rows := range stopped {
+		reset.MarkInFlight(rows)
+	}
 	plan.WrittenAt, plan.Detail = time.Now(), ""
-	if err := a.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Moves: moves}); err != nil {
+	if err := a.cluster.Store.SavePlan(ctx, plan, running.intent(plan, moves)); err != nil {
 		return err
 	}
-	a.cluster.Kafka.Write(leased, moves, now.ClusterState)
-	a.readBack(ctx, plan, moves)
 	defer a.cluster.Monitor.RequestRead()
-	return a.finish(ctx, plan, moves, "")
+	if len(stopped) > 0 {
+		a.cluster.Kafka.Write(leased, moves, now.ClusterState)
+		a.readBack(ctx, plan, moves)
+	}
+	running.write(ctx, leased)
+	if err := a.auditLateRemovals(ctx, plan, moves, running); err != nil {
+		return err
+	}
+	return a.finish(ctx, plan, moves, running.account())
+}
+
+// rightsBehind returns the present rights of whoever had a plan applied, if they have to be checked again.
+func (a *Applier) rightsBehind(ctx context.Context, plan *reset.Plan) (access.Rights, error) {
+	if !plan.Deferred() {
+		return nil, nil
+	}
+	grants, err := a.cluster.Store.GrantsOf(ctx, plan.Account)
+	return grants.On(a.cluster.Name), err
 }
 
 // lostRight returns the cause if a plan that has waited may no longer be applied.
-func (a *Applier) lostRight(ctx context.Context, plan *reset.Plan, moves []reset.Move) (string, error) {
-	if !plan.Deferred() {
-		return "", nil
-	}
-	grants, err := a.cluster.Store.GrantsOf(ctx, plan.Account)
-	allowed := access.NeedOperatorOn(grants.On(a.cluster.Name), moves) == nil
+func (a *Applier) lostRight(plan *reset.Plan, moves []reset.Move, rights access.Rights) string {
 	switch {
-	case err != nil:
-		return "", err
+	case !plan.Deferred():
 	case a.cluster.ReadOnly:
-		return "The cluster has become read-only.", nil
+		return "The cluster has become read-only."
 	case a.cluster.SecondApprover && plan.Approver == "":
-		return "The cluster has come to need a second approver.", nil
-	case !allowed:
-		return plan.Actor + " no longer has the right to move these offsets.", nil
+		return "The cluster has come to need a second approver."
+	case a.cluster.NoLiveMoves && plan.Live:
+		return "The cluster has come to forbid live moves."
+	case access.NeedOperatorOn(rights, moves) != nil:
+		return plan.Actor + " no longer has the right to move these offsets."
 	}
-	return "", nil
+	return ""
 }

@@ -16,10 +16,18 @@ import (
 
 // askApproval puts a plan up for approval, unless it could not be applied anyway.
 func (s Service) askApproval(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
-	if len(plan.Summary.Blockers) > 0 && (plan.Wait == 0 || !plan.Summary.CanWait()) {
+	switch blocked := len(plan.Summary.Blockers) > 0; {
+	case blocked && (plan.Wait == 0 && !plan.Live || !plan.Summary.CanWait()):
 		return s.applier.refuse(ctx, plan, moves, plan.Summary.Refusal())
+	case plan.Live && plan.Disruption != nil && !plan.Disruption.Possible():
+		return s.applier.refuse(ctx, plan, moves, "Nothing was written. "+plan.Disruption.Refusal())
 	}
+	// A plan that was approved for the queue has not been approved for removing members.
+	plan.QueuedAt, plan.Approver, plan.Override = time.Time{}, "", false
 	plan.State, plan.Detail = reset.Awaiting, "Waits for another operator to approve it."
+	if plan.Live {
+		plan.Detail = "Waits for another operator to approve it as a live move."
+	}
 	reset.BeginWait(plan, moves)
 	return s.cluster.Store.SavePlan(ctx, plan, audited(plan, "awaiting-approval", moves))
 }

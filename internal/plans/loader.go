@@ -15,7 +15,6 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
-	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
@@ -121,7 +120,7 @@ func (l loader) CheckRecord(ctx context.Context, p offsets.Partition, offset int
 func (l loader) CountRecords(ctx context.Context, p offsets.Partition, within offsets.Range) offsets.Maybe[int64] {
 	ctx, cancel := context.WithTimeout(ctx, backend.OptionalTimeout)
 	defer cancel()
-	scan := logs.Scan{Client: l.cluster.Kafka, Match: func([]byte, []byte, []record.Header) bool { return true }}
+	scan := logs.Scan{Client: l.cluster.Kafka, Match: logs.MatchAll}
 	var count int64
 	for step, err := range scan.Run(ctx, []logs.PartitionRange{{Partition: p, Range: within}}) {
 		if err != nil {

@@ -55,6 +55,25 @@ func (s Service) timestampNotes(ctx context.Context, moves []reset.Move) []strin
 	return reset.TimestampNotes(ahead, unstamped)
 }
 
+// readRate is a reset.ReadRate. The view has a group's rate as a whole, which is shared out among the partitions that are not stalled.
+func (s Service) readRate(group string, partitions []offsets.Partition) offsets.Maybe[float64] {
+	g := s.groups().View().Group(group)
+	if g == nil || !g.Rates.Known {
+		return offsets.Maybe[float64]{}
+	}
+	moving, asked := 0, 0
+	for i, p := range g.Positions {
+		if g.StalledAt(i) {
+			continue
+		}
+		moving++
+		if _, found := slices.BinarySearchFunc(partitions, p.Log.Partition, offsets.Partition.Compare); found {
+			asked++
+		}
+	}
+	return offsets.Some(g.Rates.Value.Read * float64(asked) / float64(max(moving, 1)))
+}
+
 // expiryNotes warns of the groups whose offsets expire whether they are moved or not.
 func (s Service) expiryNotes(moves []reset.Move, now reset.FreshState) []string {
 	view := s.cluster.Monitor.View()

@@ -52,6 +52,7 @@ func (s Service) preview(ctx context.Context, plan *reset.Plan, request *reset.R
 	// A move that is found after the read began may be one that the preview does not show.
 	plan.ClusterID, plan.PreviewedAt, plan.ExpiresAt = now.ClusterID, now.Began, now.Began.Add(previewLife)
 	plan.Notes = slices.Concat(draft.Notes, s.logNotes(ctx, draft), reset.Notes(moves, now), s.expiryNotes(moves, now))
+	plan.Live, plan.Disruption = false, reset.Disrupts(moves, now, s.caller.Rights, s.readRate)
 	plan.UpdateSummary(moves, now)
 	return s.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
 }

@@ -20,6 +20,7 @@ func (a *Applier) applyWhenStopped(ctx context.Context, plan *reset.Plan, moves 
 	groups, _ := offsets.Names(chosen)
 	changes := a.cluster.Monitor.View().Changes.WithMemberless(plan.ClusterID, reset.MemberlessGroups(chosen), plan.QuietPeriod, time.Now())
 	var checked time.Time // when the plan was last held against other moves
+	silence := silence{}
 	for pause := time.Duration(0); plan.State == reset.Queued && pace.Sleep(ctx, pause); {
 		started := time.Now()
 		now, next, err := readFresh(ctx, a.cluster, offsets.Query{Groups: groups, SkipWatermarks: true}, changes)
@@ -46,6 +47,7 @@ func (a *Applier) applyWhenStopped(ctx context.Context, plan *reset.Plan, moves 
 			continue
 		}
 		if running := reset.StillRunning(chosen, now, plan.Options); len(running) > 0 {
+			running[0].LookDead = !a.cluster.NoLiveMoves && len(running) == 1 && silence.allLookDead(now, a.cluster.Monitor.View())
 			err = a.saveBlockers(ctx, plan, running)
 		} else {
 			err = a.apply(ctx, plan, moves, changes)
@@ -63,7 +65,9 @@ func movedSince(changes *change.State, groups []string, since time.Time) bool {
 }
 
 func (a *Applier) saveBlockers(ctx context.Context, plan *reset.Plan, running []reset.Blocker) error {
-	same := func(a, b reset.Blocker) bool { return a.Causes == b.Causes && slices.Equal(a.Examples, b.Examples) }
+	same := func(a, b reset.Blocker) bool {
+		return a.Causes == b.Causes && a.LookDead == b.LookDead && slices.Equal(a.Examples, b.Examples)
+	}
 	if slices.EqualFunc(running, plan.Summary.Blockers, same) {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
+	"tidemark/offsets/follow"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
@@ -35,6 +36,31 @@ func (s Service) Moves(ctx context.Context, id int64, filter store.RowFilter) (*
 		return nil, nil, 0, refusal
 	}
 	return plan, moves, total, err
+}
+
+// FollowUp returns a plan with how its groups have fared since it was written. That is nil for a plan which is not followed.
+func (s Service) FollowUp(ctx context.Context, id int64, filter store.FollowUpFilter) (*reset.Plan, *follow.Report, error) {
+	plan, err := s.Get(ctx, id)
+	if err != nil || plan.FollowUp == "" {
+		return plan, nil, err
+	}
+	report, err := s.cluster.Store.FollowUp(ctx, id, filter)
+	return plan, report, err
+}
+
+// Stretches returns a plan with the records that it has skipped or replayed, or would. Only narrows that, unless it is empty.
+func (s Service) Stretches(ctx context.Context, id int64, only reset.Effect) (*reset.Plan, []reset.Stretch, error) {
+	if only != "" && only != reset.Skipped && only != reset.Replayed {
+		return nil, nil, usererr.InField("only", usererr.Invalid.Errorf("Ask for the records that were skipped, or replayed."))
+	}
+	plan, moves, _, err := s.Moves(ctx, id, store.RowFilter{})
+	if err != nil {
+		return nil, nil, err
+	}
+	if plan.State == reset.Unconfirmed {
+		return nil, nil, usererr.Conflict.Errorf("Plan %d is unconfirmed, so it is not known which records it has passed over.", id)
+	}
+	return plan, reset.Stretches(moves, plan.State.Phase(), only), nil
 }
 
 // loadPlan reads a plan and its rows, again if the plan was revised between the two reads.

@@ -90,6 +90,10 @@ func (r Reconciler) settleInterrupted(ctx context.Context, plan *reset.Plan, mov
 	if plan.WrittenAt.IsZero() {
 		return r.Applier.refuse(ctx, plan, moves, "Tidemark was interrupted before it wrote anything.")
 	}
+	for group := range plan.Removed {
+		r.Applier.cluster.LogFailure(ctx, "removing a placeholder", r.Applier.cluster.Kafka.RemovePlaceholder(ctx, group, plan.ID))
+	}
+	reset.MarkNeverSent(moves)
 	r.Applier.readBack(ctx, plan, moves)
 	return r.Applier.finish(ctx, plan, moves, "Tidemark was interrupted, and settled the plan by reading back. ")
 }

@@ -2,6 +2,7 @@ package plans
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/offsets"
@@ -26,7 +27,9 @@ func (a *Applier) readBack(ctx context.Context, plan *reset.Plan, moves []reset.
 	for rows := range reset.ByGroup(moves) {
 		group := state.Group(rows[0].Group)
 		for i := range rows {
-			if m := &rows[i]; !later[m.GroupPartition] && m.ReadBack(group) {
+			m := &rows[i]
+			ownWork := plan.Live && m.Result == reset.Refused // running consumers may well get to the target by themselves
+			if !later[m.GroupPartition] && !ownWork && m.ReadBack(group) {
 				settled = true
 			}
 		}
@@ -53,7 +56,10 @@ func (a *Applier) writtenLater(ctx context.Context, plan *reset.Plan, groups []s
 func (a *Applier) refuse(ctx context.Context, plan *reset.Plan, moves []reset.Move, cause string) error {
 	plan.State = plan.StateBeforeApply()
 	if plan.State == reset.Previewed {
-		plan.Detail, plan.Approver, plan.Override = cause, "", false
+		plan.Approver, plan.Override = "", false
+	}
+	if plan.State == reset.Previewed || plan.Live && plan.Summary.CanWait() {
+		plan.Detail, plan.Live = cause, false
 		return a.cluster.Store.SavePlan(ctx, plan, audited(plan, "refused", moves))
 	}
 	if plan.Summary.CanWait() {
@@ -65,7 +71,11 @@ func (a *Applier) refuse(ctx context.Context, plan *reset.Plan, moves []reset.Mo
 // finish ends a plan in the state that the results of its rows call for.
 func (a *Applier) finish(ctx context.Context, plan *reset.Plan, moves []reset.Move, preamble string) error {
 	plan.Summary = reset.Summarize(moves)
-	return a.end(ctx, plan, moves, plan.Summary.Outcome(), preamble+plan.Summary.ResultCounts())
+	outcome := plan.Summary.Outcome()
+	if outcome != reset.Unconfirmed && slices.ContainsFunc(moves, func(m reset.Move) bool { return m.Moved() }) {
+		plan.FollowUp = reset.Following
+	}
+	return a.end(ctx, plan, moves, outcome, preamble+plan.Summary.ResultCounts())
 }
 
 // end stores a plan's final state together with its audit entry.

@@ -78,18 +78,21 @@ func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	if q.Follow {
 		search.slot = s.slots.follows
 	}
+	return search, s.takeSlot(ctx, search.slot, search.entry())
+}
+
+// takeSlot takes one of some slots for a reading of records, and audits that.
+func (s Service) takeSlot(ctx context.Context, slots chan struct{}, entry *audit.Entry) error {
 	select {
-	case search.slot <- struct{}{}:
+	case slots <- struct{}{}:
 	case <-time.After(time.Second): // for one that has just been cancelled
-		return nil, usererr.Busy.Errorf(
-			"%d of these are running already, which is the limit. Try again when one has ended.", cap(search.slot),
-		)
+		return usererr.Busy.Errorf("%d of these are running already, which is the limit. Try again when one has ended.", cap(slots))
 	}
-	if err := s.cluster.Store.Audit(ctx, search.entry(), nil); err != nil {
-		<-search.slot
-		return nil, err
+	err := s.cluster.Store.Audit(ctx, entry, nil)
+	if err != nil {
+		<-slots
 	}
-	return search, nil
+	return err
 }
 
 func (search *Search) entry() *audit.Entry {

@@ -4,5 +4,6 @@ package access
 type Policy struct {
 	ReadOnly       bool // no plan is applied
 	SecondApprover bool // a plan needs another operator's approval
+	NoLiveMoves    bool // no plan removes members
 	Sandbox        bool // admins may create and delete topics, and produce records
 }

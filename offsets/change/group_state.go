@@ -39,6 +39,9 @@ func (a *GroupState) SettledBy(read time.Time) bool {
 // Recent lists the latest moves that were made outside Tidemark, also those that are held back or make no event.
 func (a *GroupState) Recent() []Event { return a.recent }
 
+// Holding reports whether jumps of the group are held back, so that it is not yet known who made its latest commits.
+func (a *GroupState) Holding() bool { return len(a.held) > 0 }
+
 // ourWrite is the last write that a plan made, or may yet make, to a partition.
 type ourWrite struct {
 	plan     int64

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 
 	"tidemark/offsets"
@@ -133,4 +134,17 @@ type ChartQuery struct {
 	Topic     string
 	Partition offsets.Maybe[int32]
 	offsets.Window
+}
+
+// PeakReadRate returns the most offsets a second by which the commits rose between two points. It passes over the stretches
+// in which they were moved.
+func PeakReadRate(points []ChartPoint, moved []offsets.Window) (peak float64) {
+	for i := 1; i < len(points); i++ {
+		from, to := points[i-1], points[i]
+		overlaps := func(w offsets.Window) bool { return !w.From.After(to.At) && !w.To.Before(from.At) }
+		if from.Committed.Known && to.Committed.Known && to.At.After(from.At) && !slices.ContainsFunc(moved, overlaps) {
+			peak = max(peak, float64(to.Committed.Value-from.Committed.Value)/to.At.Sub(from.At).Seconds())
+		}
+	}
+	return peak
 }

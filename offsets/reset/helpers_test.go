@@ -72,7 +72,7 @@ type stubLoader struct {
 }
 
 func (l stubLoader) FreshState(context.Context, Query) (FreshState, error) { return l.now, nil }
-func (l stubLoader) Running([]string) []string                           { return nil }
+func (l stubLoader) Running([]string) []string                             { return nil }
 
 func (l stubLoader) OffsetsForTimes(context.Context, map[Partition]time.Time) map[Partition]TimeOffset {
 	return nil

@@ -39,6 +39,7 @@ const (
 	NoAnswer     Result = "unconfirmed"
 	Acknowledged Result = "acknowledged" // but the target has not been read back
 	LeftAlone    Result = "left-alone"   // the group passed the target while the plan was queued
+	Overwritten  Result = "overwritten"  // in a live move, a removed member committed over the target
 )
 
 // Written reports whether the row is known to have been written.

@@ -2,7 +2,6 @@ package reset
 
 import (
 	"fmt"
-	"strings"
 
 	"tidemark/internal/human"
 	"tidemark/offsets"
@@ -42,10 +41,7 @@ func groupObstacle(g *offsets.Group, committing bool, options Options) (Obstacle
 	case g.Missing() && !options.CreateGroup:
 		return NoGroup, "there is no such group"
 	case len(g.Members) > 0:
-		names := make([]string, len(g.Members))
-		for i, m := range g.Members {
-			names[i] = strings.ReplaceAll(m.ClientID, "\x00", "") + " on " + m.Host
-		}
+		names := offsets.MemberLabels(g.Members)
 		return Running, fmt.Sprintf("the group is running, with %s: %s", human.Count(len(names), "member"), human.List(names, len(names)))
 	case g.HasMembers():
 		return Running, fmt.Sprintf("the group is running (its state is %s)", g.State)

@@ -2,14 +2,20 @@ package reset
 
 import "tidemark/offsets"
 
-// MarkInFlight marks the due rows as about to be written. Stored like this, they are right after a crash.
+// noAnswerYet is the cause of a row that is in flight.
+const noAnswerYet = "no answer was recorded"
+
+// MarkInFlight marks the due rows that have no result as about to be written. Stored like this, they are right after a crash.
 func MarkInFlight(moves []Move) {
 	for i := range moves {
-		if m := &moves[i]; m.ShouldWrite() {
-			m.Result, m.Cause = NoAnswer, "no answer was recorded"
+		if m := &moves[i]; m.Chosen && m.Result == "" {
+			m.Result, m.Cause = NoAnswer, noAnswerYet
 		}
 	}
 }
+
+// InFlight reports whether the row is about to be written.
+func (m *Move) InFlight() bool { return m.Result == NoAnswer && m.Cause == noAnswerYet }
 
 // oldOffsetReadBack is the cause of an acknowledged row whose write was lost or put back, or whose read-back was old.
 // It is all that the stored row has to show for that, so its words must not change.
@@ -17,7 +23,7 @@ const oldOffsetReadBack = "the old offset was read back"
 
 // Landed reports whether Kafka took the row's write, as far as is known.
 func (m *Move) Landed() bool {
-	return m.Result.Written() || m.Result == Acknowledged && m.Cause != oldOffsetReadBack
+	return m.Result.Written() || m.Result == Overwritten || m.Result == Acknowledged && m.Cause != oldOffsetReadBack
 }
 
 // ReadBack settles a row against a later read of its group, and reports whether that changed the row.
@@ -52,6 +58,8 @@ func (s *Summary) Outcome() State {
 	switch {
 	case s.Results[NoAnswer]+s.Results[Acknowledged] > 0:
 		return Unconfirmed
+	case s.Results[LeftAlone] == s.Chosen:
+		return Stale
 	case s.Written() == 0:
 		return Failed
 	case s.Written() < s.Chosen:

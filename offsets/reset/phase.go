@@ -28,10 +28,10 @@ func (s State) Phase() Phase {
 // PhaseOf tells what the rows of an audit entry stand for.
 func PhaseOf(e *audit.Entry) Phase {
 	switch e.Action {
-	case "plan.queued", "plan.awaiting-approval", "plan.approved", "plan.overridden":
+	case "plan.queued", "plan.awaiting-approval", "plan.approved", "plan.overridden", "plan.removing-members":
 		return Planned
 	}
-	if strings.HasPrefix(e.Action, "plan.") || e.Action == "topic.requested" {
+	if strings.HasPrefix(e.Action, "plan.") || strings.HasPrefix(e.Action, FollowUpPrefix) || e.Action == "topic.requested" {
 		return Ended
 	}
 	return Happened

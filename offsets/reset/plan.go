@@ -42,11 +42,15 @@ type Plan struct {
 	Detail      string   // why the plan is in that state
 	Notes       []string // what the move cannot do
 	Summary     Summary
-	Actor       string        // who previewed it or, later, who had it applied
-	Account     int64         // the actor's; 0 for the demo and the admin token
-	Approver    string        // who approved it, or overrode the need for that
-	Override    bool          // it was the latter
-	Wait        time.Duration // how long it may be queued once it is approved
+	Actor       string         // who previewed it or, later, who had it applied
+	Account     int64          // the actor's; 0 for the demo and the admin token
+	Approver    string         // who approved it, or overrode the need for that
+	Override    bool           // it was the latter
+	Wait        time.Duration  // how long it may be queued once it is approved
+	Live        bool           // its running groups are emptied by removing their members
+	Disruption  *Disruption    // what that would mean, as of the preview; nil if no group was running
+	Removed     map[string]int // by group, how many members it had when they were removed
+	FollowUp    FollowUp
 	Reason      string
 	QuietPeriod time.Duration // how long its groups that commit without members must be still
 	UndoOf      int64         // the plan that this one undoes, or 0
@@ -68,8 +72,9 @@ func (p *Plan) StateBeforeApply() State {
 	return Queued
 }
 
-// Deferred reports whether the plan has waited, for its groups or for approval, so that ordinary progress does not make it stale.
-func (p *Plan) Deferred() bool { return !p.QueuedAt.IsZero() || p.Approver != "" }
+// Deferred reports whether the plan takes its old offsets when it fires, so that ordinary progress does not make it stale.
+// It has waited, for its groups or for approval, or it is live.
+func (p *Plan) Deferred() bool { return !p.QueuedAt.IsZero() || p.Approver != "" || p.Live }
 
 // UpdateSummary brings what the plan says of its rows up to date.
 func (p *Plan) UpdateSummary(moves []Move, now FreshState) {

@@ -71,7 +71,7 @@ func TestWhatWasPreviewedIsWhatIsWritten(t *testing.T) {
 			spans[i].Start = spans[i].Clamp(spans[i].Start + rapid.Int64Range(0, 2).Draw(t, "retention"))
 		}
 		moves, now := slices.Clone(previewed), cluster(spans, commits...)
-		if Recheck(plan, moves, now) != "" {
+		if Recheck(plan, moves, now, nil) != "" {
 			return
 		}
 		for i, m := range moves {

@@ -87,16 +87,19 @@ func (r *Request) moves(targets []target, now FreshState) []Move {
 	}
 	blockGroups(moves, now, r.Options)
 	if r.Options.SkipUnmovable {
-		unchooseUnmovable(moves, r.Options.WhenStopped)
+		unchooseUnmovable(moves, now, r.Options)
 	}
 	return moves
 }
 
-func unchooseUnmovable(moves []Move, willWait bool) {
-	for i := range moves {
-		obstacle := moves[i].Obstacle
-		if obstacle == Unmovable || obstacle == External || obstacle.EndsWithConsumers() && !willWait {
-			moves[i].Chosen = false
+func unchooseUnmovable(moves []Move, now FreshState, options Options) {
+	for rows := range ByGroup(moves) {
+		mayRun := options.WhenStopped || options.Live && whyMembersStay(now.Group(rows[0].Group)) == ""
+		for i := range rows {
+			obstacle := rows[i].Obstacle
+			if obstacle == Unmovable || obstacle == External || obstacle.EndsWithConsumers() && !mayRun {
+				rows[i].Chosen = false
+			}
 		}
 	}
 }

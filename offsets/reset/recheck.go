@@ -5,12 +5,14 @@ import (
 
 	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/access"
 )
 
 // Recheck holds a plan's chosen rows against the present, just before they are written.
 // It updates each row's obstacle, and returns the cause if the plan has gone stale.
 // If there is neither, From holds the old offsets to save, and the due rows can be written.
-func Recheck(plan *Plan, moves []Move, now FreshState) (stale string) {
+// The rights are those of whoever has a live plan applied. To that, a group whose members may be removed is no obstacle.
+func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (stale string) {
 	if now.ClusterID != plan.ClusterID {
 		return "These brokers now belong to another cluster."
 	}
@@ -34,6 +36,9 @@ func Recheck(plan *Plan, moves []Move, now FreshState) (stale string) {
 		}
 	}
 	blockGroups(moves, now, plan.Options)
+	if plan.Live {
+		unblockRunning(moves, now, rights)
+	}
 	if Blocked(moves) {
 		return ""
 	}
@@ -52,7 +57,7 @@ func Recheck(plan *Plan, moves []Move, now FreshState) (stale string) {
 		}
 	}
 	if !due {
-		return "The group had passed every target by the time it stopped, so nothing was written."
+		return "The group had passed every target by then, so nothing was written."
 	}
 	return ""
 }

@@ -28,6 +28,7 @@ type Options struct {
 	AllowClamp    bool `json:"allow_clamp,omitempty"`    // an exact offset past the end becomes the end
 	SkipUnmovable bool `json:"skip_unmovable,omitempty"` // drop the rows that cannot be moved
 	WhenStopped   bool `json:"when_stopped,omitempty"`   // the plan will wait, so running groups are not dropped
+	Live          bool `json:"live,omitempty"`           // the plan will be live, so groups whose members can be removed are not dropped
 	AssumeStopped bool `json:"assume_stopped,omitempty"` // a group that commits without members has stopped
 	IncludeMoved  bool `json:"include_moved,omitempty"`  // an undo also takes rows that have moved since
 	SameOffsets   bool `json:"same_offsets,omitempty"`   // saved numbers hold on this cluster and topic

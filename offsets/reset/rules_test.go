@@ -56,7 +56,7 @@ func TestAQueuedPlanLeavesAloneOnlySkipsThatWerePassed(t *testing.T) {
 	} {
 		moves := previewOf(t, c.request, cluster(logs(3), c.then...))
 		plan := &Plan{ClusterID: "c", Strategy: c.request.Strategy.Name(), QueuedAt: time.Unix(1, 0)}
-		stale := Recheck(plan, moves, cluster([]Range{{End: 2000}, {End: 2000}, {End: 2000}}, c.later...))
+		stale := Recheck(plan, moves, cluster([]Range{{End: 2000}, {End: 2000}, {End: 2000}}, c.later...), nil)
 		same(t, name, stale+rows(moves), c.want)
 	}
 }
@@ -65,7 +65,7 @@ func TestAPlanForAGroupThatWasDeletedIsStale(t *testing.T) {
 	moves, gone := previewOf(t, ofTopic(ToEarliest{}), cluster(logs(1), 500)), cluster(logs(1), -1)
 	gone.Groups = nil
 	same(
-		t, "the cause", Recheck(&Plan{ClusterID: "c"}, moves, gone),
+		t, "the cause", Recheck(&Plan{ClusterID: "c"}, moves, gone, nil),
 		"The commit of g on orders/0 changed from 500 to none after the preview.",
 	)
 }

@@ -43,5 +43,5 @@ func toUnwrittenTarget(m *Move, now *offsets.Group) (target, bool) {
 	case now.Err == nil && offsets.OffsetOf(now.CommitOn(m.Partition)) != offsets.OffsetOf(m.From):
 		t.unchosen = noteMovedSince
 	}
-	return t, m.Chosen && !m.Result.MayHaveWritten()
+	return t, m.Chosen && (!m.Result.MayHaveWritten() || m.Result == Overwritten)
 }

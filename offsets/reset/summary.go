@@ -40,6 +40,8 @@ type Blocker struct {
 	Rows     int      `json:"rows"`
 	Causes   int      `json:"causes"`
 	Examples []string `json:"examples"` // the first few causes, each naming its group or partition
+	// LookDead is set on a queued plan whose members have been silent for a while, and so may be gone.
+	LookDead bool `json:"look_dead,omitempty"`
 }
 
 const examplesKept = 5
@@ -69,7 +71,7 @@ func Summarize(moves []Move) Summary {
 				s.addObstacle(m, previous)
 				previous = m
 			}
-			unwritten := m.Result == LeftAlone || m.Result == Refused
+			unwritten := m.Result == LeftAlone || m.Result == Refused || m.Result == Overwritten
 			if m.hasTarget() && m.Obstacle != PastEnd && !unwritten {
 				s.addEffect(m)
 			}
@@ -185,7 +187,7 @@ func (s *Summary) Cautions() []string {
 // ResultCounts counts the results in words.
 func (s *Summary) ResultCounts() string {
 	var parts []string
-	for _, result := range []Result{Verified, MovedOn, Acknowledged, Refused, NoAnswer, LeftAlone} {
+	for _, result := range []Result{Verified, MovedOn, Overwritten, Acknowledged, Refused, NoAnswer, LeftAlone} {
 		if n := s.Results[result]; n > 0 {
 			parts = append(parts, human.Number(n)+" "+result.Words())
 		}

@@ -2,6 +2,7 @@ package reset
 
 import (
 	"slices"
+	"time"
 
 	"tidemark/offsets"
 )
@@ -29,4 +30,14 @@ func StillRunning(chosen []Move, now FreshState, options Options) []Blocker {
 	}
 	blockGroups(chosen, now, options)
 	return slices.DeleteFunc(Summarize(chosen).Blockers, func(b Blocker) bool { return !b.Obstacle.EndsWithConsumers() })
+}
+
+// silentFor is how long members must have committed nothing to look dead: two automatic commits, on default settings.
+const silentFor = 10 * time.Second
+
+// LookDead reports whether a group's members may be gone, though Kafka still lists them. A static member stays until its session
+// times out, and so does any that was killed. Kafka does not tell when it last heard from them, so this goes by their commits.
+func LookDead(g *offsets.Group, unchangedFor time.Duration, behind bool) bool {
+	dynamic := slices.ContainsFunc(g.Members, func(m offsets.Member) bool { return m.InstanceID == "" })
+	return whyMembersStay(g) == "" && unchangedFor >= silentFor && (behind || !dynamic)
 }

@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -114,6 +115,7 @@ public class Consumers {
 
     void reportEnd(Throwable e) {
         var why = e.getCause() == null ? e.toString() : e + ", caused by " + e.getCause();
+        for (var frame : Arrays.stream(e.getStackTrace()).limit(8).toList()) why += " at " + frame;
         System.out.println(id + " ended " + why.replace('\n', ' '));
     }
 

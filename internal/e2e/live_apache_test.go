@@ -1,0 +1,286 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/pace"
+	. "tidemark/internal/testenv"
+	"tidemark/offsets/reset"
+)
+
+// defaultWorld is a Tidemark in front of a broker with Kafka's default timings for groups.
+func defaultWorld(t *testing.T) *world {
+	t.Helper()
+	return newWorld(t, Connect(t, DefaultApache(t).Brokers))
+}
+
+// in returns the same world for a subtest.
+func (w *world) in(t *testing.T) *world {
+	t.Helper()
+	sub := *w
+	sub.t, sub.Cluster = t, Connect(t, w.Brokers)
+	return &sub
+}
+
+// keepProducing writes a record to each partition every so often, until the function that it returns is called.
+func (w *world) keepProducing(topic string, partitions int32, every time.Duration) (stop func()) {
+	ctx, cancel := context.WithCancel(w.t.Context())
+	var producing sync.WaitGroup
+	producing.Go(func() {
+		for pace.Sleep(ctx, every) {
+			for p := range partitions {
+				w.Client.Produce(context.WithoutCancel(ctx), &kgo.Record{Topic: topic, Partition: p, Value: []byte("more")}, nil)
+			}
+		}
+	})
+	stop = func() { cancel(); producing.Wait() }
+	w.t.Cleanup(stop)
+	return stop
+}
+
+// awaitCommits waits until a group is stable with some members, and has committed at least an offset on some partitions.
+func (w *world) awaitCommits(group string, members, partitions int, atLeast int64) {
+	w.t.Helper()
+	Eventually(w.t, "the commits of "+group, func() bool {
+		commits := w.Fetched(group).Sorted()
+		for _, commit := range commits {
+			if commit.At < atLeast {
+				return false
+			}
+		}
+		g := w.svc.Groups().View().Group(group)
+		return len(commits) == partitions && g != nil && g.State == "Stable" && len(g.Members) == members
+	})
+}
+
+// expectReadFrom waits for the consumers to go back on a partition, and checks to where.
+func expectReadFrom(t *testing.T, consumers *Consumers, partition int32, alreadyRead int, target int64) {
+	t.Helper()
+	var since []int64
+	back := -1
+	Eventually(t, fmt.Sprint("the consumers to go back on partition ", partition), func() bool {
+		since = consumers.Offsets(partition)[alreadyRead-1:]
+		for i := 1; i < len(since) && back < 0; i++ {
+			if since[i] <= since[i-1] {
+				back = i
+			}
+		}
+		return back > 0 || consumers.Err() != nil
+	})
+	Check(t, consumers.Err())
+	Equal(t, "where the consumers went on", since[back], target)
+	Equal(t, "the lowest offset read since", slices.Min(since), target)
+}
+
+func TestLiveMoveOfEachClient(t *testing.T) {
+	t.Parallel()
+	clients, shared := Clients(), defaultWorld(t)
+	if os.Getenv("TIDEMARK_MORE_CLIENTS") != "" {
+		clients = append(clients, MoreClients()...)
+	}
+	// They mostly wait, so they take one of the test run's slots between them.
+	var all sync.WaitGroup
+	for _, client := range clients {
+		all.Go(func() { t.Run(client, func(t *testing.T) { rewindAndUndoLive(t, shared.in(t), client) }) })
+	}
+	all.Wait()
+}
+
+func rewindAndUndoLive(t *testing.T, w *world, client string) {
+	topic, group := w.Topic(2, 100), Name("connect-"+client)
+	consumers := w.Consume(client, group, topic, ConsumerOptions{Members: 2})
+	w.keepProducing(topic, 2, 200*time.Millisecond)
+	w.awaitCommits(group, 2, 2, 100)
+
+	read := []int{len(consumers.Offsets(0)), len(consumers.Offsets(1))}
+	plan := w.moveLive(w.preview(request(reset.ToOffset{Offset: 40}, group, topic)), reset.Applied)
+	Check(t, consumers.Err())
+	Contains(t, plan.Detail, "removed 2 members, and the group has 2 again")
+	for p, count := range read {
+		expectReadFrom(t, consumers, int32(p), count, 40)
+	}
+	Equal(t, "the follow-up", w.awaitFollowUp(plan).Outcome(), reset.FollowUpDone)
+
+	// The group is past its old offsets again, so the undo is a rewind too.
+	old := w.moves(plan)
+	w.awaitCommits(group, 2, 2, max(old[0].From.Value.Offset, old[1].From.Value.Offset)+5)
+	read = []int{len(consumers.Offsets(0)), len(consumers.Offsets(1))}
+	w.moveLive(w.revise(w.undo(plan), reset.Options{IncludeMoved: true}), reset.Applied)
+	for p, count := range read {
+		expectReadFrom(t, consumers, int32(p), count, old[p].From.Value.Offset)
+	}
+	Check(t, consumers.Err())
+}
+
+// commitsBefore reads __consumer_offsets, and returns the commit that a group had on each partition when it was moved to a target.
+func (w *world) commitsBefore(group string, target int64, partitions int) map[int32]int64 {
+	w.t.Helper()
+	reader := w.NewClient(kgo.ConsumeTopics("__consumer_offsets"), kgo.FetchMaxWait(100*time.Millisecond))
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute)
+	defer cancel()
+	latest, before := map[int32]int64{}, map[int32]int64{}
+	for len(before) < partitions {
+		fetches := reader.PollFetches(ctx)
+		Check(w.t, fetches.Err())
+		for record := range fetches.RecordsAll() {
+			var key kmsg.OffsetCommitKey
+			var value kmsg.OffsetCommitValue
+			if key.ReadFrom(record.Key) != nil || key.Version > 1 || key.Group != group || value.ReadFrom(record.Value) != nil {
+				continue
+			}
+			if _, found := before[key.Partition]; !found && value.Offset == target && latest[key.Partition] > target {
+				before[key.Partition] = latest[key.Partition]
+			}
+			latest[key.Partition] = value.Offset
+		}
+	}
+	return before
+}
+
+// It is not parallel, since its consumers take all of a small machine.
+func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
+	for _, c := range []struct {
+		client  string
+		members int
+		every   time.Duration
+	}{{"java-sync", 1, time.Millisecond}, {"java-sync", 200, 200 * time.Millisecond}, {"java-kip848-sync", 200, 200 * time.Millisecond}} {
+		if !slices.Contains(Clients(), c.client) {
+			continue
+		}
+		t.Run(fmt.Sprint(c.members, " of ", c.client), func(t *testing.T) {
+			w := defaultWorld(t)
+			topic, group := w.Topic(int32(c.members), 20), Name("busy")
+			consumers := w.Consume(c.client, group, topic, ConsumerOptions{Members: c.members})
+			w.awaitCommits(group, c.members, c.members, 20)
+			stop := w.keepProducing(topic, int32(c.members), c.every)
+			w.awaitCommits(group, c.members, c.members, 25)
+
+			read := make([]int, c.members)
+			for p := range read {
+				read[p] = len(consumers.Offsets(int32(p)))
+			}
+			plan := w.moveLive(w.preview(request(reset.ToOffset{Offset: 7}, group, topic)), reset.Applied)
+			t.Log(plan.Detail)
+			stop()
+			last := w.commitsBefore(group, 7, c.members)
+			for _, m := range w.moves(plan) {
+				Equal(t, "the old offset stored for "+m.Partition.String(), m.From.Value.Offset, last[m.ID])
+				Eventually(t, "the replay", func() bool { return slices.Contains(consumers.Offsets(m.ID)[read[m.ID]:], 7) })
+				Equal(t, "the lowest offset read since", slices.Min(consumers.Offsets(m.ID)[read[m.ID]:]), 7)
+			}
+			Check(t, consumers.Err())
+		})
+	}
+}
+
+func TestLiveMovePastABadRecord(t *testing.T) {
+	t.Parallel()
+	shared := defaultWorld(t)
+	var all sync.WaitGroup
+	for _, client := range []string{"java-sync", "java-hung"} {
+		all.Go(func() { t.Run(client, func(t *testing.T) { skipLive(t, shared.in(t), client) }) })
+	}
+	all.Wait()
+}
+
+func skipLive(t *testing.T, w *world, client string) {
+	topic, group := w.Topic(1, 100), Name("blocked")
+	consumers := w.Consume(client, group, topic, ConsumerOptions{BlockAt: map[int32]int64{0: 60}})
+	w.awaitCommits(group, 1, 1, 60)
+	skip := request(reset.SkipRecord{Offset: 60}, group)
+	skip.Committed, skip.Topics = false, []reset.TopicChoice{{Topic: topic, Partitions: []int32{0}}}
+	plan := w.moveLive(w.preview(skip), reset.Applied)
+	w.expectRows(plan, "60>61 verified")
+
+	if client == "java-hung" { // no move brings back a thread that never polls, and the plan must not say that it has
+		Contains(t, plan.Detail, "0 came back within 15 s")
+		w.expectMembers(group)
+		Equal(t, "the follow-up", w.followUp(plan).Outcome(), reset.Following)
+		consumers.Unblock()
+	}
+	Equal(t, "the follow-up", w.awaitFollowUp(plan).Outcome(), reset.FollowUpDone)
+	Eventually(t, "the rest", func() bool { return w.Commits(group, topic) == "0:100" })
+	Equal(t, "the offsets around the bad record", fmt.Sprint(consumers.Offsets(0)[59:63]), "[59 60 61 62]")
+	Check(t, consumers.Err())
+}
+
+// It is not parallel, since it kills a shared broker.
+func TestLiveMoveWhoseCoordinatorDiesBeforeTheCommit(t *testing.T) {
+	kafka := SharedApache(t)
+	w := newWorld(t, Connect(t, kafka.Brokers))
+	topic := Name("topic")
+	w.CreateTopic(topic, 2, 3, nil)
+	w.Produce(topic, 2, 0, 100)
+	var group string
+	var coordinator int32
+	for coordinator < 2 { // the first is the controller too
+		group = Name("group")
+		coordinator = w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID
+	}
+	consumers := w.Consume("java-sync", group, topic, ConsumerOptions{Members: 2})
+	w.awaitCommits(group, 2, 2, 100)
+
+	plan := w.preview(request(reset.ToOffset{Offset: 40}, group, topic))
+	resume := w.pauseBeforeCommit(plan)
+	kafka.Kill(coordinator)
+	defer func() { Check(t, kafka.Revive(t.Context(), coordinator)) }()
+	resume()
+
+	w.expectRows(w.await(plan, reset.Applied), "100>40 verified, 100>40 verified")
+	for p := range int32(2) {
+		expectReadFrom(t, consumers, p, 100, 40)
+	}
+}
+
+func TestLiveMoveIsRefusedWhereKafkaRemovesNoMember(t *testing.T) {
+	SinceKafka(t, "4.2")
+	w := apacheWorld(t)
+	topic := w.Topic(1, 10)
+	for kind, cause := range map[string]string{"streams-streams": "remove the members of a streams group", "share": "a share group"} {
+		group := Name("group")
+		JavaMember(t, group, topic, kind)
+		member := w.awaitHiddenMember(group, kind)
+
+		leave := kmsg.NewPtrLeaveGroupRequest()
+		leave.Group, leave.Members = group, []kmsg.LeaveGroupRequestMember{{MemberID: member}}
+		answer, err := leave.RequestWith(t.Context(), w.Client)
+		Check(t, err)
+		Equal(t, "Kafka refuses a LeaveGroup", answer.ErrorCode != 0 || answer.Members[0].ErrorCode != 0, true)
+
+		_, err = w.terminal().try("reset", "--group", group, "--topic", topic, "--to-earliest", "--execute", "--live")
+		Contains(t, fmt.Sprint(err), cause)
+		Equal(t, "the member", w.awaitHiddenMember(group, kind), member)
+		w = newWorld(t, w.Cluster)
+	}
+}
+
+// awaitHiddenMember returns the id of the one member of a streams or share group.
+func (w *world) awaitHiddenMember(group, kind string) (id string) {
+	w.t.Helper()
+	Eventually(w.t, "a member of "+group, func() bool {
+		if strings.HasPrefix(kind, "streams") {
+			request := kmsg.StreamsGroupDescribeRequest{Groups: []string{group}}
+			if answer, err := request.RequestWith(w.t.Context(), w.Client); err == nil && len(answer.Groups[0].Members) > 0 {
+				id = answer.Groups[0].Members[0].MemberID
+			}
+		} else {
+			request := kmsg.ShareGroupDescribeRequest{GroupIDs: []string{group}}
+			if answer, err := request.RequestWith(w.t.Context(), w.Client); err == nil && len(answer.Groups[0].Members) > 0 {
+				id = answer.Groups[0].Members[0].MemberID
+			}
+		}
+		return id != ""
+	})
+	return id
+}

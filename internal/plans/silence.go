@@ -1,0 +1,42 @@
+package plans
+
+import (
+	"slices"
+	"time"
+
+	"tidemark/offsets"
+	"tidemark/offsets/overview"
+	"tidemark/offsets/reset"
+)
+
+// silence holds, for each group that a queued plan waits for, the first read that found the members and commits which it has now.
+type silence map[string]silentSince
+
+type silentSince struct {
+	group *offsets.Group
+	at    time.Time
+}
+
+// allLookDead takes in a read, and reports whether the members of each group that has some look dead.
+func (s silence) allLookDead(now reset.FreshState, view *overview.View) bool {
+	dead, alive := 0, 0
+	for i := range now.Groups {
+		g := &now.Groups[i]
+		if !g.HasMembers() {
+			continue
+		}
+		sameID := func(a, b offsets.Member) bool { return a.ID == b.ID }
+		since, known := s[g.Name]
+		if !known || !g.SameCommits(since.group) || !slices.EqualFunc(g.Members, since.group.Members, sameID) {
+			since = silentSince{g, now.Began}
+			s[g.Name] = since
+		}
+		viewed := view.Group(g.Name)
+		if reset.LookDead(g, now.Began.Sub(since.at), viewed != nil && viewed.Age.Value > 0) {
+			dead++
+		} else {
+			alive++
+		}
+	}
+	return dead > 0 && alive == 0
+}

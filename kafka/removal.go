@@ -1,0 +1,206 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"tidemark/internal/pace"
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
+
+const (
+	holdFor        = shortestSession * 3 / 4 // how long a held rebalance is relied on
+	rejoinLull     = 100 * time.Millisecond  // with no member joining, after which no other is about to
+	rebalanceWait  = 10 * time.Second        // outlasts the initial rebalance of a classic group, and a coordinator's failover
+	removalPolling = 10 * time.Millisecond
+)
+
+var (
+	errMemberWasBack = errors.New("a member was back before the commit")
+	errPendingTxn    = errors.New("an open transaction holds a commit of the group")
+)
+
+// WorthAnotherRemoval reports whether an attempt failed for a reason that may well pass.
+func WorthAnotherRemoval(err error) bool {
+	if _, fromKafka := errors.AsType[explainedError](err); fromKafka {
+		return retriable(err) || unanswered(err)
+	}
+	return errors.Is(err, errMemberWasBack)
+}
+
+// Removal empties one running group, so that Kafka takes a commit from outside. Each attempt is an Empty and then a Write.
+//
+// Between the two, the group's last commits must be stored, and a busy consumer is back sooner than that. So a classic group is
+// held in a rebalance meanwhile: its members can join, but none gets a partition or can commit. Write then removes them again.
+// The members of a KIP-848 group cannot be held, and come back only at their next heartbeat.
+type Removal struct {
+	Removed []offsets.Member // so far; a consumer is here once for each time that it was removed
+
+	client      *Client
+	state       *offsets.ClusterState // in which the group was checked
+	group       string
+	placeholder placeholder
+	heldUntil   time.Time      // zero unless the group is held
+	members     int            // that this attempt removed
+	last        *offsets.Group // as Empty returned it
+}
+
+// NewRemoval returns a removal that has done nothing yet. Release must be called once it has.
+func (c *Client) NewRemoval(plan int64, group string, state *offsets.ClusterState) *Removal {
+	return &Removal{
+		client: c, state: state, group: group, placeholder: placeholder{client: c, group: group, instanceID: placeholderID(plan)},
+	}
+}
+
+// Read reads the group in one round trip. Its members are the real ones.
+func (r *Removal) Read(ctx context.Context) *offsets.Group {
+	g := r.fetch(ctx).assemble(r.state)
+	return r.WithoutPlaceholder(&g)
+}
+
+// WithoutPlaceholder returns a read of the group with only its real members.
+func (r *Removal) WithoutPlaceholder(g *offsets.Group) *offsets.Group {
+	without := *g
+	without.Members = slices.DeleteFunc(slices.Clone(g.Members), r.placeholder.is)
+	return &without
+}
+
+func (r *Removal) fetch(ctx context.Context) *fetchedGroup {
+	g := &fetchedGroup{Group: offsets.Group{Name: r.group, Type: r.state.Group(r.group).Type}}
+	addr, err := r.client.coordinator(ctx, r.group)
+	if g.fail(err); err == nil {
+		r.client.askCoordinator(ctx, addr, []*fetchedGroup{g}, true)
+	}
+	if g.Err != nil {
+		r.client.routes.setCoordinator(r.group, "")
+	}
+	return g
+}
+
+// Empty removes the group's members, and returns the group with the last commits that they made.
+func (r *Removal) Empty(ctx context.Context) (*offsets.Group, error) {
+	r.Release(ctx)
+	g := r.fetchOutsideRebalance(ctx)
+	if g.Err == nil && g.Type == offsets.Classic && len(g.Members) > 0 {
+		g = r.hold(ctx, g)
+	}
+	if g.Err != nil {
+		return nil, g.Err
+	}
+	members := slices.DeleteFunc(g.Members, r.placeholder.is)
+	r.members = len(members)
+	if err := r.remove(ctx, members, r.placeholder.quit()); err != nil {
+		return nil, err
+	}
+	// A transaction that has sent its offsets already may still commit them.
+	for deadline := time.Now().Add(holdFor / 2); ; {
+		r.last = r.Read(ctx)
+		if !r.last.PendingTxnCommit {
+			return r.last, r.last.Err
+		}
+		if time.Now().After(deadline) || !pace.Sleep(ctx, removalPolling) {
+			return nil, errPendingTxn
+		}
+	}
+}
+
+// fetchOutsideRebalance waits a while for a rebalance to end. Kafka does not let a group become empty during its initial one.
+func (r *Removal) fetchOutsideRebalance(ctx context.Context) *fetchedGroup {
+	for deadline := time.Now().Add(rebalanceWait); ; {
+		g := r.fetch(ctx)
+		unsettled := g.Rebalancing() || retriable(g.Err) || unanswered(g.Err)
+		if !unsettled || time.Now().After(deadline) || !pace.Sleep(ctx, 5*removalPolling) {
+			return g
+		}
+	}
+}
+
+// hold starts a rebalance that cannot complete, and returns the group as it is then. If Kafka lets no other member join,
+// the group is not held. The rebalance must start while there are members, since it lasts no longer than they would wait.
+func (r *Removal) hold(ctx context.Context, g *fetchedGroup) *fetchedGroup {
+	candidates := usualSubscriptions()
+	if g.State == offsets.Stable {
+		candidates = []subscription{g.subscription}
+	}
+	until := time.Now().Add(holdFor)
+	if !r.placeholder.reserve(ctx, candidates) {
+		return g
+	}
+	r.heldUntil = until
+	if g.State == offsets.PreparingRebalance {
+		return g
+	}
+	return r.placeholder.join(ctx, r.fetch)
+}
+
+// remove removes real members together with our own, and notes the real ones.
+func (r *Removal) remove(ctx context.Context, members, ours []offsets.Member) error {
+	removed, err := r.client.leave(ctx, r.group, slices.Concat(members, ours))
+	isOurs := func(m offsets.Member) bool {
+		return slices.ContainsFunc(ours, func(own offsets.Member) bool { return own.ID == m.ID })
+	}
+	r.Removed = append(r.Removed, slices.DeleteFunc(removed, isOurs)...)
+	return err
+}
+
+// Write writes the rows that are in flight, as Client.Write does. After an error, those that are still in flight were not sent.
+// If the group stays empty, a placeholder joins it: aiokafka commits its old position once it finds that it was removed,
+// and only a group that has members refuses that.
+func (r *Removal) Write(ctx context.Context, rows []reset.Move) error {
+	back, err := r.membersBack(ctx)
+	if err != nil {
+		return err
+	}
+	left, pending := make(chan struct{}), r.placeholder.unreserve()
+	go func() {
+		defer close(left)
+		_ = r.remove(ctx, back, pending) // the answer to the write tells whether it worked
+	}()
+	w := r.client.newWriter(r.state)
+	w.race = &race{left: left}
+	w.write(ctx, rows)
+	<-left
+	if w.race.lost {
+		return errMemberWasBack
+	}
+	written := slices.ContainsFunc(rows, func(m reset.Move) bool { return m.Result.MayHaveWritten() })
+	if written && len(r.Removed) > 0 && r.placeholder.subscription.assignor != "" {
+		r.placeholder.join(ctx, r.fetch)
+	}
+	return nil
+}
+
+// membersBack lists the members that wait in a held group. A LeaveGroup that misses one fails to empty the group,
+// so it waits while they keep coming. It fails if one may have committed since Empty.
+func (r *Removal) membersBack(ctx context.Context) ([]offsets.Member, error) {
+	if r.heldUntil.IsZero() {
+		return nil, nil
+	}
+	for count, since := 0, time.Now(); ; {
+		g := r.Read(ctx)
+		waiting := len(g.Members) == 0 || g.State == offsets.PreparingRebalance
+		switch {
+		case g.Err != nil:
+			return nil, g.Err
+		case !waiting || !g.SameCommits(r.last) || time.Now().After(r.heldUntil):
+			return nil, errMemberWasBack
+		case len(g.Members) != count:
+			count, since = len(g.Members), time.Now()
+		}
+		lull := count == 0 || count >= r.members || time.Since(since) > rejoinLull
+		if lull || time.Until(r.heldUntil) < holdFor/8 || !pace.Sleep(ctx, removalPolling) {
+			return g.Members, nil
+		}
+	}
+}
+
+// Release takes Tidemark's own members out of the group. Should that fail, their session ends by itself.
+func (r *Removal) Release(ctx context.Context) {
+	ours := slices.Concat(r.placeholder.quit(), r.placeholder.unreserve())
+	r.heldUntil = time.Time{}
+	ctx = context.WithoutCancel(ctx)
+	retry(ctx, func() bool { return retriable(r.remove(ctx, nil, ours)) })
+}
