@@ -13,9 +13,7 @@ import (
 
 // assemble joins the group's commits and owners with the state's logs.
 func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
-	slices.SortFunc(g.Members, func(a, b offsets.Member) int {
-		return cmp.Or(strings.Compare(a.ClientID, b.ClientID), strings.Compare(a.ID, b.ID))
-	})
+	g.sortMembers()
 	owners, count := g.owners(), 0
 	for _, blocks := range g.commits {
 		count += len(blocks)
@@ -51,6 +49,12 @@ func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 		g.State = offsets.Empty
 	}
 	return g.Group
+}
+
+func (g *fetchedGroup) sortMembers() {
+	slices.SortFunc(g.Members, func(a, b offsets.Member) int {
+		return cmp.Or(strings.Compare(a.ClientID, b.ClientID), strings.Compare(a.ID, b.ID))
+	})
 }
 
 // place adds the position for one commit, and takes its partition out of owners.

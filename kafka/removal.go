@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,7 +15,8 @@ import (
 const (
 	holdFor        = shortestSession * 3 / 4 // how long a held rebalance is relied on
 	rejoinLull     = 100 * time.Millisecond  // with no member joining, after which no other is about to
-	rebalanceWait  = 10 * time.Second        // outlasts the initial rebalance of a classic group, and a coordinator's failover
+	rebalanceWait  = 15 * time.Second        // outlasts a usual rebalance, and a coordinator's failover
+	assignmentCalm = 2 * time.Second         // in which a member that polls has fetched the commits of its new partitions
 	removalPolling = 10 * time.Millisecond
 )
 
@@ -42,6 +44,7 @@ type Removal struct {
 	client      *Client
 	state       *offsets.ClusterState // in which the group was checked
 	group       string
+	assigned    Assignment
 	placeholder placeholder
 	heldUntil   time.Time      // zero unless the group is held
 	members     int            // that this attempt removed
@@ -49,9 +52,11 @@ type Removal struct {
 }
 
 // NewRemoval returns a removal that has done nothing yet. Release must be called once it has.
-func (c *Client) NewRemoval(plan int64, group string, state *offsets.ClusterState) *Removal {
+// What earlier reads know of the group's assignment, if anything, spares it the wait to see that hold.
+func (c *Client) NewRemoval(plan int64, group string, state *offsets.ClusterState, assigned Assignment) *Removal {
 	return &Removal{
-		client: c, state: state, group: group, placeholder: placeholder{client: c, group: group, instanceID: placeholderID(plan)},
+		client: c, state: state, group: group, assigned: assigned,
+		placeholder: placeholder{client: c, group: group, instanceID: placeholderID(plan)},
 	}
 }
 
@@ -68,29 +73,45 @@ func (r *Removal) WithoutPlaceholder(g *offsets.Group) *offsets.Group {
 	return &without
 }
 
+// fetch reads the group's members and commits.
 func (r *Removal) fetch(ctx context.Context) *fetchedGroup {
+	return r.ask(ctx, func(addr string, g *fetchedGroup) { r.client.askCoordinator(ctx, addr, []*fetchedGroup{g}, true) })
+}
+
+// describe reads only its members.
+func (r *Removal) describe(ctx context.Context) *fetchedGroup {
+	return r.ask(ctx, func(addr string, g *fetchedGroup) {
+		failed, err := call(ctx, r.client.pool, addr, func(b *conn) (failures, error) {
+			return kindOf(g.Type).describe(b, groupSet{g.Name: g})
+		})
+		g.fail(cmp.Or(err, failed[g.Name]))
+	})
+}
+
+func (r *Removal) ask(ctx context.Context, fillIn func(coordinator string, g *fetchedGroup)) *fetchedGroup {
 	g := &fetchedGroup{Group: offsets.Group{Name: r.group, Type: r.state.Group(r.group).Type}}
 	addr, err := r.client.coordinator(ctx, r.group)
 	if g.fail(err); err == nil {
-		r.client.askCoordinator(ctx, addr, []*fetchedGroup{g}, true)
+		fillIn(addr, g)
 	}
 	if g.Err != nil {
 		r.client.routes.setCoordinator(r.group, "")
 	}
+	g.sortMembers()
 	return g
 }
 
 // Empty removes the group's members, and returns the group with the last commits that they made.
 func (r *Removal) Empty(ctx context.Context) (*offsets.Group, error) {
 	r.Release(ctx)
-	g := r.fetchOutsideRebalance(ctx)
+	g := r.describeWhenCalm(ctx)
 	if g.Err == nil && g.Type == offsets.Classic && len(g.Members) > 0 {
 		g = r.hold(ctx, g)
 	}
 	if g.Err != nil {
 		return nil, g.Err
 	}
-	members := slices.DeleteFunc(g.Members, r.placeholder.is)
+	members := r.WithoutPlaceholder(&g.Group).Members
 	r.members = len(members)
 	if err := r.remove(ctx, members, r.placeholder.quit()); err != nil {
 		return nil, err
@@ -107,15 +128,33 @@ func (r *Removal) Empty(ctx context.Context) (*offsets.Group, error) {
 	}
 }
 
-// fetchOutsideRebalance waits a while for a rebalance to end. Kafka does not let a group become empty during its initial one.
-func (r *Removal) fetchOutsideRebalance(ctx context.Context) *fetchedGroup {
+// describeWhenCalm waits a while for a rebalance to end. Kafka does not let a classic group become empty during its initial one.
+// And a Java consumer of a KIP-848 group ends if it is removed between getting a partition and fetching its commit.
+func (r *Removal) describeWhenCalm(ctx context.Context) *fetchedGroup {
 	for deadline := time.Now().Add(rebalanceWait); ; {
-		g := r.fetch(ctx)
-		unsettled := g.Rebalancing() || retriable(g.Err) || unanswered(g.Err)
-		if !unsettled || time.Now().After(deadline) || !pace.Sleep(ctx, 5*removalPolling) {
+		g := r.describe(ctx)
+		calm := !g.Rebalancing() && !retriable(g.Err) && !unanswered(g.Err)
+		if g.Type == offsets.Consumer && len(g.Members) > 0 {
+			calm = r.assigned.unchangedFor(&g.Group) > assignmentCalm && g.State == offsets.Stable
+		}
+		if calm || time.Now().After(deadline) || !pace.Sleep(ctx, 5*removalPolling) {
 			return g
 		}
 	}
+}
+
+// Assignment is a group's members with their partitions, and since when they are known to be so.
+type Assignment struct {
+	Group *offsets.Group
+	Since time.Time
+}
+
+// unchangedFor takes in a read of the group.
+func (a *Assignment) unchangedFor(g *offsets.Group) time.Duration {
+	if a.Group == nil || !g.SameAssignment(a.Group) {
+		*a = Assignment{g, time.Now()}
+	}
+	return time.Since(a.Since)
 }
 
 // hold starts a rebalance that cannot complete, and returns the group as it is then. If Kafka lets no other member join,
@@ -133,7 +172,7 @@ func (r *Removal) hold(ctx context.Context, g *fetchedGroup) *fetchedGroup {
 	if g.State == offsets.PreparingRebalance {
 		return g
 	}
-	return r.placeholder.join(ctx, r.fetch)
+	return r.placeholder.join(ctx, r.describe)
 }
 
 // remove removes real members together with our own, and notes the real ones.
@@ -168,7 +207,7 @@ func (r *Removal) Write(ctx context.Context, rows []reset.Move) error {
 	}
 	written := slices.ContainsFunc(rows, func(m reset.Move) bool { return m.Result.MayHaveWritten() })
 	if written && len(r.Removed) > 0 && r.placeholder.subscription.assignor != "" {
-		r.placeholder.join(ctx, r.fetch)
+		r.placeholder.join(ctx, r.describe)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -96,8 +97,9 @@ func TestWhatEachAnswerMakesOfARow(t *testing.T) {
 		"perhaps appended, and then denied":  {[]error{notAvailable, denied}, reset.NoAnswer, false},
 		"moved, and no successor is reached": {[]error{moved, unsent}, reset.NoAnswer, true},
 		"moved, and denied by its successor": {[]error{moved, denied}, reset.Refused, false},
+		"moved, in a live move":              {[]error{moved, sarama.ErrUnknownMemberId}, reset.NoAnswer, false},
 	} {
-		var tries attempts
+		tries := attempts{live: strings.Contains(name, "live")}
 		var again []*reset.Move
 		row := &reset.Move{}
 		for _, err := range c.answers {

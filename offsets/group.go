@@ -134,6 +134,11 @@ func (g *Group) SameCommits(other *Group) bool {
 	return true
 }
 
+// SameAssignment reports whether two reads of a group found the same members, each with as many partitions.
+func (g *Group) SameAssignment(other *Group) bool {
+	return slices.EqualFunc(g.Members, other.Members, func(a, b Member) bool { return a.ID == b.ID && len(a.Owns) == len(b.Owns) })
+}
+
 // CommitOn returns the group's commit on a partition.
 func (g *Group) CommitOn(partition Partition) Maybe[Commit] {
 	i, found := g.IndexOf(partition)

@@ -135,8 +135,7 @@ func liveEffects(p *reset.Plan, lead string) templ.Component {
 
 // offersRemoval reports whether a queued plan waits only for members that look dead.
 func offersRemoval(ctx context.Context, p *reset.Plan) bool {
-	running := p.Summary.Blocker(reset.Running)
-	return p.State == reset.Queued && running != nil && running.LookDead && offersLive(ctx, p)
+	return p.State == reset.Queued && p.Summary.MembersLookDead() && offersLive(ctx, p)
 }
 
 func deadMembers(p *reset.Plan) templ.Component {

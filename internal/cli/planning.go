@@ -19,7 +19,7 @@ import (
 type Applying struct {
 	Connection
 	WhenStopped bool   `xor:"running" group:"Applying" help:"If a group is running, queue the plan until it stops."`
-	Live        bool   `xor:"running" group:"Applying" help:"If a group is running, remove its members and commit at once. They rejoin at the new offsets."`
+	Live        bool   `xor:"running" group:"Applying" help:"If a group is running, remove its members, which rejoin at the new offsets."`
 	NoWait      bool   `group:"Applying" help:"Return once the plan is queued, or awaits approval."`
 	Expires     string `group:"Applying" placeholder:"D" help:"How long a queued plan waits (default: 1h)."`
 	Reason      string `group:"Applying" placeholder:"TEXT" help:"Why, for the audit log."`
@@ -172,9 +172,10 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 			return plan, nil
 		case err == nil:
 			answered = time.Now()
-			if running := plan.Summary.Blocker(reset.Running); !offered && plan.State == reset.Queued && running != nil && running.LookDead {
+			if !offered && plan.State == reset.Queued && plan.Summary.MembersLookDead() {
 				offered = true
-				s.say("Its members have stopped committing, and look dead. To remove them: %s", s.command(plan.Cluster, "plans apply %d --live", id))
+				remove := s.command(plan.Cluster, "plans apply %d --live", id)
+				s.say("Its members have stopped committing, and look dead. To remove them: %s", remove)
 			}
 		case ctx.Err() != nil || time.Since(answered) > outageRiddenOut:
 			return nil, err

@@ -87,8 +87,8 @@ func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	q := c.previewRows()
 	q["group"], q["topic"], q["reason"] = c.Group, c.Topic, []string{c.Reason}
 	for name, on := range map[string]bool{
-		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable,
-		"when_stopped": c.WhenStopped, "live": c.Live, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
+		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable, "live": c.Live,
+		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
 	} {
 		if on {
 			q.Set(name, "true")

@@ -136,15 +136,28 @@ func TestSkippingTheBadRecordInTheDemo(t *testing.T) {
 	Contains(t, b.Text(), "orders/3", "is not valid JSON")
 	b.Shoot("log")
 	b.Press("Skip…")
-	b.Press("Apply when the group stops")
-	b.Shoot("queued")
-	p.post("/demo", http.StatusOK, "stop", "billing-invoices")
-	b.Await("1 partition: 1 verified") // without a reload
+	Contains(t, b.Text(), "Tidemark removes 3 members", "On the 5 partitions that the plan does not move", "a skipped record may still be")
+	b.Shoot("skip")
+	b.Press("Apply now, without stopping")
+	b.Await("1 partition: 1 verified")
+	b.Await("The group has gone on") // without a reload
+	Contains(t, b.Text(), "billing-invoices-2 on 127.0.0.1", "Download the skipped records")
+	b.Shoot("gone-on")
 	b.Open(p.base + groupURL("billing-invoices"))
-	b.Press("▸ billing-invoices")
 	Eventually(t, "the group to catch up", func() bool {
 		return b.Eval(`parseInt(document.querySelector("#facts b").innerText) < 30`) == "true"
 	})
+
+	b.Press("Move offsets")
+	b.Type("duration", "1h")
+	b.Press("Preview")
+	b.Press("Apply when the group stops")
+	b.Shoot("queued")
+	p.post("/demo", http.StatusOK, "stop", "billing-invoices")
+	b.Await("6 partitions: 6 verified")
+	b.Open(p.base + groupURL("billing-invoices"))
+	b.Press("▸ billing-invoices")
+	b.Await("% done") // and no further than the bad record
 
 	p.header.Set("Host", "elsewhere.invalid")
 	p.do(http.MethodGet, "/", "", nil, http.StatusForbidden)

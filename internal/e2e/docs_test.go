@@ -79,7 +79,7 @@ func TestTheManualsSettingsAreInOrder(t *testing.T) {
 // The commands that build and test are those that run this.
 const preamble = `set -euo pipefail
 tidemark() { if [ "$1" = serve ]; then shift; command tidemark check "$@"; else command tidemark "$@"; fi; }
-go() { :; }; make() { :; }; start-consumers() { :; }
+go() { :; }; make() { :; }; start-consumers() { :; }; kubectl() { :; }
 `
 
 func TestTheManualsCommandsWork(t *testing.T) {
@@ -113,6 +113,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 
 	blanks := strings.NewReplacer(
 		"2026-12-31 09:30", then, "ENTRY", fmt.Sprint(events[0].ID), "SNAPSHOT", "1", "TIDEMARK_TOKEN=...", "TIDEMARK_TOKEN="+adminToken,
+		"PLAN", "$(tidemark plans list --limit 1 | awk 'NR == 2 { print $1 }')",
 	)
 	path := strings.Join(append([]string{filepath.Dir(serve.Path), os.Getenv("PATH")}, embedded.Installed()...), ":")
 	for _, page := range append([]string{"docs/api.md"}, manual(t)...) { // whose plan is the first
@@ -121,10 +122,18 @@ func TestTheManualsCommandsWork(t *testing.T) {
 				continue // the downloaded PostgreSQL has only the server
 			}
 			c.Commit("billing", "orders", 1100, 1200, 1200, 1200)
+			var stuck *Consumers
+			if strings.Contains(script, "plans watch") { // which needs a group that goes on
+				stuck = c.Consume("java-sync", "billing", "orders", ConsumerOptions{BlockAt: map[int32]int64{3: 1204}})
+				Eventually(t, "the bad record", func() bool { return strings.HasSuffix(c.Commits("billing", "orders"), "3:1204") })
+			}
 			shell := exec.CommandContext(t.Context(), "bash", "-c", preamble+blanks.Replace(script))
 			shell.Dir, shell.Env = home, []string{"HOME=" + home, "PATH=" + path, "TIDEMARK_URL=" + m.base, "TIDEMARK_TOKEN=" + adminToken}
 			if out, err := shell.CombinedOutput(); err != nil {
 				t.Errorf("%s: %v\n%s\n%s", page, err, script, out)
+			}
+			if stuck != nil {
+				stuck.Stop()
 			}
 		}
 	}

@@ -125,24 +125,13 @@ func rewindAndUndoLive(t *testing.T, w *world, client string) {
 // commitsBefore reads __consumer_offsets, and returns the commit that a group had on each partition when it was moved to a target.
 func (w *world) commitsBefore(group string, target int64, partitions int) map[int32]int64 {
 	w.t.Helper()
-	reader := w.NewClient(kgo.ConsumeTopics("__consumer_offsets"), kgo.FetchMaxWait(100*time.Millisecond))
-	defer reader.Close()
-	ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute)
-	defer cancel()
 	latest, before := map[int32]int64{}, map[int32]int64{}
-	for len(before) < partitions {
-		fetches := reader.PollFetches(ctx)
-		Check(w.t, fetches.Err())
-		for record := range fetches.RecordsAll() {
-			var key kmsg.OffsetCommitKey
-			var value kmsg.OffsetCommitValue
-			if key.ReadFrom(record.Key) != nil || key.Version > 1 || key.Group != group || value.ReadFrom(record.Value) != nil {
-				continue
-			}
-			if _, found := before[key.Partition]; !found && value.Offset == target && latest[key.Partition] > target {
-				before[key.Partition] = latest[key.Partition]
-			}
-			latest[key.Partition] = value.Offset
+	for commit := range w.CommitLog().Of(group) {
+		if _, found := before[commit.Partition]; !found && commit.Offset == target && latest[commit.Partition] > target {
+			before[commit.Partition] = latest[commit.Partition]
+		}
+		if latest[commit.Partition] = commit.Offset; len(before) == partitions {
+			break
 		}
 	}
 	return before
@@ -175,7 +164,7 @@ func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
 			stop()
 			last := w.commitsBefore(group, 7, c.members)
 			for _, m := range w.moves(plan) {
-				Equal(t, "the old offset stored for "+m.Partition.String(), m.From.Value.Offset, last[m.ID])
+				Equal(t, "the old offset stored for "+m.String(), m.From.Value.Offset, last[m.ID])
 				Eventually(t, "the replay", func() bool { return slices.Contains(consumers.Offsets(m.ID)[read[m.ID]:], 7) })
 				Equal(t, "the lowest offset read since", slices.Min(consumers.Offsets(m.ID)[read[m.ID]:]), 7)
 			}

@@ -85,7 +85,7 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 		reset.MarkInFlight(rows)
 	}
 	plan.WrittenAt, plan.Detail = time.Now(), ""
-	if err := a.cluster.Store.SavePlan(ctx, plan, running.intent(plan, moves)); err != nil {
+	if err := a.cluster.Store.SavePlan(ctx, plan, running.intent(plan, moves, len(stopped) > 0)); err != nil {
 		return err
 	}
 	defer a.cluster.Monitor.RequestRead()

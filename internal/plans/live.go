@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tidemark/internal/human"
+	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
 	"tidemark/store"
@@ -28,7 +29,7 @@ func (a *Applier) splitByRemoval(
 		if plan.Live && reset.NeedsRemoval(rows, g) {
 			running = append(running, &liveGroup{
 				cluster: a.cluster, plan: plan, checked: checked, members: g.Members, rows: rows, previewed: previewed[:len(rows)],
-				removal: a.cluster.Kafka.NewRemoval(plan.ID, g.Name, checked),
+				removal: a.cluster.Kafka.NewRemoval(plan.ID, g.Name, checked, a.viewedAssignment(g.Name)),
 			})
 		} else {
 			stopped = append(stopped, rows)
@@ -40,8 +41,15 @@ func (a *Applier) splitByRemoval(
 	return stopped, running
 }
 
+func (a *Applier) viewedAssignment(group string) kafka.Assignment {
+	if g := a.cluster.Monitor.View().Group(group); g != nil && g.Missed == nil {
+		return kafka.Assignment{Group: &g.Group, Since: g.AssignedAt}
+	}
+	return kafka.Assignment{}
+}
+
 // intent is what is stored before the first write. It names the members before any is removed, so that no crash leaves them unnamed.
-func (groups liveGroups) intent(plan *reset.Plan, moves []reset.Move) store.PlanChange {
+func (groups liveGroups) intent(plan *reset.Plan, moves []reset.Move, anyStopped bool) store.PlanChange {
 	if len(groups) == 0 {
 		return store.PlanChange{Moves: moves}
 	}
@@ -51,6 +59,9 @@ func (groups liveGroups) intent(plan *reset.Plan, moves []reset.Move) store.Plan
 	}
 	plan.Detail = "Tidemark removes the members, commits, and gives them " + human.Duration(reset.RejoinWait) + " to come back."
 	change := audited(plan, "removing-members", moves)
+	if !anyStopped { // and each of the others stores its own rows
+		change.Moves = nil
+	}
 	change.Entry.Detail = groups.list(func(g *liveGroup) []offsets.Member { return g.members })
 	return change
 }

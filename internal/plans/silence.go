@@ -1,7 +1,6 @@
 package plans
 
 import (
-	"slices"
 	"time"
 
 	"tidemark/offsets"
@@ -25,9 +24,8 @@ func (s silence) allLookDead(now reset.FreshState, view *overview.View) bool {
 		if !g.HasMembers() {
 			continue
 		}
-		sameID := func(a, b offsets.Member) bool { return a.ID == b.ID }
 		since, known := s[g.Name]
-		if !known || !g.SameCommits(since.group) || !slices.EqualFunc(g.Members, since.group.Members, sameID) {
+		if !known || !g.SameCommits(since.group) || !g.SameAssignment(since.group) {
 			since = silentSince{g, now.Began}
 			s[g.Name] = since
 		}

@@ -58,7 +58,8 @@ func Begin(plan *reset.Plan, moves []reset.Move) (groups []*MovedGroup) {
 	for rows := range reset.ByGroup(moves) {
 		at := plan.WrittenAt.UTC()
 		g := &MovedGroup{
-			Name: rows[0].Group, Outcome: reset.Following, MovedAt: at, IdleAt: at, Removed: plan.Removed[rows[0].Group], Members: []SeenMember{},
+			Name: rows[0].Group, Outcome: reset.Following, MovedAt: at, IdleAt: at,
+			Removed: plan.Removed[rows[0].Group], Members: []SeenMember{},
 		}
 		for i := range rows {
 			if m := &rows[i]; m.Moved() {

@@ -11,7 +11,9 @@ import (
 )
 
 func (g *MovedGroup) partition(row offsets.GroupPartition) *MovedPartition {
-	i, found := slices.BinarySearchFunc(g.Partitions, row.Partition, func(p MovedPartition, want offsets.Partition) int { return p.Compare(want) })
+	i, found := slices.BinarySearchFunc(g.Partitions, row.Partition, func(p MovedPartition, want offsets.Partition) int {
+		return p.Compare(want)
+	})
 	if !found || row.Group != g.Name {
 		return nil
 	}

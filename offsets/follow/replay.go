@@ -30,9 +30,13 @@ func (p *MovedPartition) Replayed() int64 {
 type Replay struct {
 	Size, Done int64
 	Left       offsets.Maybe[time.Duration] // until its slowest partition is through, at its pace so far
+	Stuck      *MovedPartition              // one whose replay has begun, and stands still; or nil
 }
 
-// Replay sums up the group's replay. How long is left is unknown until each partition has made two commits.
+// stuckAfter is longer than a consumer that reads takes between two commits. Streams takes 30 s by default.
+const stuckAfter = 90 * time.Second
+
+// Replay sums up the group's replay. How long is left is unknown until each partition has made two commits, and while one is stuck.
 func (g *MovedGroup) Replay(now time.Time) Replay {
 	r := Replay{Left: offsets.Some[time.Duration](0)}
 	for i := range g.Partitions {
@@ -41,6 +45,8 @@ func (g *MovedGroup) Replay(now time.Time) Replay {
 		left := p.ReplaySize() - p.Replayed()
 		switch {
 		case left == 0:
+		case p.First != nil && now.Sub(p.Latest.At) > stuckAfter:
+			r.Left.Known, r.Stuck = false, p
 		case p.First == nil || p.Latest.Offset == p.First.Offset:
 			r.Left.Known = false
 		default:

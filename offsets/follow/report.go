@@ -19,7 +19,8 @@ type Report struct {
 // Outcomes lists them all, those that call for attention first.
 func Outcomes() []reset.FollowUp {
 	return []reset.FollowUp{
-		reset.FollowUpOverwritten, reset.Following, reset.FollowUpTooFast, reset.FollowUpTimedOut, reset.FollowUpSuperseded, reset.FollowUpDone,
+		reset.FollowUpOverwritten, reset.Following, reset.FollowUpTooFast,
+		reset.FollowUpTimedOut, reset.FollowUpSuperseded, reset.FollowUpDone,
 	}
 }
 
@@ -35,7 +36,9 @@ func (r *Report) Outcome() reset.FollowUp {
 
 // Started reports whether any of the report's groups has been seen to run, or is no longer followed.
 func (r *Report) Started() bool {
-	return slices.ContainsFunc(r.Groups, func(g *MovedGroup) bool { return len(g.Members) > 0 || g.Committed() || g.Outcome != reset.Following })
+	return slices.ContainsFunc(r.Groups, func(g *MovedGroup) bool {
+		return len(g.Members) > 0 || g.Committed() || g.Outcome != reset.Following
+	})
 }
 
 // Total counts the groups.
@@ -101,6 +104,9 @@ func (g *MovedGroup) Sentence(now time.Time) string {
 
 func (r Replay) sentence() string {
 	sentence := fmt.Sprintf("The replay is %d%% done: %s of %s.", r.Percent(), human.Number(r.Done), human.Count(r.Size, "offset"))
+	if r.Stuck != nil {
+		sentence += " The commit on " + r.Stuck.String() + " has stopped at " + human.Number(r.Stuck.Position()) + "."
+	}
 	if r.Left.Known {
 		sentence += " At this pace it ends in " + human.Duration(max(r.Left.Value, time.Second)) + "."
 	}
@@ -110,10 +116,10 @@ func (r Replay) sentence() string {
 // Percent is how much of the replay is done, rounded down.
 func (r Replay) Percent() int { return int(100 * float64(r.Done) / float64(max(r.Size, 1))) }
 
-// MemberCount says how many members there are, beside those that were removed.
+// MemberCount says how many members have joined since the move.
 func (g *MovedGroup) MemberCount() string {
 	if g.Removed == 0 {
-		return human.Count(len(g.Members), "member")
+		return "Joined: " + human.Count(len(g.Members), "member")
 	}
-	return human.Count(len(g.Members), "member") + ", where " + human.Number(g.Removed) + " had been removed"
+	return "Rejoined: " + human.Number(len(g.Members)) + " of " + human.Count(g.Removed, "member")
 }

@@ -27,6 +27,7 @@ type Health struct {
 
 	Committing bool      // without members
 	LastMember time.Time // when it was last seen with members
+	AssignedAt time.Time // of the first read that found its present members, with their partitions
 	Spark      Spark
 	Rates      offsets.Maybe[Rates]
 
@@ -63,6 +64,10 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 	}
 	if g.HasMembers() {
 		h.LastMember = read.Began
+	}
+	h.AssignedAt = read.Ended
+	if !last.AssignedAt.IsZero() && g.SameAssignment(&last.Group) {
+		h.AssignedAt = last.AssignedAt
 	}
 	account := read.Changes.Group(g.Name)
 	h.Committing = account.QuietPeriod > 0 && !g.HasMembers()

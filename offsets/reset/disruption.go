@@ -79,18 +79,16 @@ func (d *Disruption) Refusal() string {
 // Effects words what the consumers go through, for a plan with a summary.
 func (d *Disruption) Effects(s *Summary) []string {
 	effects := []string{fmt.Sprintf(
-		"Tidemark removes %s and commits at once. The consumers join again by themselves, usually within 10 seconds.",
+		"Tidemark removes %s and commits at once. The consumers join again by themselves, usually in about 10 seconds.",
 		human.Count(d.Members, "member"),
 	)}
-	others := human.Count(d.OtherPartitions, "partition")
-	switch {
-	case d.OtherPartitions == 0:
-	case d.ReadAgain == nil:
-		effects = append(effects, "On the "+others+" that the plan does not move, what was read since the last commit is read again: "+
-			"some 8 seconds' worth. The group's rate is not measured yet.")
-	default:
-		effects = append(effects, "On the "+others+" that the plan does not move, what was read since the last commit is read again: about "+
-			human.Count(*d.ReadAgain, "offset")+", at the group's recent rate.")
+	if d.OtherPartitions > 0 {
+		amount := "some 8 seconds' worth. The group's rate is not measured yet."
+		if d.ReadAgain != nil {
+			amount = "about " + human.Count(*d.ReadAgain, "offset") + ", at the group's recent rate."
+		}
+		effects = append(effects, "On the "+human.Count(d.OtherPartitions, "partition")+
+			" that the plan does not move, what was read since the last commit is read again: "+amount)
 	}
 	if d.Uncommitted > 0 {
 		effects = append(effects, "There is no commit on "+human.Number(d.Uncommitted)+" of those, so auto.offset.reset decides "+

@@ -116,7 +116,7 @@ func MarkAttemptFailed(rows []Move, cause string) {
 func MarkNeverSent(moves []Move) {
 	for i := range moves {
 		if m := &moves[i]; m.Chosen && m.Result == "" {
-			m.Result, m.Cause = Refused, "not sent: Tidemark was interrupted"
+			m.Obstacle, m.Result, m.Cause = "", Refused, "not sent: Tidemark was interrupted"
 		}
 	}
 }

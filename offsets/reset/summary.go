@@ -136,6 +136,9 @@ func (s *Summary) Blocker(obstacle Obstacle) *Blocker {
 	return nil
 }
 
+// MembersLookDead reports whether a queued plan waits only for members that may be gone.
+func (s *Summary) MembersLookDead() bool { return len(s.Blockers) == 1 && s.Blockers[0].LookDead }
+
 // Written counts the rows that are known to have been written.
 func (s *Summary) Written() int { return s.Results[Verified] + s.Results[MovedOn] }
 
