@@ -39,7 +39,7 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 func wireEntry(e *audit.Entry, moves []reset.Move, total int) api.Entry {
 	return api.Entry{
 		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor,
-		Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail,
+		Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail, Basis: e.Basis, Origin: e.Origin,
 		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...),
 		Moves: wireMoves(moves, reset.PhaseOf(e)), Total: total,
 	}

@@ -20,10 +20,10 @@ func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.M
 	}
 	err := tx.QueryRow(ctx, `
 		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
-			groups, row_count, time, since, cluster_id)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13) RETURNING id, time`,
+			groups, row_count, time, since, cluster_id, basis, origin)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13, $14, $15) RETURNING id, time`,
 		e.Cluster, e.Actor, e.Action, e.Subject, e.Reason, e.Detail, zeronull.Int8(e.Plan), zeronull.Int8(e.Snapshot), e.Groups, e.Rows,
-		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID,
+		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID, e.Basis, e.Origin,
 	).Scan(&e.ID, &e.Time)
 	if err != nil || len(moves) == 0 {
 		return err
@@ -37,13 +37,14 @@ func (s *Store) Audit(ctx context.Context, entry *audit.Entry, moves []reset.Mov
 }
 
 const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
-	groups[:5], coalesce(cardinality(groups), 0), row_count, since, cluster_id FROM audit `
+	groups[:5], coalesce(cardinality(groups), 0), row_count, since, cluster_id,
+	CASE WHEN basis = '' AND starts_with(action, 'outside.') THEN 'timed-reads' ELSE basis END, origin FROM audit `
 
 func scanEntry(row pgx.CollectableRow) (*audit.Entry, error) {
 	var e audit.Entry
 	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
 		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount,
-		&e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID)
+		&e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID, &e.Basis, &e.Origin)
 }
 
 // EntryKind names a kind of audit entry.

@@ -23,7 +23,7 @@ func keyOf(jump *change.Event) heldKey { return heldKey{jump.Group(), jump.Windo
 
 // HeldJumps returns a cluster's jumps that are held back, oldest first.
 func (s *Store) HeldJumps(ctx context.Context, cluster string) ([]change.Event, error) {
-	return s.events(ctx, "held_moves", `SELECT id, 'jump', since, time FROM held_jumps WHERE cluster = $1 ORDER BY time`, cluster)
+	return s.events(ctx, "held_moves", `SELECT id, 'jump', since, time FROM held_jumps WHERE cluster = $1 AND log_offset IS NULL ORDER BY time`, cluster)
 }
 
 // OutsideMoves returns the moves of some groups that were found within a window: those in the audit log, and those held back.
@@ -85,7 +85,8 @@ func (w *HistoryWriter) saveHeld(ctx context.Context, tx pgx.Tx, held []change.E
 	var batch pgx.Batch
 	for key := range released {
 		batch.Queue(
-			`DELETE FROM held_jumps WHERE cluster = $1 AND group_name = $2 AND time = $3`, w.cluster, key.group, time.UnixMilli(key.at),
+			`DELETE FROM held_jumps WHERE cluster = $1 AND group_name = $2 AND time = $3 AND log_offset IS NULL`,
+			w.cluster, key.group, time.UnixMilli(key.at),
 		)
 	}
 	return tx.SendBatch(ctx, &batch).Close()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
 )
 
@@ -111,18 +112,20 @@ type FirstRecord struct {
 
 // Entry is one entry of the audit log, with a page of its rows.
 type Entry struct {
-	ID         int64      `json:"id"`
-	Time       time.Time  `json:"time"`
-	Since      *time.Time `json:"since,omitempty" doc:"An event happened between this and time."`
-	Actor      string     `json:"actor"`
-	Action     string     `json:"action"`
-	Subject    string     `json:"subject"`
-	Reason     string     `json:"reason"`
-	Detail     string     `json:"detail"`
-	Plan       int64      `json:"plan,omitempty"`
-	Snapshot   int64      `json:"snapshot,omitempty"`
-	CanPutBack bool       `json:"can_put_back,omitempty"`
-	Groups     []string   `json:"groups" doc:"The first five."`
-	Moves      []Move     `json:"moves"`
-	Total      int        `json:"total" doc:"The rows that match, on all pages."`
+	ID         int64        `json:"id"`
+	Time       time.Time    `json:"time"`
+	Since      *time.Time   `json:"since,omitempty" doc:"An event happened between this and time."`
+	Basis      audit.Basis  `json:"basis,omitempty" enum:"timed-reads,consumer-offsets" doc:"What an event rests on. With consumer-offsets, time is the broker's."`
+	Origin     audit.Origin `json:"origin,omitempty" enum:"member,outside" doc:"Whether an event's commit came from a member of the group, if that is known."`
+	Actor      string       `json:"actor"`
+	Action     string       `json:"action"`
+	Subject    string       `json:"subject"`
+	Reason     string       `json:"reason"`
+	Detail     string       `json:"detail"`
+	Plan       int64        `json:"plan,omitempty"`
+	Snapshot   int64        `json:"snapshot,omitempty"`
+	CanPutBack bool         `json:"can_put_back,omitempty"`
+	Groups     []string     `json:"groups" doc:"The first five."`
+	Moves      []Move       `json:"moves"`
+	Total      int          `json:"total" doc:"The rows that match, on all pages."`
 }

@@ -13,11 +13,31 @@ const (
 	EventPrefix  = "outside."
 )
 
+// Basis is what an event rests on.
+type Basis string
+
+// The bases.
+const (
+	TimedReads Basis = "timed-reads"      // two of them were compared
+	CommitLog  Basis = "consumer-offsets" // it was read from __consumer_offsets
+)
+
+// Origin is where a commit came from. It is empty where that is not known.
+type Origin string
+
+// The origins.
+const (
+	FromMember  Origin = "member"
+	FromOutside Origin = "outside" // the group: an admin's tool, or a consumer that is no member
+)
+
 // Entry is one line of the audit log, without its rows.
 type Entry struct {
 	ID         int64
 	Time       time.Time
-	Since      time.Time // an event happened between this and Time
+	Since      time.Time // an event happened between this and Time, which are the same if it is known exactly
+	Basis      Basis     // of an event
+	Origin     Origin    // of an event
 	Cluster    string    // empty for what concerns no cluster, such as accounts
 	ClusterID  string    // of an event
 	Actor      string
@@ -41,6 +61,7 @@ func (e *Entry) CanPutBack() bool { return slices.Contains(OutsideMoves(), e.Act
 // OutsideMoves lists the actions of the events in which a group's commits were changed.
 func OutsideMoves() []string {
 	return []string{
-		EventPrefix + "rewind", EventPrefix + "jump", EventPrefix + "deleted", EventPrefix + "expired", EventPrefix + "overwritten",
+		EventPrefix + "rewind", EventPrefix + "jump", EventPrefix + "first-commit",
+		EventPrefix + "deleted", EventPrefix + "expired", EventPrefix + "overwritten",
 	}
 }
