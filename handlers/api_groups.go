@@ -59,7 +59,13 @@ func (s *server) apiGroup(ctx context.Context, svc *cluster.Services, in *struct
 		if err != nil {
 			return nil, usererr.InField("name", err)
 		}
-		return &reply[api.Group]{wireGroup(g, true)}, nil
+		activity, err := svc.Groups().Activity(ctx, g)
+		group := wireGroup(g, true)
+		group.Warning = activity.Churn
+		for i, p := range g.Positions {
+			group.Partitions[i].CommittedAt = nonZero(activity.Times.On(p.Log.Partition).UTC())
+		}
+		return &reply[api.Group]{group}, err
 	}
 	past, err := svc.Groups().At(ctx, in.Name, at)
 	if err != nil {
@@ -88,6 +94,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
 		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
 		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
+		ExpiresExactly: g.ExpiresExactly,
 	}
 	if g.Rates.Known {
 		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)

@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/commitlog"
 	"tidemark/offsets/history"
 )
 
@@ -58,6 +59,9 @@ func wireHistory(q history.ChartQuery, chart groups.Chart) api.History {
 				Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age),
 				Committed: p.Committed.Pointer(), LogEnd: p.End.Pointer(),
 			}
+		}),
+		Rebalances: each(chart.Rebalances, func(r commitlog.Rebalance) api.TimelineEntry {
+			return api.TimelineEntry{Rebalance: r, Detail: r.Sentence()}
 		}),
 		Marks: each(chart.Marks, func(e *audit.Entry) api.Mark {
 			return api.Mark{Entry: e.ID, Time: e.Time.UTC(), Action: e.Action, Subject: e.Subject}

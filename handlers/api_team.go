@@ -10,6 +10,8 @@ import (
 	"tidemark/internal/human"
 	"tidemark/internal/shares"
 	"tidemark/offsets/access"
+	"tidemark/offsets/audit"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/sharing"
 )
 
@@ -18,10 +20,24 @@ func (s *server) apiClusters(ctx context.Context, _ *cluster.Services, _ *struct
 		view, policy := svc.Groups().View(), svc.Policy()
 		return api.Cluster{
 			Name: svc.Cluster, ReadOnly: policy.ReadOnly, SecondApprover: policy.SecondApprover, Sandbox: policy.Sandbox,
-			NoLiveMoves: policy.NoLiveMoves,
-			Groups:      len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
+			NoLiveMoves: policy.NoLiveMoves, Events: wireEvents(view),
+			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
 		}
 	})}, nil
+}
+
+func wireEvents(view *overview.View) api.Events {
+	log := &view.CommitLog
+	if !log.Followed() {
+		return api.Events{Basis: audit.TimedReads, Problem: log.Problem}
+	}
+	events := api.Events{
+		Basis: audit.CommitLog, Since: new(log.Since.UTC()), ReadAt: new(log.ReadAt().UTC()), Behind: log.Behind, Unknown: log.Unknown,
+	}
+	if log.Late(view.Interval) {
+		events.Problem = log.Lateness()
+	}
+	return events
 }
 
 func wireShare(share *sharing.Link) api.Share {

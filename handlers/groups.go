@@ -54,6 +54,9 @@ func (s *server) group(c echo.Context) error {
 	if err != nil && !usererr.Forbidden.Is(err) {
 		return err
 	}
+	if detail.Activity, err = servicesOf(c).Groups().Activity(ctx, g); err != nil {
+		return err
+	}
 	if detail.FollowUps, err = followUpsOf(c, name, detail.Plans); err != nil {
 		return err
 	}

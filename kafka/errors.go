@@ -62,6 +62,9 @@ func retriable(err error) bool {
 	return false
 }
 
+// Denied reports whether an error says that Tidemark has no permission on a topic.
+func Denied(err error) bool { return errors.Is(err, sarama.ErrTopicAuthorizationFailed) }
+
 // explainedError is an error from Kafka, in words for the user. Its cause, such as a sarama.KError, can still be matched.
 type explainedError struct{ cause error }
 

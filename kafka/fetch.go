@@ -73,8 +73,9 @@ func (c *Client) findLeader(ctx context.Context, p offsets.Partition) (string, e
 // fetchChunk asks with read_committed, since only that tells which transactions were aborted.
 // It stops at the first open one, so what lies beyond takes a second fetch.
 func (c *Client) fetchChunk(ctx context.Context, leader string, p offsets.Partition, offset int64, maxBytes int32) (*Chunk, error) {
-	request := newFetchRequest(p, offset, maxBytes)
-	fetched, err := c.sendFetch(ctx, leader, request)
+	request := newFetchRequest(p.Topic, maxBytes, readCommitted)
+	addPartition(request, p.ID, offset, maxBytes)
+	fetched, err := c.fetchPartition(ctx, leader, request)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func (c *Client) fetchChunk(ctx context.Context, leader string, p offsets.Partit
 	chunk.uncommitted = fetched.LastStableOffset <= offset && offset < fetched.HighWatermark
 	if chunk.uncommitted {
 		request.IsolationLevel = readUncommitted
-		if fetched, err = c.sendFetch(ctx, leader, request); err != nil {
+		if fetched, err = c.fetchPartition(ctx, leader, request); err != nil {
 			return nil, err
 		}
 	}
@@ -99,20 +100,24 @@ func (c *Client) fetchChunk(ctx context.Context, leader string, p offsets.Partit
 	return chunk, err
 }
 
-func newFetchRequest(p offsets.Partition, offset int64, maxBytes int32) *kmsg.FetchRequest {
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.ID, offset, maxBytes
-
+// newFetchRequest returns a request for none of a topic's partitions yet.
+func newFetchRequest(topic string, maxBytes int32, isolation int8) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
 	request.Version = 12      // later ones name the topic by its id
 	request.SessionEpoch = -1 // 0 would open a fetch session on the broker
-	request.MaxBytes, request.IsolationLevel = maxBytes, readCommitted
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	request.MaxBytes, request.IsolationLevel = maxBytes, isolation
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic}}
 	return request
 }
 
-// sendFetch sends a request for one partition.
-func (c *Client) sendFetch(ctx context.Context, leader string, request *kmsg.FetchRequest) (*kmsg.FetchResponseTopicPartition, error) {
+func addPartition(request *kmsg.FetchRequest, id int32, offset int64, maxBytes int32) {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = id, offset, maxBytes
+	request.Topics[0].Partitions = append(request.Topics[0].Partitions, partition)
+}
+
+// sendFetch sends a request for one topic, and returns at least one partition.
+func (c *Client) sendFetch(ctx context.Context, leader string, request *kmsg.FetchRequest) ([]kmsg.FetchResponseTopicPartition, error) {
 	response, err := call(ctx, c.recordPool, leader, func(b *conn) (*kmsg.FetchResponse, error) {
 		response := kmsg.NewPtrFetchResponse()
 		return response, b.send(request, response)
@@ -123,6 +128,14 @@ func (c *Client) sendFetch(ctx context.Context, leader string, request *kmsg.Fet
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
 		return nil, cmp.Or(codeError(sarama.KError(response.ErrorCode)), errNotInResponse)
 	}
-	fetched := &response.Topics[0].Partitions[0]
-	return fetched, codeError(sarama.KError(fetched.ErrorCode))
+	return response.Topics[0].Partitions, nil
+}
+
+// fetchPartition sends a request for one partition.
+func (c *Client) fetchPartition(ctx context.Context, leader string, request *kmsg.FetchRequest) (*kmsg.FetchResponseTopicPartition, error) {
+	fetched, err := c.sendFetch(ctx, leader, request)
+	if err != nil {
+		return nil, err
+	}
+	return &fetched[0], codeError(sarama.KError(fetched[0].ErrorCode))
 }

@@ -14,6 +14,7 @@ CREATE TABLE commit_logs (
 -- A jump that was found there has the offset of its first record. Several may bear the same time.
 ALTER TABLE held_jumps
     ADD log_offset bigint,
+    ADD kind text NOT NULL DEFAULT 'jump',
     DROP CONSTRAINT held_jumps_cluster_group_name_time_key,
     ADD UNIQUE (cluster, group_name, time, log_offset);
 
@@ -31,7 +32,7 @@ CREATE UNLOGGED TABLE commit_times (
     cluster      text NOT NULL,
     group_name   text NOT NULL,
     expiry_clock timestamptz, -- from when Kafka counts towards deleting the commits; NULL while the group has members
-    times        bytea NOT NULL,
+    times        json NOT NULL,
     PRIMARY KEY (cluster, group_name)
 ) WITH (fillfactor = 50);
 

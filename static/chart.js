@@ -47,7 +47,7 @@
         value: (_, n) => (n == null ? "–" : print(n)),
       })),
     ],
-    hooks: { draw: [drawMarks], setSelect: [zoom] },
+    hooks: { draw: [drawMarks, drawRebalances], setSelect: [zoom] },
   }, [[], ...lines.map(() => [])], box);
 
   function drawMarks(u) {
@@ -63,6 +63,19 @@
       mark.append(label);
       u.over.append(mark);
     });
+  }
+
+  // A row of signs along the time axis: members joined, members left, or both or neither.
+  function drawRebalances(u) {
+    for (const old of u.over.querySelectorAll(".rebalance")) old.remove();
+    for (const { time, joined, left, detail } of history?.rebalances ?? []) {
+      const [sign, tone] = joined && !left ? ["▲", "ok"] : left && !joined ? ["▼", "bad"] : ["◆", "warn"];
+      const title = `${clock.format(Date.parse(time))}: ${detail}`;
+      const mark = Object.assign(document.createElement("span"), { className: `rebalance ${tone}`, textContent: sign, title, role: "img", ariaLabel: title });
+      mark.style.left = `${u.valToPos(secondsOf(time), "x")}px`;
+      u.over.append(mark);
+    }
+    document.getElementById("timeline-key")?.toggleAttribute("hidden", !history?.rebalances.length);
   }
 
   function zoom(u) {

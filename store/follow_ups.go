@@ -2,10 +2,13 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/offsets/audit"
+	"tidemark/offsets/change"
 	"tidemark/offsets/follow"
 	"tidemark/offsets/reset"
 )
@@ -32,7 +35,33 @@ func (s *Store) FollowUp(ctx context.Context, plan int64, filter FollowUpFilter)
 			ARRAY(SELECT progress FROM matching ORDER BY array_position($3::text[], outcome), group_name OFFSET $4 LIMIT nullif($5, 0))`,
 		plan, filter.Group, follow.Outcomes(), filter.Skip, filter.Limit,
 	).Scan(&report.Outcomes, &report.Groups)
-	return report, wrap("reading a follow-up", err)
+	if err != nil {
+		return nil, wrap("reading a follow-up", err)
+	}
+	return report, s.AddFirstCommits(ctx, plan, report.Groups)
+}
+
+// AddFirstCommits gives some of a plan's groups the first commits that __consumer_offsets has shown since the plan.
+func (s *Store) AddFirstCommits(ctx context.Context, plan int64, groups []*follow.MovedGroup) error {
+	byName := make(map[string]*follow.MovedGroup, len(groups))
+	for _, g := range groups {
+		byName[g.Name] = g
+	}
+	rows, _ := s.pool.Query(ctx, `SELECT group_name, topic, partition, committed, committed_at FROM first_commits
+		WHERE plan_id = $1 AND group_name = ANY($2)`, plan, slices.Collect(maps.Keys(byName)))
+	var first change.FirstCommit
+	_, err := pgx.ForEachRow(rows, []any{&first.Group, &first.Topic, &first.ID, &first.Offset, &first.Time}, func() error {
+		byName[first.Group].TakeFirstCommit(first)
+		return nil
+	})
+	return wrap("reading first commits", err)
+}
+
+func queueFirstCommits(batch *pgx.Batch, commits []change.FirstCommit) {
+	for _, c := range commits {
+		batch.Queue(`INSERT INTO first_commits VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			c.Plan, c.Group, c.Topic, c.ID, c.Offset, c.Time)
+	}
 }
 
 // SaveFollowUp stores what has been seen of some of a plan's groups. A group's ending is never replaced.

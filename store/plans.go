@@ -81,10 +81,13 @@ func (s *Store) Plans(ctx context.Context, cluster string, f PlanFilter) ([]*res
 		ORDER BY id DESC LIMIT $6`, cluster, f.Before, f.Group.Known, f.Group.Value, f.Submitted, f.Limit, f.ID, f.Within))
 }
 
-// PlansWritten lists the plans that were writing at or after a time. The timed read waits for it.
-func (s *Store) PlansWritten(ctx context.Context, cluster string, since time.Time) ([]*reset.Plan, error) {
+// PlansWritten lists the plans that were writing at or after a time, to one of some groups unless that is nil.
+// The timed read waits for it.
+func (s *Store) PlansWritten(ctx context.Context, cluster string, groups []string, since time.Time) ([]*reset.Plan, error) {
 	return collectPlans(s.urgent.Query(ctx, selectPlans+`
-		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $2) ORDER BY written_at`, cluster, since))
+		WHERE cluster = $1 AND written_at IS NOT NULL AND (ended_at IS NULL OR ended_at >= $2)
+		AND ($3::text[] IS NULL OR EXISTS (SELECT FROM plan_moves WHERE owner = id AND group_name IN (SELECT unnest($3))))
+		ORDER BY written_at`, cluster, since, groups))
 }
 
 // PlansToReconcile lists the plans that need looking after: queued ones, those whose process has stopped

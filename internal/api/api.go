@@ -54,6 +54,8 @@ type Group struct {
 	CatchUpSeconds   *float64   `json:"catch_up_seconds" doc:"Null unless the group is gaining."`
 	RetentionSeconds *float64   `json:"retention_seconds" doc:"Until retention may delete unread records."`
 	ExpiresAt        *time.Time `json:"expires_at" doc:"Kafka deletes the stopped group's offsets no sooner. Null where that cannot be known."`
+	ExpiresExactly   bool       `json:"expires_exactly,omitempty" doc:"That time is from __consumer_offsets. Kafka deletes them at its next sweep after it."`
+	Warning          string     `json:"warning,omitempty" doc:"For one group: that it keeps rebalancing."`
 	Complete         bool       `json:"complete" doc:"Whether lag is current and counts every partition."`
 	Lost             int64      `json:"lost"`
 	Topics           []string   `json:"topics"`
@@ -87,8 +89,9 @@ type Position struct {
 	Lag       *int64 `json:"lag"`
 	Lost      *int64 `json:"lost"`
 	Age
-	Stalled        bool   `json:"stalled,omitempty"`
-	NegativeCommit bool   `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
-	Owner          string `json:"owner,omitempty" doc:"The client id of the member that reads it."`
-	Problem        string `json:"problem,omitempty"`
+	CommittedAt    *time.Time `json:"committed_at,omitempty" doc:"For one group, where __consumer_offsets is followed: when it last committed here, as of a read interval ago."`
+	Stalled        bool       `json:"stalled,omitempty"`
+	NegativeCommit bool       `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
+	Owner          string     `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	Problem        string     `json:"problem,omitempty"`
 }

@@ -1,14 +1,25 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"tidemark/offsets/commitlog"
+)
 
 // History is a group's figures over a range of time.
 type History struct {
-	From        time.Time `json:"from"`
-	To          time.Time `json:"to"`
-	StepSeconds float64   `json:"step_seconds" doc:"The usual time between points."`
-	Points      []Point   `json:"points"`
-	Marks       []Mark    `json:"marks" doc:"The plans and events that changed the group's offsets: the newest 200."`
+	From        time.Time       `json:"from"`
+	To          time.Time       `json:"to"`
+	StepSeconds float64         `json:"step_seconds" doc:"The usual time between points."`
+	Points      []Point         `json:"points"`
+	Marks       []Mark          `json:"marks" doc:"The plans and events that changed the group's offsets: the newest 200."`
+	Rebalances  []TimelineEntry `json:"rebalances" doc:"Its joins, leaves and rebalances, where __consumer_offsets is followed: the newest 500 of the last 7 days."`
+}
+
+// TimelineEntry is one rebalance of a group.
+type TimelineEntry struct {
+	commitlog.Rebalance
+	Detail string `json:"detail"`
 }
 
 // Point is one sample. Lag and its seconds are the highest since the point before. One with no figures is a gap.

@@ -5,6 +5,7 @@ import (
 
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/audit"
 )
 
 // Cluster is a cluster that the caller may see.
@@ -17,6 +18,17 @@ type Cluster struct {
 	Groups         int        `json:"groups"`
 	ReadAt         *time.Time `json:"read_at"`
 	Problem        string     `json:"problem,omitempty"`
+	Events         Events     `json:"events"`
+}
+
+// Events says how moves made outside Tidemark are found.
+type Events struct {
+	Basis   audit.Basis `json:"basis" enum:"timed-reads,consumer-offsets"`
+	Problem string      `json:"problem,omitempty" doc:"Why __consumer_offsets is not followed, or is followed late."`
+	Since   *time.Time  `json:"since,omitempty" doc:"It has been followed from then on."`
+	ReadAt  *time.Time  `json:"read_at,omitempty" doc:"It has been read up to then."`
+	Behind  int64       `json:"behind" doc:"Its records that are yet to be read."`
+	Unknown int64       `json:"unknown_records" doc:"Those that were passed over, for their type or version."`
 }
 
 // Approval is a second person's go-ahead for a plan.

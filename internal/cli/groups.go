@@ -115,14 +115,22 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	if g.ExpiresAt != nil && !c.JSON {
 		s.say("Its offsets expire no sooner than %s.", utc(*g.ExpiresAt))
 	}
+	if g.Warning != "" {
+		s.say("%s", g.Warning)
+	}
 	err = show(
-		s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER", func(p api.Position) []string {
+		s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER LAST-COMMIT",
+		func(p api.Position) []string {
+			committedAt := ""
+			if p.CommittedAt != nil {
+				committedAt = utc(*p.CommittedAt)
+			}
 			if p.Problem != "" {
 				s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
 			}
 			return []string{
 				g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart),
-				optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner,
+				optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner, committedAt,
 			}
 		},
 	)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,8 +25,12 @@ func list[T any](ctx context.Context, s *session, path, header string, row func(
 type clustersCommand struct{ Connection }
 
 func (c *clustersCommand) Run(ctx context.Context, console Console) error {
-	return list(ctx, c.open(console), "/clusters", "CLUSTER GROUPS READ-ONLY SECOND-APPROVER PROBLEM", func(c api.Cluster) []string {
-		return []string{c.Name, decimal(c.Groups), strconv.FormatBool(c.ReadOnly), strconv.FormatBool(c.SecondApprover), c.Problem}
+	const header = "CLUSTER GROUPS READ-ONLY SECOND-APPROVER EVENTS PROBLEM"
+	return list(ctx, c.open(console), "/clusters", header, func(c api.Cluster) []string {
+		return []string{
+			c.Name, decimal(c.Groups), strconv.FormatBool(c.ReadOnly), strconv.FormatBool(c.SecondApprover),
+			string(c.Events.Basis), cmp.Or(c.Problem, c.Events.Problem),
+		}
 	})
 }
 

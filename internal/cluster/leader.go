@@ -22,6 +22,7 @@ func (c *Cluster) jobs() []job {
 	background := c.backend.Background()
 	return []job{
 		historyRecorder{background},
+		logFollower{background},
 		timeIndexer{background},
 		plans.Reconciler{Applier: c.applier},
 		plans.Follower{Cluster: background},
@@ -67,6 +68,11 @@ func (r historyRecorder) Run(ctx context.Context) {
 		r.cluster.LogFailure(ctx, "evaluating alerts", evaluator.Evaluate(ctx, view))
 	})
 }
+
+// logFollower takes __consumer_offsets into the audit log.
+type logFollower struct{ cluster *backend.Cluster }
+
+func (f logFollower) Run(ctx context.Context) { f.cluster.Monitor.FollowLog(ctx) }
 
 // timeIndexer brings the time index of each topic up to date with each view.
 type timeIndexer struct{ cluster *backend.Cluster }

@@ -32,7 +32,7 @@ func TestReplayIsFollowedToItsEndThroughARestart(t *testing.T) {
 		group := w.Group(topic, 80, 60)
 		plan := w.move(request(reset.ToOffset{Offset: 20}, group))
 		id, m := human.ID(plan.ID), w.terminal()
-		Eventually(t, "the follow-up", func() bool { return strings.Contains(m.get("/plans/"+id), "No member and no commit has been seen") })
+		Eventually(t, "the follow-up", func() bool { return strings.Contains(m.get("/plans/"+id), "No member and no commit") })
 
 		member := w.Member(group, topic)
 		w.readTo(plan, member, topic, 0, 25)

@@ -12,6 +12,7 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/commitlog"
 	"tidemark/offsets/health"
 	"tidemark/offsets/history"
 	"tidemark/offsets/reset"
@@ -20,9 +21,10 @@ import (
 
 // Chart is a group's figures over a range of time, with the plans and events that changed its offsets.
 type Chart struct {
-	Points []history.ChartPoint
-	Step   time.Duration
-	Marks  []*audit.Entry // newest first
+	Points     []history.ChartPoint
+	Step       time.Duration
+	Marks      []*audit.Entry        // newest first
+	Rebalances []commitlog.Rebalance // oldest first
 }
 
 const maxMarks = 200
@@ -46,6 +48,9 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 		if _, err := s.Gone(ctx, q.Group); err != nil {
 			return chart, usererr.InField("group", err)
 		}
+	}
+	if chart.Rebalances, err = s.rebalances(ctx, q.Group, q.Window); err != nil {
+		return chart, err
 	}
 	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{
 		Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks},

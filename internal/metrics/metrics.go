@@ -83,6 +83,16 @@ func (w *writer) ofClusters() {
 		func(c Cluster) figure { return count(c.View.Incomplete) })
 	w.perCluster("tidemark_leader", "Whether this process writes history, sends alerts and runs queued plans.",
 		func(c Cluster) figure { return flag(c.Leading) })
+	w.perCluster("tidemark_commit_log_followed", "Whether events rest on __consumer_offsets, and not on timed reads alone.",
+		func(c Cluster) figure { return flag(c.View.CommitLog.Followed()) })
+	w.perCluster("tidemark_commit_log_delay_seconds", "How far Tidemark is behind on it.",
+		func(c Cluster) figure {
+			return figure{Value: c.View.CommitLog.Delay().Seconds(), Known: c.View.CommitLog.Followed()}
+		})
+	w.perCluster("tidemark_commit_log_unknown_records", "Its records that were passed over, for their type or version.",
+		func(c Cluster) figure {
+			return figure{Value: float64(c.View.CommitLog.Unknown), Known: c.View.CommitLog.Followed()}
+		})
 	w.perCluster("kafka_brokers", "Brokers in the cluster.",
 		func(c Cluster) figure { return figure{Value: float64(c.View.Brokers), Known: c.View.Brokers > 0} })
 }

@@ -23,6 +23,7 @@ type lookupState struct {
 	settingsAt      time.Time         // when those of all topics were read
 	topicIDs        map[string]string // of the topics whose settings were asked for
 	readRequestedAt time.Time
+	clocksAt        time.Time // when the expiry clocks were loaded
 }
 
 func (q *lookupState) take() overview.Lookups {
@@ -39,6 +40,7 @@ func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
 		return
 	}
 	q := &m.lookups
+	m.loadCommitLog(ctx)
 	var undated []offsets.Partition
 	var urgent, others []health.Probe
 	var unread []string
@@ -64,6 +66,28 @@ func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.found.Probed = probed
+}
+
+// loadCommitLog asks the database what the leading process has learned from __consumer_offsets. If that fails, the last answer stays.
+func (m *Monitor) loadCommitLog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, min(m.interval, 2*time.Second))
+	defer cancel()
+	q, db := &m.lookups, m.archive.Store
+	progress, err := db.CommitLogProgress(ctx, m.archive.Cluster)
+	if err != nil {
+		return
+	}
+	clocks := q.found.ExpiryClocks // which only this goroutine sets
+	if !progress.Followed() || progress.Late(m.interval) {
+		clocks, q.clocksAt = nil, time.Time{}
+	} else if time.Since(q.clocksAt) > 3*m.interval || len(clocks) == 0 {
+		if fresh, err := db.ExpiryClocks(ctx, m.archive.Cluster); err == nil {
+			clocks, q.clocksAt = fresh, time.Now()
+		}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.found.CommitLog, q.found.ExpiryClocks = *progress, clocks
 }
 
 // lookUp dates partitions, with one request to each broker for each of a few times.

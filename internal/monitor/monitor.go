@@ -28,9 +28,10 @@ type Monitor struct {
 	readRequests chan struct{}
 	restored     *overview.View // from history; the next read follows on it, in place of the last view
 
-	lookups lookupState
-	prober  *prober
-	members memberLog
+	lookups    lookupState
+	prober     *prober
+	members    memberLog
+	loggedUpTo atomic.Pointer[time.Time] // nil unless this process follows __consumer_offsets
 }
 
 // publication is a view, with what only the monitor needs to know of it.
@@ -60,6 +61,9 @@ func (m *Monitor) publish(view *overview.View, events *outbox) {
 
 // View returns the latest view. It never waits for Kafka.
 func (m *Monitor) View() *overview.View { return m.current.Load().View }
+
+// Started returns since when the process has been reading the cluster.
+func (m *Monitor) Started() time.Time { return m.started }
 
 // Archive returns the history that the monitor restores its view from, and records to.
 func (m *Monitor) Archive() *Archive { return m.archive }

@@ -21,8 +21,9 @@ type recorder struct {
 	outbox    *outbox
 	writer    *store.HistoryWriter // nil until the first view, and after a failure
 	detector  *history.ChangeDetector
-	head      time.Time     // the last read that it knows to be stored
-	setBack   *change.Event // to record with the next read
+	head      time.Time      // the last read that it knows to be stored
+	setBack   *change.Event  // to record with the next read
+	deferred  []change.Event // until __consumer_offsets has been read as far
 	trimmedAt time.Time
 }
 
@@ -119,15 +120,19 @@ func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	if err != nil {
 		return err
 	}
-	batch.Events = append(r.outbox.upTo(read.To), events...)
+	timed, err := r.sortOut(ctx, slices.Concat(r.deferred, r.outbox.upTo(read.To)), storable(view.Changes.Held()))
+	if err != nil {
+		return err
+	}
+	batch.Events = slices.Concat(timed.record, events)
 	if r.setBack != nil {
 		batch.Events = slices.Insert(batch.Events, 0, *r.setBack)
 	}
-	if err := r.writer.WriteBatch(ctx, read, batch, storable(view.Changes.Held())); err != nil {
+	if err := r.writer.WriteBatch(ctx, read, batch, timed.held); err != nil {
 		return err
 	}
 	r.outbox.remove(read.To)
-	r.head, r.setBack = read.To, nil
+	r.head, r.setBack, r.deferred = read.To, nil, timed.deferred
 	for tier := history.EveryRead + 1; tier <= history.Coarsest; tier++ {
 		if err := r.downsample(ctx, tier, read.To); err != nil {
 			return err

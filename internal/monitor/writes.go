@@ -11,7 +11,7 @@ import (
 
 // Writes returns the plans that have been writing since a time, oldest first, with their rows for some groups, or for all if that is nil.
 func (a *Archive) Writes(ctx context.Context, groups []string, since time.Time) ([]change.Write, error) {
-	plans, err := a.Store.PlansWritten(ctx, a.Cluster, since)
+	plans, err := a.Store.PlansWritten(ctx, a.Cluster, groups, since)
 	if err != nil {
 		return nil, err
 	}

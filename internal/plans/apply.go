@@ -49,6 +49,14 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	if lost := a.lostRight(plan, moves, rights); lost != "" {
 		return a.end(ctx, plan, moves, reset.Cancelled, lost+" Nothing was written.")
 	}
+	read, err := a.awaitDowntimeRead(ctx, plan, time.Now().Add(downtimeWait))
+	if err != nil {
+		return err
+	}
+	if !read {
+		return a.refuse(ctx, plan, moves, "Nothing was written. Tidemark is still reading what happened while it was down. "+
+			"Try again in a moment, or update the preview.")
+	}
 	plan.State = reset.Applying
 	if err := a.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Hold: groups}); err != nil {
 		plan.State = plan.StateBeforeApply()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"tidemark/internal/pace"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/reset"
@@ -38,4 +39,31 @@ func (a *Applier) conflict(
 		outside = append(outside, changes.Group(group).Recent()...)
 	}
 	return change.Conflict(plan, moves, writes, outside), nil
+}
+
+// downtimeWait is how long a plan that is being applied waits for downtimeRead.
+const downtimeWait = 10 * time.Second
+
+// downtimeRead reports whether the audit log has the moves that were made while a plan waited and this process was down.
+// Only __consumer_offsets tells of those. Where that is not followed, there is nothing to wait for.
+func (a *Applier) downtimeRead(ctx context.Context, plan *reset.Plan) (bool, error) {
+	started := a.cluster.Monitor.Started()
+	if !plan.Deferred() || plan.PreviewedAt.After(started) {
+		return true, nil
+	}
+	progress, err := a.cluster.Store.CommitLogProgress(ctx, a.cluster.Name)
+	if err != nil {
+		return false, err
+	}
+	return !progress.Followed() || !progress.ReadAt().Before(started), nil
+}
+
+// awaitDowntimeRead waits for downtimeRead, until a deadline.
+func (a *Applier) awaitDowntimeRead(ctx context.Context, plan *reset.Plan, deadline time.Time) (bool, error) {
+	for {
+		read, err := a.downtimeRead(ctx, plan)
+		if read || err != nil || time.Now().After(deadline) || !pace.Sleep(ctx, reconcileInterval) {
+			return read, err
+		}
+	}
 }

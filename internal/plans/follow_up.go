@@ -63,10 +63,13 @@ func (f *followUp) advance(ctx context.Context, closeReads *int) error {
 		}
 	}
 	view := f.cluster.Monitor.View()
-	reads, fresh := f.readClosely(ctx, view, closeReads), view.ReadAt.After(f.viewedAt)
+	reads, fresh, changes := f.readClosely(ctx, view, closeReads), view.ReadAt.After(f.viewedAt), view.Changes
+	if logged := f.cluster.Monitor.LoggedUpTo(); !logged.IsZero() { // the audit log then knows better than the timed reads
+		fresh, changes = fresh && !logged.Before(view.ReadAt), &change.State{}
+	}
 	if fresh || len(reads) > 0 {
 		// What else has moved the groups is asked after they are read, so that it covers all that the reads show.
-		unclear, err := f.takeOtherMoves(ctx, view.Changes)
+		unclear, err := f.takeOtherMoves(ctx, changes)
 		if err != nil {
 			return err
 		}
@@ -89,7 +92,9 @@ func (f *followUp) advance(ctx context.Context, closeReads *int) error {
 				return err
 			}
 		}
-		f.viewedAt = view.ReadAt
+		if fresh {
+			f.viewedAt = view.ReadAt
+		}
 		f.dropEnded()
 	}
 	if len(f.open) > 0 {
@@ -139,7 +144,8 @@ func (f *followUp) takeOtherMoves(ctx context.Context, changes *change.State) (u
 	if err != nil {
 		return nil, err
 	}
-	recorded, err := f.cluster.Store.OutsideMoves(ctx, f.cluster.Name, names, offsets.Window{From: f.plan.WrittenAt, To: asked})
+	since := offsets.Window{From: f.plan.WrittenAt, To: asked.Add(offsets.ClockSkew)}
+	recorded, err := f.cluster.Store.OutsideMoves(ctx, f.cluster.Name, names, since)
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +169,9 @@ func (f *followUp) conclude(ctx context.Context, g *follow.MovedGroup) (err erro
 	switch now := time.Now(); {
 	case g.Outcome != reset.Following:
 	case g.Through():
+		if err := f.cluster.Store.AddFirstCommits(ctx, f.id, []*follow.MovedGroup{g}); err != nil {
+			return err
+		}
 		var peak float64
 		if g.ReplayUnseen() {
 			system := access.Actor{Name: access.System, Grants: access.Everything()}

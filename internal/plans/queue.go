@@ -16,6 +16,9 @@ const queuePollInterval = 100 * time.Millisecond
 
 // applyWhenStopped applies a queued plan as soon as its groups have stopped, and keeps it told of whom it is waiting for.
 func (a *Applier) applyWhenStopped(ctx context.Context, plan *reset.Plan, moves []reset.Move) error {
+	if _, err := a.awaitDowntimeRead(ctx, plan, plan.ExpiresAt); err != nil {
+		return err
+	}
 	chosen := reset.Chosen(moves)
 	groups, _ := offsets.Names(chosen)
 	changes := a.cluster.Monitor.View().Changes.WithMemberless(plan.ClusterID, reset.MemberlessGroups(chosen), plan.QuietPeriod, time.Now())
@@ -33,7 +36,7 @@ func (a *Applier) applyWhenStopped(ctx context.Context, plan *reset.Plan, moves 
 			continue
 		}
 		changes = next
-		if checked.IsZero() || movedSince(changes, groups, checked) {
+		if time.Since(checked) > a.cluster.Interval || movedSince(changes, groups, checked) {
 			checked = time.Now()
 			stale, err := a.conflict(ctx, plan, moves, groups, changes)
 			if err != nil {

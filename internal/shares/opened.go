@@ -107,6 +107,7 @@ func (o *Opened) Chart(ctx context.Context, q *history.ChartQuery) (groups.Chart
 		q.From, q.To = q.From.Add(o.At.Sub(q.To)), o.At
 	}
 	chart, err := o.maker.groups().Chart(ctx, *q)
+	chart.Rebalances = nil // which name members
 	for i, mark := range chart.Marks {
 		chart.Marks[i] = &audit.Entry{Time: mark.Time, Action: mark.Action, Subject: "Moved by a plan"}
 		if mark.IsEvent() {

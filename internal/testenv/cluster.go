@@ -211,15 +211,23 @@ func (c *Cluster) Fetched(group string) kadm.OffsetResponses {
 // Member joins a group, and reads and commits nothing until told to. Closing it leaves the group.
 func (c *Cluster) Member(group string, topics ...string) *kgo.Client {
 	c.t.Helper()
+	return c.MemberWith(nil, group, topics...)
+}
+
+// MemberWith is Member with more options.
+func (c *Cluster) MemberWith(options []kgo.Opt, group string, topics ...string) *kgo.Client {
+	c.t.Helper()
 	joined := make(chan struct{}, 1)
-	member := c.NewClient(kgo.ClientID("member"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topics...), kgo.DisableAutoCommit(),
+	member := c.NewClient(append(options,
+		kgo.ClientID("member"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topics...), kgo.DisableAutoCommit(),
 		kgo.HeartbeatInterval(200*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond), kgo.Balancers(kgo.RangeBalancer()),
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) {
 			select {
 			case joined <- struct{}{}:
 			default:
 			}
-		}))
+		}),
+	)...)
 	Eventually(c.t, "a member to join "+group, func() bool { return len(joined) > 0 })
 	return member
 }

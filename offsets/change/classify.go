@@ -83,8 +83,9 @@ func (c *classifier) findEvents(a *GroupState, g *offsets.Group, steps []step) (
 		case moved:
 			v.events = append(v.events, *eventOf(g, window, stretch, partOfMove(a, stretch)))
 		case !a.noMemberPossible() || a.Memberless:
-		case advanced:
+		case advanced && slices.ContainsFunc(stretch, step.forwardByTool):
 			v.events = append(v.events, *eventOf(g, window, stretch, func(s *step) bool { return s.kind != Expired }))
+		case advanced:
 		default:
 			if first := eventOf(g, window, stretch, func(s *step) bool { return s.kind == Jump }); first != nil {
 				v.firstCommits = append(v.firstCommits, *first)

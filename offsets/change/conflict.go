@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
 )
 
@@ -25,8 +26,14 @@ func Conflict(plan *reset.Plan, moves []reset.Move, writes []Write, outside []Ev
 		}
 	}
 	for _, event := range outside {
-		if event.Window.To.Before(plan.PreviewedAt) {
+		// A consumer that is stuck on a record may go back all the time, and a live move is what gets it past that.
+		ownRewind := event.Origin == audit.FromMember && plan.Live
+		if event.Window.To.Before(plan.PreviewedAt) || ownRewind {
 			continue
+		}
+		maybeEarlier := event.Window.From.Before(plan.PreviewedAt)
+		if event.Basis == audit.CommitLog { // whose time is the broker's
+			maybeEarlier = event.Window.From.Before(plan.PreviewedAt.Add(offsets.ClockSkew))
 		}
 		for i := range event.Moves {
 			other := &event.Moves[i]
@@ -34,7 +41,7 @@ func Conflict(plan *reset.Plan, moves []reset.Move, writes []Write, outside []Ev
 			if m == nil {
 				continue
 			}
-			previewShowedIt := event.Window.From.Before(plan.PreviewedAt) && offsets.OffsetOf(m.From) == offsets.OffsetOf(other.To)
+			previewShowedIt := maybeEarlier && offsets.OffsetOf(m.From) == offsets.OffsetOf(other.To)
 			if !previewShowedIt {
 				return fmt.Sprintf("Something else moved %s on %s while this plan waited.", m.Group, m.Partition)
 			}

@@ -8,6 +8,7 @@ import (
 	"tidemark/internal/human"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/commitlog"
 	"tidemark/offsets/reset"
 )
 
@@ -18,6 +19,7 @@ type Kind string
 const (
 	Rewind         Kind = "rewind"
 	Jump           Kind = "jump"
+	FirstCommitted Kind = "first-commit" // only __consumer_offsets tells that from a consumer's
 	Deleted        Kind = "deleted"
 	Expired        Kind = "expired"
 	Overwritten    Kind = "overwritten"
@@ -26,6 +28,7 @@ const (
 	TopicRecreated Kind = "topic-recreated"
 	OtherCluster   Kind = "other-cluster"
 	ClockSetBack   Kind = "clock-set-back"
+	Compacted      Kind = "compacted"
 )
 
 // Event is a change that Tidemark did not cause.
@@ -36,6 +39,14 @@ type Event struct {
 	Topic  string
 	Plan   int64     // that was overwritten
 	Ahead  time.Time // for ClockSetBack: the time that history had reached
+	Held   bool      // it is not in the audit log yet
+
+	// These are for an event that was read from __consumer_offsets. Its window is one moment, by the broker's clock.
+	Basis      audit.Basis
+	LogOffset  int64
+	Origin     audit.Origin
+	Members    []string // that the group had, if the commit came from one
+	LastOfMany bool     // more rewinds by the group's own consumers go unrecorded for a while
 }
 
 // Group names the group of an event that concerns just one.
@@ -93,14 +104,35 @@ func (t rowCounts) mixed() string {
 func (e *Event) Entry(cluster, clusterID string) *audit.Entry {
 	entry := &audit.Entry{
 		Time: e.Window.To, Since: e.Window.From, Cluster: cluster, ClusterID: clusterID,
-		Actor: audit.OutsideActor, Action: audit.EventPrefix + string(e.Kind), Plan: e.Plan,
+		Actor: audit.OutsideActor, Action: audit.EventPrefix + string(e.Kind), Plan: e.Plan, Basis: e.Basis, Origin: e.Origin,
 	}
 	t := e.countRows()
 	entry.Subject, entry.Detail = e.words(t)
 	if mixed := t.mixed(); mixed != "" {
 		entry.Detail = mixed
 	}
+	entry.Detail += e.originWords()
 	return entry
+}
+
+// namedMembers is how many of a group's members an event names.
+const namedMembers = 50
+
+func (e *Event) originWords() (words string) {
+	switch rest := len(e.Members) - namedMembers; {
+	case e.Origin == audit.FromMember && rest > 0:
+		words = fmt.Sprintf(" It came from a member: one of %s and %d more.", strings.Join(e.Members[:namedMembers], ", "), rest)
+	case e.Origin == audit.FromMember && len(e.Members) > 1:
+		words = " It came from a member: one of " + strings.Join(e.Members, ", ") + "."
+	case e.Origin == audit.FromMember:
+		words = " It came from the group's member, " + e.Members[0] + "."
+	case e.Origin == audit.FromOutside:
+		words = " It came from outside the group."
+	}
+	if e.LastOfMany {
+		words += fmt.Sprintf(" Its consumers have gone back %d times within an hour, so that is not recorded again in that hour.", maxOwnRewinds)
+	}
+	return words
 }
 
 func (e *Event) words(t rowCounts) (subject, detail string) {
@@ -116,6 +148,11 @@ func (e *Event) words(t rowCounts) (subject, detail string) {
 	case Jump:
 		return "Jumped ahead by " + human.Count(t.skipped, "offset"), "The commits of " + partitions +
 			" went forward while no member was seen."
+	case FirstCommitted:
+		return "First commits", "Commits appeared on " + partitions + "."
+	case Compacted:
+		return "Part of " + commitlog.Topic + " was compacted before it was read",
+			"For some groups, only the last commit of that time was left. Moves between may be missing from the audit log."
 	case Deleted:
 		return "Offsets deleted", "The commits of " + partitions + " are gone. Somebody deleted them, or they expired."
 	case Expired:

@@ -28,6 +28,10 @@ func (s step) forward() bool {
 
 func (s step) lacksEpoch() bool { return s.to.Known && s.to.Value.Epoch == offsets.NoEpoch }
 
+// forwardByTool reports whether a step forward lacks the leader epoch that most consumers commit, and Kafka's tool does not.
+// With one, it is rather that of a consumer which came and went between two reads.
+func (s step) forwardByTool() bool { return s.forward() && s.lacksEpoch() }
+
 // eventOf makes an event of some steps, named after the gravest. It is nil if there are none.
 func eventOf(g *offsets.Group, window offsets.Window, steps []step, belongs func(*step) bool) *Event {
 	gravity := []Kind{Jump, Expired, Deleted, Rewind, Overwritten}
@@ -131,22 +135,33 @@ func (c *comparison) note(s step) {
 	if written {
 		delete(c.ours(), s.log.Partition)
 	}
+	last := &write
+	if !written {
+		last = nil
+	}
+	s.name(last, c.group.noMemberPossible(), !is.Known && c.expired())
+	c.steps = append(c.steps, s)
+}
+
+// name gives a step its kind, however it was found. The write is a plan's recent one to its partition, or nil.
+func (s *step) name(write *ourWrite, noMember, expired bool) {
+	was, is := offsets.OffsetOf(s.from), offsets.OffsetOf(s.to)
 	backward := was.Known && is.Value < was.Value
+	fromTarget := write != nil && was == write.to
 	// A consumer without membership that takes no notice of a rewind goes on from where it was.
-	ignored := c.group.noMemberPossible() && write.from.Known && write.from.Value > was.Value && is.Value >= write.from.Value
+	ignored := fromTarget && noMember && write.from.Known && write.from.Value > was.Value && is.Value >= write.from.Value
 	switch {
-	case !is.Known && c.expired():
+	case !is.Known && expired:
 		s.kind = Expired
 	case !is.Known:
 		s.kind = Deleted
-	case written && was == write.to && (backward || ignored):
+	case fromTarget && backward, ignored:
 		s.kind, s.plan = Overwritten, write.plan
 	case backward:
 		s.kind = Rewind
 	default:
 		s.kind = Jump
 	}
-	c.steps = append(c.steps, s)
 }
 
 func (c *comparison) expired() bool {

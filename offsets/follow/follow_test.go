@@ -44,7 +44,8 @@ func moved(from, to int64) *follow.MovedGroup {
 
 // read is the group at a commit, some seconds after the move.
 func read(seconds int, commit int64, running bool) *health.Health {
-	g := offsets.Group{Name: "g", State: offsets.Empty, Positions: []offsets.Position{{Log: &log, Commit: offsets.Some(offsets.At(commit))}}}
+	position := offsets.Position{Log: &log, Commit: offsets.Some(offsets.At(commit))}
+	g := offsets.Group{Name: "g", State: offsets.Empty, Positions: []offsets.Position{position}}
 	if running {
 		g.State, g.Members = offsets.Stable, []offsets.Member{{ID: "m", ClientID: "billing", Host: "10.0.0.1"}}
 		g.Positions[0].Owner = &g.Members[0]

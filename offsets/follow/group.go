@@ -4,10 +4,12 @@
 package follow
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/change"
 	"tidemark/offsets/health"
 	"tidemark/offsets/reset"
 )
@@ -51,6 +53,7 @@ type MovedPartition struct {
 type Sighting struct {
 	Offset int64     `json:"offset"`
 	At     time.Time `json:"seen_at"`
+	Exact  bool      `json:"exact,omitempty" doc:"It is from __consumer_offsets, so no commit came before it, and its time is the broker's."`
 }
 
 // Begin returns the groups that a plan has moved, with nothing seen of them yet.
@@ -114,7 +117,7 @@ func (p *MovedPartition) observe(h *health.Health, i int, at time.Time) (changed
 	was, position := *p, &h.Positions[i]
 	p.Unowned = h.State == offsets.Stable && len(h.Members) > 0 && position.Owner == nil
 	if commit := position.Commit.Value.Offset; commit > p.Position() {
-		p.Latest = &Sighting{commit, at}
+		p.Latest = &Sighting{Offset: commit, At: at}
 		if p.First == nil {
 			p.First = p.Latest
 		}
@@ -126,6 +129,14 @@ func (p *MovedPartition) observe(h *health.Health, i int, at time.Time) (changed
 		p.DoneAt = at
 	}
 	return *p != was
+}
+
+// TakeFirstCommit takes in a partition's very first commit since the move, which reads may well have missed.
+func (g *MovedGroup) TakeFirstCommit(first change.FirstCommit) {
+	if p := g.partition(first.GroupPartition); p != nil {
+		p.First = &Sighting{Offset: first.Offset, At: first.Time.UTC(), Exact: true}
+		p.Latest = cmp.Or(p.Latest, p.First)
+	}
 }
 
 // Position returns the furthest commit that has been seen.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/change"
 	"tidemark/offsets/reset"
 )
@@ -21,7 +22,7 @@ func (g *MovedGroup) partition(row offsets.GroupPartition) *MovedPartition {
 }
 
 // TakeOtherMoves ends the follow-up if anything but a consumer has moved one of its partitions. It takes the later plans,
-// the group's recorded events, and what the classifier knows of it. It reports whether that cannot be told yet.
+// the group's recorded events, and what the timed reads know of it beyond those. It reports whether that cannot be told yet.
 func (g *MovedGroup) TakeOtherMoves(writes []change.Write, recorded []change.Event, state *change.GroupState) (unclear bool) {
 	until := time.Time{} // of the first plan to move it again
 	for _, write := range writes {
@@ -33,7 +34,8 @@ func (g *MovedGroup) TakeOtherMoves(writes []change.Write, recorded []change.Eve
 	}
 	for _, event := range slices.Concat(recorded, state.Recent()) {
 		// Such a jump may yet turn out to be the work of a consumer without membership, or has.
-		doubtful := event.Kind == change.Jump && (state.Holding() || state.Memberless)
+		doubtful := event.Held || event.Kind == change.Jump && (state.Holding() || state.Memberless)
+		unclear = unclear || event.Held
 		later := !until.IsZero() && event.Window.To.After(until)
 		if !doubtful && !later && g.takeEvent(&event) {
 			break
@@ -65,6 +67,9 @@ func (g *MovedGroup) takeEvent(event *change.Event) bool {
 		p := g.partition(m.GroupPartition)
 		// An event that was found together with the plan may have come before it.
 		if p == nil || event.Window.From.Before(g.MovedAt) && offsets.OffsetOf(m.From) != offsets.Some(p.To) {
+			continue
+		}
+		if event.Origin == audit.FromMember && m.To.Value.Offset >= p.To { // which merely reads part of it twice
 			continue
 		}
 		moved := fmt.Sprintf("The commit on %s went from %s to %s", m.Partition,

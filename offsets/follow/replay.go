@@ -47,7 +47,7 @@ func (g *MovedGroup) Replay(now time.Time) Replay {
 		case left == 0:
 		case p.First != nil && now.Sub(p.Latest.At) > stuckAfter:
 			r.Left.Known, r.Stuck = false, p
-		case p.First == nil || p.Latest.Offset == p.First.Offset:
+		case p.First == nil || p.Latest.Offset <= p.First.Offset:
 			r.Left.Known = false
 		default:
 			const longest = float64(100 * 365 * 24 * time.Hour)

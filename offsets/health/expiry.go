@@ -17,11 +17,12 @@ func countsFromLastMember(g *offsets.Group) bool {
 	return g.Type == offsets.Classic && g.Protocol != ""
 }
 
-// expiry returns the earliest time at which Kafka may delete commits of the group. Kafka tells no commit's time,
-// so this is known only if the start of that clock was seen.
-func (h *Health) expiry(retention offsets.Maybe[time.Duration]) time.Time {
+// expiry returns when Kafka may delete commits of the group. Only __consumer_offsets tells exactly. Without it, this is
+// the earliest that it can be, and is known only if the start of that clock was seen.
+func (h *Health) expiry(read *Read) (expires time.Time, exact bool) {
+	retention := read.Settings.OffsetsRetention
 	if h.Running() || !retention.Known || len(h.Partitions) == 0 || !h.InKafka() {
-		return time.Time{}
+		return time.Time{}, false
 	}
 	since := MillisOf(h.LastMember)
 	if !countsFromLastMember(&h.Group) {
@@ -30,11 +31,15 @@ func (h *Health) expiry(retention offsets.Maybe[time.Duration]) time.Time {
 			since = min(since, h.Partitions[i].Moved)
 		}
 	}
+	// A clock that starts before what the reads have seen is from before the group last ran.
+	if clock, logged := read.ExpiryClocks[h.Name]; logged && MillisOf(clock) >= since {
+		since, exact = MillisOf(clock), true
+	}
 	// Commits that outlive their time were renewed unseen, by committing the same offset again.
 	if expires := since.Time().Add(retention.Value); since != 0 && h.ReadAt.Sub(expires) < 2*sweepEvery {
-		return expires
+		return expires, exact
 	}
-	return time.Time{}
+	return time.Time{}, false
 }
 
 // ExpiryNotes warns of stopped groups whose commits expire on a clock that a move does not restart.

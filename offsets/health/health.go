@@ -31,12 +31,13 @@ type Health struct {
 	Spark      Spark
 	Rates      offsets.Maybe[Rates]
 
-	Age       offsets.Maybe[time.Duration] // of the oldest unread record
-	Estimated bool
-	Headroom  offsets.Maybe[time.Duration] // until retention may delete unread records
-	Expires   time.Time                    // Kafka deletes its commits no sooner; zero if that cannot be known
-	Status    Status
-	Reason    string
+	Age            offsets.Maybe[time.Duration] // of the oldest unread record
+	Estimated      bool
+	Headroom       offsets.Maybe[time.Duration] // until retention may delete unread records
+	Expires        time.Time                    // Kafka deletes its commits no sooner; zero if that cannot be known
+	ExpiresExactly bool                         // Expires is from __consumer_offsets, and no estimate
+	Status         Status
+	Reason         string
 
 	throughput throughput
 }
@@ -49,7 +50,8 @@ type Read struct {
 	Timelines    Timelines
 	Probed       map[Probe]ProbeResult
 	Settings     offsets.Settings
-	Changes      *change.State // up to this read, or else the last timed one
+	ExpiryClocks map[string]time.Time // by group: from when Kafka counts towards deleting its commits
+	Changes      *change.State        // up to this read, or else the last timed one
 }
 
 // Observe follows a group to its next read. Last is nil for a group that has not been read before.
@@ -225,7 +227,7 @@ func (h *Health) measureAges(read *Read) {
 	if undated {
 		h.Age, h.Estimated, h.Headroom = offsets.Maybe[time.Duration]{}, false, offsets.Maybe[time.Duration]{}
 	}
-	h.Expires = h.expiry(read.Settings.OffsetsRetention)
+	h.Expires, h.ExpiresExactly = h.expiry(read)
 }
 
 func (h *Health) limitHeadroom(p *offsets.Position, age time.Duration, settings offsets.TopicSettings, timelines Timelines) {

@@ -141,7 +141,7 @@ type ChartQuery struct {
 func PeakReadRate(points []ChartPoint, moved []offsets.Window) (peak float64) {
 	for i := 1; i < len(points); i++ {
 		from, to := points[i-1], points[i]
-		overlaps := func(w offsets.Window) bool { return !w.From.After(to.At) && !w.To.Before(from.At) }
+		overlaps := offsets.Window{From: from.At, To: to.At}.Overlaps
 		if from.Committed.Known && to.Committed.Known && to.At.After(from.At) && !slices.ContainsFunc(moved, overlaps) {
 			peak = max(peak, float64(to.Committed.Value-from.Committed.Value)/to.At.Sub(from.At).Seconds())
 		}

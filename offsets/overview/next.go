@@ -3,10 +3,12 @@ package overview
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
+	"tidemark/offsets/commitlog"
 	"tidemark/offsets/health"
 )
 
@@ -23,11 +25,16 @@ type Lookups struct {
 	Settings offsets.Settings
 	Times    map[offsets.Partition][]health.Lookup
 	Probed   map[health.Probe]health.ProbeResult
+
+	CommitLog    commitlog.Progress
+	ExpiryClocks map[string]time.Time // by group, from __consumer_offsets
 }
 
 // NextRead describes, for package health, a read that follows the view.
 func (v *View) NextRead(window offsets.Window) *health.Read {
-	read := &health.Read{Began: window.From, Ended: window.To, Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes}
+	read := &health.Read{
+		Began: window.From, Ended: window.To, Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes, ExpiryClocks: v.expiryClocks,
+	}
 	if len(v.Gaps) == 0 {
 		read.Previous = v.Began
 	}
@@ -41,6 +48,7 @@ func (v *View) Next(timed Read) *View {
 		ClusterID: state.ClusterID, Brokers: state.Brokers, Topics: state.Topics, Groups: make([]*Group, len(state.Groups)),
 		Gaps: state.Gaps, SourceErrors: state.SortedSourceErrors(),
 		Settings: timed.Lookups.Settings, Changes: timed.Changes, Provisional: v.Provisional,
+		CommitLog: timed.Lookups.CommitLog, expiryClocks: timed.Lookups.ExpiryClocks,
 		Began: timed.From, ReadAt: timed.To, Took: timed.To.Sub(timed.From), Interval: v.Interval,
 	}
 	if v.ClusterID != state.ClusterID {
@@ -50,7 +58,7 @@ func (v *View) Next(timed Read) *View {
 
 	read := v.NextRead(timed.Window)
 	read.Topics, read.Timelines, read.Settings = next.Topics, next.Timelines, next.Settings
-	read.Changes, read.Probed = next.Changes, timed.Lookups.Probed
+	read.Changes, read.Probed, read.ExpiryClocks = next.Changes, timed.Lookups.Probed, next.expiryClocks
 	pace.OnEachCore(len(state.Groups), func(i int) {
 		next.Groups[i] = v.Group(state.Groups[i].Name).next(&state.Groups[i], read)
 	})
@@ -77,7 +85,7 @@ func (v *View) Failed(cause error) *View {
 	next := &View{
 		ClusterID: v.ClusterID, Topics: v.Topics, Groups: make([]*Group, len(v.Groups)), Gaps: v.Gaps, Err: cause,
 		Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes.Failed(), Provisional: v.Provisional,
-		Began: v.Began, ReadAt: v.ReadAt, Interval: v.Interval,
+		Began: v.Began, ReadAt: v.ReadAt, Interval: v.Interval, CommitLog: v.CommitLog,
 	}
 	for i, g := range v.Groups {
 		next.Groups[i] = g.Stale(cause)

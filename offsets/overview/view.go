@@ -10,6 +10,7 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/change"
+	"tidemark/offsets/commitlog"
 	"tidemark/offsets/health"
 )
 
@@ -21,10 +22,11 @@ type View struct {
 	Timelines    health.Timelines
 	Settings     offsets.Settings
 	Changes      *change.State
-	Groups       []*Group      // in name order
-	Began        time.Time     // the read
-	ReadAt       time.Time     // zero until a read has succeeded
-	Took         time.Duration // by that read
+	CommitLog    commitlog.Progress // of the leading process, as of a read or two ago
+	Groups       []*Group           // in name order
+	Began        time.Time          // the read
+	ReadAt       time.Time          // zero until a read has succeeded
+	Took         time.Duration      // by that read
 	Interval     time.Duration
 	Err          error   // why the latest read failed; the rest is then from an earlier one
 	Gaps         []error // reasons why groups may be missing
@@ -40,11 +42,12 @@ type View struct {
 	Furthest   *Group // behind in time
 	Soonest    *Group // to lose unread records to retention
 
-	parts      *sync.Map // of views, by access.Scope
-	matches    *matches
-	orders     map[Order]func() []*Group
-	readers    func() map[string][]*Group // by topic
-	topicOrder func() []*offsets.Topic
+	expiryClocks map[string]time.Time
+	parts        *sync.Map // of views, by access.Scope
+	matches      *matches
+	orders       map[Order]func() []*Group
+	readers      func() map[string][]*Group // by topic
+	topicOrder   func() []*offsets.Topic
 }
 
 // Empty returns the view of a cluster that has not been read yet.

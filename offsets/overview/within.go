@@ -20,6 +20,7 @@ func (v *View) Within(rights access.Rights) *View {
 	part := &View{
 		ClusterID: v.ClusterID, Brokers: v.Brokers, Topics: maps.Clone(v.Topics), Timelines: v.Timelines, Settings: v.Settings,
 		ReadAt: v.ReadAt, Took: v.Took, Interval: v.Interval, Err: v.Err, Gaps: v.Gaps, SourceErrors: v.SourceErrors, Changes: v.Changes,
+		CommitLog: v.CommitLog,
 	}
 	maps.DeleteFunc(part.Topics, func(name string, _ *offsets.Topic) bool { return !rights.OnTopic(access.Viewer, name) })
 	for _, g := range v.Groups {
