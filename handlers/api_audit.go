@@ -20,8 +20,8 @@ type AuditFilter struct {
 	Group  string `query:"group" doc:"Only entries, and rows, of this group."`
 	Search string `query:"q" doc:"Only entries of groups whose names hold this text, in any letter case."`
 	Actor  string `query:"actor"`
-	Since  string `query:"since"`
-	Until  string `query:"until" doc:"A date alone takes in that day."`
+	Since  string `query:"since" doc:"A time, or a while ago like 2h."`
+	Until  string `query:"until" doc:"A time, or a while ago. A date alone takes in that day."`
 	Plan   int64  `query:"plan"`
 	Only   string `query:"only" enum:"events,changes" doc:"What Tidemark did not cause; or that, and the plans that wrote."`
 }

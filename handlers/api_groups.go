@@ -48,7 +48,7 @@ func (s *server) apiGroups(_ context.Context, svc *cluster.Services, in *struct 
 
 func (s *server) apiGroup(ctx context.Context, svc *cluster.Services, in *struct {
 	Name string `query:"name" required:"true"`
-	At   string `query:"at" doc:"A past time. Without it, the group is read afresh."`
+	At   string `query:"at" doc:"A past time, or a while ago like 2h. Without it, the group is read afresh."`
 }) (*reply[api.Group], error) {
 	at, err := utcTime("at", in.At)
 	if err != nil {

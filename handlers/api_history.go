@@ -21,7 +21,7 @@ type ChartFilter struct {
 	Topic     string `query:"topic"`
 	Partition string `query:"partition" doc:"Of the topic."`
 	Range     string `query:"range" doc:"How far back, like 6h or 90d. 1h if neither this nor from is given."`
-	From      string `query:"from"`
+	From      string `query:"from" doc:"A time, or a while ago like 2h."`
 	To        string `query:"to" doc:"Now, if not given."`
 }
 

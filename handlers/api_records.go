@@ -24,10 +24,10 @@ type LogFilter struct {
 	Partition string `query:"partition" doc:"All of them, if not given."`
 	Cursor    string `query:"cursor" doc:"Where to start, from an earlier answer. It comes before offset, time and group."`
 	Offset    string `query:"offset"`
-	Time      string `query:"time"`
+	Time      string `query:"time" doc:"A time, or a while ago like 2h."`
 	Group     string `query:"group" doc:"Start at its commits."`
 	EndOffset string `query:"end_offset" doc:"The first offset that is left out."`
-	Until     string `query:"until"`
+	Until     string `query:"until" doc:"A time, or a while ago."`
 	Aborted   bool   `query:"aborted" doc:"Include the records of aborted transactions."`
 	Raw       bool   `query:"raw" doc:"Decode nothing."`
 }

@@ -91,7 +91,7 @@ func timeIn(zone *time.Location, field, text string) (time.Time, error) {
 	if blank(text) {
 		return time.Time{}, nil
 	}
-	t, err := parse.Time(text, zone)
+	t, err := parse.Moment(text, zone, time.Now())
 	return t, usererr.InField(field, err)
 }
 
@@ -100,7 +100,7 @@ func untilIn(zone *time.Location, field, text string) (time.Time, error) {
 	if blank(text) {
 		return time.Time{}, nil
 	}
-	t, err := parse.Until(text, zone)
+	t, err := parse.Until(text, zone, time.Now())
 	return t, usererr.InField(field, err)
 }
 

@@ -13,7 +13,7 @@ type SnapshotRequest struct {
 	Name       string   `json:"name,omitempty"`
 	Groups     []string `json:"groups,omitempty" doc:"All groups, if none is given."`
 	Incomplete bool     `json:"incomplete,omitempty" doc:"Save what can be read, even if some groups cannot."`
-	At         string   `json:"at,omitempty" doc:"Save what history has for this time."`
+	At         string   `json:"at,omitempty" doc:"Save what history has for this time, or a while ago like 2h."`
 }
 
 // SnapshotEdit asks for a changed copy of a snapshot.

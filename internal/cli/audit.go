@@ -14,8 +14,8 @@ type auditCommand struct {
 	Recent
 	Search string `placeholder:"TEXT" help:"Only those of groups whose names hold this text."`
 	Actor  string `help:"Only what this account did."`
-	Since  string `placeholder:"TIME" help:"Only from this time on. UTC unless it names a zone."`
-	Until  string `placeholder:"TIME" help:"Only up to this time. A date alone takes in that day."`
+	Since  string `placeholder:"TIME" help:"Only from this time on, or a while ago like 2h. UTC unless it names a zone."`
+	Until  string `placeholder:"TIME" help:"Only up to this time, or a while ago. A date alone takes in that day."`
 	Events bool   `help:"Only what Tidemark did not cause."`
 	CSV    bool   `help:"Print every entry that matches as CSV, with a line for each partition."`
 }

@@ -84,7 +84,7 @@ func behind(age api.Age) string {
 type groupsDescribeCommand struct {
 	Connection
 	Group string  `arg:""`
-	At    *string `placeholder:"TIME" help:"Show its offsets as they stood then. UTC unless it names a zone."`
+	At    *string `placeholder:"TIME" help:"Show its offsets as they stood then, or a while ago like 2h. UTC unless it names a zone."`
 }
 
 func (*groupsDescribeCommand) Help() string {

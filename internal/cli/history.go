@@ -27,8 +27,8 @@ type groupsHistoryCommand struct {
 	Topic     string `help:"Only this topic."`
 	Partition string `placeholder:"N" help:"Only this partition of the topic."`
 	Range     string `xor:"start" placeholder:"D" help:"How far back (default: 1h)."`
-	Since     string `xor:"start" placeholder:"TIME" help:"From this time on. UTC unless it names a zone."`
-	Until     string `placeholder:"TIME" help:"Up to this time."`
+	Since     string `xor:"start" placeholder:"TIME" help:"From this time on, or a while ago like 2h. UTC unless it names a zone."`
+	Until     string `placeholder:"TIME" help:"Up to this time, or a while ago."`
 }
 
 func (*groupsHistoryCommand) Help() string {

@@ -16,7 +16,6 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
-	"tidemark/internal/parse"
 	"tidemark/offsets/reset"
 )
 
@@ -33,7 +32,7 @@ type recordsCommand struct {
 	Group     string `group:"Range" xor:"from" help:"From this group's commits."`
 	Cursor    string `group:"Range" xor:"from" help:"From where an earlier run stopped."`
 	EndOffset string `group:"Range" placeholder:"N" help:"Stop before this offset."`
-	Until     string `group:"Range" placeholder:"TIME" help:"Stop at this time."`
+	Until     string `group:"Range" placeholder:"TIME" help:"Stop at this time, or a while ago."`
 	Limit     int    `group:"Range" placeholder:"N" help:"Stop after this many records."`
 	Follow    bool   `group:"Range" help:"Go on with new records. With no start given, begin with the last 10."`
 
@@ -68,9 +67,6 @@ func (c *recordsCommand) Run(ctx context.Context, console Console) error {
 		return c.ofPlan(ctx, console)
 	case c.Skipped || c.Replayed:
 		return errors.New("--skipped and --replayed go with --plan")
-	}
-	if ago, err := parse.Duration(c.Since); err == nil {
-		c.Since = time.Now().Add(-ago).Format(time.RFC3339Nano)
 	}
 	if c.Follow && cmp.Or(c.Offset, c.Since, c.Group, c.Cursor) == "" {
 		c.Last = cmp.Or(c.Last, 10)

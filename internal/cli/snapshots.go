@@ -53,7 +53,7 @@ type snapshotsTakeCommand struct {
 	Group      []string `sep:"none" placeholder:"GROUP" help:"A group. May be repeated. Without it, all groups."`
 	Name       string   `help:"A name for the snapshot."`
 	Incomplete bool     `help:"Save what can be read, even if some groups cannot."`
-	At         *string  `placeholder:"TIME" help:"Save the offsets as they stood then."`
+	At         *string  `placeholder:"TIME" help:"Save the offsets as they stood then, or a while ago like 2h."`
 }
 
 func (c *snapshotsTakeCommand) Run(ctx context.Context, console Console) error {

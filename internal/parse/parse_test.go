@@ -161,7 +161,7 @@ func TestWaysOfTypingThatCouldMislead(t *testing.T) {
 	for text, want := range map[string]string{
 		"2026-12-31": "2026-12-31 23:59:59.999", "31/12/2026": "2026-12-31 23:59:59.999", "2026-12-31 00:00": "2026-12-31 00:00:00",
 	} {
-		until, err := parse.Until(text, time.UTC)
+		until, err := parse.Until(text, time.UTC, now)
 		same(t, fmt.Sprint("until ", text, err), parse.FormatTime(until), want)
 	}
 	paris, _ := parse.Zone("Europe/Paris")

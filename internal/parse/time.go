@@ -61,16 +61,6 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 // LastYear is the last that RFC 3339, and so JSON, can state.
 const LastYear = 9999
 
-// Until reads the end of a range. A date alone stands for the last moment of that day.
-func Until(text string, zone *time.Location) (time.Time, error) {
-	t, err := Time(text, zone)
-	typed, _ := putYearFirst(normalize(text))
-	if parts := timePattern.FindStringSubmatch(typed); err == nil && parts != nil && parts[4] == "" {
-		return t.AddDate(0, 0, 1).Add(-time.Microsecond), nil
-	}
-	return t, err
-}
-
 // FormatTime writes a time as Time reads it in the time's own zone. It adds the offset only where the clocks show that time twice.
 func FormatTime(t time.Time) string {
 	text := t.Format("2006-01-02 15:04:05.999")

@@ -131,11 +131,12 @@ func define[S Strategy](d Definition, parseArgument func(Argument) (S, error)) D
 
 func noArgument[S Strategy](Argument) (strategy S, _ error) { return strategy, nil }
 
+// time reads a time. A while ago is fixed at once, so previewing again does not move it.
 func (a Argument) time() (time.Time, error) {
 	if strings.TrimSpace(a.Text) == "" {
 		return time.Time{}, usererr.Invalid.Errorf("Give a date and time.")
 	}
-	return parse.Time(a.Text, a.Zone)
+	return parse.Moment(a.Text, a.Zone, a.Now)
 }
 
 // id reads the number of a plan, a snapshot or an audit entry.

@@ -14,10 +14,10 @@ type AsOf struct {
 
 var asOf = define(Definition{
 	Param: TimeParam,
-	Flag:  Flag{Name: "as-of", Placeholder: "TIME", Help: "The offsets that the group had committed at this time.", TopicsOptional: true},
+	Flag:  Flag{Name: "as-of", Placeholder: "TIME", Help: "The group's commits at this time, or a while ago.", TopicsOptional: true},
 	Choice: Choice{
 		Label: "Where it stood at", Field: "as-of",
-		FieldLabel: "Date and time of the commits", Hint: "Its commits then, in the zone above.",
+		FieldLabel: "Date and time of the commits", Hint: "Its commits then, in the zone above, or a while ago like 2h.",
 	},
 	Saved: true,
 }, func(a Argument) (AsOf, error) {
