@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,20 +15,29 @@ import (
 	"tidemark/offsets/reset"
 )
 
+// appendEntry adds an entry, with the address that ctx carries, to a transaction of transact, which logs it after the commit.
 func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.Move) error {
-	e.Rows = len(moves)
+	logged, ok := tx.(*writeTx)
+	if !ok {
+		return errors.New("an audit entry is appended in a transaction that would not log it")
+	}
+	e.Rows, e.Address = len(moves), cmp.Or(e.Address, audit.AddressFrom(ctx))
 	if e.Groups == nil {
 		e.Groups, _ = offsets.Names(moves)
 	}
 	err := tx.QueryRow(ctx, `
 		INSERT INTO audit (cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
-			groups, row_count, time, since, cluster_id, basis, origin)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13, $14, $15) RETURNING id, time`,
+			groups, row_count, time, since, cluster_id, basis, origin, address)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, coalesce($11, clock_timestamp()), $12, $13, $14, $15, $16) RETURNING id, time`,
 		e.Cluster, e.Actor, e.Action, e.Subject, e.Reason, e.Detail, zeronull.Int8(e.Plan), zeronull.Int8(e.Snapshot), e.Groups, e.Rows,
-		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID, e.Basis, e.Origin,
+		zeronull.Timestamptz(e.Time), zeronull.Timestamptz(e.Since), e.ClusterID, e.Basis, e.Origin, e.Address,
 	).Scan(&e.ID, &e.Time)
-	if err != nil || len(moves) == 0 {
+	if err != nil {
 		return err
+	}
+	logged.appended = append(logged.appended, *e)
+	if len(moves) == 0 {
+		return nil
 	}
 	return movesIn("audit_moves").insert(ctx, tx, e.ID, moves)
 }
@@ -38,13 +49,13 @@ func (s *Store) Audit(ctx context.Context, entry *audit.Entry, moves []reset.Mov
 
 const selectEntries = `SELECT id, time, cluster, actor, action, subject, reason, detail, plan_id, snapshot_id,
 	groups[:5], coalesce(cardinality(groups), 0), row_count, since, cluster_id,
-	CASE WHEN basis = '' AND starts_with(action, 'outside.') THEN 'timed-reads' ELSE basis END, origin FROM audit `
+	CASE WHEN basis = '' AND starts_with(action, 'outside.') THEN 'timed-reads' ELSE basis END, origin, address FROM audit `
 
 func scanEntry(row pgx.CollectableRow) (*audit.Entry, error) {
 	var e audit.Entry
 	return &e, row.Scan(&e.ID, &e.Time, &e.Cluster, &e.Actor, &e.Action, &e.Subject, &e.Reason, &e.Detail,
 		(*zeronull.Int8)(&e.Plan), (*zeronull.Int8)(&e.Snapshot), &e.Groups, &e.GroupCount,
-		&e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID, &e.Basis, &e.Origin)
+		&e.Rows, (*zeronull.Timestamptz)(&e.Since), &e.ClusterID, &e.Basis, &e.Origin, &e.Address)
 }
 
 // EntryKind names a kind of audit entry.
@@ -66,6 +77,7 @@ type AuditFilter struct {
 	Only         EntryKind
 	ID           int64
 	After        int64 // an id
+	OldestFirst  bool  // by id. Only the entries up to the AuditHorizon are sure to have none added between them.
 	Cursor
 	Visibility
 }
@@ -78,11 +90,15 @@ type Visibility struct {
 	Own         string       // the account whose entries are seen whatever the rest says
 }
 
-// Entries lists the audit log of a cluster, newest first.
+// Entries lists the audit log of a cluster, newest first unless the filter says otherwise.
 func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*audit.Entry, error) {
 	named, err := s.fewAuditedGroups(ctx, f.Search)
 	if err != nil {
 		return nil, err
+	}
+	order := "DESC"
+	if f.OldestFirst {
+		order = "ASC"
 	}
 	// Planned anew each time, since which index serves depends on which fields are set.
 	const own = `($16 <> '' AND lower(split_part(actor, ' (', 1)) = lower($16))`
@@ -101,7 +117,7 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 		AND ($7::bigint = 0 OR plan_id = $7)
 		AND ($9 = '' OR starts_with(action, 'outside.')
 			OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
-		ORDER BY id DESC LIMIT $8`, pgx.QueryExecModeCacheDescribe,
+		ORDER BY id `+order+` LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,
 		f.Within, f.RecordReads, f.Accounts, f.After, f.ID, f.Search, f.Own, named)
 	entries, err := pgx.CollectRows(rows, scanEntry)

@@ -107,10 +107,9 @@ func (w *HistoryWriter) WriteDownsampled(ctx context.Context, tier history.Tier,
 	return w.write(ctx, func(tx pgx.Tx) error { return w.insert(ctx, tx, tier, rows) })
 }
 
-// write does not wait for the disk. What a crash of PostgreSQL loses is a gap, and its events are found again.
+// write does not wait for the disk, unless it appends an audit entry. What a crash of PostgreSQL loses is a gap.
 func (w *HistoryWriter) write(ctx context.Context, work func(pgx.Tx) error) error {
-	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`
-	return wrap("writing the history", pgx.BeginTxFunc(ctx, w.store.pool, pgx.TxOptions{BeginQuery: begin}, work))
+	return wrap("writing the history", w.store.transact(ctx, `SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`, work))
 }
 
 // catalogue adds the batch's new series, and notes those that end or begin again.

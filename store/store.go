@@ -110,13 +110,9 @@ func (s *Store) Close() {
 func (s *Store) Ping(ctx context.Context) error { return wrap("pinging", s.pool.Ping(ctx)) }
 
 // write runs a transaction that is on disk when it returns, whatever the server's default.
-// If this process is cut off meanwhile, the server ends it, so that its locks do not hold up the next leader.
 func (s *Store) write(ctx context.Context, doing string, work func(pgx.Tx) error) error {
-	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL idle_in_transaction_session_timeout = '20s';
-		SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 2; SET LOCAL tcp_keepalives_count = 5;
-		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
-	return wrap(doing, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work))
+	const durable = `SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+	return wrap(doing, s.transact(ctx, durable, work))
 }
 
 // audited makes a change together with its audit entry, which the work may still fill in.

@@ -13,6 +13,9 @@ const (
 	EventPrefix  = "outside."
 )
 
+// AnonymousActor is the actor of failed sign-ins. It is no possible name of an account either.
+const AnonymousActor = "(anonymous)"
+
 // Basis is what an event rests on.
 type Basis string
 
@@ -41,6 +44,7 @@ type Entry struct {
 	Cluster    string    // empty for what concerns no cluster, such as accounts
 	ClusterID  string    // of an event
 	Actor      string
+	Address    string // of the client whose request caused it; empty if none did, or the reader may not see it
 	Action     string // such as "plan.applied" or "snapshot.deleted"
 	Subject    string // the plan's title, or the name of the snapshot or account
 	Reason     string // in the actor's words
