@@ -81,6 +81,7 @@ func (s *server) routeOperations(a huma.API) {
 	operation(a, get, "/snapshots/{id}/export", "Download a snapshot", s.apiExportSnapshot)
 
 	operation(a, get, "/audit", "List the audit log", s.apiAudit)
+	operation(a, get, "/audit/feed", "Read the audit log as a feed", s.apiAuditFeed)
 	operation(a, get, "/audit/{id}", "Get an audit entry", s.apiEntry)
 	operation(a, get, "/audit.csv", "Download the audit log", s.apiAuditSheet)
 

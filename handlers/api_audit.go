@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -38,11 +37,24 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 
 func wireEntry(e *audit.Entry, moves []reset.Move, total int) api.Entry {
 	return api.Entry{
-		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor,
+		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor, Address: e.Address,
 		Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail, Basis: e.Basis, Origin: e.Origin,
 		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...),
 		Moves: wireMoves(moves, reset.PhaseOf(e)), Total: total,
 	}
+}
+
+// wireEntries gives each entry its first rows: those of a group, if one is named.
+func wireEntries(ctx context.Context, svc *cluster.Services, entries []*audit.Entry, group string) ([]api.Entry, error) {
+	items := make([]api.Entry, len(entries))
+	for i, e := range entries {
+		moves, total, err := svc.AuditLog().Moves(ctx, e, store.RowFilter{Group: group, Limit: rowsSize})
+		if err != nil {
+			return nil, err
+		}
+		items[i] = wireEntry(e, moves, total)
+	}
+	return items, nil
 }
 
 func (s *server) apiAudit(ctx context.Context, svc *cluster.Services, in *struct {
@@ -54,12 +66,12 @@ func (s *server) apiAudit(ctx context.Context, svc *cluster.Services, in *struct
 		return nil, err
 	}
 	entries, err := svc.AuditLog().List(ctx, filter)
-	list := listOf(entries, in.Newest, entryID, func(e *audit.Entry) api.Entry {
-		moves, total, movesErr := svc.AuditLog().Moves(ctx, e, store.RowFilter{Group: in.Group, Limit: rowsSize})
-		err = cmp.Or(err, movesErr)
-		return wireEntry(e, moves, total)
-	})
-	return list, err
+	if err != nil {
+		return nil, err
+	}
+	entries, older := trim(entries, in.Limit, entryID)
+	items, err := wireEntries(ctx, svc, entries, in.Group)
+	return &reply[api.List[api.Entry]]{api.List[api.Entry]{Items: items, NextBefore: nonZero(older)}}, err
 }
 
 func (s *server) apiEntry(ctx context.Context, svc *cluster.Services, in *struct {

@@ -22,10 +22,14 @@ func (s *Store) Rules(ctx context.Context, cluster string) ([]*alert.Rule, error
 
 // CreateRule stores a rule, which watches the audit log from now on, and fills in its id.
 func (s *Store) CreateRule(ctx context.Context, r *alert.Rule, entry *audit.Entry) error {
+	horizon, err := s.AuditHorizon(ctx)
+	if err != nil {
+		return err
+	}
 	return s.audited(ctx, entry, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `INSERT INTO alert_rules (cluster, name, condition, destination_id, account_id, last_entry)
-			VALUES ($1, $2, $3, $4, $5, (SELECT coalesce(max(id), 0) FROM audit)) RETURNING id`, entry.Cluster,
-			r.Name, r.Condition, r.Destination, r.Owner).Scan(&r.ID)
+			VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`, entry.Cluster,
+			r.Name, r.Condition, r.Destination, r.Owner, horizon.Settled).Scan(&r.ID)
 		return orConflict(err, "destination", "There is no destination %s.", human.ID(r.Destination))
 	})
 }

@@ -122,8 +122,8 @@ func (s Service) noteChange(update *store.RuleUpdate, a alert.Alert, change aler
 
 // evaluateEvents adds the events that have come into the audit log since the rule last looked.
 func (s Service) evaluateEvents(ctx context.Context, rule *alert.Rule, update *store.RuleUpdate) error {
-	events, err := s.auditLog().List(ctx, store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}})
-	for _, e := range slices.Backward(events) {
+	events, err := s.auditLog().Feed(ctx, store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}})
+	for _, e := range events.Entries {
 		update.LastEntry = e.ID
 		if update.Notice.Time.Before(rule.Silenced) {
 			continue

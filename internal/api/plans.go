@@ -17,7 +17,7 @@ type PlanRequest struct {
 	AllTopics bool                `json:"all_topics,omitempty" doc:"The partitions that have a commit, within topics if any are given."`
 
 	Offset   *int64   `json:"offset,omitempty" doc:"For offset and shift. For skip, the record."`
-	Time     string   `json:"time,omitempty" doc:"For time and as-of. UTC unless it names a zone."`
+	Time     string   `json:"time,omitempty" doc:"For time and as-of: a time, or a while ago like 2h. UTC unless it names a zone."`
 	Duration string   `json:"duration,omitempty" doc:"For duration: how long ago, like 15m or PT15M."`
 	Source   string   `json:"source,omitempty" doc:"For copy: the group to copy from."`
 	From     string   `json:"from_cluster,omitempty" doc:"For cluster: where the groups stand now."`
@@ -118,6 +118,7 @@ type Entry struct {
 	Basis      audit.Basis  `json:"basis,omitempty" enum:"timed-reads,consumer-offsets" doc:"What an event rests on. With consumer-offsets, time is the broker's."`
 	Origin     audit.Origin `json:"origin,omitempty" enum:"member,outside" doc:"Whether an event's commit came from a member of the group, if that is known."`
 	Actor      string       `json:"actor"`
+	Address    string       `json:"address,omitempty" doc:"The IP address of the client whose request caused it. Only admins and its actor get it."`
 	Action     string       `json:"action"`
 	Subject    string       `json:"subject"`
 	Reason     string       `json:"reason"`

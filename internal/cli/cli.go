@@ -35,7 +35,7 @@ type Commands struct {
 	Alerts    alertsCommand    `cmd:"" help:"List and silence alerts."`
 	Accounts  accountsCommand  `cmd:"" help:"List, add and disable accounts."`
 	Clusters  clustersCommand  `cmd:"" help:"List clusters."`
-	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first."`
+	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first, or follow it."`
 }
 
 // Console is where commands read and write.

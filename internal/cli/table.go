@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -24,9 +25,16 @@ func show[V, T any](s *session, value V, items []T, header string, row func(T) [
 	if s.json {
 		return printJSON(s, value)
 	}
-	buffered := bufio.NewWriter(s.Out)
+	return printTable(s.Out, header, items, row)
+}
+
+// printTable prints items in aligned columns, under a header unless that is empty.
+func printTable[T any](out io.Writer, header string, items []T, row func(T) []string) error {
+	buffered := bufio.NewWriter(out)
 	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	_, _ = table.Write([]byte(strings.ReplaceAll(header, " ", "\t") + "\n"))
+	if header != "" {
+		_, _ = table.Write([]byte(strings.ReplaceAll(header, " ", "\t") + "\n"))
+	}
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
