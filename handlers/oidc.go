@@ -9,7 +9,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/auth"
-	"tidemark/internal/usererr"
 )
 
 const flowCookie = "tidemark_flow"
@@ -29,11 +28,9 @@ func (s *server) beginOIDC(c echo.Context) error {
 func (s *server) finishOIDC(c echo.Context) error {
 	kept, _ := url.ParseQuery(cookieOf(c, flowCookie)) // what cannot be read matches no state
 	setCookie(c, flowCookie, "", -time.Second)
-	if refusal := c.QueryParam("error"); refusal != "" && c.QueryParam("state") == kept.Get("state") {
-		return usererr.Forbidden.Errorf("The identity provider refused: %.100s.", refusal)
-	}
 	flow := auth.Flow{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
-	secret, err := s.auth.FinishOIDC(c.Request().Context(), flow, c.QueryParam("state"), c.QueryParam("code"))
+	callback := auth.Callback{State: c.QueryParam("state"), Code: c.QueryParam("code"), Error: c.QueryParam("error")}
+	secret, err := s.auth.FinishOIDC(c.Request().Context(), flow, callback)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
+
+	"tidemark/offsets/audit"
 )
 
 // protect refuses requests that another site has a browser send, and keeps pages from loading or running
@@ -66,6 +68,14 @@ func limitGuesses(key func(echo.Context) string) echo.MiddlewareFunc {
 
 func nameTried(c echo.Context) string {
 	return fmt.Sprintf("%.100s", strings.ToLower(strings.TrimSpace(c.FormValue("name"))))
+}
+
+// noteAddress has each audit entry that a request causes record the client's address.
+func noteAddress(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.SetRequest(c.Request().WithContext(audit.WithAddress(c.Request().Context(), c.RealIP())))
+		return next(c)
+	}
 }
 
 // clientAddress believes X-Forwarded-For only as far as trusted proxies have written it.

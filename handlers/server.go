@@ -56,7 +56,7 @@ func New(config Config) http.Handler {
 	e := echo.New()
 	e.IPExtractor = clientAddress(config.TrustedProxies)
 	e.HTTPErrorHandler = s.renderError
-	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.protect)
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.protect, noteAddress)
 	e.Pre(s.locate)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
@@ -85,7 +85,7 @@ func (s *server) routeAccounts(g *echo.Group, signedIn echo.MiddlewareFunc) {
 	g.POST("/signin", s.signIn, guessing, limitGuesses(nameTried))
 	if s.auth.OIDC != nil {
 		g.GET("/signin/start", s.beginOIDC)
-		g.GET("/signin/callback", s.finishOIDC)
+		g.GET("/signin/callback", s.finishOIDC, guessing) // since each failure is audited
 	}
 	g.GET("/setup", s.setupForm)
 	g.POST("/setup", s.setUp, guessing)

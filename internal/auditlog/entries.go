@@ -12,16 +12,22 @@ import (
 )
 
 // List lists the audit log, newest first. An actor with limits sees the entries that have rows within them, and their own.
+// Only admins see the addresses of others.
 func (s Service) List(ctx context.Context, filter store.AuditFilter) ([]*audit.Entry, error) {
 	if err := s.caller.Need(access.Viewer); err != nil {
 		return nil, err
 	}
-	own, _, _ := strings.Cut(s.caller.Actor.Name, " (") // which names a token
+	own, isAdmin := accountOf(s.caller.Actor.Name), s.caller.Rights.Somewhere(access.Admin)
 	filter.Visibility = store.Visibility{
 		Within:      s.caller.Rights.Scope(access.Viewer),
-		RecordReads: s.caller.Rights.Somewhere(access.Admin), Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,
+		RecordReads: isAdmin, Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,
 	}
 	entries, err := s.cluster.Store.Entries(ctx, s.cluster.Name, filter)
+	for _, e := range entries {
+		if !isAdmin && accountOf(e.Actor) != own {
+			e.Address = ""
+		}
+	}
 	if err != nil || filter.Within == "" {
 		return entries, err
 	}
@@ -37,6 +43,12 @@ func (s Service) List(ctx context.Context, filter store.AuditFilter) ([]*audit.E
 		}
 	}
 	return entries, err
+}
+
+// accountOf takes the name of the token off an actor's.
+func accountOf(actor string) string {
+	account, _, _ := strings.Cut(actor, " (")
+	return account
 }
 
 // Get returns an entry with some of its rows, and how many match.

@@ -22,10 +22,12 @@ func linkWith(secret string) *store.Link {
 	return &store.Link{SecretHash: Digest(secret), Life: linkLife}
 }
 
+const maxNameLength = 100
+
 var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
 
 func checkName(name string) error {
-	if utf8.RuneCountInString(name) > 100 || !accountName.MatchString(name) || strings.EqualFold(name, access.System) {
+	if utf8.RuneCountInString(name) > maxNameLength || !accountName.MatchString(name) || strings.EqualFold(name, access.System) {
 		return usererr.InField("name", usererr.Invalid.Errorf(
 			"A name has up to 100 letters, digits, spaces and the signs . _ @ + ' -, starts with a letter or digit, and is not %q.",
 			access.System))
@@ -58,7 +60,7 @@ func (s *Service) SetUp(ctx context.Context, linkSecret, name, password string) 
 	if err := s.store.CreateFirstAccount(ctx, Digest(linkSecret), account, entry); err != nil {
 		return "", err
 	}
-	return s.startSignIn(ctx, account, SignInLife)
+	return s.startSignIn(ctx, account, byNewPassword)
 }
 
 // Invited returns the name of the account whose password a link sets.

@@ -2,6 +2,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
@@ -53,32 +55,47 @@ func hashPassword(password string) ([]byte, error) {
 	return bcrypt.GenerateFromPassword([]byte(password), passwordCost)
 }
 
-// SignIn checks a password, and returns the secret of a new sign-in.
+// SignIn checks a password, and returns the secret of a new sign-in. A failure is audited too.
 func (s *Service) SignIn(ctx context.Context, name, password string) (string, error) {
-	account, err := s.checkPassword(ctx, name, password)
+	account, err := s.findAccount(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	return s.startSignIn(ctx, account, SignInLife)
+	if cause := s.checkPassword(account, password); cause != "" {
+		return "", cmp.Or(s.recordFailure(ctx, account, byPassword, cause), usererr.Invalid.Errorf("The name or the password is wrong."))
+	}
+	return s.startSignIn(ctx, account, byPassword)
 }
 
-func (s *Service) checkPassword(ctx context.Context, name, password string) (*access.Account, error) {
-	account, err := s.store.AccountNamed(ctx, strings.TrimSpace(name))
-	if usererr.SignedOut.Is(err) || err == nil && (account.Disabled || account.PasswordHash == nil) {
-		account, err = &access.Account{PasswordHash: s.decoy()}, nil
+// findAccount returns the account with a name that anybody may have typed, or nil.
+func (s *Service) findAccount(ctx context.Context, name string) (*access.Account, error) {
+	name = strings.TrimSpace(name)
+	if storable := parse.CheckText("name", name, maxNameLength) == nil; !storable {
+		return nil, nil
 	}
-	if err != nil {
-		return nil, err
+	account, err := s.store.AccountNamed(ctx, name)
+	if usererr.SignedOut.Is(err) {
+		return nil, nil
 	}
-	if bcrypt.CompareHashAndPassword(account.PasswordHash, []byte(password)) != nil {
-		return nil, usererr.Invalid.Errorf("The name or the password is wrong.")
-	}
-	return account, nil
+	return account, err
 }
 
-func (s *Service) startSignIn(ctx context.Context, account *access.Account, life time.Duration) (string, error) {
-	secret := rand.Text()
-	return secret, s.store.AddSignIn(ctx, Digest(secret), account.ID, life)
+// checkPassword returns the cause, for the audit log alone, if a password does not open an account. Each outcome takes equally long.
+func (s *Service) checkPassword(account *access.Account, password string) (cause string) {
+	switch {
+	case account == nil:
+		cause = "No account has that name."
+	case account.Disabled:
+		cause = "The account is disabled."
+	case account.PasswordHash == nil:
+		cause = "The account has no password."
+	case bcrypt.CompareHashAndPassword(account.PasswordHash, []byte(password)) != nil:
+		return "The password is wrong."
+	default:
+		return ""
+	}
+	_ = bcrypt.CompareHashAndPassword(s.decoy(), []byte(password))
+	return cause
 }
 
 // SignedIn returns who a sign-in belongs to.
@@ -97,12 +114,12 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 
 // ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
 func (s *Service) ChangePassword(ctx context.Context, actor access.Actor, current, next string) (string, error) {
-	account, err := s.checkPassword(ctx, actor.Name, current)
-	if usererr.Invalid.Is(err) {
-		return "", usererr.InField("current", usererr.Invalid.Errorf("The current password is wrong."))
-	}
+	account, err := s.findAccount(ctx, actor.Name)
 	if err != nil {
 		return "", err
+	}
+	if s.checkPassword(account, current) != "" {
+		return "", usererr.InField("current", usererr.Invalid.Errorf("The current password is wrong."))
 	}
 	return s.setPassword(ctx, account, next)
 }
@@ -115,5 +132,5 @@ func (s *Service) setPassword(ctx context.Context, account *access.Account, pass
 	if err := s.store.SetPassword(ctx, account, entry); err != nil {
 		return "", err
 	}
-	return s.startSignIn(ctx, account, SignInLife)
+	return s.startSignIn(ctx, account, byNewPassword)
 }

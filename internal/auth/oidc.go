@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -71,31 +72,48 @@ func (s *Service) BeginOIDC(ctx context.Context) (url string, flow Flow, err err
 	return config.AuthCodeURL(flow.State, oidc.Nonce(flow.Nonce), oauth2.S256ChallengeOption(flow.Verifier)), flow, nil
 }
 
-// FinishOIDC takes the provider's answer, and returns the secret of a new sign-in.
-func (s *Service) FinishOIDC(ctx context.Context, flow Flow, state, code string) (string, error) {
-	if flow.State == "" || flow.State != state {
-		return "", usererr.Invalid.Errorf("This sign-in did not start in this browser, or took too long. Try again.")
+// Callback is what the browser brings back from the provider. Anybody can make one up.
+type Callback struct{ State, Code, Error string }
+
+// FinishOIDC takes the provider's answer, and returns the secret of a new sign-in. A failure is audited too.
+func (s *Service) FinishOIDC(ctx context.Context, flow Flow, callback Callback) (string, error) {
+	refuse := func(account *access.Account, cause string, err error) (string, error) {
+		return "", cmp.Or(s.recordFailure(ctx, account, byProvider, cause), err)
+	}
+	switch {
+	case callback.Error != "" && flow.State == callback.State:
+		return refuse(nil, "The provider refused.", usererr.Forbidden.Errorf("The identity provider refused: %.100s.", callback.Error))
+	case flow.State == "" || flow.State != callback.State:
+		return refuse(nil, "It did not start in that browser, or took too long.",
+			usererr.Invalid.Errorf("This sign-in did not start in this browser, or took too long. Try again."))
 	}
 	provider, config, err := s.OIDC.discover(ctx)
 	if err != nil {
-		return "", err
+		return refuse(nil, "The provider could not be reached.", err)
 	}
-	account, err := s.OIDC.identify(withClient(ctx), provider, config, flow, code)
+	account, err := s.OIDC.identify(withClient(ctx), provider, config, flow, callback.Code)
 	if err != nil {
 		slog.WarnContext(ctx, "single sign-on failed", "error", err)
-		return "", usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause.")
+		return refuse(nil, "The provider did not vouch for anybody.",
+			usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause."))
 	}
 	entry := accountEntry(access.System+" (single sign-on)", "changed", account)
-	if err := s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), entry); err != nil {
-		return "", err
-	}
+	err = s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), entry)
 	switch {
+	case usererr.Conflict.Is(err):
+		return refuse(account, "Another account has that name.", err)
+	case err != nil:
+		return "", err
 	case len(account.Grants) == 0:
-		return "", usererr.Forbidden.Errorf("None of your groups at the identity provider has access to Tidemark.")
+		if account.ID == 0 { // none was created
+			account = nil
+		}
+		return refuse(account, "None of their groups has access.",
+			usererr.Forbidden.Errorf("None of your groups at the identity provider has access to Tidemark."))
 	case account.Disabled:
-		return "", usererr.Forbidden.Errorf("Your account is disabled.")
+		return refuse(account, "The account is disabled.", usererr.Forbidden.Errorf("Your account is disabled."))
 	}
-	return s.startSignIn(ctx, account, outsideSignInLife)
+	return s.startSignIn(ctx, account, byProvider)
 }
 
 func (o *OIDC) identify(

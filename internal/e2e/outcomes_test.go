@@ -27,7 +27,7 @@ func TestAPartialPlanShowsWhatWasNotWrittenAndCanBeFinished(t *testing.T) {
 
 	refused := decode[api.Plan](t, m.run("plans", "show", "1", "--json")).Moves[1]
 	Equal(t, "its target, and no more", *refused.To == 1 && refused.After == nil && refused.Change == nil, true)
-	Contains(t, m.run("audit", "--csv"), ",orders,0,4,1,verified,,1\n", ",payroll,0,4,,refused,")
+	Contains(t, m.run("audit", "--csv"), ",orders,0,4,1,verified,,1,127.0.0.1,,\n", ",payroll,0,4,,refused,")
 	b := signedIn(t, m.site)
 	entry := decode[[]api.Entry](t, m.run("audit", "--json", "--group", "billing-1"))[0]
 	for _, page := range []string{"/audit/" + human.ID(entry.ID), "/plans/1"} {

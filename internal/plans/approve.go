@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -79,6 +80,9 @@ func (s Service) Approve(ctx context.Context, a Approval) (*reset.Plan, error) {
 	}
 	if err := s.cluster.Store.SavePlan(ctx, plan, change); err != nil {
 		return nil, err
+	}
+	if plan.Account != s.caller.Actor.AccountID { // the next entries are the asker's, who must not be given the approver's address
+		ctx = audit.WithAddress(ctx, "")
 	}
 	return s.applyOrQueue(ctx, plan, moves, true)
 }

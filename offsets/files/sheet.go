@@ -105,7 +105,7 @@ type AuditSheet struct{ *Sheet }
 // NewAuditSheet starts a table of audit entries.
 func NewAuditSheet(w io.Writer) AuditSheet {
 	return AuditSheet{NewSheet(w, "entry", "time", "actor", "action", "subject", "reason", "detail",
-		"group", "topic", "partition", "before", "after", "result", "cause", "target")}
+		"group", "topic", "partition", "before", "after", "result", "cause", "target", "address", "basis", "origin")}
 }
 
 // Add writes an entry.
@@ -113,12 +113,13 @@ func (s AuditSheet) Add(e *audit.Entry, moves []reset.Move) {
 	head := func() *Sheet {
 		return s.Numbers(offsets.Some(e.ID)).Text(e.Time.UTC().Format(time.RFC3339Nano), e.Actor, e.Action, e.Subject, e.Reason, e.Detail)
 	}
+	tail := []string{e.Address, string(e.Basis), string(e.Origin)}
 	if len(moves) == 0 {
-		head().Text(human.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").EndRow()
+		head().Text(human.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").Text(tail...).EndRow()
 	}
 	for i := range moves {
 		m := &moves[i]
 		head().Row(m.GroupPartition).Numbers(offsets.OffsetOf(m.From), m.After(reset.PhaseOf(e)))
-		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).EndRow()
+		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).Text(tail...).EndRow()
 	}
 }
