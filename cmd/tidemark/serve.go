@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"tidemark/handlers"
 	"tidemark/internal/auth"
@@ -25,6 +28,7 @@ type serveCommand struct {
 	TLSCert        string         `env:"TIDEMARK_TLS_CERT" and:"tls" type:"path" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
 	TLSKey         string         `env:"TIDEMARK_TLS_KEY" and:"tls" type:"path" placeholder:"FILE" help:"Its key."`
 	TrustedProxies []netip.Prefix `env:"TIDEMARK_TRUSTED_PROXIES" placeholder:"CIDR" help:"Proxies whose X-Forwarded-For tells a client's address."`
+	LogFormat      logFormat      `env:"TIDEMARK_LOG_FORMAT" enum:"text,json" default:"text" help:"Of the log on standard error: text or json."`
 }
 
 // adminToken has no flag, which other users of the machine could read.
@@ -43,7 +47,17 @@ func (s *serveCommand) Validate() error {
 	return err
 }
 
-func (s *serveCommand) Run(ctx context.Context) error {
+func (s *serveCommand) Run(ctx context.Context, parsed *kong.Context) error {
+	s.LogFormat.install()
+	err := s.run(ctx)
+	if err != nil && s.LogFormat == jsonLog { // main would print it as text
+		slog.ErrorContext(ctx, "Tidemark stopped", "error", err)
+		parsed.Exit(1)
+	}
+	return err
+}
+
+func (s *serveCommand) run(ctx context.Context) error {
 	listener, ownURL, err := listen(ctx, s.Listen, s.TLSCert, s.TLSKey)
 	if err != nil {
 		return err
@@ -66,13 +80,13 @@ func (s *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "Tidemark is at", strings.TrimSuffix(checked.public.String(), "/"))
+	s.LogFormat.announce(checked.public)
 	if needsSetup {
 		secret, err := config.Auth.NewSetupSecret(ctx)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(os.Stderr, "Create the first admin at %ssetup?secret=%s\n", checked.public, secret)
+		s.LogFormat.offerSetup(checked.public, secret)
 	}
 	return serve(ctx, listener, config)
 }
