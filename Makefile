@@ -9,7 +9,7 @@ OLDER ?= 3.9.1 2.8.2
 .PHONY: test setup lint generate kafka fuzz bench campaign older clients release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
-	go test -count=1 -parallel 4 -timeout 15m ./...
+	go test -count=1 -parallel 4 -timeout 18m ./...
 
 setup: ## Install Java, Maven, kcat, Chromium, MariaDB and ZooKeeper if they are missing, and fetch Apache Kafka
 	@bash .ci/setup

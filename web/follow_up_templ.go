@@ -18,8 +18,8 @@ import (
 	"tidemark/offsets/reset"
 )
 
-// A follow-up shows this many of a group's partitions and members, and counts the rest.
-const followedPartitions, followedMembers = 50, 6
+// A follow-up shows this many of a group's members, and of its partitions on the plan's page and on its own. It counts the rest.
+const followedMembers, partitionsOnPlan, partitionsOnGroup = 6, 100, 8
 
 func followUpTone(outcome reset.FollowUp) string {
 	switch outcome {
@@ -140,7 +140,7 @@ func followUp(report *follow.Report) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = movedGroup(g).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = movedGroup(g, partitionsOnPlan).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -154,7 +154,7 @@ func followUp(report *follow.Report) templ.Component {
 }
 
 // movedGroup takes its heading as its child.
-func movedGroup(g *follow.MovedGroup) templ.Component {
+func movedGroup(g *follow.MovedGroup, partitions int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -321,7 +321,7 @@ func movedGroup(g *follow.MovedGroup) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = movedPartitions(g, replay.Size > 0).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = movedPartitions(g, partitions, replay.Size > 0).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -439,7 +439,7 @@ func seenMembers(g *follow.MovedGroup) templ.Component {
 	})
 }
 
-func movedPartitions(g *follow.MovedGroup, replays bool) templ.Component {
+func movedPartitions(g *follow.MovedGroup, shown int, replays bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -482,7 +482,7 @@ func movedPartitions(g *follow.MovedGroup, replays bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for i := range g.Partitions[:min(len(g.Partitions), followedPartitions)] {
+			for i := range g.Partitions[:min(len(g.Partitions), shown)] {
 				templ_7745c5c3_Err = movedPartition(&g.Partitions[i], replays).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -498,15 +498,15 @@ func movedPartitions(g *follow.MovedGroup, replays bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if len(g.Partitions) > followedPartitions {
+		if len(g.Partitions) > shown {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "<p class=\"pager dim\">and ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var22 string
-			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(human.Number(len(g.Partitions) - followedPartitions))
+			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(human.Number(len(g.Partitions) - shown))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `follow_up.templ`, Line: 116, Col: 81}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `follow_up.templ`, Line: 116, Col: 68}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var22))
 			if templ_7745c5c3_Err != nil {

@@ -296,7 +296,7 @@ func GroupPage(g GroupDetail) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = movedGroup(f.Group).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = movedGroup(f.Group, partitionsOnGroup).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

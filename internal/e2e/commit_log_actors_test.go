@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -41,6 +42,11 @@ func (w *world) denyLog() (allow func()) {
 	}
 	w.t.Cleanup(allow)
 	return allow
+}
+
+func (w *world) awaitDenial() {
+	w.t.Helper()
+	Eventually(w.t, "the denial", func() bool { return strings.Contains(w.svc.Groups().View().CommitLog.Problem, "no permission") })
 }
 
 // moveCoordinators has another broker lead each partition of __consumer_offsets.

@@ -221,9 +221,7 @@ func TestLogThatIsCompactedOrDenied(t *testing.T) {
 	Equal(t, "notices of compaction", strings.Count(m.run("audit", "--events"), "outside.compacted"), 1)
 
 	allow := w.denyLog()
-	Eventually(t, "the denial", func() bool {
-		return strings.Contains(m.get("/"), "comparing timed reads, which can miss some: there is no permission")
-	})
+	w.awaitDenial()
 	w.recorded(rewound)
 	w.Commit(rewound, topic, 10)
 	w.awaitEvents(rewound, "outside.rewind 50>20; outside.rewind 20>10")

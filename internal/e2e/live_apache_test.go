@@ -63,23 +63,29 @@ func (w *world) awaitCommits(group string, members, partitions int, atLeast int6
 	})
 }
 
-// expectReadFrom waits for the consumers to go back on a partition, and checks to where.
-func expectReadFrom(t *testing.T, consumers *Consumers, partition int32, alreadyRead int, target int64) {
+// expectReadFrom waits for the consumers to read a plan's row again, and checks that they do so from its target, with no gap.
+func expectReadFrom(t *testing.T, consumers *Consumers, plan *reset.Plan, m *reset.Move, alreadyRead int) {
 	t.Helper()
-	var since []int64
-	back := -1
-	Eventually(t, fmt.Sprint("the consumers to go back on partition ", partition), func() bool {
-		since = consumers.Offsets(partition)[alreadyRead-1:]
-		for i := 1; i < len(since) && back < 0; i++ {
-			if since[i] <= since[i-1] {
-				back = i
-			}
+	target, old := m.To.Value.Offset, m.From.Value.Offset
+	var before, replay []int64
+	Eventually(t, fmt.Sprint("the replay of partition ", m.ID), func() bool {
+		since := consumers.Offsets(m.ID)[alreadyRead:]
+		if i := slices.Index(since, target); i >= 0 {
+			before, replay = since[:i], since[i:]
 		}
-		return back > 0 || consumers.Err() != nil
+		return slices.Contains(replay, old-1) || consumers.Err() != nil
 	})
 	Check(t, consumers.Err())
-	Equal(t, "where the consumers went on", since[back], target)
-	Equal(t, "the lowest offset read since", slices.Min(since), target)
+	Equal(t, "the lowest offset read since", slices.Min(slices.Concat(before, replay)), target)
+	for offset := target; offset < old; offset++ {
+		Equal(t, fmt.Sprint("offset ", offset, " is read again"), slices.Contains(replay, offset), true)
+	}
+	// After an attempt that a member won, the consumers rightly go back to their last commits first.
+	if strings.Contains(plan.Detail, " attempts") {
+		t.Log(plan.Detail)
+		return
+	}
+	Equal(t, fmt.Sprint("they went back nowhere else, in ", before), slices.IsSorted(before), true)
 }
 
 func TestLiveMoveOfEachClient(t *testing.T) {
@@ -107,7 +113,7 @@ func rewindAndUndoLive(t *testing.T, w *world, client string) {
 	Check(t, consumers.Err())
 	Contains(t, plan.Detail, "removed 2 members, and the group has 2 again")
 	for p, count := range read {
-		expectReadFrom(t, consumers, int32(p), count, 40)
+		expectReadFrom(t, consumers, plan, &w.moves(plan)[p], count)
 	}
 	Equal(t, "the follow-up", w.awaitFollowUp(plan).Outcome(), reset.FollowUpDone)
 
@@ -115,9 +121,11 @@ func rewindAndUndoLive(t *testing.T, w *world, client string) {
 	old := w.moves(plan)
 	w.awaitCommits(group, 2, 2, max(old[0].From.Value.Offset, old[1].From.Value.Offset)+5)
 	read = []int{len(consumers.Offsets(0)), len(consumers.Offsets(1))}
-	w.moveLive(w.revise(w.undo(plan), reset.Options{IncludeMoved: true}), reset.Applied)
+	undo := w.moveLive(w.revise(w.undo(plan), reset.Options{IncludeMoved: true}), reset.Applied)
 	for p, count := range read {
-		expectReadFrom(t, consumers, int32(p), count, old[p].From.Value.Offset)
+		m := &w.moves(undo)[p]
+		Equal(t, "the undo's target", m.To, old[p].From)
+		expectReadFrom(t, consumers, undo, m, count)
 	}
 	Check(t, consumers.Err())
 }
@@ -226,9 +234,10 @@ func TestLiveMoveWhoseCoordinatorDiesBeforeTheCommit(t *testing.T) {
 	defer func() { Check(t, kafka.Revive(t.Context(), coordinator)) }()
 	resume()
 
-	w.expectRows(w.await(plan, reset.Applied), "100>40 verified, 100>40 verified")
-	for p := range int32(2) {
-		expectReadFrom(t, consumers, p, 100, 40)
+	plan = w.await(plan, reset.Applied)
+	w.expectRows(plan, "100>40 verified, 100>40 verified")
+	for _, m := range w.moves(plan) {
+		expectReadFrom(t, consumers, plan, &m, 100)
 	}
 }
 

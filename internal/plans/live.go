@@ -108,12 +108,12 @@ func (a *Applier) auditLateRemovals(ctx context.Context, plan *reset.Plan, moves
 
 // account says what became of the members, to go before the plan's results.
 func (groups liveGroups) account() string {
-	var removed, back, unwritten int
+	var removed, back, attempts, unwritten int
 	for _, g := range groups {
 		if !g.mayHaveWritten() {
 			unwritten++
 		} else if len(g.removal.Removed) > 0 {
-			removed, back = removed+len(g.members), back+g.back
+			removed, back, attempts = removed+len(g.members), back+g.back, max(attempts, g.attempts)
 		}
 	}
 	var account string
@@ -124,6 +124,9 @@ func (groups liveGroups) account() string {
 	default:
 		account = fmt.Sprintf("Tidemark removed %s, and %s came back within %s. ",
 			human.Count(removed, "member"), human.Number(back), human.Duration(reset.RejoinWait))
+	}
+	if attempts > 1 {
+		account += fmt.Sprintf("That took %d attempts, between which the consumers may have read on from their old commits. ", attempts)
 	}
 	if unwritten > 0 {
 		i := slices.IndexFunc(groups, func(g *liveGroup) bool { return !g.mayHaveWritten() })

@@ -28,25 +28,28 @@ type liveGroup struct {
 	rows, previewed []reset.Move
 	removal         *kafka.Removal
 
-	stored []reset.Move // the rows as the database has them
-	back   int          // members, at the last read
+	stored   []reset.Move // the rows as the database has them
+	attempts int
+	back     int // members, at the last read
 }
 
 func (g *liveGroup) name() string { return g.rows[0].Group }
 
 // write empties the group and commits, again if a member was back first. It leaves each row with its result.
 func (g *liveGroup) write(leased context.Context) {
-	for attempt := 1; ; attempt++ {
+	for {
+		g.attempts++
 		err := g.attempt(leased)
 		if err == nil {
 			return
 		}
-		reset.MarkAttemptFailed(g.rows, err.Error())
-		if attempt == liveAttempts {
-			reset.MarkAttemptFailed(g.rows, fmt.Sprintf("%s, at the last of %d attempts", err, attempt))
+		cause := err.Error()
+		if g.attempts > 1 {
+			cause += fmt.Sprintf(", at the last of %d attempts", g.attempts)
 		}
+		reset.MarkAttemptFailed(g.rows, cause)
 		unwritten := slices.ContainsFunc(g.rows, func(m reset.Move) bool { return m.Result == reset.Refused })
-		if attempt == liveAttempts || !unwritten || !kafka.WorthAnotherRemoval(err) || leased.Err() != nil {
+		if g.attempts == liveAttempts || !unwritten || !kafka.WorthAnotherRemoval(err) || leased.Err() != nil {
 			return
 		}
 	}

@@ -163,6 +163,7 @@ func (b *Browser) Click(selector string) {
 func (b *Browser) Drag(selector string, from, to float64) {
 	b.t.Helper()
 	Eventually(b.t, "the chart", func() bool { return b.Eval(`document.querySelector("[aria-busy]")`) == "null" })
+	b.Eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
 	var left, width, middle float64
 	_, err := fmt.Sscan(b.Eval(fmt.Sprintf(
 		`(r => [r.left, r.width, r.bottom - 8].join(" "))(document.querySelector(%q).getBoundingClientRect())`, selector,

@@ -151,6 +151,7 @@ func TestOtherMovesEndAFollowUp(t *testing.T) {
 		"a rewind since":                    {events: event(change.Rewind, 10, 30, 5), want: reset.FollowUpOverwritten},
 		"an overwrite, found with the plan": {events: event(change.Overwritten, -5, 20, 5), want: reset.FollowUpOverwritten},
 		"a rewind just before the plan":     {events: event(change.Rewind, -5, 90, 80), want: reset.Following},
+		"one from the same target, earlier": {events: event(change.Rewind, -50, 20, 5), want: reset.Following},
 		"a jump past the replay":            {events: event(change.Jump, 10, 20, 90), want: reset.FollowUpSuperseded},
 		"a later plan":                      {writes: applied, want: reset.FollowUpSuperseded},
 		"one that was refused":              {writes: plan(reset.Refused, after(31)), want: reset.Following},

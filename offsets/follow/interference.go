@@ -62,6 +62,9 @@ func (g *MovedGroup) takeWrite(write change.Write) (pending bool) {
 
 // takeEvent ends the follow-up if the event has moved one of its partitions since the plan, and reports that.
 func (g *MovedGroup) takeEvent(event *change.Event) bool {
+	if event.Window.To.Before(g.MovedAt) {
+		return false
+	}
 	for i := range event.Moves {
 		m := &event.Moves[i]
 		p := g.partition(m.GroupPartition)
