@@ -49,7 +49,8 @@ func TestWhatEachCoordinatorRecordIsTakenFor(t *testing.T) {
 		if decodeCoordinatorRecord(c.key, c.value, &r); r.Kind != c.want {
 			t.Errorf("%s is of kind %d", name, r.Kind)
 		}
-		if name == "a commit" && r.Commit != (offsets.Commit{Offset: 7, Epoch: 2}) || name == "a member" && r.Members[0].Host != "10.0.0.1" {
+		wrongCommit := name == "a commit" && r.Commit != offsets.Commit{Offset: 7, Epoch: 2}
+		if wrongCommit || name == "a member" && r.Members[0].Host != "10.0.0.1" {
 			t.Errorf("%s is read as %+v", name, r)
 		}
 		if c.want == commitlog.Unknown {

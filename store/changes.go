@@ -44,7 +44,8 @@ func (s *Store) OutsideMoves(ctx context.Context, cluster string, groups []strin
 		return nil, err
 	}
 	audited, err := s.events(ctx, "audit_moves", `SELECT id, split_part(action, '.', 2), since, time, false, 0, basis, origin FROM audit
-		WHERE cluster = $1 AND groups && $2 AND time BETWEEN $3 AND $4 AND starts_with(action, 'outside.') AND action = ANY($5) ORDER BY time`,
+		WHERE cluster = $1 AND groups && $2 AND time BETWEEN $3 AND $4 AND starts_with(action, 'outside.') AND action = ANY($5)
+		ORDER BY time`,
 		cluster, groups, found.From, found.To, audit.OutsideMoves())
 	return append(audited, held...), err
 }

@@ -70,7 +70,8 @@ func (s *Store) CommitTimes(ctx context.Context, cluster, group string) (commitl
 
 // ExpiryClocks returns, for each stopped group, from when Kafka counts towards deleting its commits.
 func (s *Store) ExpiryClocks(ctx context.Context, cluster string) (map[string]time.Time, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT group_name, expiry_clock FROM commit_times WHERE cluster = $1 AND expiry_clock IS NOT NULL`, cluster)
+	rows, _ := s.pool.Query(ctx, `SELECT group_name, expiry_clock FROM commit_times
+		WHERE cluster = $1 AND expiry_clock IS NOT NULL`, cluster)
 	clocks := map[string]time.Time{}
 	var group string
 	var clock time.Time

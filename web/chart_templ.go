@@ -268,7 +268,7 @@ func chart(group string, topics, partitions []string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if !frameOf(ctx).Shared {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<form id=\"moment\" class=\"row pager\" method=\"get\" action=\"./group/at\"><span class=\"dim grow\">Drag to zoom. Click a moment to see its offsets, or to go back to them. <span id=\"timeline-key\" hidden>Members <span class=\"ok\">▲</span> joined, <span class=\"bad\">▼</span> left or <span class=\"warn\">◆</span> rebalanced.</span></span> <input type=\"hidden\" name=\"name\" value=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<form id=\"moment\" class=\"row pager\" method=\"get\" action=\"./group/at\"><span class=\"dim grow\">Drag to zoom. Click a moment to see its offsets, or to go back to them. <span id=\"timeline-key\" hidden>Members <span class=\"ok\">▲</span>&nbsp;joined, <span class=\"bad\">▼</span>&nbsp;left or <span class=\"warn\">◆</span>&nbsp;rebalanced.</span></span> <input type=\"hidden\" name=\"name\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -24,9 +24,8 @@ func TestAMixedMoveByKafkasToolIsOneEventAndIsPutBackWhole(t *testing.T) {
 	w.awaitEvents(group, "outside.rewind 10>25, 20>25, 30>25, 40>25, none>25, none>25")
 	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
 	Check(t, err)
-	Equal(
-		t, "its detail", entries[0].Detail, "Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions.",
-	)
+	Equal(t, "its detail", entries[0].Detail,
+		"Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions. It came from outside the group.")
 	w.move(&reset.Request{Strategy: reset.PutBack{Event: entries[0].ID}})
 	w.expectCommits(group, topic, "0:10 1:20 2:30 3:40")
 }

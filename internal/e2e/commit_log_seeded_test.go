@@ -57,7 +57,7 @@ type seededRun struct {
 
 func newSeededRun(w *world) *seededRun {
 	r := &seededRun{world: w, random: rand.New(rand.NewPCG(1, 15)), topic: w.Topic(seededPartitions, seededRecords)}
-	kinds := []string{"tool", "tool", "tool", "job", "job", "classic", "classic", "transactional", "assign", "assign-without-epochs"}
+	kinds := []string{"tool", "tool", "tool", "job", "job", "classic", "classic", "transactional", "assign", "assign-bare"}
 	if !KafkaBefore("4.0") {
 		kinds = append(kinds, "kip848", "kip848")
 	}
@@ -136,7 +136,7 @@ func (r *seededRun) consume(g *seededGroup, to map[int32]int64) (rows string) {
 	case g.txn != nil:
 		g.txn.send(r.topic, to)
 		g.txn.end(true)
-	case g.kind == "assign-without-epochs":
+	case g.kind == "assign-bare": // with no leader epochs
 		r.commitAs(nil, g.name, r.topic, to, -1)
 	default:
 		r.commitAs(g.member, g.name, r.topic, to, 0)
@@ -254,9 +254,10 @@ func (r *seededRun) run() {
 	}
 }
 
-// recorded lists a group's events, oldest first, with their rows.
+// recordedEvents lists a group's events, oldest first, with their rows.
 func (r *seededRun) recordedEvents(g *seededGroup) (entries []*audit.Entry, moves [][]reset.Move) {
-	entries, err := r.svc.AuditLog().List(r.t.Context(), store.AuditFilter{Group: g.name, Only: store.Events, Cursor: store.Cursor{Limit: 9999}})
+	all := store.AuditFilter{Group: g.name, Only: store.Events, Cursor: store.Cursor{Limit: 2 * outsideChanges}}
+	entries, err := r.svc.AuditLog().List(r.t.Context(), all)
 	Check(r.t, err)
 	slices.Reverse(entries)
 	for _, entry := range entries {
@@ -281,6 +282,7 @@ func TestEachOutsideChangeIsInTheAuditLogOnce(t *testing.T) {
 	w := newWorld(t, Connect(t, SharedApache(t).Brokers))
 	w.followsLog()
 	r := newSeededRun(w)
+	defer w.DeleteTopic(r.topic) // and so its commits, which a test of all groups would meet
 	r.warmUp()
 	r.run()
 	w.followsLog()
@@ -312,6 +314,7 @@ func TestTimedReadsAloneReportNothingFalse(t *testing.T) {
 	w.awaitDenial()
 	Contains(t, w.site().get("/"), "comparing timed reads, which can miss some: there is no permission")
 	r := newSeededRun(w)
+	defer w.DeleteTopic(r.topic) // and so its commits, which a test of all groups would meet
 	r.warmUp()
 	r.run()
 	r.awaitHeld()

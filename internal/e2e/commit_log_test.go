@@ -136,7 +136,8 @@ func TestWhatTheLogTellsOfAGroup(t *testing.T) {
 				timeline = append(timeline, r.Detail)
 			}
 		}
-		Equal(t, "the timeline", strings.Join(timeline, " "), "member on 127.0.0.1 joined. 1 member now. member on 127.0.0.1 left. 0 members now.")
+		Equal(t, "the timeline", strings.Join(timeline, " "),
+			"member on 127.0.0.1 joined. 1 member now. member on 127.0.0.1 left. 0 members now.")
 	}
 }
 
@@ -153,7 +154,7 @@ func TestGroupThatKeepsRebalancingIsWarnedOf(t *testing.T) {
 	})
 	b := signedIn(t, s)
 	b.Open(s.base + groupURL(group) + fmt.Sprintf("&from=%d", time.Now().Add(-20*time.Second).UnixMilli()))
-	b.Await("▼ left")
+	b.Await("rebalanced.")
 	Contains(t, b.Eval(`document.querySelector("#chart .rebalance.bad").title`), "member on 127.0.0.1 left. 1 member now.")
 	b.Shoot("rebalancing")
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
@@ -37,12 +39,14 @@ func (w *world) recorded(group string) (at time.Time) {
 }
 
 // events writes a group's events, oldest first, like "outside.rewind 60>0; outside.deleted 0>none".
+// It leaves out first commits, by which most tests set a group up. The seeded test of __consumer_offsets checks those.
 func (w *world) events(group string) string {
 	w.t.Helper()
 	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{
 		Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50},
 	})
 	Check(w.t, err)
+	entries = slices.DeleteFunc(entries, func(e *audit.Entry) bool { return e.Action == "outside.first-commit" })
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
 		moves, _, err := w.svc.AuditLog().Moves(w.t.Context(), entry, store.RowFilter{})
@@ -93,7 +97,7 @@ func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 		return b.Eval(`document.querySelector("#chart .mark a")?.title`) == "Rewound by 1,900 offsets"
 	})
 	b.Open(s.base + "/audit/" + human.ID(entries[0].ID))
-	Contains(t, b.Text(), "Between", "1,000", "−900")
+	Contains(t, b.Text(), "by the broker's clock", "1,000", "−900")
 	b.Shoot("event")
 	b.Press("Put it back")
 	b.Press("Apply now")
@@ -188,14 +192,19 @@ func TestProgressOurMovesAndRestartsAreNoEvents(t *testing.T) {
 		w.Commit(group, topic, 60)
 		w.start()
 		w.recorded(group)
-		Equal(t, "the events", w.events(group), "")
+		whileDown := "" // to timed reads it is progress
+		if w.Fake == nil {
+			w.followsLog()
+			whileDown = "outside.overwritten 25>60; "
+		}
+		Equal(t, "the events", w.events(group), strings.TrimSuffix(whileDown, "; "))
 		remembered := w.viewed(group, func(g *overview.Group) bool { return !g.Expires.IsZero() }).Expires
 		Equal(t, "the expiry after a restart", remembered.Sub(expires).Abs() < 2*time.Second, true)
 
 		w.stop()
 		w.Commit(group, topic, 3)
 		w.start()
-		w.awaitEvents(group, "outside.rewind 60>3")
+		w.awaitEvents(group, whileDown+"outside.rewind 60>3")
 	})
 }
 

@@ -96,7 +96,7 @@ func TestLiveMoveGivesUpIfAMemberIsAlwaysBackFirst(t *testing.T) {
 	w.Member(group, topic)
 	w.Fake.Fault(commitFault(kfake.Fault{Err: kerr.UnknownMemberID, Count: -1}))
 	plan := w.moveLive(w.preview(request(reset.ToEarliest{}, group)), reset.Failed)
-	Contains(t, plan.Detail, "Nothing was written to "+group, "a member was back before the commit", "5 attempts")
+	Contains(t, plan.Detail, "Nothing was written to "+group, "a member was back before the commit", "8 attempts")
 	w.expectRows(plan, "50>0 refused")
 	w.expectCommits(group, topic, "0:50")
 

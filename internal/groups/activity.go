@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"tidemark/internal/backend"
@@ -26,7 +27,7 @@ func (s Service) Activity(ctx context.Context, g *overview.Group) (commitlog.Act
 	now := time.Now()
 	times, timesErr := s.cluster.Store.CommitTimes(ctx, s.cluster.Name, g.Name)
 	recent, err := s.rebalances(ctx, g.Name, offsets.Window{From: now.Add(-commitlog.ChurnWindow), To: now.Add(offsets.ClockSkew)})
-	if err = cmp.Or(timesErr, err); usererr.Unavailable.Is(err) || ctx.Err() != nil {
+	if err = cmp.Or(timesErr, err); usererr.Unavailable.Is(err) || errors.Is(err, context.DeadlineExceeded) {
 		return commitlog.Activity{}, nil
 	}
 	return commitlog.Activity{Times: times, Churn: commitlog.Churn(recent, now)}, err

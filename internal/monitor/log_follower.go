@@ -128,6 +128,9 @@ func (f *logFollower) start(ctx context.Context) (err error) {
 		}
 		f.progress = commitlog.Begin(state.ClusterID, topic, began, f.progress.Revision)
 	}
+	if f.progress.Since.After(began) { // the clock has been set back
+		f.progress.Since = began
+	}
 	f.established, f.untroubledAt = resuming, began
 	f.logs, f.caughtUp = make([]*commitlog.Log, len(topic.Logs)), make([]bool, len(topic.Logs))
 	for i, log := range topic.Logs {

@@ -2,10 +2,12 @@ package plans
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/internal/pace"
 	"tidemark/offsets"
+	"tidemark/offsets/audit"
 	"tidemark/offsets/change"
 	"tidemark/offsets/reset"
 )
@@ -35,6 +37,10 @@ func (a *Applier) conflict(
 	if err != nil {
 		return "", err
 	}
+	// A group that the plan waits for because it commits without members may not have done so often enough for the log's rule.
+	outside = slices.DeleteFunc(outside, func(e change.Event) bool {
+		return e.Basis == audit.CommitLog && e.Kind == change.Jump && changes.Group(e.Group()).Memberless
+	})
 	for _, group := range groups {
 		outside = append(outside, changes.Group(group).Recent()...)
 	}

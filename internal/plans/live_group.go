@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	liveAttempts       = 5 // to write one group, each of which removes its members
+	liveAttempts       = 8 // to write one group, each of which removes its members
 	rejoinPollInterval = 100 * time.Millisecond
 )
 

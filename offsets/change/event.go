@@ -130,7 +130,7 @@ func (e *Event) originWords() (words string) {
 		words = " It came from outside the group."
 	}
 	if e.LastOfMany {
-		words += fmt.Sprintf(" Its consumers have gone back %d times within an hour, so that is not recorded again in that hour.", maxOwnRewinds)
+		words += fmt.Sprintf(" Its consumers have gone back %d times in an hour, so no more of that is recorded in it.", maxOwnRewinds)
 	}
 	return words
 }

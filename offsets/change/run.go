@@ -58,7 +58,8 @@ func dropsEpoch(change *commitlog.Change) bool {
 // likeAssignedConsumer reports whether commits have leader epochs, in a group that has never had a member.
 // A consumer that has not read a partition yet commits it without one.
 func likeAssignedConsumer(change *commitlog.Change) bool {
-	return !change.HadMembers && slices.ContainsFunc(change.Steps, func(s commitlog.Step) bool { return s.To.Value.Epoch != offsets.NoEpoch })
+	hasEpoch := func(s commitlog.Step) bool { return s.To.Value.Epoch != offsets.NoEpoch }
+	return !change.HadMembers && slices.ContainsFunc(change.Steps, hasEpoch)
 }
 
 func (r *run) add(at time.Time) {

@@ -31,8 +31,8 @@ func (h *Health) expiry(read *Read) (expires time.Time, exact bool) {
 			since = min(since, h.Partitions[i].Moved)
 		}
 	}
-	// A clock that starts before what the reads have seen is from before the group last ran.
-	if clock, logged := read.ExpiryClocks[h.Name]; logged && MillisOf(clock) >= since {
+	// A clock that starts well before what the reads have seen is from before the group last ran.
+	if clock, logged := read.ExpiryClocks[h.Name]; logged && MillisOf(clock.Add(offsets.ClockSkew)) >= since {
 		since, exact = MillisOf(clock), true
 	}
 	// Commits that outlive their time were renewed unseen, by committing the same offset again.

@@ -33,7 +33,8 @@ type Lookups struct {
 // NextRead describes, for package health, a read that follows the view.
 func (v *View) NextRead(window offsets.Window) *health.Read {
 	read := &health.Read{
-		Began: window.From, Ended: window.To, Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes, ExpiryClocks: v.expiryClocks,
+		Began: window.From, Ended: window.To, Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes,
+		ExpiryClocks: v.expiryClocks,
 	}
 	if len(v.Gaps) == 0 {
 		read.Previous = v.Began
