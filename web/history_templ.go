@@ -729,7 +729,7 @@ func GoneGroupPage(name string, gone *history.GoneGroup, events []*audit.Entry) 
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 49, "<p class=\"dim lead\">Kafka has no such group, and its history has been dropped. Its events still hold the offsets that it had.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 49, "<p class=\"dim lead\">Kafka has no such group. Its history has been dropped, or gets that with the next read. Its events still hold the offsets that it had.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -107,6 +107,7 @@ func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 	w.recorded(group)
 	w.deleteGroup(group)
 	w.awaitEvents(group, "outside.rewind 1,000>0, 900>0; outside.jump 900>950; outside.deleted 1,000>none, 950>none")
+	Eventually(t, "history to have it too", func() bool { _, err := w.svc.Groups().Gone(t.Context(), group); return err == nil })
 	b.Open(s.base + "/?q=" + group)
 	b.Press(group)
 	b.Await("Vanished")

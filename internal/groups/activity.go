@@ -34,7 +34,7 @@ func (s Service) Activity(ctx context.Context, g *overview.Group) (commitlog.Act
 }
 
 func (s Service) rebalances(ctx context.Context, group string, window offsets.Window) ([]commitlog.Rebalance, error) {
-	if offsets.CheckGroupName(group) != nil {
+	if storable := offsets.CheckGroupName(group) == nil; !storable {
 		return nil, nil
 	}
 	return s.cluster.Store.Rebalances(ctx, s.cluster.Name, group, window, maxRebalances)
