@@ -110,9 +110,12 @@ func (b *Browser) Text() string {
 // Await waits until the page shows some text.
 func (b *Browser) Await(text string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); b.Eval(
-		"document.body?.innerText.includes("+strconv.Quote(text)+")",
-	) != "true"; time.Sleep(50 * time.Millisecond) {
+	shows := func() bool {
+		// The page may reload itself, which cuts a question off. The next is put to the new page.
+		found, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean(document.body?.innerText.includes("+strconv.Quote(text)+"))"))
+		return found
+	}
+	for deadline := time.Now().Add(45 * time.Second); !shows(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%q never showed up in:\n%s", text, b.Text())
 		}
