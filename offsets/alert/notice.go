@@ -17,12 +17,27 @@ type Notice struct {
 	More    int       `json:"more"` // items that were left out
 }
 
+// State is what an item tells.
+type State string
+
+// The states.
+const (
+	StateFiring   State = "firing"
+	StateResolved State = "resolved"
+	StateEvent    State = "event" // something has happened, and there is nothing to resolve
+	StateTest     State = "test"
+)
+
 // Item is one thing that a notice tells.
 type Item struct {
-	State string `json:"state"` // "firing", "resolved", "event" or "test"
-	Group string `json:"group"`
-	Text  string `json:"text"`
-	URL   string `json:"url"`
+	State   State     `json:"state"`
+	Key     string    `json:"key"`   // the same when an alert fires and when it resolves
+	Group   string    `json:"group"` // empty for an alert about the cluster
+	Text    string    `json:"text"`
+	URL     string    `json:"url"`
+	Since   time.Time `json:"since,omitzero"` // when the problem began
+	Team    string    `json:"team,omitempty"` // that owns the group
+	Runbook string    `json:"runbook,omitempty"`
 }
 
 const maxItems = 50
