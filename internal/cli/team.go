@@ -34,41 +34,6 @@ func (c *clustersCommand) Run(ctx context.Context, console Console) error {
 	})
 }
 
-type alertsCommand struct {
-	List    alertsListCommand    `cmd:"" help:"List where rules hold. JSON has the rules and destinations too."`
-	Silence alertsSilenceCommand `cmd:"" help:"Keep a rule from sending anything, or anything about one group."`
-}
-
-type alertsListCommand struct{ Connection }
-
-func (c *alertsListCommand) Run(ctx context.Context, console Console) error {
-	s := c.open(console)
-	alerting, err := fetch[api.Alerting](ctx, s, "Listing", api.Get("/alerts", nil))
-	if err != nil {
-		return err
-	}
-	return show(s, alerting, alerting.Alerts, "RULE GROUP FIRING SILENCED SINCE EVIDENCE", func(a api.Alert) []string {
-		return []string{
-			decimal(a.Rule), a.Group, strconv.FormatBool(a.Firing), strconv.FormatBool(a.SilencedUntil != nil), utc(a.Since), a.Evidence,
-		}
-	})
-}
-
-type alertsSilenceCommand struct {
-	Connection
-	Rule  int64   `arg:""`
-	Group *string `help:"Only for this group."`
-	For   string  `default:"1h" placeholder:"D" help:"How long (default: 1h). 0s ends a silence."`
-}
-
-func (c *alertsSilenceCommand) Run(ctx context.Context, console Console) error {
-	group, err := given("--group", c.Group)
-	if err != nil {
-		return err
-	}
-	return c.open(console).send(ctx, api.Post("/alerts/rules/"+human.ID(c.Rule)+"/silence", nil, api.Silence{Group: group, For: c.For}))
-}
-
 type accountsCommand struct {
 	List    accountsListCommand    `cmd:"" help:"List accounts."`
 	Add     accountsAddCommand     `cmd:"" help:"Create an account, and print the link that sets its password."`

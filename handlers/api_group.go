@@ -1,0 +1,45 @@
+package handlers
+
+import (
+	"cmp"
+	"time"
+
+	"tidemark/internal/api"
+	"tidemark/internal/human"
+	"tidemark/offsets"
+	"tidemark/offsets/overview"
+)
+
+func wireGroup(g *overview.Group, withPartitions bool) api.Group {
+	group := api.Group{
+		Name: g.Name, Source: g.Source, Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
+		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
+		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
+		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
+		ExpiresExactly: g.ExpiresExactly,
+	}
+	if g.Rates.Known {
+		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)
+	}
+	if !g.MembersHidden && g.Err == nil {
+		group.Members = each(g.Members, func(m offsets.Member) api.Member {
+			return api.Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host, Partitions: len(m.Owns)}
+		})
+	}
+	if withPartitions {
+		group.Partitions = make([]api.Position, len(g.Positions))
+		for i, p := range g.Positions {
+			group.Partitions[i] = api.Position{
+				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
+				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
+				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
+				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: human.Error(p.Log.Err),
+			}
+		}
+	}
+	return group
+}
+
+func seconds(age offsets.Maybe[time.Duration]) *float64 {
+	return offsets.Maybe[float64]{Value: float64(age.Value.Milliseconds()) / 1000, Known: age.Known}.Pointer()
+}
