@@ -3,11 +3,9 @@ package access
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 )
@@ -31,65 +29,6 @@ func (r Role) Includes(other Role) bool {
 	return slices.Index(Roles(), r) >= slices.Index(Roles(), other)
 }
 
-// Patterns is a list of names in which * stands for any text. An empty list matches every name.
-type Patterns []string
-
-// ParsePatterns reads patterns with commas or line ends between them.
-func ParsePatterns(text string) Patterns {
-	var patterns Patterns
-	for pattern := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		pattern = strings.TrimSpace(pattern)
-		if pattern != "" {
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
-}
-
-func (p Patterns) String() string { return strings.Join(p, ", ") }
-
-// Check refuses patterns that cannot be stored.
-func (p Patterns) Check() error {
-	if len(p) > 100 || slices.Contains(p, "") {
-		return usererr.Invalid.Errorf("Give up to 100 patterns, none of them empty.")
-	}
-	return parse.CheckText("list of patterns", p.String(), 5000)
-}
-
-func (p Patterns) all() bool { return len(p) == 0 || slices.Contains(p, "*") }
-
-// Match reports whether any of the patterns matches a whole name.
-func (p Patterns) Match(name string) bool {
-	return len(p) == 0 || slices.ContainsFunc(p, func(pattern string) bool { return match(pattern, name) })
-}
-
-func match(pattern, name string) bool {
-	head, pattern, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return head == name
-	}
-	name, found := strings.CutPrefix(name, head)
-	for found {
-		head, pattern, starred = strings.Cut(pattern, "*")
-		if !starred {
-			return strings.HasSuffix(name, head)
-		}
-		_, name, found = strings.Cut(name, head)
-	}
-	return false
-}
-
-func (p Patterns) expression(anything string) string {
-	if len(p) == 0 {
-		return anything
-	}
-	choices := make([]string, len(p))
-	for i, pattern := range p {
-		choices[i] = strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, anything)
-	}
-	return "(?:" + strings.Join(choices, "|") + ")"
-}
-
 // Grant gives a role, on some clusters, groups and topics or on all.
 type Grant struct {
 	Role     Role     `json:"role" yaml:"role" enum:"viewer,reader,operator,admin"`
@@ -108,10 +47,11 @@ func (g Grant) Check() error {
 	case g.Role == Admin && !g.whole():
 		return usererr.Invalid.Errorf("An admin can be limited to clusters, but not to groups or topics.")
 	case slices.ContainsFunc(g.Topics, func(pattern string) bool {
-		return offsets.CheckTopicName(strings.ReplaceAll(pattern, "*", "x")) != nil
+		glob, _ := parsePattern(pattern)
+		return offsets.CheckTopicName(strings.ReplaceAll(glob, "*", "x")) != nil
 	}):
 		return usererr.Invalid.Errorf(
-			"A pattern of topics has letters, digits, dots, dashes, underscores and *, with commas between patterns.",
+			"A pattern of topics has letters, digits, dots, dashes, underscores and *, and may start with !. Put commas between patterns.",
 		)
 	}
 	return cmp.Or(g.Clusters.Check(), g.Groups.Check(), g.Topics.Check())
@@ -187,8 +127,8 @@ func (r Rights) OnTopic(role Role, topic string) bool {
 	return r.some(role, func(g Grant) bool { return g.Topics.Match(topic) })
 }
 
-// Scope is a regular expression, for Go and PostgreSQL alike, that matches "topic/group" wherever a role is held.
-// It is empty if that is everywhere. A topic's name holds no slash.
+// Scope is a regular expression for PostgreSQL that matches "topic/group" wherever a role is held.
+// It is empty if that is everywhere. A topic's name holds no slash. Go cannot compile it, since it looks ahead.
 type Scope string
 
 // Scope returns where a role is held.
@@ -196,11 +136,11 @@ func (r Rights) Scope(role Role) Scope {
 	if r.Everywhere(role) {
 		return ""
 	}
-	choices := []string{"nowhere"}
+	choices := []string{"nowhere$"}
 	for _, g := range r {
 		if g.Role.Includes(role) {
-			choices = append(choices, g.Topics.expression("[^/]*")+"/"+g.Groups.expression(".*"))
+			choices = append(choices, g.Topics.lookahead("[^/]*", "/")+"[^/]*/"+g.Groups.lookahead(".*", "$"))
 		}
 	}
-	return Scope("(?s)^(?:" + strings.Join(choices, "|") + ")$")
+	return Scope("(?s)^(?:" + strings.Join(choices, "|") + ")")
 }

@@ -1,33 +1,12 @@
 package access_test
 
 import (
-	"regexp"
+	"slices"
+	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"tidemark/offsets/access"
 )
-
-func TestScopeMatchesWhereTheRoleIsHeld(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		patterns := func(expression string) access.Patterns {
-			return rapid.SliceOfN(rapid.StringMatching(expression), 0, 2).Draw(t, "patterns")
-		}
-		roles := rapid.SampledFrom(access.Roles())
-		var rights access.Rights
-		for range rapid.IntRange(0, 3).Draw(t, "grants") {
-			rights = append(rights, access.Grant{
-				Role: roles.Draw(t, "role"), Groups: patterns(`[ab*./\\\n]{1,4}`), Topics: patterns(`[ab*.]{1,3}`),
-			})
-		}
-		role := roles.Draw(t, "asked")
-		group, topic := rapid.StringMatching(`[ab*./\\\n]{0,4}`).Draw(t, "group"), rapid.StringMatching(`[ab.]{1,3}`).Draw(t, "topic")
-		if got := regexp.MustCompile(string(rights.Scope(role))).MatchString(topic + "/" + group); got != rights.On(role, group, topic) {
-			t.Fatalf("the scope %q says %v", rights.Scope(role), got)
-		}
-	})
-}
 
 func TestPatternsMatchWholeNames(t *testing.T) {
 	patterns := access.ParsePatterns(" billing-*,\n ledger, *.eu.*x ,")
@@ -37,6 +16,63 @@ func TestPatternsMatchWholeNames(t *testing.T) {
 	} {
 		if patterns.Match(name) != want {
 			t.Errorf("%q: want %v", name, want)
+		}
+	}
+}
+
+func TestPatternsExcludeInAnyOrder(t *testing.T) {
+	for _, c := range []struct{ patterns, matched, unmatched string }{
+		{`!console-*`, `billing !console-1`, `console-1 console-`},
+		{`billing-*, !*-test, !billing-old`, `billing-1 billing-older`, `ledger billing-test billing-old`},
+		{`*, !a`, `b`, `a`},
+		{`a, !a`, ``, `a b`},
+		{`\!urgent*`, `!urgent !urgent-1`, `urgent \!urgent other`},
+		{`!\!a, !!b`, `a b`, `!a !b`},
+		{`\\!a, \b, c!`, `\!a \b c!`, `!a b`},
+	} {
+		patterns := access.ParsePatterns(c.patterns)
+		for range 2 {
+			for _, name := range strings.Fields(c.matched + " " + c.unmatched) {
+				if want := slices.Contains(strings.Fields(c.matched), name); patterns.Match(name) != want {
+					t.Errorf("%s on %q: want %v", patterns, name, want)
+				}
+			}
+			slices.Reverse(patterns)
+		}
+	}
+}
+
+func TestAnExclusionIsALimit(t *testing.T) {
+	for _, but := range []access.Patterns{{"!x"}, {"*", "!x"}} {
+		admin := access.Grants{{Role: access.Admin, Clusters: but}}
+		if admin.IsAdmin() || len(admin.On("x")) != 0 || !admin.On("y").Everywhere(access.Admin) {
+			t.Errorf("%s is an admin on just the other clusters", admin)
+		}
+		for _, grant := range []access.Grant{{Role: access.Operator, Groups: but}, {Role: access.Operator, Topics: but}} {
+			rights := access.Rights{grant}
+			if rights.Everywhere(access.Viewer) || rights.OnWholeGroup(access.Viewer, "x") || rights.Scope(access.Viewer) == "" {
+				t.Errorf("%s is taken for having no limit", grant)
+			}
+			if err := grant.Check(); err != nil || !strings.Contains(grant.String(), "!x") {
+				t.Errorf("%s: %v", grant, err)
+			}
+			grant.Role = access.Admin
+			if grant.Check() == nil {
+				t.Errorf("%s is accepted", grant)
+			}
+		}
+	}
+}
+
+func TestSlipsInExclusionsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{"a, !": "right after", "! a": "right after", "a, !*": "every name"} {
+		if err := access.ParsePatterns(text).Check(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+	for _, topics := range []string{"!a/b", `\!a`, "!!a"} {
+		if (access.Grant{Role: access.Viewer, Topics: access.Patterns{topics}}).Check() == nil {
+			t.Errorf("the topics %q are accepted", topics)
 		}
 	}
 }
