@@ -16,7 +16,8 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
 		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
 		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
-		ExpiresExactly: g.ExpiresExactly,
+		ExpiresExactly: g.ExpiresExactly, Abandoned: g.Abandoned, IdleSeconds: g.Idle().Truncate(time.Second).Seconds(),
+		Team: g.Owner.Team, Runbook: g.Owner.Runbook, Ignored: g.Owner.Ignore,
 	}
 	if g.Rates.Known {
 		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)

@@ -712,7 +712,7 @@ func ruleForm(destinations []alert.Destination, form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, status := range []health.Status{health.LosingData, health.Stalled, health.FallingBehind, health.Unknown, health.Stopped} {
+			for _, status := range []health.Status{health.LosingData, health.Down, health.Stalled, health.FallingBehind, health.Unknown, health.Stopped} {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 56, "<label><input type=\"checkbox\" name=\"statuses\" value=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

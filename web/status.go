@@ -12,7 +12,7 @@ import (
 
 func statusTone(status health.Status) string {
 	switch status {
-	case health.LosingData, health.Stalled:
+	case health.LosingData, health.Down, health.Stalled:
 		return "bad"
 	case health.FallingBehind, health.Unknown:
 		return "warn"

@@ -45,7 +45,7 @@ type Group struct {
 	Type   string        `json:"type" doc:"classic, consumer, streams or share; for a source, sql or zookeeper"`
 	Source string        `json:"source,omitempty" doc:"Where its offsets live, if not in Kafka."`
 	State  *string       `json:"state"`
-	Status health.Status `json:"status" enum:"losing-data,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up"`
+	Status health.Status `json:"status" enum:"losing-data,down,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up"`
 	Reason string        `json:"reason" doc:"The evidence for the status."`
 	Lag    *int64        `json:"lag"`
 	Age
@@ -56,6 +56,12 @@ type Group struct {
 	ExpiresAt        *time.Time `json:"expires_at" doc:"Kafka deletes the stopped group's offsets no sooner. Null where that cannot be known."`
 	ExpiresExactly   bool       `json:"expires_exactly,omitempty" doc:"That time is from __consumer_offsets. Kafka deletes them at its next sweep after it."`
 	Warning          string     `json:"warning,omitempty" doc:"For one group: that it keeps rebalancing."`
+	Abandoned        bool       `json:"abandoned" doc:"Nobody seems to use it, so it needs no attention."`
+	IdleSeconds      float64    `json:"idle_seconds" doc:"For how long Tidemark has watched it with no member and no change to its commits."`
+	Team             string     `json:"team,omitempty" doc:"That owns it."`
+	Runbook          string     `json:"runbook,omitempty"`
+	Ignored          bool       `json:"ignored,omitempty" doc:"Its owner wants no alerts for it."`
+	Cluster          string     `json:"cluster,omitempty" doc:"In a list that spans clusters."`
 	Complete         bool       `json:"complete" doc:"Whether lag is current and counts every partition."`
 	Lost             int64      `json:"lost"`
 	Topics           []string   `json:"topics"`

@@ -139,7 +139,8 @@ func (a *Archive) replay(ctx context.Context) (*overview.View, error) {
 	// Reads that are a minute apart cannot tell a jump from progress, and history has the answer of the time.
 	view.Changes = view.Changes.Resume(past.Checkpoint(nil), time.Now(), time.Now())
 	for i, g := range view.Groups { // the samples reach further back than the reads that were played
-		g.Partitions, g.LastMember = past.Groups[i].Partitions, past.Groups[i].LastMember
+		sampled := past.Groups[i]
+		g.Partitions, g.LastMember, g.Presence = sampled.Partitions, sampled.LastMember, sampled.Presence
 	}
 	return view, err
 }

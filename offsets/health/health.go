@@ -28,6 +28,8 @@ type Health struct {
 	Committing bool      // without members
 	LastMember time.Time // when it was last seen with members
 	AssignedAt time.Time // of the first read that found its present members, with their partitions
+	Presence   Presence
+	Abandoned  bool // nobody seems to use it, so it needs no attention
 	Spark      Spark
 	Rates      offsets.Maybe[Rates]
 
@@ -40,12 +42,14 @@ type Health struct {
 	Reason         string
 
 	throughput throughput
+	drainedAt  Millis // when it had read the backlog that its present run began with
 }
 
 // Read is what one read brings, besides the groups.
 type Read struct {
 	Began, Ended time.Time
-	Previous     time.Time // when the last read that listed every group began; zero if there was none
+	Previous     time.Time     // when the last read that listed every group began; zero if there was none
+	Interval     time.Duration // between timed reads
 	Topics       map[string]*offsets.Topic
 	Timelines    Timelines
 	Probed       map[Probe]ProbeResult
@@ -83,6 +87,7 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 	h.throughput = last.throughput.next(progress, afresh, h.Running(), h.stallTimeout(), MillisOf(read.Ended))
 	h.Rates, h.Spark = h.throughput.rates(), last.Spark.next(h.Lag, read.Ended)
 	h.measureAges(read)
+	h.updatePresence(last, read)
 	h.Status, h.Reason = h.evaluate()
 	return h
 }
@@ -96,7 +101,10 @@ func (h *Health) RecomputeFromHistory() {
 
 // Narrow returns the group as it looks with only some of its topics. Its rates and sparkline would tell of the others.
 func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
-	n := Health{Group: h.Group, Began: h.Began, ReadAt: h.ReadAt, Committing: h.Committing, LastMember: h.LastMember}
+	n := Health{
+		Group: h.Group, Began: h.Began, ReadAt: h.ReadAt,
+		Committing: h.Committing, LastMember: h.LastMember, Presence: h.Presence, Abandoned: h.Abandoned,
+	}
 	n.Positions = nil
 	for i, p := range h.Positions {
 		if keeps(p.Log.Topic) {
@@ -120,7 +128,7 @@ func (h *Health) updatePartitions(last *Health, read *Read) (progress counts) {
 	running, since, now := h.Running(), MillisOf(last.Began), MillisOf(read.Ended)
 	var topic string
 	var timelines topicTimelines
-	var abandoned bool
+	var unsubscribed bool
 	// A group that commits nowhere keeps its offsets elsewhere, or needs none.
 	commits := slices.ContainsFunc(h.Positions, func(p offsets.Position) bool { return p.Commit.Known })
 	for pair := range offsets.Pairs(&last.Group, &h.Group) {
@@ -129,19 +137,19 @@ func (h *Health) updatePartitions(last *Health, read *Read) (progress counts) {
 		}
 		if pair.Is.Log.Topic != topic {
 			topic = pair.Is.Log.Topic
-			timelines, abandoned = read.Timelines.topics[topic], h.Unsubscribed(topic)
+			timelines, unsubscribed = read.Timelines.topics[topic], h.Unsubscribed(topic)
 		}
 		partition := &h.Partitions[pair.IsIndex]
 		if pair.Was.Log != nil && pair.Was.Log.TopicID == pair.Is.Log.TopicID {
 			*partition = last.Partitions[pair.WasIndex]
-			if !abandoned {
+			if !unsubscribed {
 				progress.add(pair, running)
 			}
 		} else {
 			pair.Was = &offsets.Position{}
 		}
 		*partition = partition.carryOver(pair, since)
-		partition.unsubscribed = abandoned
+		partition.unsubscribed = unsubscribed
 		if commits && running {
 			partition.awaitFirstCommit(pair.Is)
 		}
@@ -199,7 +207,7 @@ func (h *Health) StalledAt(i int) bool {
 	return h.Partitions[i].Stalled(&h.Positions[i], MillisOf(h.ReadAt))
 }
 
-// measureAges works out the figures that are times. Topics that the group has abandoned count for nothing.
+// measureAges works out the figures that are times. Topics that the group no longer reads count for nothing.
 func (h *Health) measureAges(read *Read) {
 	undated, now := false, MillisOf(h.ReadAt)
 	var topic string

@@ -14,6 +14,7 @@ type Status string
 // The statuses.
 const (
 	LosingData    Status = "losing-data"
+	Down          Status = "down"
 	Stalled       Status = "stalled"
 	FallingBehind Status = "falling-behind"
 	Unknown       Status = "unknown"
@@ -25,14 +26,19 @@ const (
 
 // Statuses lists the statuses, worst first.
 func Statuses() []Status {
-	return []Status{LosingData, Stalled, FallingBehind, Unknown, CatchingUp, Stopped, KeepingUp, CaughtUp}
+	return []Status{LosingData, Down, Stalled, FallingBehind, Unknown, CatchingUp, Stopped, KeepingUp, CaughtUp}
 }
 
 // Rank is 0 for the worst status, and rises from there.
 func (s Status) Rank() int { return slices.Index(Statuses(), s) }
 
-// NeedsAttention reports whether somebody should look.
-func (s Status) NeedsAttention() bool { return s == LosingData || s == Stalled || s == FallingBehind }
+// NeedsAttention reports whether the status is a problem.
+func (s Status) NeedsAttention() bool {
+	return s == LosingData || s == Down || s == Stalled || s == FallingBehind
+}
+
+// NeedsAttention reports whether somebody should look at the group.
+func (h *Health) NeedsAttention() bool { return h.Status.NeedsAttention() && !h.Abandoned }
 
 // Recovered reports whether a problem is seen to have ended, given the status that it had and when it was found.
 // It has not if the group has merely stopped, become unreadable, or got worse.
@@ -46,12 +52,12 @@ func (h *Health) Recovered(from Status, found time.Time) bool {
 		return false
 	case !from.NeedsAttention():
 		return true
-	case h.Status.Rank() <= from.Rank(), !h.Running() && (h.unread() || h.Unknown > 0):
+	case h.Status.Rank() <= from.Rank(), !h.Running() && (from == Down || h.unread() || h.Unknown > 0):
 		return false
 	}
-	// A consumer that has just restarted has not waited long enough to count as stalled again.
+	// A consumer that has just restarted has not waited long enough to count as stalled, and may crash again.
 	stuck := func(t PartitionState) bool { return t.Unread && !t.unsubscribed && t.Moved < MillisOf(found) }
-	return from != Stalled || !slices.ContainsFunc(h.Partitions, stuck)
+	return from != Stalled && from != Down || !slices.ContainsFunc(h.Partitions, stuck)
 }
 
 // evaluate gives the status of the first rule that holds. A rule returns its evidence, or nothing.
@@ -60,11 +66,11 @@ func (h *Health) evaluate() (Status, string) {
 		status   Status
 		evidence func(*Health) string
 	}{
-		{LosingData, losingData}, {Stalled, stalled}, {FallingBehind, fallingBehind}, {Unknown, unreadable},
+		{LosingData, losingData}, {Down, down}, {Stalled, stalled}, {FallingBehind, fallingBehind}, {Unknown, unreadable},
 		{Stopped, stopped}, {CaughtUp, caughtUp}, {CatchingUp, catchingUp}, {KeepingUp, keepingUp},
 	} {
 		if evidence := rule.evidence(h); evidence != "" {
-			return rule.status, evidence
+			return rule.status, evidence + h.presenceRemark()
 		}
 	}
 	return Unknown, reasonTooEarly

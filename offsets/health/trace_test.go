@@ -48,7 +48,7 @@ type trace struct {
 
 func newTrace(partitions int) *trace {
 	tr := &trace{now: time.Unix(1_800_000_000, 0), state: offsets.Stable, protocol: "consumer", seen: map[Status]bool{}}
-	tr.read.Changes = &change.State{}
+	tr.read.Changes, tr.read.Interval = &change.State{}, interval
 	tr.read.Settings = offsets.Settings{
 		OffsetsRetention: offsets.Some(7 * 24 * time.Hour),
 		Topics:           map[string]offsets.TopicSettings{"t": {Cleanup: "delete", Retention: offsets.Some(24 * time.Hour)}},
@@ -110,7 +110,9 @@ func (tr *trace) observe() {
 	tr.read.Previous, tr.read.Began, tr.read.Ended = tr.read.Began, tr.now, tr.now
 	tr.read.Timelines = tr.read.Timelines.Next(tr.read.Topics, tr.lookups, tr.now)
 	tr.health = new(Observe(tr.health, g, &tr.read))
-	tr.seen[tr.health.Status] = true
+	if !tr.health.Abandoned {
+		tr.seen[tr.health.Status] = true
+	}
 
 	tr.read.Probed, tr.lookups = map[Probe]ProbeResult{}, map[offsets.Partition][]Lookup{}
 	urgent, others := tr.health.PendingProbes(100)

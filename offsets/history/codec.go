@@ -10,8 +10,8 @@ import (
 	"tidemark/offsets/health"
 )
 
-// A stored sample starts with varints: the format's version, a header, the number of points, and a bit for each
-// column that is not 0 throughout. Each such column has its least value, a width, and what each point adds to that
+// A stored sample starts with varints: the format's version, a header, the number of points, the group's presence if a flag says so,
+// and a bit for each column that is not 0 throughout. Each such column has its least value, a width, and what each point adds to that
 // value, in so many bits. Last comes each point's commit metadata. Samples that were released must stay readable.
 const version = 1
 
@@ -98,6 +98,24 @@ func (s *Sample) point(i int, cells *[columns]int64) Point {
 	return p
 }
 
+func (s *Sample) appendPresence(data []byte) []byte {
+	p := &s.Presence
+	for _, n := range []int64{
+		int64(p.Role)<<2 | flags(p.Running, p.Overtaken), s.before(p.Since), int64(p.LongestRun / time.Second), int64(p.Pause / time.Second),
+	} {
+		data = binary.AppendVarint(data, n)
+	}
+	return data
+}
+
+func (s *Sample) decodePresence(next func() int64) {
+	set := next()
+	s.Presence = health.Presence{
+		Role: health.Role(set >> 2), Running: set&1 != 0, Overtaken: set&2 != 0, Since: s.earlier(next()),
+		LongestRun: time.Duration(next()) * time.Second, Pause: time.Duration(next()) * time.Second,
+	}
+}
+
 // Encode packs the sample. Times other than At and Seen keep whole seconds.
 func (s *Sample) Encode() []byte {
 	var unseen int64
@@ -105,10 +123,15 @@ func (s *Sample) Encode() []byte {
 		unseen = int64(s.At - s.Seen)
 	}
 	data := make([]byte, 0, 48+8*len(s.Points))
+	hasPresence := s.Presence.Since != 0
 	for _, n := range []int64{
-		version, flags(s.Running, s.Memberless), s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points)),
+		version, flags(s.Running, s.Memberless, hasPresence),
+		s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points)),
 	} {
 		data = binary.AppendVarint(data, n)
+	}
+	if hasPresence {
+		data = s.appendPresence(data)
 	}
 	table, used := make(table, 0, 32), int64(0)
 	for i := range s.Points {
@@ -151,7 +174,11 @@ func (s *Sample) Decode(at time.Time, data []byte) error {
 		s.Seen = s.At - health.Millis(unseen)
 	}
 	s.LastMember, s.PeakLag = s.earlier(next()), next()
-	count, used := next(), next()
+	count := next()
+	if set&4 != 0 {
+		s.decodePresence(next)
+	}
+	used := next()
 	if count < 0 || count > parse.MaxPartitions {
 		return errDamaged
 	}

@@ -31,7 +31,7 @@ func (d *ChangeDetector) sample(s *groupState, g *health.Health, r run) *Sample 
 	d.points = pointsOf(d.points[:0], g, r)
 	return &Sample{
 		At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(),
-		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember),
+		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember), Presence: g.Presence,
 	}
 }
 
@@ -46,7 +46,7 @@ func pointsOf(points []Point, g *health.Health, r run) []Point {
 
 // differs reports whether a run has changed in any way that the series of its logs would not tell.
 func differs(before *health.Health, was run, after *health.Health, is run) bool {
-	if was.to-was.from != is.to-is.from || before.HasMembers() != after.HasMembers() {
+	if was.to-was.from != is.to-is.from || before.HasMembers() != after.HasMembers() || before.Presence != after.Presence {
 		return true
 	}
 	for i, j := was.from, is.from; i < was.to; i, j = i+1, j+1 {

@@ -31,6 +31,13 @@ func TestSampleSurvivesEncoding(t *testing.T) {
 		past := func() health.Millis { return s.earlier(rapid.Int64Range(0, 1e7).Draw(t, "age")) }
 		offset := rapid.OneOf(rapid.Int64Range(0, 50), rapid.Int64Min(0))
 		s.LastMember = past()
+		if since := past(); since != 0 {
+			length := func() time.Duration { return time.Duration(rapid.Int64Range(0, 1e7).Draw(t, "seconds")) * time.Second }
+			s.Presence = health.Presence{
+				Role: health.Role(rapid.IntRange(0, 3).Draw(t, "role")), Running: rapid.Bool().Draw(t, "present"),
+				Overtaken: rapid.Bool().Draw(t, "overtaken"), Since: since, LongestRun: length(), Pause: length(),
+			}
+		}
 		for _, id := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(rapid.Int32Range(0, 99), rapid.ID).Draw(t, "partitions"))) {
 			p := Point{ID: id, Commit: offsets.Commit{
 				Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata"),

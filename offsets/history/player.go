@@ -122,7 +122,7 @@ func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.H
 		}
 	}
 	h.ReadAt = cmp.Or(newest.Seen, max(newest.At, p.read)).Time()
-	h.Began, h.LastMember = h.ReadAt, newest.LastMember.Time()
+	h.Began, h.LastMember, h.Presence = h.ReadAt, newest.LastMember.Time(), newest.Presence
 	if newest.Running {
 		h.State, h.LastMember = offsets.Stable, h.ReadAt
 	}

@@ -35,6 +35,7 @@ type Sample struct {
 
 	Seen       health.Millis // when the group was last read, if the read at At missed it
 	LastMember health.Millis
+	Presence   health.Presence
 	Running    bool  // it had members
 	Memberless bool  // it is known to commit without members
 	PeakLag    int64 // the highest lag of all points together since the last sample, if above the present one

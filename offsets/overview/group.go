@@ -8,11 +8,13 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/owner"
 )
 
 // Group is a group in a view.
 type Group struct {
 	health.Health
+	Owner  owner.Owner
 	Missed error // why the latest read missed the group; the rest is then from an earlier one
 
 	searchText string
@@ -23,9 +25,9 @@ func NewGroup(h health.Health) *Group {
 	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
 }
 
-// rank puts the groups that have no offsets to worry about, such as those of Kafka Connect's workers, last.
+// rank puts last the groups that have no offsets to worry about: abandoned ones, and such as those of Kafka Connect's workers.
 func (g *Group) rank() int {
-	if len(g.Positions) == 0 && g.Err == nil {
+	if g.Abandoned || len(g.Positions) == 0 && g.Err == nil {
 		return math.MaxInt
 	}
 	return g.Status.Rank()
@@ -39,11 +41,13 @@ func (g *Group) matches(words []string, show string) bool {
 	}
 	switch show {
 	case "attention":
-		return g.Status.NeedsAttention()
+		return g.NeedsAttention()
 	case "running":
 		return g.Running()
 	case "stopped":
 		return !g.Running()
+	case "abandoned":
+		return g.Abandoned
 	case "lagging":
 		return g.Lag.Value > 0
 	}

@@ -34,7 +34,7 @@ type Lookups struct {
 func (v *View) NextRead(window offsets.Window) *health.Read {
 	read := &health.Read{
 		Began: window.From, Ended: window.To, Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes,
-		ExpiryClocks: v.expiryClocks,
+		Interval: v.Interval, ExpiryClocks: v.expiryClocks,
 	}
 	if len(v.Gaps) == 0 {
 		read.Previous = v.Began

@@ -35,8 +35,9 @@ type View struct {
 	// Provisional is set while what history remembers of the groups has yet to be taken in.
 	Provisional bool
 
-	Lag        int64 // of all groups
-	Incomplete int   // groups whose lag is not wholly known
+	Abandoned  int // groups, which the figures below leave out
+	Lag        int64
+	Incomplete int // groups whose lag is not wholly known
 	Running    int
 	Attention  int    // groups whose status calls for it
 	Furthest   *Group // behind in time
@@ -90,6 +91,10 @@ func (v *View) TopicsMissingFrom(state *offsets.ClusterState) (names []string) {
 
 func (v *View) finish() *View {
 	for _, g := range v.Groups {
+		if g.Abandoned {
+			v.Abandoned++
+			continue
+		}
 		v.Lag += g.Lag.Value
 		if !g.Complete() {
 			v.Incomplete++
