@@ -11,7 +11,7 @@ OLDER ?= 3.9.1 2.8.2
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 18m ./...
 
-setup: ## Install Java, Maven, kcat, Chromium, MariaDB and ZooKeeper if they are missing, and fetch Apache Kafka
+setup: ## Install Java, Maven, kcat, Chromium, MariaDB and ZooKeeper if they are missing; fetch Apache Kafka, Prometheus, Alertmanager and chasquid
 	@bash .ci/setup
 	go run ./internal/testenv/devkafka --fetch-only
 

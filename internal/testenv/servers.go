@@ -3,8 +3,11 @@ package testenv
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/user"
@@ -21,11 +24,13 @@ func Serve(t testing.TB, cmd *exec.Cmd, addr string) (kill func()) {
 	Check(t, cmd.Start())
 	kill = sync.OnceFunc(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
 	t.Cleanup(kill)
-	Eventually(t, cmd.Path, func() bool {
-		conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(t.Context(), "tcp", addr)
-		return err == nil && conn.Close() == nil
-	})
+	Eventually(t, cmd.Path, func() bool { return listens(t, addr) })
 	return kill
+}
+
+func listens(t testing.TB, addr string) bool {
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(t.Context(), "tcp", addr)
+	return err == nil && conn.Close() == nil
 }
 
 // FreeAddr returns a loopback address that nothing listens on.
@@ -42,6 +47,47 @@ func needFile(t testing.TB, suite, path string) string {
 		Missing(t, suite, path+" is not installed")
 	}
 	return path
+}
+
+// serverProgram finds a program, by any of its names, where .ci/setup unpacks it or else on the PATH.
+func serverProgram(t testing.TB, suite string, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		for _, candidate := range []string{filepath.Join(cacheDir("servers"), name), name} {
+			if path, err := exec.LookPath(candidate); err == nil {
+				return path
+			}
+		}
+	}
+	Missing(t, suite, names[0]+" is not installed; `make setup` fetches it")
+	return ""
+}
+
+// writeFile writes a file and the folders above it, and returns its path.
+func writeFile(t testing.TB, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	Check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// getJSON decodes the answer to a GET, and returns an error for any status but 200.
+func getJSON(ctx context.Context, url string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(response.Body)
+		return fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return json.NewDecoder(response.Body).Decode(into)
 }
 
 // MariaDB starts Debian's MariaDB for one test. Its user root has no password, and it has a database named test.
