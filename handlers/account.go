@@ -1,7 +1,9 @@
 package handlers
 
 import (
+	"cmp"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -9,6 +11,7 @@ import (
 
 	"tidemark/internal/auth"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
 	"tidemark/web"
 )
 
@@ -96,8 +99,15 @@ func (s *server) changeTokens(c echo.Context) error {
 		return redirect(c, "./account")
 	}
 	form := sentFormOf(c)
-	err := unlessRepeated(s.auth.CreateToken(ctx, actorOf(c), c.FormValue("token"), auth.TokenPrefix+form.secret(c)))
-	if err != nil {
+	patterns := func(name string) access.Patterns { return access.ParsePatterns(c.FormValue(name)) }
+	_, err := s.auth.CreateToken(ctx, actorOf(c), auth.TokenRequest{
+		Name: c.FormValue("token"), Secret: auth.TokenPrefix + form.secret(c),
+		Expires: cmp.Or(strings.TrimSpace(c.FormValue("expires")), auth.NoExpiry), // as the empty field's placeholder says
+		Limit: access.Limit{
+			Role: access.Role(c.FormValue("role")), Clusters: patterns("clusters"), Groups: patterns("groups"), Topics: patterns("topics"),
+		},
+	})
+	if unlessRepeated(err) != nil {
 		return s.withAccountPage(c, func(page func(web.Form) templ.Component) error { return renderFormError(c, err, page) })
 	}
 	return form.showOn(c, "./account")

@@ -100,6 +100,9 @@ func (s *server) routeOperations(a huma.API) {
 		operation(a, get, "/accounts", "List accounts", s.apiAccounts)
 		operation(a, post, "/accounts", "Create an account", s.apiInvite)
 		operation(a, post, "/accounts/{id}", "Change an account", s.apiChangeAccount)
+		operation(a, get, "/tokens", "List your tokens", s.apiTokens)
+		operation(a, post, "/tokens", "Create a token", s.apiCreateToken)
+		operation(a, http.MethodDelete, "/tokens/{id}", "Revoke a token", s.apiRevokeToken)
 	}
 }
 

@@ -101,7 +101,7 @@ func (g gate) scraper(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-var clusterless = regexp.MustCompile(`^` + api.Prefix + `/(clusters|accounts|destinations)`)
+var clusterless = regexp.MustCompile(`^` + api.Prefix + `/(clusters|accounts|tokens|destinations)`)
 
 // bearer lets a request to the API through only with a token, or in the demo.
 func (g gate) bearer(next echo.HandlerFunc) echo.HandlerFunc {

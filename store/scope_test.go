@@ -46,11 +46,15 @@ func TestScopeMatchesWhereTheRoleIsHeld(t *testing.T) {
 	t.Parallel()
 	agree := scopeChecker(t)
 	rapid.Check(t, func(t *rapid.T) {
-		rights := rapid.SliceOfN(rapid.Custom(anyGrant), 0, 3).Draw(t, "grants")
+		grants := access.Grants(rapid.SliceOfN(rapid.Custom(anyGrant), 0, 3).Draw(t, "grants"))
+		if rapid.Bool().Draw(t, "through a token") {
+			limit := anyGrant(t)
+			grants = grants.Within(access.Limit{Role: limit.Role, Groups: limit.Groups, Topics: limit.Topics})
+		}
 		topics := rapid.SliceOfN(rapid.StringMatching(`[ab.]{1,3}`), 10, 10).Draw(t, "topics")
 		groups := rapid.SliceOfN(rapid.StringMatching(`[a*!./\\\n$é(]{0,3}`), 40, 40).Draw(t, "groups")
 		for _, role := range access.Roles() {
-			if err := agree(rights, role, topics, groups); err != nil {
+			if err := agree(grants.On("c"), role, topics, groups); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"tidemark/offsets/sharing"
 )
 
-const selectShares = `SELECT id, cluster, account_id, actor, scope, frozen IS NOT NULL, created_at, expires_at
+const selectShares = `SELECT id, cluster, account_id, coalesce(token_id, 0), actor, scope, frozen IS NOT NULL, created_at, expires_at
 	FROM shares WHERE expires_at > now() `
 
 // CreateShare stores a link, with what it shows if that is frozen, and fills in its id and time. It clears out expired ones.
@@ -23,9 +23,10 @@ func (s *Store) CreateShare(ctx context.Context, share *sharing.Link, secretHash
 			return err
 		}
 		return tx.QueryRow(ctx, `WITH expired AS (DELETE FROM shares WHERE expires_at < now())
-			INSERT INTO shares (secret_hash, cluster, account_id, actor, scope, frozen, expires_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, created_at`,
-			secretHash, share.Cluster, share.Account, share.Actor, share.Scope, frozen, share.ExpiresAt).Scan(&share.ID, &share.CreatedAt)
+			INSERT INTO shares (secret_hash, cluster, account_id, actor, scope, frozen, expires_at, token_id)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, nullif($8::bigint, 0)) RETURNING id, created_at`,
+			secretHash, share.Cluster, share.Account, share.Actor, share.Scope, frozen, share.ExpiresAt, share.Token,
+		).Scan(&share.ID, &share.CreatedAt)
 	})
 }
 

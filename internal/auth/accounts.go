@@ -22,6 +22,15 @@ func linkWith(secret string) *store.Link {
 	return &store.Link{SecretHash: Digest(secret), Life: linkLife}
 }
 
+// mayHaveLink keeps password links from a token that expires, since whoever holds one can sign in and make a token that does not.
+func mayHaveLink(actor access.Actor) error {
+	if actor.Expiring() {
+		return usererr.Forbidden.Errorf(
+			"A token that expires cannot get a password link, whose access would outlast it. Use the People page, or a token with no expiry.")
+	}
+	return nil
+}
+
 const maxNameLength = 100
 
 var accountName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+'-]*$`)
@@ -114,7 +123,7 @@ func (s *Service) Invite(
 	ctx context.Context, actor access.Actor, name string, grants access.Grants, linkSecret string,
 ) (*access.Account, error) {
 	account := &access.Account{Name: strings.TrimSpace(name), Grants: grants}
-	if err := cmp.Or(actor.NeedAdmin(), checkName(account.Name), checkGrants(grants)); err != nil {
+	if err := cmp.Or(actor.NeedAdmin(), mayHaveLink(actor), checkName(account.Name), checkGrants(grants)); err != nil {
 		return nil, err
 	}
 	err := s.store.SaveAccount(ctx, account, linkWith(linkSecret), accountEntry(actor.Name, "created", account))
@@ -151,6 +160,9 @@ func (s *Service) ChangeAccount(ctx context.Context, actor access.Actor, id int6
 	}
 	var link *store.Link
 	if change.LinkSecret != "" {
+		if err := mayHaveLink(actor); err != nil {
+			return nil, err
+		}
 		link, what = linkWith(change.LinkSecret), "password-link-made"
 	}
 	switch {

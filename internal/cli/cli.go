@@ -34,6 +34,7 @@ type Commands struct {
 	Shares    sharesCommand    `cmd:"" help:"List and revoke share links."`
 	Alerts    alertsCommand    `cmd:"" help:"List and silence alerts."`
 	Accounts  accountsCommand  `cmd:"" help:"List, add and disable accounts."`
+	Tokens    tokensCommand    `cmd:"" help:"List, create and revoke your API tokens."`
 	Clusters  clustersCommand  `cmd:"" help:"List clusters."`
 	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first, or follow it."`
 }

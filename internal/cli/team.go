@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -52,28 +51,41 @@ func (c *accountsListCommand) Run(ctx context.Context, console Console) error {
 	return list(ctx, c.open(console), "/accounts", accountHeader, accountRow)
 }
 
-type accountsAddCommand struct {
-	Connection
-	Name     string  `arg:""`
-	Role     string  `required:"" enum:"viewer,reader,operator,admin" help:"One of ${enum}."`
+// Limits holds the flags that limit a grant or a token.
+type Limits struct {
 	Clusters *string `placeholder:"PATTERNS" help:"Only on these clusters."`
-	Groups   *string `placeholder:"PATTERNS" help:"Only these groups, like billing-*,ledger."`
+	Groups   *string `placeholder:"PATTERNS" help:"Only these groups, like 'billing-*,!*-test'."`
 	Topics   *string `placeholder:"PATTERNS" help:"Only on these topics."`
 }
 
-func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
-	var limits [3]access.Patterns
-	for i, flag := range []*string{c.Clusters, c.Groups, c.Topics} {
+func (l Limits) parse(role string) (access.Limit, error) {
+	var patterns [3]access.Patterns
+	for i, flag := range []*string{l.Clusters, l.Groups, l.Topics} {
 		if flag != nil {
-			limits[i] = access.ParsePatterns(*flag)
-			if len(limits[i]) == 0 {
-				return fmt.Errorf("--%s is empty, and would limit nothing", strings.Fields("clusters groups topics")[i])
+			patterns[i] = access.ParsePatterns(*flag)
+			if len(patterns[i]) == 0 {
+				return access.Limit{}, fmt.Errorf("--%s is empty, and would limit nothing", strings.Fields("clusters groups topics")[i])
 			}
 		}
 	}
-	s, grant := c.open(console), access.Grant{Role: access.Role(c.Role), Clusters: limits[0], Groups: limits[1], Topics: limits[2]}
+	return access.Limit{Role: access.Role(role), Clusters: patterns[0], Groups: patterns[1], Topics: patterns[2]}, nil
+}
+
+type accountsAddCommand struct {
+	Connection
+	Name string `arg:""`
+	Role string `required:"" enum:"viewer,reader,operator,admin" help:"One of ${enum}."`
+	Limits
+}
+
+func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
+	limit, err := c.parse(c.Role)
+	if err != nil {
+		return err
+	}
+	s := c.open(console)
 	account, err := fetch[api.Account](ctx, s, "Creating", api.Post("/accounts", nil, api.NewAccount{
-		Name: c.Name, Grants: access.Grants{grant},
+		Name: c.Name, Grants: access.Grants{limit.Grant()},
 	}))
 	if err != nil {
 		return err
@@ -94,14 +106,27 @@ func (c *accountsDisableCommand) Run(ctx context.Context, console Console) error
 	if err != nil {
 		return err
 	}
-	meant := slices.DeleteFunc(*accounts, func(a api.Account) bool {
-		return human.ID(a.ID) != c.Account && !strings.EqualFold(a.Name, strings.TrimSpace(c.Account))
-	})
+	id, err := findID(*accounts, "account", c.Account, func(a api.Account) (int64, string) { return a.ID, a.Name })
+	if err != nil {
+		return err
+	}
+	return s.send(ctx, api.Post("/accounts/"+id, nil, api.AccountChange{Disabled: new(true)}))
+}
+
+// findID returns the id of the one item that has the name or id which the user typed.
+func findID[T any](items []T, noun, typed string, identify func(T) (id int64, name string)) (string, error) {
+	var meant []string
+	for _, item := range items {
+		id, name := identify(item)
+		if human.ID(id) == typed || strings.EqualFold(name, strings.TrimSpace(typed)) {
+			meant = append(meant, human.ID(id))
+		}
+	}
 	switch len(meant) {
 	case 0:
-		return fmt.Errorf("there is no account with the name or id %q", c.Account)
+		return "", fmt.Errorf("there is no %s with the name or id %q", noun, typed)
 	case 1:
-		return s.send(ctx, api.Post("/accounts/"+human.ID(meant[0].ID), nil, api.AccountChange{Disabled: new(true)}))
+		return meant[0], nil
 	}
-	return fmt.Errorf("%s is the name of one account and the id of another; give the first one's id, or the second one's name", c.Account)
+	return "", fmt.Errorf("%s is the name of one %s and the id of another; give the first one's id, or the second one's name", typed, noun)
 }

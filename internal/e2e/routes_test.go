@@ -41,7 +41,7 @@ func whoMay() map[string][]string {
 			"GET /api/v1/group/history ?name=$G", "GET /api/v1/groups/gone", "GET /api/v1/lag.csv",
 			"GET /api/v1/topics", "GET /api/v1/topic ?name=$T", "GET /api/v1/audit", "GET /api/v1/audit/:id", "GET /api/v1/audit.csv",
 			"GET /api/v1/audit/feed", "GET /api/v1/shares", "POST /api/v1/shares ? {}", "DELETE /api/v1/shares/:id",
-			"GET /api/v1/clusters",
+			"GET /api/v1/clusters", "GET /api/v1/tokens", `POST /api/v1/tokens ? {"name":"new"}`, "DELETE /api/v1/tokens/:id",
 		},
 		"reader": {
 			"GET /log " + log, "GET /log.jsonl " + log, "GET /log/batches " + log, "GET /log/record " + log, "GET /log/download " + log,

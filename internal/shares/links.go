@@ -33,7 +33,7 @@ type Request struct {
 	Secret string // which is stored only as a hash
 }
 
-// Create makes a link.
+// Create makes a link. It lasts no longer than the token that makes it.
 func (s Service) Create(ctx context.Context, r Request) (*sharing.Link, error) {
 	switch {
 	case r.Life < time.Second || r.Life > maxLife:
@@ -50,9 +50,16 @@ func (s Service) Create(ctx context.Context, r Request) (*sharing.Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	actor := s.caller.Actor
 	share := &sharing.Link{
-		Cluster: s.cluster.Name, Account: s.caller.Actor.AccountID, Actor: s.caller.Actor.Name,
+		Cluster: s.cluster.Name, Account: actor.AccountID, Actor: actor.Name,
 		Scope: r.Scope, Frozen: r.Frozen, ExpiresAt: time.Now().Add(r.Life),
+	}
+	if actor.Limited() || actor.Expiring() {
+		share.Token = actor.Token.ID
+	}
+	if actor.Token.Expired(share.ExpiresAt) {
+		share.ExpiresAt = *actor.Token.ExpiresAt
 	}
 	entry := s.caller.AuditEntry("share.created", share.Title(), "It expires at "+human.Time(share.ExpiresAt)+".")
 	return share, s.cluster.Store.CreateShare(ctx, share, auth.Digest(r.Secret), frozen, entry)
@@ -88,11 +95,14 @@ func (s Service) freeze(ctx context.Context, r Request) (json.RawMessage, error)
 	return json.Marshal(shared)
 }
 
-// List lists the actor's links or, for an admin, everybody's.
+// List lists the actor's links or, for an admin, everybody's. Those of a token with limits are the ones that it made.
 func (s Service) List(ctx context.Context) ([]*sharing.Link, error) {
-	return s.cluster.Store.Shares(ctx, s.cluster.Name, offsets.Maybe[int64]{
-		Value: s.caller.Actor.AccountID, Known: !s.caller.Rights.Somewhere(access.Admin),
-	})
+	actor, isAdmin := s.caller.Actor, s.caller.Rights.Somewhere(access.Admin)
+	links, err := s.cluster.Store.Shares(ctx, s.cluster.Name, offsets.Maybe[int64]{Value: actor.AccountID, Known: !isAdmin})
+	if actor.Limited() && !isAdmin {
+		links = slices.DeleteFunc(links, func(link *sharing.Link) bool { return link.Token != actor.Token.ID })
+	}
+	return links, err
 }
 
 // Revoke ends one of those links.

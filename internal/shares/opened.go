@@ -41,7 +41,7 @@ func Open(ctx context.Context, clusters []*backend.Cluster, secret string) (*Ope
 	if err != nil {
 		return nil, err
 	}
-	grants, err := db.GrantsOf(ctx, link.Account)
+	grants, err := db.GrantsThrough(ctx, link.Account, link.Token)
 	if err != nil {
 		return nil, err
 	}

@@ -35,9 +35,19 @@ type Grant struct {
 	Clusters Patterns `json:"clusters,omitempty" yaml:"clusters"`
 	Groups   Patterns `json:"groups,omitempty" yaml:"groups"`
 	Topics   Patterns `json:"topics,omitempty" yaml:"topics"`
+
+	limit Limit // of the token through which it is held. A list of patterns cannot express what two lists have in common.
 }
 
-func (g Grant) whole() bool { return g.Groups.all() && g.Topics.all() }
+func (g Grant) hasCluster(name string) bool {
+	return g.Clusters.Match(name) && g.limit.Clusters.Match(name)
+}
+func (g Grant) hasGroup(name string) bool { return g.Groups.Match(name) && g.limit.Groups.Match(name) }
+func (g Grant) hasTopic(name string) bool { return g.Topics.Match(name) && g.limit.Topics.Match(name) }
+
+func (g Grant) allClusters() bool { return g.Clusters.all() && g.limit.Clusters.all() }
+func (g Grant) allTopics() bool   { return g.Topics.all() && g.limit.Topics.all() }
+func (g Grant) whole() bool       { return g.Groups.all() && g.limit.Groups.all() && g.allTopics() }
 
 // Check refuses a grant that makes no sense.
 func (g Grant) Check() error {
@@ -75,7 +85,7 @@ func Everything() Grants { return Grants{{Role: Admin}} }
 
 // IsAdmin reports whether the grants hold the admin role without limits.
 func (g Grants) IsAdmin() bool {
-	return slices.ContainsFunc(g, func(grant Grant) bool { return grant.Role == Admin && grant.Clusters.all() })
+	return slices.ContainsFunc(g, func(grant Grant) bool { return grant.Role == Admin && grant.allClusters() })
 }
 
 func (g Grants) String() string {
@@ -88,7 +98,7 @@ func (g Grants) String() string {
 
 // On returns the rights that the grants give on one cluster.
 func (g Grants) On(cluster string) Rights {
-	return Rights(slices.DeleteFunc(slices.Clone(g), func(grant Grant) bool { return !grant.Clusters.Match(cluster) }))
+	return Rights(slices.DeleteFunc(slices.Clone(g), func(grant Grant) bool { return !grant.hasCluster(cluster) }))
 }
 
 // Rights is somebody's grants on one cluster.
@@ -106,17 +116,17 @@ func (r Rights) Everywhere(role Role) bool { return r.some(role, Grant.whole) }
 
 // On reports whether the role is held for a group's offsets on a topic.
 func (r Rights) On(role Role, group, topic string) bool {
-	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) && g.Topics.Match(topic) })
+	return r.some(role, func(g Grant) bool { return g.hasGroup(group) && g.hasTopic(topic) })
 }
 
 // OnGroup reports whether the role is held for a group, on some topics at least.
 func (r Rights) OnGroup(role Role, group string) bool {
-	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) })
+	return r.some(role, func(g Grant) bool { return g.hasGroup(group) })
 }
 
 // OnWholeGroup reports whether the role is held for a group, whatever its topics.
 func (r Rights) OnWholeGroup(role Role, group string) bool {
-	return r.some(role, func(g Grant) bool { return g.Groups.Match(group) && g.Topics.all() })
+	return r.some(role, func(g Grant) bool { return g.hasGroup(group) && g.allTopics() })
 }
 
 // OnTopic reports whether the role is held for a topic itself. Internal topics are for admins.
@@ -124,7 +134,7 @@ func (r Rights) OnTopic(role Role, topic string) bool {
 	if offsets.IsInternal(topic) {
 		role = Admin
 	}
-	return r.some(role, func(g Grant) bool { return g.Topics.Match(topic) })
+	return r.some(role, func(g Grant) bool { return g.hasTopic(topic) })
 }
 
 // Scope is a regular expression for PostgreSQL that matches "topic/group" wherever a role is held.
@@ -139,7 +149,9 @@ func (r Rights) Scope(role Role) Scope {
 	choices := []string{"nowhere$"}
 	for _, g := range r {
 		if g.Role.Includes(role) {
-			choices = append(choices, g.Topics.lookahead("[^/]*", "/")+"[^/]*/"+g.Groups.lookahead(".*", "$"))
+			topics := g.Topics.lookahead("[^/]*", "/") + g.limit.Topics.lookahead("[^/]*", "/")
+			groups := g.Groups.lookahead(".*", "$") + g.limit.Groups.lookahead(".*", "$")
+			choices = append(choices, topics+"[^/]*/"+groups)
 		}
 	}
 	return Scope("(?s)^(?:" + strings.Join(choices, "|") + ")")

@@ -1,7 +1,5 @@
 package access
 
-import "time"
-
 // Account is someone who can sign in.
 type Account struct {
 	ID           int64
@@ -10,12 +8,4 @@ type Account struct {
 	Grants       Grants
 	Disabled     bool
 	Subject      string // at the identity provider; empty for an account of our own
-}
-
-// Token is an API token, without its secret.
-type Token struct {
-	ID        int64
-	Name      string
-	CreatedAt time.Time
-	UsedAt    *time.Time
 }

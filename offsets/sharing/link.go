@@ -12,6 +12,7 @@ type Link struct {
 	ID        int64
 	Cluster   string
 	Account   int64
+	Token     int64 // if it was made with one that has limits or an expiry, which then hold for the link too
 	Actor     string
 	Scope     Scope
 	Frozen    bool
