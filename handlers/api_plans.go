@@ -93,7 +93,10 @@ func requestOf(in api.PlanRequest) (*reset.Request, error) {
 	if err == nil {
 		r.Strategy, err = definition.Parse(argument)
 	}
-	return r, usererr.InField(string(definition.Param), err)
+	if definition.Param != "" {
+		err = usererr.InField(string(definition.Param), err)
+	}
+	return r, err
 }
 
 func (s *server) apiPreview(ctx context.Context, svc *cluster.Services, in *struct {

@@ -34,6 +34,9 @@ func (s *server) planDetail(c echo.Context) (d web.PlanDetail, err error) {
 	var filter store.RowFilter
 	filter, d.Paging = sliceOf(c)
 	d.Plan, d.Moves, d.Paging.Total, err = servicesOf(c).Plans().Moves(c.Request().Context(), idOf(c), filter)
+	if err == nil && d.DeletesGroups() {
+		return deletionDetail(c)
+	}
 	if err == nil && d.FollowUp != "" {
 		_, d.Report, err = servicesOf(c).Plans().FollowUp(c.Request().Context(), d.ID, store.FollowUpFilter{Limit: followedGroups})
 	}

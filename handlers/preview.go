@@ -21,7 +21,7 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 	if number(form.Get("revision")) != int64(seen.Revision) {
 		return store.ErrPlanChanged
 	}
-	edits, err := editsOf(form, seen.Moves)
+	edits, err := planEditsOf(form, seen)
 	if err != nil {
 		return err
 	}
@@ -88,6 +88,13 @@ func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []r
 	}
 	_, err = servicesOf(c).Plans().Revise(ctx, revision)
 	return true, err
+}
+
+func planEditsOf(form url.Values, seen web.PlanDetail) ([]reset.Edit, error) {
+	if seen.DeletesGroups() {
+		return groupEditsOf(form, seen.Moves), nil
+	}
+	return editsOf(form, seen.Moves)
 }
 
 // editsOf finds the rows that the form has changed. A row whose offset was emptied is left alone.

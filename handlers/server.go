@@ -111,6 +111,8 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/group/at", s.groupAt)
 	g.POST("/group/at", s.actOnGroupAt)
 	g.GET("/gone", s.goneGroups)
+	g.GET("/groups/delete", s.deleteGroupsForm, operator)
+	g.POST("/groups/delete", s.deleteGroups, operator)
 	g.GET("/lag.csv", s.lagSheet)
 
 	g.GET("/topics", s.topics)

@@ -112,5 +112,5 @@ func (consumerOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 	if err != nil {
 		return codes{}, err
 	}
-	return codes{response.ErrorCode, response.Errors}, nil
+	return codes{whole: response.ErrorCode, partitions: response.Errors}, nil
 }

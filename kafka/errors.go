@@ -86,6 +86,8 @@ func explain(err error) string {
 		return "no permission on the group (GROUP_AUTHORIZATION_FAILED)"
 	case sarama.ErrUnknownMemberId:
 		return "the group has members (UNKNOWN_MEMBER_ID)"
+	case sarama.ErrNonEmptyGroup:
+		return "the group has members (NON_EMPTY_GROUP)"
 	case sarama.ErrConsumerCoordinatorNotAvailable:
 		return "the group's coordinator is not available (COORDINATOR_NOT_AVAILABLE)"
 	case sarama.ErrNotCoordinatorForConsumer:

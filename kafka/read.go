@@ -86,6 +86,7 @@ func topicsOf(groups []*fetchedGroup, more []string) []string {
 			names[p.Topic] = true
 		}
 	}
+	delete(names, "") // from a plan's row for a group without offsets
 	if len(names) == 0 {
 		return []string{"__consumer_offsets"}
 	}

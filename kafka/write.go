@@ -44,6 +44,11 @@ type writer struct {
 }
 
 func (w *writer) write(ctx context.Context, moves []reset.Move) {
+	w.eachGroup(moves, func(rows []reset.Move) { w.writeGroup(ctx, rows) })
+}
+
+// eachGroup writes the groups that have rows in flight, side by side.
+func (w *writer) eachGroup(moves []reset.Move, write func(rows []reset.Move)) {
 	var groups sync.WaitGroup
 	for rows := range reset.ByGroup(moves) {
 		if !slices.ContainsFunc(rows, func(m reset.Move) bool { return m.InFlight() }) {
@@ -52,7 +57,7 @@ func (w *writer) write(ctx context.Context, moves []reset.Move) {
 		w.slots <- struct{}{}
 		groups.Go(func() {
 			defer func() { <-w.slots }()
-			w.writeGroup(ctx, rows)
+			write(rows)
 		})
 	}
 	groups.Wait()
@@ -92,12 +97,13 @@ func (w *writer) pause(ctx context.Context, wait time.Duration) bool {
 // codes holds the answer to a write: one code for the whole request, or one for each partition.
 type codes struct {
 	whole      sarama.KError
+	wholeOnly  bool // that code also tells of success
 	partitions map[string]map[int32]sarama.KError
 }
 
 func (c codes) of(p offsets.Partition) error {
-	if c.whole != sarama.ErrNoError {
-		return c.whole
+	if c.whole != sarama.ErrNoError || c.wholeOnly {
+		return codeError(c.whole)
 	}
 	if code, found := c.partitions[p.Topic][p.ID]; found {
 		return codeError(code)

@@ -17,8 +17,9 @@ const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, 
 	overridden, undo_of, live, disruption, removed, follow_up, (` + selectUndoneBy + `) FROM plans `
 
 // selectUndoneBy finds the latest applied undo of a plan that took in every row which the plan wrote, or may have.
+// The row of a deleted group without offsets has nothing to undo.
 const selectUndoneBy = `SELECT max(undo.id) FROM plans undo WHERE undo.undo_of = plans.id AND undo.state = 'applied'
-	AND (undo.summary ->> 'chosen')::int >= (
+	AND (undo.summary ->> 'chosen')::int + coalesce((plans.summary ->> 'no_offsets')::int, 0) >= (
 		SELECT sum(value::int) FROM jsonb_each_text(plans.summary -> 'results') WHERE key NOT IN ('refused', 'left-alone'))`
 
 func scanPlan(row pgx.CollectableRow) (*reset.Plan, error) {

@@ -13,7 +13,10 @@ import (
 
 // Argument returns what the request holds for a strategy. Its times are in UTC unless they name a zone.
 func (r *PlanRequest) Argument(d reset.Definition) (reset.Argument, error) {
-	argument := reset.Argument{Zone: time.UTC, Now: time.Now()}
+	argument := reset.Argument{Zone: time.UTC, Now: time.Now(), Match: r.Match, Idle: r.Idle}
+	if (len(r.Match) > 0 || r.Idle != "") && !reset.DeletesGroups(d.Name) {
+		return argument, usererr.Invalid.Errorf("The strategy %s takes neither match nor idle.", d.Name)
+	}
 	if d.Param == reset.OffsetParam && r.Offset == nil {
 		return argument, usererr.Invalid.Errorf("The strategy %s needs an offset.", d.Name)
 	}

@@ -28,6 +28,9 @@ type PlanRequest struct {
 	RestOf   int64    `json:"rest_of,omitempty" doc:"For finish: the partial plan."`
 	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
+	Match []string `json:"match,omitempty" doc:"For delete-groups: patterns of more groups. * is any text, and a leading ! excludes."`
+	Idle  string   `json:"idle,omitempty" doc:"For delete-groups: only groups that Tidemark has seen idle for this long, like 5d."`
+
 	Options reset.Options `json:"options,omitzero" required:"false"`
 	Reason  string        `json:"reason,omitempty"`
 }

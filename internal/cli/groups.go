@@ -18,6 +18,7 @@ type groupsCommand struct {
 	Describe groupsDescribeCommand `cmd:"" help:"Read one group afresh, and show each of its partitions."`
 	History  groupsHistoryCommand  `cmd:"" help:"Show a group's lag over time."`
 	Gone     groupsGoneCommand     `cmd:"" help:"List groups whose offsets have expired or been deleted."`
+	Delete   groupsDeleteCommand   `cmd:"" help:"Delete stopped groups, by name, pattern or idle time. Previews unless given --execute."`
 }
 
 type groupsListCommand struct {

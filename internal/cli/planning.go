@@ -100,7 +100,7 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		return p.outcome(s, plan)
 	}
 	switch {
-	case !plan.Summary.CanExport():
+	case !plan.Summary.CanExport(), reset.DeletesGroups(plan.Strategy) && len(plan.Summary.Blockers) > 0:
 		return refusal(plan)
 	case !plan.Summary.CanWait():
 		s.say("%s With --export, this prints the targets for its owner to apply.", plan.Summary.Obstacles())
@@ -186,7 +186,7 @@ func (s *session) await(ctx context.Context, id int64) (*api.Plan, error) {
 
 // outcome says how to undo a submitted plan. It is an error unless all that was asked has been done.
 func (a *Applying) outcome(s *session, plan *api.Plan) error {
-	if plan.State.Undoable() {
+	if plan.State.Undoable() && plan.Summary.NoOffsets < plan.Summary.Chosen {
 		flags := "--execute"
 		if plan.Live { // and so the group has gone on by then
 			flags += " --live --include-moved"
@@ -196,7 +196,7 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 	if plan.FollowUp != "" {
 		defer s.say("To follow the group: %s", s.command(plan.Cluster, "plans watch %d", plan.ID))
 	}
-	if plan.State == reset.Partial {
+	if plan.State == reset.Partial && !reset.DeletesGroups(plan.Strategy) {
 		defer s.say("To preview the rest: %s", s.command(plan.Cluster, "plans finish %d", plan.ID))
 	}
 	switch {
@@ -205,6 +205,8 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 			"this left alone %s that had moved since; --include-moved takes in every partition",
 			human.Count(plan.Summary.MovedSince, "partition"),
 		)
+	case plan.Summary.Chosen == 0 && reset.DeletesGroups(plan.Strategy):
+		return errors.New("no group is left to delete")
 	case plan.Summary.Chosen == 0:
 		return errors.New("no partition is left to move")
 	case plan.State == reset.Applied:
@@ -220,6 +222,9 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 }
 
 func refusal(plan *api.Plan) error {
+	if reset.DeletesGroups(plan.Strategy) {
+		return deletionRefusal(plan)
+	}
 	waysOut := map[reset.Obstacle]string{
 		reset.Running:    "Stop the consumers, or add --execute --when-stopped.",
 		reset.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",

@@ -168,21 +168,30 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 	if err != nil {
 		return err
 	}
+	if reset.DeletesGroups(plan.Strategy) {
+		return s.showDeletion(plan)
+	}
 	s.describePlan(plan)
 	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", func(m api.Move) []string {
-		result, to, change := string(cmp.Or(m.Result, reset.Result(m.Obstacle))), optional(m.To), optional(m.Change)
-		if !m.Chosen {
-			result = "left-out"
-		}
+		to := optional(m.To)
 		if m.Delete {
 			to = "deleted"
 		}
 		if m.Obstacle.OfGroup() {
 			m.Cause = "" // said once for the group
 		}
-		return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, change, result, strings.TrimSpace(m.Cause + " " + m.Note)}
+		return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, optional(m.Change), resultOf(m), noteOf(m)}
 	})
 }
+
+func resultOf(m api.Move) string {
+	if !m.Chosen {
+		return "left-out"
+	}
+	return string(cmp.Or(m.Result, reset.Result(m.Obstacle)))
+}
+
+func noteOf(m api.Move) string { return strings.TrimSpace(m.Cause + " " + m.Note) }
 
 func (s *session) describePlan(plan *api.Plan) {
 	sum := plan.Summary

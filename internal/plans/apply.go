@@ -69,7 +69,11 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	if plan.Live {
 		previewed = slices.Clone(moves)
 	}
-	now, changes, err := readFresh(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
+	readGroups := readFresh
+	if plan.DeletesGroups() {
+		readGroups = readActivity
+	}
+	now, changes, err := readGroups(leased, a.cluster, offsets.Query{Groups: groups, Topics: topics}, last)
 	if err != nil {
 		return a.refuse(ctx, plan, moves, "Nothing was written. "+err.Error())
 	}
@@ -98,7 +102,7 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 	}
 	defer a.cluster.Monitor.RequestRead()
 	if len(stopped) > 0 {
-		a.cluster.Kafka.Write(leased, moves, now.ClusterState)
+		a.write(leased, plan, moves, now.ClusterState)
 		a.readBack(ctx, plan, moves)
 	}
 	running.write(ctx, leased)
@@ -106,6 +110,15 @@ func (a *Applier) apply(ctx context.Context, plan *reset.Plan, moves []reset.Mov
 		return err
 	}
 	return a.finish(ctx, plan, moves, running.account())
+}
+
+// write sends the rows that are in flight.
+func (a *Applier) write(ctx context.Context, plan *reset.Plan, moves []reset.Move, state *offsets.ClusterState) {
+	if plan.DeletesGroups() {
+		a.cluster.Kafka.DeleteGroups(ctx, moves)
+	} else {
+		a.cluster.Kafka.Write(ctx, moves, state)
+	}
 }
 
 // rightsBehind returns the present rights of whoever had a plan applied, if they have to be checked again.

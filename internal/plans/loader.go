@@ -28,6 +28,11 @@ func (l loader) FreshState(ctx context.Context, query offsets.Query) (reset.Fres
 	return now, err
 }
 
+func (l loader) FreshActivity(ctx context.Context, query offsets.Query) (reset.FreshState, error) {
+	now, _, err := readActivity(ctx, l.cluster, query, l.cluster.Monitor.View().Changes)
+	return now, err
+}
+
 func (l loader) OffsetsForTimes(ctx context.Context, times map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset {
 	return l.cluster.Kafka.OffsetsForTimes(ctx, slices.Collect(maps.Keys(times)), func(p offsets.Partition) time.Time { return times[p] })
 }

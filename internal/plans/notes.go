@@ -85,3 +85,12 @@ func (s Service) expiryNotes(moves []reset.Move, now reset.FreshState) []string 
 	}
 	return health.ExpiryNotes(stopped, view.Settings.OffsetsRetention)
 }
+
+// hiddenTopicNotes warns that deleting a group may take commits along which Kafka does not show.
+func (s Service) hiddenTopicNotes(ctx context.Context) []string {
+	if hides, err := s.cluster.Kafka.HidesTopics(ctx); err == nil && !hides {
+		return nil
+	}
+	return []string{"Kafka may not let Tidemark describe every topic. " +
+		"A group's commits on other topics are deleted with it, though they are not shown here, and undo cannot bring them back."}
+}

@@ -51,8 +51,13 @@ func (s Service) preview(ctx context.Context, plan *reset.Plan, request *reset.R
 	plan.Actor, plan.Account = s.caller.Actor.Name, s.caller.Actor.AccountID
 	// A move that is found after the read began may be one that the preview does not show.
 	plan.ClusterID, plan.PreviewedAt, plan.ExpiresAt = now.ClusterID, now.Began, now.Began.Add(previewLife)
-	plan.Notes = slices.Concat(draft.Notes, s.logNotes(ctx, draft), reset.Notes(moves, now), s.expiryNotes(moves, now))
-	plan.Live, plan.Disruption = false, reset.Disrupts(moves, now, s.caller.Rights, s.readRate)
+	plan.Live = false
+	if plan.DeletesGroups() {
+		plan.Notes = slices.Concat(draft.Notes, s.hiddenTopicNotes(ctx))
+	} else {
+		plan.Notes = slices.Concat(draft.Notes, s.logNotes(ctx, draft), reset.Notes(moves, now), s.expiryNotes(moves, now))
+		plan.Disruption = reset.Disrupts(moves, now, s.caller.Rights, s.readRate)
+	}
 	plan.UpdateSummary(moves, now)
 	return s.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})
 }

@@ -24,12 +24,16 @@ func (a *Applier) readBack(ctx context.Context, plan *reset.Plan, moves []reset.
 			return false
 		}
 	}
+	settle := (*reset.Move).ReadBack
+	if plan.DeletesGroups() {
+		settle = (*reset.Move).ReadBackDeletion
+	}
 	for rows := range reset.ByGroup(moves) {
 		group := state.Group(rows[0].Group)
 		for i := range rows {
 			m := &rows[i]
 			ownWork := plan.Live && m.Result == reset.Refused // running consumers may well get to the target by themselves
-			if !later[m.GroupPartition] && !ownWork && m.ReadBack(group) {
+			if !later[m.GroupPartition] && !ownWork && settle(m, group) {
 				settled = true
 			}
 		}
@@ -74,6 +78,9 @@ func (a *Applier) finish(ctx context.Context, plan *reset.Plan, moves []reset.Mo
 	outcome := plan.Summary.Outcome()
 	if outcome != reset.Unconfirmed && slices.ContainsFunc(moves, func(m reset.Move) bool { return m.Moved() }) {
 		plan.FollowUp = reset.Following
+	}
+	if plan.DeletesGroups() {
+		return a.end(ctx, plan, moves, outcome, preamble+reset.GroupResults(moves))
 	}
 	return a.end(ctx, plan, moves, outcome, preamble+plan.Summary.ResultCounts())
 }

@@ -39,6 +39,8 @@ func (s Service) Submit(ctx context.Context, submission Submission) (*reset.Plan
 		return nil, usererr.Invalid.Errorf("A plan is either applied live or queued, not both.")
 	case plan.State != reset.Previewed && (plan.State != reset.Queued || !submission.Live):
 		return plan, nil
+	case plan.DeletesGroups() && (submission.Live || submission.Wait > 0):
+		return nil, usererr.Invalid.Errorf("A running group is never deleted, so this plan is neither queued nor applied live.")
 	case s.cluster.ReadOnly:
 		return nil, usererr.Forbidden.Errorf("Cluster %s is read-only, so no plan is applied to it.", s.cluster.Name)
 	case s.cluster.NoLiveMoves && submission.Live:

@@ -38,11 +38,15 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	a.readAt, a.QuietPeriod = read.To, a.cadence.quietPeriod(read.To)
 	// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
 	if slices.ContainsFunc(c.writes[g.Name], func(w Write) bool { return w.overlaps(read.Window) }) {
-		a.MovedAt = read.To
+		a.MovedAt, a.StillSince = read.To, read.To
 		return a
 	}
 
-	v := c.findEvents(&a, g, c.compare(&a, g))
+	steps := c.compare(&a, g)
+	if a.StillSince.IsZero() || a.hadMembers || len(steps) > 0 || slices.ContainsFunc(c.writes[g.Name], a.unsettled) {
+		a.StillSince = read.To
+	}
+	v := c.findEvents(&a, g, steps)
 	// A coordinator that has just taken over, or was frozen, may answer with old commits, and a list leaves out what we have
 	// lost the permission for. So neither an event nor the first answer after an outage rests on such a read.
 	if surprising := len(v.events) > 0; (surprising || a.missed) && c.mayBeStale(g) {
@@ -52,6 +56,9 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	c.settle(&a, g, v)
 	return a
 }
+
+// unsettled reports whether a plan has ended since the group was last settled.
+func (a *GroupState) unsettled(w Write) bool { return w.EndedAt.After(a.Settled.To) }
 
 func (c *classifier) mayBeStale(g *offsets.Group) bool {
 	return c.read.MayBeStale != nil && g.InKafka() && c.read.MayBeStale(g.Name)

@@ -12,6 +12,9 @@ type GroupState struct {
 	Settled offsets.Window // the last read whose changes are all accounted for
 	MovedAt time.Time      // the last read to find that something other than a consumer had moved the group, or was doing so
 
+	// StillSince is the read since which this process has found the group without members, and its offsets unchanged.
+	StillSince time.Time
+
 	// Memberless is set once the group is known to commit without members, and stays set until it has some.
 	Memberless bool
 	// QuietPeriod is above 0 while such a group runs. It is how long the group must be still to count as stopped.
@@ -41,6 +44,17 @@ func (a *GroupState) Recent() []Event { return a.recent }
 
 // Holding reports whether jumps of the group are held back, so that it is not yet known who made its latest commits.
 func (a *GroupState) Holding() bool { return len(a.held) > 0 }
+
+// MayBeCommitting reports whether a consumer without membership may be at work, on less evidence than Memberless takes:
+// the group has just gone forward, or its last commit changed nothing, as on a quiet topic. That commit's time may be zero.
+// A group that history knows to commit without members may too, until this process has watched it for a while.
+func (a *GroupState) MayBeCommitting(lastCommit time.Time, interval time.Duration) bool {
+	const clockError = time.Second
+	lately := func(at time.Time) bool { return a.readAt.Sub(at) < readsToHold*interval }
+	unmeasured := !a.cadence.steady() && (lately(a.cadence.latest) || a.Memberless && lately(a.StillSince))
+	repeated := lastCommit.After(a.StillSince.Add(clockError)) && a.readAt.Sub(lastCommit) < longestGap
+	return unmeasured || repeated
+}
 
 // ourWrite is the last write that a plan made, or may yet make, to a partition.
 type ourWrite struct {

@@ -67,7 +67,7 @@ func (c *classifier) compare(a *GroupState, g *offsets.Group) []step {
 		a.ours = nil
 	}
 	plans := slices.DeleteFunc(slices.Clone(c.writes[g.Name]), func(w Write) bool {
-		return !w.EndedAt.After(a.Settled.To) || w.WrittenAt.After(c.read.To)
+		return !a.unsettled(w) || w.WrittenAt.After(c.read.To)
 	})
 	c.steps = c.steps[:0]
 	if len(a.positions) == 0 && len(plans) == 0 && !a.noMemberPossible() { // as for every group at the first read

@@ -13,6 +13,8 @@ import (
 type Loader interface {
 	// FreshState reads the cluster afresh.
 	FreshState(context.Context, offsets.Query) (FreshState, error)
+	// FreshActivity is FreshState, with the Activity of each stopped group.
+	FreshActivity(context.Context, offsets.Query) (FreshState, error)
 	// OffsetsForTimes finds the first record from a time on, on each of some partitions.
 	OffsetsForTimes(context.Context, map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset
 	// Running keeps those of some groups that the latest timed read found running.
@@ -42,4 +44,5 @@ type FreshState struct {
 	*offsets.ClusterState
 	Began      time.Time                // the read
 	Committing map[string]time.Duration // the groups that commit without having members, with their quiet periods
+	Activity   map[string]Activity      // by group; only for a plan that deletes groups
 }

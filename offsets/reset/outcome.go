@@ -33,7 +33,13 @@ func (m *Move) ReadBack(group *offsets.Group) bool {
 		return false
 	}
 	held := offsets.OffsetOf(group.CommitOn(m.Partition))
-	arrived, unmoved := held == offsets.OffsetOf(m.To), held == offsets.OffsetOf(m.From)
+	return m.settle(held == offsets.OffsetOf(m.To), held == offsets.OffsetOf(m.From), func() string {
+		return "the commit read back is " + offsets.OrNone(held)
+	})
+}
+
+// settle takes in whether a read found the row at its target, and whether as it was. If neither, movedOn says what it found.
+func (m *Move) settle(arrived, unmoved bool, movedOn func() string) bool {
 	switch {
 	case m.Result == Acknowledged && arrived:
 		m.Result, m.Cause = Verified, ""
@@ -42,7 +48,7 @@ func (m *Move) ReadBack(group *offsets.Group) bool {
 	case m.Result == Acknowledged && unmoved:
 		m.Cause = oldOffsetReadBack
 	case m.Result == Acknowledged:
-		m.Result, m.Cause = MovedOn, "the commit read back is "+offsets.OrNone(held)
+		m.Result, m.Cause = MovedOn, movedOn()
 	case m.Result == NoAnswer && arrived,
 		// A coordinator that loses its partition answers with an error, even if the commit survives.
 		m.Result == Refused && arrived && !unmoved:

@@ -85,7 +85,12 @@ func (r *Request) moves(targets []target, now FreshState) []Move {
 		}
 		moves[i] = m
 	}
-	blockGroups(moves, now, r.Options)
+	if DeletesGroups(r.Strategy.Name()) {
+		chooseWholeGroups(moves)
+		blockDeletions(moves, now)
+	} else {
+		blockGroups(moves, now, r.Options)
+	}
 	if r.Options.SkipUnmovable {
 		unchooseUnmovable(moves, now, r.Options)
 	}

@@ -16,6 +16,9 @@ func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (st
 	if now.ClusterID != plan.ClusterID {
 		return "These brokers now belong to another cluster."
 	}
+	if plan.DeletesGroups() {
+		return recheckDeletions(plan, moves, now)
+	}
 	for i := range moves {
 		m := &moves[i]
 		if !m.Chosen {
@@ -84,10 +87,16 @@ func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
 			m.Partition, offsets.OrNone(was), offsets.OrNone(is),
 		)
 	}
-	if to := offsets.OffsetOf(m.To); to.Known && to != is && to.Value > state.Log(m.Partition).Watermarks.Value.End {
+	to := offsets.OffsetOf(m.To)
+	if to.Known && to != is && to.Value > state.Log(m.Partition).Watermarks.Value.End && !m.restoresOutsideLog() {
 		return fmt.Sprintf("The log of %s now ends before the target, %s.", m.Partition, human.Number(to.Value))
 	}
 	return ""
+}
+
+// restoresOutsideLog reports whether the row, as previewed, brings back a deleted group's commit that lay outside the log.
+func (m *Move) restoresOutsideLog() bool {
+	return !m.From.Known && m.To.Known && m.Watermarks.Value.Clamp(m.To.Value.Offset) != m.To.Value.Offset
 }
 
 // skipsAhead reports whether the row, as previewed, is meant to get the group past records, and never to have any read again.
@@ -100,7 +109,7 @@ func (m *Move) skipsAhead(toEnd bool) bool {
 // refresh takes the old offset and the log's watermarks afresh.
 // It leaves alone a row that was to skip ahead, if the group has passed its target.
 func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
-	previewed, skipsAhead := offsets.OffsetOf(m.From), m.skipsAhead(toEnd)
+	previewed, skipsAhead, exact := offsets.OffsetOf(m.From), m.skipsAhead(toEnd), m.restoresOutsideLog()
 	m.From = state.Group(m.Group).CommitOn(m.Partition)
 	m.Watermarks = state.Log(m.Partition).Watermarks
 	if m.Delete {
@@ -112,7 +121,7 @@ func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
 		m.setTarget(m.To.Value)
 	case skipsAhead && at != previewed && at.Value > target:
 		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
-	case target < start:
+	case target < start && !exact:
 		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", human.Number(target))
 		m.To = offsets.Some(offsets.At(start))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
 	"tidemark/offsets/snapshot"
 )
 
@@ -36,6 +37,7 @@ var definitions = []Definition{
 	copyGroup,
 	fromCluster,
 	deleteOffsets,
+	deleteGroups,
 	restore,
 	undo,
 	finish,
@@ -102,6 +104,8 @@ type Choice struct {
 type Argument struct {
 	Text    string
 	Offsets []snapshot.Saved // for OffsetsParam
+	Match   access.Patterns  // for DeleteGroups
+	Idle    string           // likewise
 	Zone    *time.Location   // of a time that names none
 	Now     time.Time
 }

@@ -31,5 +31,11 @@ func (s Undo) targets(ctx context.Context, d *Draft) ([]target, error) {
 		return nil, usererr.Conflict.Errorf("Plan %d has nothing to undo: its state is %s.", plan.ID, plan.State)
 	}
 	d.Title, d.UndoOf = "Undo plan "+human.ID(s.Plan), s.Plan
-	return d.earlierTargets(ctx, plan.ClusterID, moves, toOldOffset)
+	if !plan.DeletesGroups() {
+		return d.earlierTargets(ctx, plan.ClusterID, moves, toOldOffset)
+	}
+	if plan.Summary.Deletions == 0 {
+		return nil, usererr.Conflict.Errorf("Plan %d has nothing to undo: the groups that it deleted had no offsets.", plan.ID)
+	}
+	return d.earlierTargets(ctx, plan.ClusterID, moves, toDeletedOffset)
 }

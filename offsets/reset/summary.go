@@ -15,6 +15,9 @@ type Summary struct {
 	Groups     int      `json:"groups"`
 	SomeGroups []string `json:"some_groups"` // the first few
 
+	ChosenGroups int `json:"chosen_groups,omitempty" doc:"The groups that have a chosen row."`
+	NoOffsets    int `json:"no_offsets,omitempty" doc:"The groups that are deleted and have no offsets. Each has one row, with an empty topic."`
+
 	ReadAgain    int64 `json:"read_again"`
 	Skipped      int64 `json:"skipped"`
 	LagAfter     int64 `json:"lag_after"`
@@ -55,6 +58,9 @@ func Summarize(moves []Move) Summary {
 		if len(s.SomeGroups) < examplesKept {
 			s.SomeGroups = append(s.SomeGroups, rows[0].Group)
 		}
+		if slices.ContainsFunc(rows, func(m Move) bool { return m.Chosen }) {
+			s.ChosenGroups++
+		}
 		for i := range rows {
 			m := &rows[i]
 			if !m.Chosen {
@@ -72,7 +78,11 @@ func Summarize(moves []Move) Summary {
 				previous = m
 			}
 			unwritten := m.Result == LeftAlone || m.Result == Refused || m.Result == Overwritten
-			if m.hasTarget() && m.Obstacle != PastEnd && !unwritten {
+			switch {
+			case unwritten:
+			case m.NoOffset():
+				s.NoOffsets++
+			case (m.hasTarget() || m.Delete && m.Obstacle == "") && m.Obstacle != PastEnd:
 				s.addEffect(m)
 			}
 		}

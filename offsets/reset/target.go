@@ -11,17 +11,19 @@ import (
 // target is where a strategy wants a row to go, before it is held against the log.
 type target struct {
 	offsets.GroupPartition
-	to       offsets.Commit
-	delete   bool
-	stay     bool   // at the present commit, even outside the log
-	relative bool   // past the end, it is clamped without asking
-	saved    bool   // it was read from the cluster and topic below, whose ids may be empty
-	cluster  string // id
-	topicID  string
-	future   time.Time // the time that was asked for, if it has not come yet
-	problem  string
-	note     string
-	unchosen string // why the row starts unselected
+	to        offsets.Commit
+	delete    bool
+	withGroup bool   // the commit is deleted with its group, whatever the state of its log
+	exact     bool   // it is not clamped to the log
+	stay      bool   // at the present commit, even outside the log
+	relative  bool   // past the end, it is clamped without asking
+	saved     bool   // it was read from the cluster and topic below, whose ids may be empty
+	cluster   string // id
+	topicID   string
+	future    time.Time // the time that was asked for, if it has not come yet
+	problem   string
+	note      string
+	unchosen  string // why the row starts unselected
 }
 
 // resolve holds a target against the log.
@@ -33,6 +35,7 @@ func (t target) resolve(state *offsets.ClusterState, options Options) Move {
 	}
 	foreign := t.foreignTo(state.ClusterID, log)
 	switch {
+	case t.withGroup:
 	case log.Err != nil:
 		m.block(Unmovable, log.Err.Error())
 	case t.problem != "":
@@ -40,6 +43,8 @@ func (t target) resolve(state *offsets.ClusterState, options Options) Move {
 	case foreign != "" && !options.SameOffsets:
 		m.block(OtherLog, foreign)
 	case t.delete:
+	case t.exact && foreign == "":
+		m.To = offsets.Some(t.to)
 	case t.stay:
 		m.To = m.From
 	case !t.future.IsZero() && !options.AllowClamp:

@@ -1,0 +1,44 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/IBM/sarama"
+
+	"tidemark/offsets/reset"
+)
+
+// DeleteGroups is Write for a plan that deletes whole groups. Each row gets the answer for its group.
+// Kafka itself refuses a group that has members.
+func (c *Client) DeleteGroups(ctx context.Context, moves []reset.Move) {
+	w := c.newWriter(nil)
+	w.eachGroup(moves, func(rows []reset.Move) {
+		all := make([]*reset.Move, len(rows))
+		for i := range rows {
+			all[i] = &rows[i]
+		}
+		w.writeRows(ctx, all, deleteGroup)
+	})
+}
+
+func deleteGroup(b *conn, rows []*reset.Move) (codes, error) {
+	group := rows[0].Group
+	response, err := b.DeleteGroups(&sarama.DeleteGroupsRequest{Version: 2, Groups: []string{group}})
+	if err != nil {
+		return codes{}, err
+	}
+	code, found := response.GroupErrorCodes[group]
+	return codes{whole: code, wholeOnly: found}, nil
+}
+
+// HidesTopics reports whether Tidemark lacks the permission to describe topics of any name. Kafka then leaves the commits
+// on some out of its answers, and does not say so. Asked for a topic that does not exist, it checks the permission first.
+func (c *Client) HidesTopics(ctx context.Context) (bool, error) {
+	const absent = "no-such-topic.tidemark"
+	cluster, err := c.fetchMetadata(ctx, []string{absent})
+	if err != nil {
+		return false, err
+	}
+	topic := cluster.topics[absent]
+	return topic != nil && Denied(topic.Err), nil
+}
