@@ -48,34 +48,32 @@ func (a alertmanager) Send(ctx context.Context, id string, notice *alert.Notice)
 	now := time.Now()
 	alerts := []postableAlert{}
 	for _, item := range notice.Items {
-		if item.State == alert.StateEvent { // which may end an alert with its key
-			ended := item
-			ended.State = alert.StateResolved
-			alerts = append(alerts, newPostableAlert(notice, ended, now))
-		}
 		alerts = append(alerts, newPostableAlert(notice, item, now))
 	}
 	return a.post(ctx, id, alerts)
 }
 
 func newPostableAlert(notice *alert.Notice, item alert.Item, now time.Time) postableAlert {
-	start, end := cmp.Or(item.Since, notice.Time), now.Add(eventFor)
+	labels := map[string]string{
+		"alertname": notice.Rule, "source": "tidemark", "severity": severity(item.State), "key": dedupKey(item),
+		"cluster": notice.Cluster, "consumergroup": oneLine(item.Group, maxName), "team": item.Team,
+	}
+	var end time.Time
 	switch item.State {
 	case alert.StateFiring:
 		end = now.Add(firingFor)
 	case alert.StateResolved:
 		end = earlier(notice.Time, now.Add(-maxClockSkew))
 	case alert.StateEvent, alert.StateTest:
+		end = now.Add(eventFor)
+		labels["time"] = notice.Time.UTC().Format(time.RFC3339) // or a second one would pass for a repeat, and reach nobody
 	}
 	return postableAlert{
-		Labels: withoutEmpty(map[string]string{
-			"alertname": notice.Rule, "source": "tidemark", "severity": severity(item.State), "key": dedupKey(item),
-			"cluster": notice.Cluster, "consumergroup": oneLine(item.Group, maxName), "team": item.Team,
-		}),
+		Labels: withoutEmpty(labels),
 		Annotations: withoutEmpty(map[string]string{
 			"summary": summary(notice, item), "description": describe(item), "runbook_url": webURL(item.Runbook),
 		}),
-		StartsAt: earlier(start, end).UTC(), EndsAt: end.UTC(), GeneratorURL: webURL(item.URL),
+		StartsAt: earlier(cmp.Or(item.Since, notice.Time), end).UTC(), EndsAt: end.UTC(), GeneratorURL: webURL(item.URL),
 	}
 }
 

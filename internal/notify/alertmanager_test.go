@@ -68,14 +68,16 @@ func TestAlertmanagerResolvesThoughOurClockIsAhead(t *testing.T) {
 
 func TestAlertmanagerEndsEventsAndTestsItself(t *testing.T) {
 	manager, send := startAlertmanager(t)
-	send(noticeOf(billing(alert.StateFiring)))
 	late := noticeOf(billing(alert.StateEvent), alert.Item{State: alert.StateTest, Key: "test", Text: "Sent by admin."})
 	late.Time = late.Time.Add(-5 * time.Hour) // as after many retries
 	send(late)
 	awaitPassedOn(t, manager, "firing", "warning")
 	awaitPassedOn(t, manager, "firing", "info")
+	send(late)
+	Equal(t, "alerts after a retry", len(manager.Active()), 2)
+	send(noticeOf(late.Items[1]))
 	active := manager.Active()
-	Equal(t, "alerts, without the one that the event ended", len(active), 2)
+	Equal(t, "alerts after a second test", len(active), 3)
 	for _, a := range active {
 		Equal(t, "time left", time.Until(a.EndsAt).Round(5*time.Minute), 15*time.Minute)
 	}

@@ -61,7 +61,11 @@ func New(to alert.Endpoint) (Sender, error) {
 	if len(to.URL) > maxURL {
 		return nil, invalid("url", "The URL is longer than %s bytes.", human.Number(maxURL))
 	}
-	return kind.build(to)
+	sender, err := kind.build(to)
+	if err != nil {
+		return nil, err
+	}
+	return sender, nil
 }
 
 // Host returns the host of an endpoint, with its port if it names one. It is the only part that may be shown.
