@@ -80,7 +80,7 @@ func accountReply(ctx context.Context, secret string) func(*access.Account, erro
 			return nil, err
 		}
 		answer := wireAccount(account)
-		answer.Link = welcomeLink(callerOf(ctx).origin, secret)
+		answer.Link, answer.Warnings = welcomeLink(callerOf(ctx).origin, secret), grantWarnings(ctx, account.Grants)
 		return &reply[api.Account]{answer}, nil
 	}
 }

@@ -1,13 +1,18 @@
 package handlers
 
 import (
+	"context"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/auth"
+	"tidemark/internal/cluster"
 	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
 	"tidemark/web"
 )
 
@@ -31,6 +36,17 @@ func grantsOf(c echo.Context) (access.Grants, error) {
 		}
 	}
 	return grants, err
+}
+
+// grantWarnings holds some grants against the latest read of each cluster. The caller is an admin, and so sees them all.
+func grantWarnings(ctx context.Context, grants access.Grants) []string {
+	return grants.Warnings(each(callerOf(ctx).visible, func(svc *cluster.Services) access.Inventory {
+		view := svc.Groups().View()
+		return access.Inventory{
+			Cluster: svc.Cluster, Partial: !view.Current() || len(view.Gaps)+len(view.SourceErrors) > 0,
+			Groups: each(view.Groups, func(g *overview.Group) string { return g.Name }), Topics: slices.Collect(maps.Keys(view.Topics)),
+		}
+	}))
 }
 
 func (s *server) people(c echo.Context) error {
@@ -59,13 +75,14 @@ func (s *server) person(c echo.Context) error {
 		return err
 	}
 	if c.Request().Method == http.MethodPost {
-		return renderFormError(c, s.changePerson(c), func(form web.Form) templ.Component { return web.PersonPage(account, "", form) })
+		return renderFormError(c, s.changePerson(c), func(form web.Form) templ.Component { return web.PersonPage(account, "", nil, form) })
 	}
 	secret, err := s.newSecret(c, "")
 	if err != nil {
 		return err
 	}
-	return render(c, web.PersonPage(account, welcomeLink(s.origin(c), secret), web.Form{}))
+	warnings := grantWarnings(c.Request().Context(), account.Grants)
+	return render(c, web.PersonPage(account, welcomeLink(s.origin(c), secret), warnings, web.Form{}))
 }
 
 func (s *server) changePerson(c echo.Context) error {
@@ -89,6 +106,8 @@ func (s *server) changePerson(c echo.Context) error {
 		return err
 	case change.LinkSecret != "":
 		return sent.showOn(c, web.PersonLink(idOf(c)))
+	case change.Grants != nil && len(grantWarnings(c.Request().Context(), *change.Grants)) > 0:
+		return redirect(c, web.Link(web.PersonLink(idOf(c)), "saved", "1"))
 	}
 	return redirect(c, "./people")
 }

@@ -65,6 +65,7 @@ type Account struct {
 	Disabled     bool          `json:"disabled"`
 	SingleSignOn bool          `json:"single_sign_on"`
 	Link         string        `json:"link,omitempty" doc:"Sets its password, once, within 24 hours. Only when it is made."`
+	Warnings     []string      `json:"warnings,omitempty" doc:"When it is made or changed: where its grants may not do what was meant."`
 }
 
 // NewAccount is an account to create.

@@ -90,6 +90,9 @@ func (c *accountsAddCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range account.Warnings {
+		s.say("Warning: %s", warning)
+	}
 	return show(s, account, []api.Account{*account}, accountHeader+" PASSWORD-LINK", func(a api.Account) []string {
 		return append(accountRow(a), a.Link)
 	})
