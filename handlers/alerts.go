@@ -13,20 +13,27 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
-	"tidemark/offsets/health"
 	"tidemark/web"
 )
 
-// alertsPage shows the page again with what was wrong, or else afresh.
+// alertsPage shows the page again with what was wrong, or else afresh. With a rule to edit, it shows only that rule's form.
 func alertsPage(c echo.Context, refusal error) error {
 	alerting, err := servicesOf(c).Alerts().Overview(c.Request().Context())
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case refusal == nil:
-		return render(c, web.AlertsPage(alerting, web.Form{}))
 	}
-	return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.AlertsPage(alerting, form) })
+	page, form := func(form web.Form) templ.Component { return web.AlertsPage(alerting, form) }, web.Form{}
+	if id := c.FormValue("edit"); id != "" {
+		rule := alerting.Rule(number(id))
+		if rule == nil {
+			return usererr.NotFound.Errorf("There is no alert rule %s.", id)
+		}
+		page, form = func(form web.Form) templ.Component { return web.EditRulePage(alerting, rule, form) }, web.RuleForm(rule)
+	}
+	if refusal == nil {
+		return render(c, page(form))
+	}
+	return renderFormError(c, refusal, page)
 }
 
 func (s *server) alerts(c echo.Context) error { return alertsPage(c, nil) }
@@ -55,35 +62,32 @@ func (s *server) changeAlerts(c echo.Context) error {
 			err = servicesOf(c).Alerts().Silence(ctx, id, form.Get("group"), length)
 		}
 	default:
-		rule := &alert.Rule{Name: form.Get("title"), Destination: number(form.Get("destination"))}
+		rule := &alert.Rule{
+			ID: number(form.Get("edit")), Name: form.Get("title"), Destination: number(form.Get("destination")), ToOwners: form.Has("to_owners"),
+		}
 		if rule.Condition, err = conditionOf(form); err == nil {
-			err = servicesOf(c).Alerts().AddRule(ctx, rule)
+			err = servicesOf(c).Alerts().SaveRule(ctx, rule)
 		}
 	}
 	return afterAlerting(c, err, "./alerts")
 }
 
-func conditionOf(form url.Values) (c alert.Condition, err error) {
-	c = alert.Condition{Kind: alert.Kind(form.Get("kind")), Groups: access.ParsePatterns(form.Get("groups"))}
-	seconds := func(field, otherwise string) (int64, error) {
-		length, err := parse.Duration(cmp.Or(strings.TrimSpace(form.Get(field)), otherwise))
-		return int64(length / time.Second), usererr.InField(field, err)
+// conditionOf reads the fields of the kind that is chosen.
+func conditionOf(form url.Values) (alert.Condition, error) {
+	kind := alert.Kind(form.Get("kind"))
+	typed := alert.Typed{Kind: string(kind), Groups: access.ParsePatterns(form.Get("groups"))}
+	switch {
+	case kind == alert.Status && !form.Has("statuses"):
+		return alert.Condition{}, usererr.InField("statuses", usererr.Invalid.Errorf("Choose one or more statuses."))
+	case kind == alert.Status:
+		typed.Statuses = form["statuses"]
+	case kind == alert.Lag || kind.Timed():
+		typed.Limit = form.Get(string(kind))
 	}
-	switch c.Kind {
-	case alert.Status:
-		c.Statuses = each(form["statuses"], func(status string) health.Status { return health.Status(status) })
-	case alert.Lag:
-		c.Lag, err = parse.Offset(form.Get("lag"))
-		err = usererr.InField("lag", err)
-	case alert.Behind, alert.Expiry:
-		c.Seconds, err = seconds(string(c.Kind), "")
-	default:
-		return c, nil
+	if !kind.Audited() {
+		typed.Hold = cmp.Or(strings.TrimSpace(form.Get("hold")), "0")
 	}
-	if err == nil && form.Get("hold") != "0" {
-		c.Hold, err = seconds("hold", "0s")
-	}
-	return c, err
+	return typed.Parse()
 }
 
 func (s *server) changeDestinations(c echo.Context) error {
@@ -94,6 +98,12 @@ func (s *server) changeDestinations(c echo.Context) error {
 	if id := number(c.FormValue("delete")); id != 0 {
 		return afterAlerting(c, servicesOf(c).Alerts().DeleteDestination(ctx, id), "./alerts")
 	}
-	to := &alert.Destination{Name: c.FormValue("name"), URL: c.FormValue("url"), Slack: c.FormValue("format") == "slack"}
-	return afterAlerting(c, servicesOf(c).Alerts().AddDestination(ctx, to), "./alerts")
+	headers, err := alert.ParseHeaders(strings.Split(c.FormValue("headers"), "\n"))
+	if err == nil {
+		_, err = servicesOf(c).Alerts().AddDestination(ctx, c.FormValue("name"), alert.Endpoint{
+			Kind: alert.Medium(c.FormValue("medium")), URL: c.FormValue("url"), Headers: headers,
+			RoutingKey: strings.TrimSpace(c.FormValue("routing_key")), From: c.FormValue("from"), To: alert.SplitAddresses(c.FormValue("to")),
+		})
+	}
+	return afterAlerting(c, err, "./alerts")
 }

@@ -2,13 +2,11 @@ package handlers
 
 import (
 	"context"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
-	"tidemark/internal/human"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/overview"
@@ -17,30 +15,37 @@ import (
 // GroupFilter narrows and orders groups.
 type GroupFilter struct {
 	Search  string `query:"q" doc:"Words that must all occur in the group's name or topics."`
-	Show    string `query:"show" enum:"attention,running,stopped,lagging"`
+	Show    string `query:"show" enum:"attention,running,stopped,lagging,abandoned"`
+	Team    string `query:"team" doc:"That owns the groups, or - for none."`
 	Sort    string `query:"sort" default:"name" enum:"name,status,lag,behind,state,type,members"`
 	Reverse bool   `query:"reverse"`
 }
 
 func (f GroupFilter) filter(w Window) overview.Filter {
-	return overview.Filter{Search: f.Search, Show: f.Show, Order: overview.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit}
+	return overview.Filter{
+		Search: f.Search, Show: f.Show, Team: f.Team, Order: overview.Order(f.Sort), Reverse: f.Reverse, Skip: w.Skip, Limit: w.Limit,
+	}
 }
 
-func (s *server) apiGroups(_ context.Context, svc *cluster.Services, in *struct {
+func (s *server) apiGroups(ctx context.Context, svc *cluster.Services, in *struct {
 	GroupFilter
 	Window
-	Partitions bool `query:"partitions" doc:"Include each group's partitions."`
+	Partitions  bool `query:"partitions" doc:"Include each group's partitions."`
+	AllClusters bool `query:"all_clusters" doc:"List the groups of every cluster that the caller may see."`
 }) (*reply[api.Groups], error) {
-	view, err := svc.Groups().LoadedView()
-	if err != nil {
+	if _, err := svc.Groups().LoadedView(); err != nil && !in.AllClusters {
 		return nil, err
 	}
-	groups, total := view.List(in.filter(in.Window))
-	list := api.Groups{Total: total, ReadAt: view.ReadAt.UTC(), Problems: human.Errors(slices.Concat(view.Gaps, view.SourceErrors))}
-	if view.Err != nil {
-		list.Problems = append(list.Problems, view.Err.Error())
-	}
-	list.Items = each(groups, func(g *overview.Group) api.Group { return wireGroup(g, in.Partitions) })
+	span := spanOf(ctx, in.AllClusters)
+	groups, total := span.List(in.filter(in.Window))
+	list := api.Groups{Total: total, ReadAt: span.ReadAt().UTC(), Problems: span.Problems()}
+	list.Items = each(groups, func(g overview.ClusterGroup) api.Group {
+		group := wireGroup(g.Group, in.Partitions)
+		if in.AllClusters {
+			group.Cluster = g.Cluster
+		}
+		return group
+	})
 	return &reply[api.Groups]{list}, nil
 }
 

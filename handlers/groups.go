@@ -2,11 +2,13 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/cluster"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
@@ -19,17 +21,28 @@ import (
 
 func groupFilterOf(c echo.Context) overview.Filter {
 	return overview.Filter{
-		Search: c.QueryParam("q"), Show: c.QueryParam("show"),
+		Search: c.QueryParam("q"), Show: c.QueryParam("show"), Team: c.QueryParam("team"),
 		Order: overview.Order(c.QueryParam("sort")), Reverse: c.QueryParam("reverse") != "",
 	}
 }
 
+// spanOf returns the view of the request's cluster, or those of all that the caller may see.
+func spanOf(ctx context.Context, allClusters bool) overview.Span {
+	clusters := clusterList{callerOf(ctx).services}
+	if allClusters {
+		clusters = callerOf(ctx).visible
+	}
+	return each(clusters, func(svc *cluster.Services) overview.ClusterView {
+		return overview.ClusterView{Cluster: svc.Cluster, View: svc.Groups().View()}
+	})
+}
+
 func (s *server) groups(c echo.Context) error {
-	paging, filter, view := pagingOf(c, listSize), groupFilterOf(c), servicesOf(c).Groups().View()
+	paging, filter := pagingOf(c, listSize), groupFilterOf(c)
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
-	list := web.GroupList{View: view, Filter: filter, Paging: paging, Cache: s.rows}
-	list.Rows, list.Paging.Total = view.List(filter)
-	if len(list.Rows) == 0 && filter.Search != "" {
+	list := web.GroupList{Span: spanOf(c.Request().Context(), c.QueryParam("all_clusters") != ""), Filter: filter, Paging: paging, Cache: s.rows}
+	list.Rows, list.Paging.Total = list.Span.List(filter)
+	if len(list.Rows) == 0 && filter.Search != "" && len(list.Span) == 1 {
 		// the list does without
 		list.Gone, _, _ = servicesOf(c).Groups().ListGone(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5})
 	}

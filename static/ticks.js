@@ -15,8 +15,8 @@ function showTicks() {
   for (const box of boxes()) box.checked = ticked.has(box.value);
   const listed = new Set(boxes().map((box) => box.value));
   const unlisted = [...ticked].filter((name) => !listed.has(name));
-  const summary = document.getElementById("ticks");
-  if (summary.dataset.shows !== JSON.stringify(unlisted)) {
+  const summary = document.getElementById("ticks"); // which a list of several clusters lacks
+  if (summary && summary.dataset.shows !== JSON.stringify(unlisted)) {
     summary.dataset.shows = JSON.stringify(unlisted);
     summary.replaceChildren(...unlisted.map((value) => Object.assign(document.createElement("input"), { type: "hidden", name: "group", value })));
     if (unlisted.length) {

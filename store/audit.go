@@ -65,6 +65,8 @@ type EntryKind string
 const (
 	Events  EntryKind = "events"  // what Tidemark did not cause
 	Changes EntryKind = "changes" // those, and the plans that wrote something
+
+	PlanFailures EntryKind = "plan-failures" // plans that did not do all that they were to, or were overwritten
 )
 
 // AuditFilter narrows the audit log. An empty field lets everything through.
@@ -115,7 +117,9 @@ func (s *Store) Entries(ctx context.Context, cluster string, f AuditFilter) ([]*
 			AND (strpos($4, ' (') = 0 OR starts_with(lower(actor), lower($4))))
 		AND ($5::timestamptz IS NULL OR time >= $5) AND ($6::timestamptz IS NULL OR time <= $6)
 		AND ($7::bigint = 0 OR plan_id = $7)
-		AND ($9 = '' OR starts_with(action, 'outside.')
+		AND ($9 = '' OR $9 <> 'plan-failures' AND starts_with(action, 'outside.')
+			OR $9 = 'plan-failures' AND action IN ('plan.failed', 'plan.partial', 'plan.unconfirmed', 'plan.stale', 'plan.expired',
+				'follow-up.overwritten', 'outside.overwritten')
 			OR $9 = 'changes' AND action IN ('plan.applied', 'plan.partial', 'plan.unconfirmed'))
 		ORDER BY id `+order+` LIMIT $8`, pgx.QueryExecModeCacheDescribe,
 		cluster, f.Before, f.Group, f.Actor, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Plan, f.Limit, f.Only,

@@ -76,6 +76,9 @@ func (s *serveCommand) run(ctx context.Context) error {
 	if s.PublicURL != "" {
 		config.PublicURL = checked.public
 	}
+	if err := config.Clusters.Declare(ctx); err != nil {
+		return err
+	}
 	needsSetup, err := config.Auth.NeedsSetup(ctx)
 	if err != nil {
 		return err

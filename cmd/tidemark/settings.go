@@ -20,7 +20,7 @@ import (
 
 // Settings holds the flags that say which clusters to serve, and how.
 type Settings struct {
-	Config         string   `env:"TIDEMARK_CONFIG" type:"path" placeholder:"FILE" help:"A YAML file with clusters, single sign-on, or both."`
+	Config         string   `env:"TIDEMARK_CONFIG" type:"path" placeholder:"FILE" help:"A YAML file with clusters, single sign-on, owners, alert rules and destinations."`
 	Brokers        []string `env:"TIDEMARK_BROKERS" group:"One cluster, named default" placeholder:"HOST:PORT" help:"Brokers to connect to first."`
 	CommandConfig  string   `env:"TIDEMARK_COMMAND_CONFIG" group:"One cluster, named default" type:"path" placeholder:"FILE" help:"A client.properties file with its TLS and SASL settings."`
 	SchemaRegistry string   `env:"TIDEMARK_SCHEMA_REGISTRY" group:"One cluster, named default" placeholder:"URL" help:"A Confluent-compatible schema registry, to decode records with."`
@@ -75,7 +75,7 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 	if checked.oidc, err = file.OIDC.Build(checked.public); err != nil {
 		return checked, err
 	}
-	checked.clusters, err = config.Build(file.Clusters, cluster.Config{
+	checked.clusters, err = file.Build(cluster.Config{
 		Interval: s.Interval,
 		History:  history.Limits{Retention: time.Duration(s.HistoryRetention), Bytes: int64(s.HistorySize)},
 		Schedule: snapshot.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},

@@ -3,32 +3,46 @@ package alerts
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
+	"tidemark/internal/human"
+	"tidemark/internal/notify"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
+	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
 	"tidemark/offsets/audit"
 	"tidemark/store"
 )
 
-// AddDestination adds a destination, for all clusters, and fills in its id.
-func (s Service) AddDestination(ctx context.Context, to *alert.Destination) error {
-	to.Name, to.URL = strings.TrimSpace(to.Name), strings.TrimSpace(to.URL)
-	if err := cmp.Or(s.caller.Actor.NeedAdmin(), usererr.InField("name", parse.CheckText("name", to.Name, 100))); err != nil {
-		return err
+// Destinations lists where notices can go. Only admins learn why one failed, which may name its host.
+func (s Service) Destinations(ctx context.Context) (alert.Destinations, error) {
+	if err := s.caller.Need(access.Operator); err != nil {
+		return nil, err
 	}
-	address, err := url.Parse(to.URL)
-	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
-		return usererr.InField("url", usererr.Invalid.Errorf("Give a URL that starts with https:// or http://."))
+	all, err := s.cluster.Store.Destinations(ctx)
+	for i := range all {
+		if !s.caller.Actor.Grants.IsAdmin() && all[i].Problem != "" {
+			all[i].Problem = "The last notice failed."
+		}
 	}
-	to.Name = cmp.Or(to.Name, address.Host)
-	return s.cluster.Store.CreateDestination(ctx, to, &audit.Entry{
-		Actor: s.caller.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + address.Host + ".",
+	return all, err
+}
+
+// AddDestination adds a destination, for all clusters.
+func (s Service) AddDestination(ctx context.Context, name string, endpoint alert.Endpoint) (alert.Destination, error) {
+	name, endpoint.URL = strings.TrimSpace(name), strings.TrimSpace(endpoint.URL)
+	_, invalid := notify.New(endpoint)
+	if err := cmp.Or(s.caller.Actor.NeedAdmin(), usererr.InField("name", parse.CheckText("name", name, 100)), invalid); err != nil {
+		return alert.Destination{}, err
+	}
+	host := notify.Host(endpoint)
+	to := alert.Destination{Name: cmp.Or(name, host), Kind: endpoint.Kind}
+	err := s.cluster.Store.CreateDestination(ctx, &to, endpoint, &audit.Entry{
+		Actor: s.caller.Actor.Name, Action: "destination.created", Subject: to.Name, Detail: "At " + host + ".",
 	})
+	return to, err
 }
 
 func (s Service) destination(ctx context.Context, id int64) (alert.Destination, error) {
@@ -36,17 +50,20 @@ func (s Service) destination(ctx context.Context, id int64) (alert.Destination, 
 		return alert.Destination{}, err
 	}
 	all, err := s.cluster.Store.Destinations(ctx)
-	if i := slices.IndexFunc(all, func(to alert.Destination) bool { return to.ID == id }); i >= 0 {
-		return all[i], nil
+	if to := all.Find(id); to.ID != 0 {
+		return to, nil
 	}
 	return alert.Destination{}, cmp.Or(err, usererr.NotFound.Errorf("There is no destination %d.", id))
 }
 
-// DeleteDestination deletes a destination that no rule uses.
+// DeleteDestination deletes a destination that no rule or owner uses.
 func (s Service) DeleteDestination(ctx context.Context, id int64) error {
 	to, err := s.destination(ctx, id)
 	if err != nil {
 		return err
+	}
+	if to.Declared {
+		return usererr.Conflict.Errorf("%s is in the settings file. Remove it there.", to.Name)
 	}
 	return s.cluster.Store.DeleteDestination(ctx, to, &audit.Entry{
 		Actor: s.caller.Actor.Name, Action: "destination.deleted", Subject: to.Name,
@@ -59,12 +76,12 @@ func (s Service) TestDestination(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	notice := alert.Notice{Cluster: s.cluster.Name, Rule: "A test", Time: time.Now(), Items: []alert.Item{{
-		State: "test", Text: "Sent by " + s.caller.Actor.Name + ".", URL: s.cluster.URL + "alerts",
-	}}}
-	problem, _ := post(ctx, store.Delivery{Notice: notice, To: to})
-	if err := s.cluster.Store.RecordAttempt(ctx, store.Delivery{To: to}, problem, 0); err != nil || problem == "" {
+	test := store.Delivery{To: to, Notice: alert.Notice{Cluster: s.cluster.Name, Rule: "A test", Time: time.Now(), Items: []alert.Item{{
+		State: alert.StateTest, Text: "Sent by " + s.caller.Actor.Name + ".", URL: s.cluster.URL + "alerts",
+	}}}}
+	_, failure := send(ctx, s.cluster, test)
+	if err := s.cluster.Store.RecordAttempt(ctx, test, human.Error(failure), 0); err != nil || failure == nil {
 		return err
 	}
-	return usererr.Unavailable.Errorf("%s", problem)
+	return usererr.Unavailable.Errorf("%s", failure)
 }

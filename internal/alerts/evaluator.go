@@ -1,8 +1,9 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
-	"net/url"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,78 +13,140 @@ import (
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
 	"tidemark/offsets/overview"
-	"tidemark/store"
 )
 
-// Evaluator holds views against a cluster's rules, and stores the alerts that change together with their notices.
-type Evaluator struct{ Cluster *backend.Cluster }
+// repeatEvery is how often an Alertmanager is told again what fires. It keeps alerts only in memory.
+const repeatEvery = time.Minute
 
-// Evaluate holds a view against each rule, as the rule's owner sees it.
-func (e Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
-	if !view.Settled() {
-		return nil
-	}
-	rules, err := e.Cluster.Store.Rules(ctx, e.Cluster.Name)
-	if err != nil || len(rules) == 0 {
-		return err
-	}
-	alerts, err := e.Cluster.Store.Alerts(ctx, e.Cluster.Name)
-	if err != nil {
-		return err
-	}
-	for _, rule := range rules {
-		if err := e.evaluateRule(ctx, view, rule, alerts); err != nil {
-			return err
-		}
-	}
-	return nil
+// Evaluator holds views against a cluster's rules, and stores the alerts that change together with their notices.
+type Evaluator struct {
+	Cluster    *backend.Cluster
+	repeatedAt time.Time
 }
 
-func (e Evaluator) evaluateRule(ctx context.Context, view *overview.View, rule *alert.Rule, alerts []alert.Alert) error {
-	grants, err := e.Cluster.Store.GrantsOf(ctx, rule.Owner)
+// Evaluate holds a view against each rule, as the rule's maker sees it. A rule that fails holds up no other.
+func (e *Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
+	db, name := e.Cluster.Store, e.Cluster.Name
+	rules, rulesErr := db.Rules(ctx, name)
+	alerts, alertsErr := db.Alerts(ctx, name)
+	if err := cmp.Or(rulesErr, alertsErr); err != nil || len(rules)+len(alerts) == 0 {
+		return err
+	}
+	destinations, destinationsErr := db.Destinations(ctx)
+	owners, ownersErr := db.Owners(ctx, name)
+	if err := cmp.Or(destinationsErr, ownersErr); err != nil {
+		return err
+	}
+	blank := alert.Round{Cluster: name, URL: e.Cluster.URL, Time: time.Now(), Destinations: destinations, Owners: owners}
+	byRule, err := e.tidy(ctx, blank, rules, alerts)
 	if err != nil {
 		return err
 	}
-	owner := New(e.Cluster, access.Actor{Grants: grants}.On(e.Cluster.Name))
-	update := &store.RuleUpdate{LastEntry: rule.LastEntry, Notice: alert.Notice{Cluster: e.Cluster.Name, Rule: rule.Name, Time: time.Now()}}
-	switch {
-	case !owner.caller.Rights.Somewhere(access.Operator): // the page of alerts shows the rule as idle
-		return nil
-	case rule.Condition.Kind == alert.Events:
-		err = owner.evaluateEvents(ctx, rule, update)
-	default:
-		owner.evaluateGroups(view, rule, alerts, update)
+	var failures []error
+	for _, rule := range rules {
+		failures = append(failures, e.evaluateRule(ctx, blank, view, rule, byRule[rule.ID]))
 	}
-	changed := len(update.Saved)+len(update.Ended) > 0 || update.LastEntry != rule.LastEntry
-	if err != nil || !changed {
+	return errors.Join(failures...)
+}
+
+// heldAlerts is the alerts of one rule, by group.
+type heldAlerts map[string]alert.Alert
+
+// tidy withdraws the alerts that are no longer watched for, and repeats those that are due. It returns what remains, by rule.
+func (e *Evaluator) tidy(ctx context.Context, round alert.Round, rules []*alert.Rule, alerts []alert.Alert) (map[int64]heldAlerts, error) {
+	forgetful, err := e.dueForRepeat(ctx, &round)
+	if err != nil {
+		return nil, err
+	}
+	byRule := map[int64]heldAlerts{}
+	for _, rule := range rules {
+		byRule[rule.ID] = heldAlerts{}
+	}
+	for _, a := range alerts {
+		switch rule := alert.FindRule(rules, a.Rule); {
+		case rule == nil:
+			round.Withdraw(a, "Its rule was deleted.")
+		case !rule.Covers(&a):
+			round.Withdraw(a, "Its rule was changed.")
+		case a.Kind != alert.Cluster && round.Owners.Of(a.Group).Ignore:
+			round.Withdraw(a, "The group is ignored now.")
+		default:
+			byRule[a.Rule][a.Group] = a
+			if slices.Contains(forgetful, a.SentTo) {
+				round.Repeat(&a)
+			}
+		}
+	}
+	if round.Empty() {
+		return byRule, nil
+	}
+	return byRule, e.Cluster.Store.SaveRound(ctx, nil, &round)
+}
+
+// dueForRepeat lists the Alertmanagers to repeat to. One that has yet to take earlier notices gets none, so that they do not pile up.
+func (e *Evaluator) dueForRepeat(ctx context.Context, round *alert.Round) (due []int64, err error) {
+	if round.Time.Sub(e.repeatedAt) < min(repeatEvery, 6*e.Cluster.Interval) {
+		return nil, nil
+	}
+	e.repeatedAt = round.Time
+	backlogged, err := e.Cluster.Store.Backlogged(ctx, e.Cluster.Name)
+	for _, to := range round.Destinations {
+		if to.Kind == alert.Alertmanager && !slices.Contains(backlogged, to.ID) {
+			due = append(due, to.ID)
+		}
+	}
+	return due, err
+}
+
+func (e *Evaluator) evaluateRule(ctx context.Context, round alert.Round, view *overview.View, rule *alert.Rule, held heldAlerts) error {
+	grants, err := e.Cluster.Store.GrantsOf(ctx, rule.Account)
+	if err != nil {
 		return err
 	}
-	return e.Cluster.Store.SaveRuleUpdate(ctx, rule, update)
+	maker := New(e.Cluster, access.Actor{Grants: grants}.On(e.Cluster.Name))
+	round.LastEntry = rule.LastEntry
+	switch kind := rule.Condition.Kind; {
+	case !maker.caller.Rights.Somewhere(access.Operator): // the page of alerts shows the rule as idle
+	case kind.Audited():
+		err = maker.evaluateEntries(ctx, rule, &round)
+	case kind == alert.Cluster && view.Tried():
+		a := held[""]
+		change := rule.NextOfCluster(&a, readProblem(view), round.Time)
+		round.Apply(rule, a, change, "The cluster can be read again.")
+	case kind != alert.Cluster && view.Settled():
+		maker.evaluateGroups(view, rule, held, &round)
+	}
+	if err != nil || round.Empty() && round.LastEntry == rule.LastEntry {
+		return err
+	}
+	return e.Cluster.Store.SaveRound(ctx, rule, &round)
+}
+
+// readProblem says what is wrong with the latest read of the cluster, or is empty.
+func readProblem(view *overview.View) string {
+	if view.Err == nil && len(view.Gaps) > 0 {
+		return "Not all of its groups can be listed: " + human.List(human.Errors(view.Gaps), len(view.Gaps)) + "."
+	}
+	return human.Error(view.Err)
 }
 
 // evaluateGroups takes a rule's alerts through a view of the whole cluster, of which the rule sees what the caller may.
-func (s Service) evaluateGroups(whole *overview.View, rule *alert.Rule, alerts []alert.Alert, update *store.RuleUpdate) {
-	held := map[string]alert.Alert{}
-	for _, a := range alerts {
-		if a.Rule == rule.ID {
-			held[a.Group] = a
-		}
-	}
+func (s Service) evaluateGroups(whole *overview.View, rule *alert.Rule, held heldAlerts, round *alert.Round) {
 	for _, g := range whole.Within(s.caller.Rights).Groups {
-		a := held[g.Name]
-		delete(held, g.Name)
 		if !rule.Condition.Groups.Match(g.Name) {
 			continue
 		}
-		change := rule.Next(&a, &g.Health, s.visibilityOf(whole, g, &a), update.Notice.Time)
-		if change != alert.None && offsets.CheckGroupName(g.Name) == nil {
-			s.noteChange(update, a, change, g.Reason)
+		a, stored := held[g.Name]
+		change := rule.Next(&a, &g.Health, s.visibilityOf(whole, g, &a), round.Time)
+		begins := change != alert.None && !stored && offsets.CheckGroupName(g.Name) == nil && !round.Owners.Of(g.Name).Ignore
+		if stored || begins {
+			round.Apply(rule, a, change, g.Reason)
 		}
 	}
 	for _, a := range held {
 		listed := len(whole.Gaps) == 0 && whole.Err == nil
 		if listed && whole.Group(a.Group) == nil && s.caller.Rights.OnGroup(access.Viewer, a.Group) {
-			s.noteChange(update, a, rule.Gone(&a), "The group is gone.")
+			round.Apply(rule, a, rule.Gone(), "The group is gone.")
 		}
 	}
 }
@@ -100,51 +163,4 @@ func (s Service) visibilityOf(whole *overview.View, g *overview.Group, a *alert.
 		return alert.Partial
 	}
 	return alert.Whole
-}
-
-// noteChange adds an alert's change to an update. Now says how its group is doing.
-func (s Service) noteChange(update *store.RuleUpdate, a alert.Alert, change alert.Change, now string) {
-	if change == alert.Saved || change == alert.Fired {
-		update.Saved = append(update.Saved, a)
-	} else {
-		update.Ended = append(update.Ended, a.Group)
-	}
-	link := s.cluster.URL + "group?name=" + url.QueryEscape(a.Group)
-	switch change { //nolint:exhaustive // The rest are not told.
-	case alert.Fired:
-		update.Notice.Add(alert.Item{State: "firing", Group: a.Group, Text: a.Evidence, URL: link})
-	case alert.Resolved:
-		update.Notice.Add(alert.Item{State: "resolved", Group: a.Group, Text: now, URL: link})
-	case alert.Occurred:
-		update.Notice.Add(alert.Item{State: "event", Group: a.Group, Text: "Its offsets are gone.", URL: link})
-	}
-}
-
-// evaluateEvents adds the events that have come into the audit log since the rule last looked.
-func (s Service) evaluateEvents(ctx context.Context, rule *alert.Rule, update *store.RuleUpdate) error {
-	events, err := s.auditLog().Feed(ctx, store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}})
-	for _, e := range events.Entries {
-		update.LastEntry = e.ID
-		if update.Notice.Time.Before(rule.Silenced) {
-			continue
-		}
-		if e.GroupCount > len(e.Groups) {
-			moves, _, err := s.auditLog().Moves(ctx, e, store.RowFilter{})
-			if err != nil {
-				return err
-			}
-			e.Groups, _ = offsets.Names(moves)
-		}
-		ofCluster := len(e.Groups) == 0
-		groups := slices.DeleteFunc(e.Groups, func(name string) bool {
-			return !rule.Condition.Groups.Match(name) || rule.Silent(name, update.Notice.Time)
-		})
-		if len(groups) > 0 || ofCluster && len(rule.Condition.Groups) == 0 {
-			update.Notice.Add(alert.Item{
-				State: "event", Group: human.List(groups, len(groups)),
-				Text: e.Subject + ". " + e.Detail, URL: s.cluster.URL + "audit/" + human.ID(e.ID),
-			})
-		}
-	}
-	return err
 }

@@ -1,81 +1,101 @@
 package alerts
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"sync"
+	"slices"
 	"time"
 
 	"tidemark/internal/backend"
-	"tidemark/internal/pace"
+	"tidemark/internal/human"
+	"tidemark/internal/notify"
+	"tidemark/internal/usererr"
+	"tidemark/offsets/alert"
 	"tidemark/store"
 )
 
 const (
 	pollInterval = time.Second / 2
-	postTimeout  = 10 * time.Second
+	sendTimeout  = 30 * time.Second // for a notice, which may take a request for each item
 	giveUpAfter  = 24 * time.Hour
 )
 
 // Notifier is the leader's job that sends a cluster's notices. One that fails is tried again, ever more slowly, for a day.
 type Notifier struct{ Cluster *backend.Cluster }
 
-// Run sends notices until ctx ends.
+// Run sends notices until ctx ends. A destination gets one at a time, and holds up no other.
 func (n Notifier) Run(ctx context.Context) {
-	for ; ctx.Err() == nil; pace.Sleep(ctx, pollInterval) {
-		due, err := n.Cluster.Store.DueDeliveries(ctx, n.Cluster.Name)
+	var busy []int64
+	done := make(chan int64)
+	for ctx.Err() == nil {
+		due, err := n.Cluster.Store.DueDeliveries(ctx, n.Cluster.Name, busy)
 		n.Cluster.LogFailure(ctx, "listing notices", err)
-		var wg sync.WaitGroup
 		for _, delivery := range due {
-			wg.Go(func() { n.deliver(ctx, delivery) })
+			busy = append(busy, delivery.To.ID)
+			go func() {
+				n.deliver(ctx, delivery)
+				done <- delivery.To.ID
+			}()
 		}
-		wg.Wait()
+		select {
+		case id := <-done:
+			busy = slices.DeleteFunc(busy, func(other int64) bool { return other == id })
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+		}
+	}
+	for range busy {
+		<-done
 	}
 }
 
 // deliver goes on when ctx ends, since a notice that is cut off would be sent twice.
 func (n Notifier) deliver(ctx context.Context, delivery store.Delivery) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*postTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout+10*time.Second)
 	defer cancel()
-	problem, retriable := post(ctx, delivery)
+	retriable, failure := send(ctx, n.Cluster, delivery)
 	var wait time.Duration // until the next try; the database keeps the count, so that this holds across restarts
 	if retriable && time.Since(delivery.Notice.Time) < giveUpAfter {
 		wait = time.Second << min(delivery.Tries, 8)
 	}
-	n.Cluster.LogFailure(ctx, "delivering a notice", n.Cluster.Store.RecordAttempt(ctx, delivery, problem, wait))
+	if err := n.Cluster.Store.RecordAttempt(ctx, delivery, human.Error(failure), wait); err != nil {
+		n.Cluster.LogFailure(ctx, "delivering a notice", err)
+		time.Sleep(pollInterval) // the notice is still due, and would be sent again at once
+	}
 }
 
-// post sends one notice. What it says of a failure leaves out the URL, which is a secret.
-func post(ctx context.Context, d store.Delivery) (problem string, retriable bool) {
-	body, _ := json.Marshal(d.Notice) // cannot fail for these types
-	if d.To.Slack {
-		body, _ = json.Marshal(struct {
-			Text string `json:"text"`
-		}{d.Notice.Chat()})
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.To.URL, bytes.NewReader(body))
+// send sends one notice. What it says of a failure holds no secret.
+func send(ctx context.Context, cluster *backend.Cluster, d store.Delivery) (retriable bool, failure error) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	endpoint, err := endpointOf(ctx, cluster, d.To)
 	if err != nil {
-		return "The URL cannot be read.", false
+		return true, err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	sender, err := notify.New(*endpoint)
+	if err != nil {
+		return false, err
+	}
+	var id string
 	if d.ID != 0 {
-		request.Header.Set("Idempotency-Key", fmt.Sprintf("%d-%d", d.ID, d.Notice.Time.Unix()))
+		id = fmt.Sprintf("%d-%d", d.ID, d.Notice.Time.Unix())
 	}
-	client := http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error {
-		return http.ErrUseLastResponse
-	}}
-	response, err := client.Do(request)
-	if err != nil {
-		return fmt.Sprintf("The destination cannot be reached: %v.", errors.Unwrap(err)), true
+	for i := range d.Notice.Items {
+		if item := &d.Notice.Items[i]; item.Key == "" { // it belongs to no rule
+			item.Key = fmt.Sprintf("tidemark-%d-%d", d.Notice.Time.UnixMicro(), i)
+		}
 	}
-	_ = response.Body.Close()
-	if code := response.StatusCode; code >= http.StatusMultipleChoices {
-		retriable = code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
-		return fmt.Sprintf("The destination answered %d %s.", code, http.StatusText(code)), retriable
+	err = sender.Send(ctx, id, &d.Notice)
+	return err != nil && notify.Retriable(err), err
+}
+
+func endpointOf(ctx context.Context, cluster *backend.Cluster, to alert.Destination) (*alert.Endpoint, error) {
+	if endpoint, declared := cluster.Alerting.Endpoints[to.Name]; declared && to.Declared {
+		return &endpoint, nil
 	}
-	return "", false
+	endpoint, err := cluster.Store.Endpoint(ctx, to.ID)
+	if err == nil && (endpoint == nil || to.Declared) { // by a process with a newer file, which may yet take over
+		return nil, usererr.Unavailable.Errorf(store.ProblemUndeclared)
+	}
+	return endpoint, err
 }

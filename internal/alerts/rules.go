@@ -3,63 +3,24 @@ package alerts
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"tidemark/internal/human"
-	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
 	"tidemark/offsets/alert"
-	"tidemark/offsets/overview"
 )
 
-// Overview lists the actor's rules or, for an operator without limits, everybody's, and where those hold.
-func (s Service) Overview(ctx context.Context) (a alert.Overview, err error) {
-	if a.Rules, err = s.rules(ctx); err != nil {
-		return a, err
-	}
-	a.Idle = map[int64]bool{}
-	for _, rule := range a.Rules {
-		grants, err := s.cluster.Store.GrantsOf(ctx, rule.Owner)
-		if err != nil {
-			return a, err
-		}
-		a.Idle[rule.ID] = !grants.On(s.cluster.Name).Somewhere(access.Operator)
-	}
-	if a.Destinations, err = s.cluster.Store.Destinations(ctx); err != nil {
-		return a, err
-	}
-	for i := range a.Destinations {
-		a.Destinations[i].URL = ""
-		if !s.caller.Actor.Grants.IsAdmin() && a.Destinations[i].Problem != "" {
-			a.Destinations[i].Problem = "The last notice failed."
-		}
-	}
-	a.Alerts, err = s.cluster.Store.Alerts(ctx, s.cluster.Name)
-	a.Alerts = slices.DeleteFunc(a.Alerts, func(held alert.Alert) bool {
-		return a.Rule(held.Rule) == nil || !s.caller.Rights.OnGroup(access.Viewer, held.Group)
-	})
-	view := s.groups().View()
-	for i := range a.Alerts {
-		held := &a.Alerts[i]
-		held.Evidence = evidenceNow(a.Rule(held.Rule), view.Group(held.Group))
-	}
-	return a, err
+// manages reports whether a rule is the actor's own, or the actor is an operator without limits.
+func (s Service) manages(rule *alert.Rule) bool {
+	own := rule.Account == s.caller.Actor.AccountID && !s.caller.Actor.Limited()
+	return own || s.caller.Rights.Everywhere(access.Operator)
 }
 
-// evidenceNow says why an alert stands, by the latest read of its group, which is nil if that does not show it.
-func evidenceNow(rule *alert.Rule, g *overview.Group) string {
-	const unresolved = "It has not been seen to end. "
-	if g == nil {
-		return unresolved + "The latest read does not show the group."
-	}
-	return cmp.Or(rule.Condition.Evidence(&g.Health, g.Missed != nil, time.Now()), unresolved+"It is "+string(g.Status)+" now. "+g.Reason)
-}
-
+// rules lists those that the actor manages, and those of the settings file, which watch every team's groups.
 func (s Service) rules(ctx context.Context) ([]*alert.Rule, error) {
 	if err := s.caller.Need(access.Operator); err != nil {
 		return nil, err
@@ -68,34 +29,67 @@ func (s Service) rules(ctx context.Context) ([]*alert.Rule, error) {
 	for _, rule := range rules {
 		maps.DeleteFunc(rule.Silences, func(group string, _ time.Time) bool { return !s.caller.Rights.OnGroup(access.Viewer, group) })
 	}
-	return slices.DeleteFunc(rules, func(r *alert.Rule) bool {
-		return r.Owner != s.caller.Actor.AccountID && !s.caller.Rights.Everywhere(access.Operator)
-	}), err
+	return slices.DeleteFunc(rules, func(r *alert.Rule) bool { return !r.Declared && !s.manages(r) }), err
 }
 
 func (s Service) rule(ctx context.Context, id int64) (*alert.Rule, error) {
 	rules, err := s.rules(ctx)
-	if rule := (&alert.Overview{Rules: rules}).Rule(id); rule != nil || err != nil {
+	if rule := alert.FindRule(rules, id); rule != nil || err != nil {
 		return rule, err
 	}
 	return nil, usererr.NotFound.Errorf("There is no alert rule %d.", id)
 }
 
-// AddRule adds a rule, and fills in its id. It watches only the groups that the actor may see at the time.
-func (s Service) AddRule(ctx context.Context, rule *alert.Rule) error {
-	rule.Name, rule.Owner = cmp.Or(strings.TrimSpace(rule.Name), fmt.Sprintf("%.200s", rule.Condition.String())), s.caller.Actor.AccountID
-	nameErr := usererr.InField("name", parse.CheckText("name", rule.Name, 200))
-	if err := cmp.Or(s.caller.Need(access.Operator), rule.Condition.Check(), nameErr); err != nil {
-		return err
+// editableRule returns a rule that the actor may change.
+func (s Service) editableRule(ctx context.Context, id int64) (*alert.Rule, error) {
+	rule, err := s.rule(ctx, id)
+	if err == nil && rule.Declared {
+		return nil, usererr.Conflict.Errorf("Rule %d is in the settings file. Change it there.", id)
 	}
-	return s.cluster.Store.CreateRule(ctx, rule, s.caller.AuditEntry(
-		"alert.created", rule.Name, "It fires when "+rule.Condition.String()+".",
-	))
+	return rule, err
 }
 
-// DeleteRule deletes a rule. Its alerts end untold.
+// SaveRule replaces a rule or, if it has no id, adds it and fills that in. Adding the same rule twice makes one.
+// A rule watches the groups that its maker may see at the time. Whoever edits one that is idle becomes its maker.
+func (s Service) SaveRule(ctx context.Context, rule *alert.Rule) error {
+	if err := cmp.Or(s.caller.Need(access.Operator), rule.Prepare(rule.Destination != 0)); err != nil {
+		return err
+	}
+	if s.caller.Actor.Limited() && !s.caller.Rights.Everywhere(access.Operator) {
+		return usererr.Forbidden.Errorf("A rule sees all that its maker's account may. So a token needs every group and topic to make or change one.")
+	}
+	action := "alert.created"
+	rule.Account = s.caller.Actor.AccountID
+	if rule.ID != 0 {
+		stored, err := s.editableRule(ctx, rule.ID)
+		if err != nil {
+			return err
+		}
+		idle, err := s.idle(ctx, stored)
+		if err != nil {
+			return err
+		}
+		if !idle {
+			rule.Account = stored.Account
+		}
+		action, rule.Silenced, rule.Silences = "alert.changed", stored.Silenced, stored.Silences
+	}
+	destinations, err := s.cluster.Store.Destinations(ctx)
+	if err != nil {
+		return err
+	}
+	return s.cluster.Store.SaveRule(ctx, rule, s.caller.AuditEntry(action, rule.Name, rule.Describe(destinations.Find(rule.Destination).Name)))
+}
+
+// idle reports whether a rule's maker is no longer an operator.
+func (s Service) idle(ctx context.Context, rule *alert.Rule) (bool, error) {
+	grants, err := s.cluster.Store.GrantsOf(ctx, rule.Account)
+	return !grants.On(s.cluster.Name).Somewhere(access.Operator), err
+}
+
+// DeleteRule deletes a rule. The next read withdraws its alerts.
 func (s Service) DeleteRule(ctx context.Context, id int64) error {
-	rule, err := s.rule(ctx, id)
+	rule, err := s.editableRule(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -107,6 +101,10 @@ func (s Service) Silence(ctx context.Context, id int64, group string, length tim
 	rule, err := s.rule(ctx, id)
 	if err != nil {
 		return err
+	}
+	ownGroup := group != "" && s.caller.Rights.OnWholeGroup(access.Operator, group)
+	if !s.manages(rule) && !ownGroup {
+		return usererr.Forbidden.Errorf("This rule watches more than your groups. You can silence it for a group that you operate in full.")
 	}
 	if _, silenced := rule.Silences[group]; group != "" && !silenced {
 		if err := s.checkWatched(ctx, rule, group); err != nil {

@@ -36,6 +36,13 @@ func Post[T any](path string, query url.Values, body T) Call {
 	return Call{Method: http.MethodPost, Path: path, Query: query, Body: bytes.NewReader(encoded)}
 }
 
+// Put is a PUT request with a JSON body.
+func Put[T any](path string, body T) Call {
+	call := Post(path, nil, body)
+	call.Method = http.MethodPut
+	return call
+}
+
 // Open makes a call, and returns the body of its answer. A refusal comes back as an *Error.
 func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 	query := url.Values{}

@@ -15,6 +15,7 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets/access"
+	"tidemark/offsets/alert"
 	"tidemark/offsets/history"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
@@ -30,6 +31,7 @@ type Config struct {
 	Interval time.Duration   // between reads
 	History  history.Limits
 	Schedule snapshot.Schedule
+	Alerting alert.Declared
 	access.Policy
 }
 
@@ -41,6 +43,7 @@ type Cluster struct {
 	Name     string
 	URL      string
 	Interval time.Duration
+	Alerting alert.Declared
 	access.Policy
 
 	Kafka   *kafka.Client
@@ -60,7 +63,7 @@ func New(config Config, db *store.Store) *Cluster {
 	}
 	reader := sources.Reader{Kafka: kafka.NewClient(config.Kafka), Sources: config.Sources}
 	return &Cluster{
-		Name: config.Name, URL: config.URL, Interval: config.Interval, Policy: config.Policy,
+		Name: config.Name, URL: config.URL, Interval: config.Interval, Alerting: config.Alerting, Policy: config.Policy,
 		Kafka: reader.Kafka, Reader: reader, Decoder: &serde.Decoder{Registry: config.Registry},
 		Monitor: monitor.New(reader, archiveIn(db.Background())), Store: db, History: archiveIn(db),
 	}

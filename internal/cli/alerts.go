@@ -11,6 +11,10 @@ import (
 type alertsCommand struct {
 	List    alertsListCommand    `cmd:"" help:"List where rules hold. JSON has the rules and destinations too."`
 	Silence alertsSilenceCommand `cmd:"" help:"Keep a rule from sending anything, or anything about one group."`
+	Rules   rulesListCommand     `cmd:"" help:"List the rules."`
+	Add     rulesAddCommand      `cmd:"" help:"Add a rule, unless you have one just like it."`
+	Edit    rulesEditCommand     `cmd:"" help:"Change the parts of a rule that are given."`
+	Delete  rulesDeleteCommand   `cmd:"" help:"Delete a rule."`
 }
 
 type alertsListCommand struct{ Connection }

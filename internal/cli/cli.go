@@ -24,19 +24,21 @@ import (
 
 // Commands are the client commands.
 type Commands struct {
-	Groups    groupsCommand    `cmd:"" help:"List groups, or describe one."`
-	Reset     resetCommand     `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
-	Plans     plansCommand     `cmd:"" help:"List, show, apply, watch, cancel, finish and undo plans."`
-	Snapshots snapshotsCommand `cmd:"" help:"Take, export, import and restore snapshots."`
-	Topics    topicsCommand    `cmd:"" help:"List and describe topics, and change them on a sandbox."`
-	Records   recordsCommand   `cmd:"" help:"Print, search or follow a topic's records."`
-	Share     shareCommand     `cmd:"" help:"Make a link to a lag view that works with no account."`
-	Shares    sharesCommand    `cmd:"" help:"List and revoke share links."`
-	Alerts    alertsCommand    `cmd:"" help:"List and silence alerts."`
-	Accounts  accountsCommand  `cmd:"" help:"List, add and disable accounts."`
-	Tokens    tokensCommand    `cmd:"" help:"List, create and revoke your API tokens."`
-	Clusters  clustersCommand  `cmd:"" help:"List clusters."`
-	Audit     auditCommand     `cmd:"" help:"Show who did what, newest first, or follow it."`
+	Groups       groupsCommand       `cmd:"" help:"List groups, or describe one."`
+	Reset        resetCommand        `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
+	Plans        plansCommand        `cmd:"" help:"List, show, apply, watch, cancel, finish and undo plans."`
+	Snapshots    snapshotsCommand    `cmd:"" help:"Take, export, import and restore snapshots."`
+	Topics       topicsCommand       `cmd:"" help:"List and describe topics, and change them on a sandbox."`
+	Records      recordsCommand      `cmd:"" help:"Print, search or follow a topic's records."`
+	Share        shareCommand        `cmd:"" help:"Make a link to a lag view that works with no account."`
+	Shares       sharesCommand       `cmd:"" help:"List and revoke share links."`
+	Alerts       alertsCommand       `cmd:"" help:"List and silence alerts, and manage their rules."`
+	Destinations destinationsCommand `cmd:"" help:"List, add, test and delete the destinations of alerts."`
+	Owners       ownersCommand       `cmd:"" help:"List and set the teams that own groups."`
+	Accounts     accountsCommand     `cmd:"" help:"List, add and disable accounts."`
+	Tokens       tokensCommand       `cmd:"" help:"List, create and revoke your API tokens."`
+	Clusters     clustersCommand     `cmd:"" help:"List clusters."`
+	Audit        auditCommand        `cmd:"" help:"Show who did what, newest first, or follow it."`
 }
 
 // Console is where commands read and write.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"tidemark/internal/alerts"
 	"tidemark/internal/backend"
 	"tidemark/internal/plans"
 	"tidemark/internal/records"
@@ -42,6 +43,9 @@ func New(db *store.Store, configs ...Config) Set {
 	}
 	return set
 }
+
+// Declare brings the database into line with the destinations, owners and alert rules of the settings file.
+func (s Set) Declare(ctx context.Context) error { return alerts.Declare(ctx, s[0].backend.Peers) }
 
 // Run reads the clusters and does the leader's jobs until ctx ends. A plan that is being applied is finished first.
 func (s Set) Run(ctx context.Context) {

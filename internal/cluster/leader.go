@@ -62,7 +62,7 @@ func (c *Cluster) runJobs(ctx context.Context) {
 type historyRecorder struct{ cluster *backend.Cluster }
 
 func (r historyRecorder) Run(ctx context.Context) {
-	evaluator := alerts.Evaluator{Cluster: r.cluster}
+	evaluator := &alerts.Evaluator{Cluster: r.cluster}
 	r.cluster.Monitor.Record(ctx, func(view *overview.View, err error) {
 		r.cluster.LogFailure(ctx, "recording history", err)
 		r.cluster.LogFailure(ctx, "evaluating alerts", evaluator.Evaluate(ctx, view))

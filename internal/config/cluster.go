@@ -24,7 +24,7 @@ import (
 // Cluster is the settings of one cluster.
 type Cluster struct {
 	Name           string    `yaml:"name"`
-	Brokers        Brokers   `yaml:"brokers"`
+	Brokers        List      `yaml:"brokers"`
 	ReadOnly       bool      `yaml:"read_only"`
 	SecondApprover bool      `yaml:"second_approver"`
 	NoLiveMoves    bool      `yaml:"no_live_moves"`
@@ -61,9 +61,10 @@ var plainName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}$`)
 
 const needsName = "needs a name of its own, of letters, digits, dots, dashes and underscores"
 
-// Build checks the clusters' settings and reads the files that they name. It uses no network.
+// Build checks the settings of the clusters and their alerts, and reads the files that they name. It uses no network.
 // Each cluster starts from the common settings.
-func Build(clusters []Cluster, common cluster.Config, public *url.URL) ([]cluster.Config, error) {
+func (f *File) Build(common cluster.Config, public *url.URL) ([]cluster.Config, error) {
+	clusters := f.Clusters
 	if len(clusters) == 0 {
 		return nil, errors.New("give --brokers, or a --config file with clusters")
 	}
@@ -80,7 +81,7 @@ func Build(clusters []Cluster, common cluster.Config, public *url.URL) ([]cluste
 			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 		}
 	}
-	return configs, nil
+	return configs, f.Alerting.build(configs)
 }
 
 func (c Cluster) build(config *cluster.Config) error {
@@ -95,7 +96,7 @@ func (c Cluster) build(config *cluster.Config) error {
 	config.Name = c.Name
 	config.Policy = access.Policy{ReadOnly: c.ReadOnly, SecondApprover: c.SecondApprover, NoLiveMoves: c.NoLiveMoves, Sandbox: c.Sandbox}
 	var errs [5]error
-	config.Kafka.Brokers, errs[0] = c.Brokers.addresses()
+	config.Kafka.Brokers, errs[0] = brokerAddresses(c.Brokers)
 	config.Kafka.TLS, errs[1] = c.TLS.build()
 	config.Kafka.SASL, errs[2] = c.SASL.build()
 	config.Registry, errs[3] = c.SchemaRegistry.build()

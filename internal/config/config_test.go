@@ -22,7 +22,7 @@ func load(t *testing.T, yaml, properties string) ([]cluster.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Build(file.Clusters, cluster.Config{}, &url.URL{Path: "/"})
+	return file.Build(cluster.Config{}, &url.URL{Path: "/"})
 }
 
 const (

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,6 +22,7 @@ import (
 type File struct {
 	Clusters []Cluster `yaml:"clusters"`
 	OIDC     *OIDC     `yaml:"oidc"`
+	Alerting Alerting  `yaml:",inline"`
 }
 
 var unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
@@ -32,6 +34,10 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	var file File
+	var document yaml.Node
+	if err := cmp.Or(yaml.Unmarshal(content, &document), refuseTags(&document)); err != nil {
+		return nil, fmt.Errorf("%s: %w%s", path, err, quotingHint(content))
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
 	err = decoder.Decode(&file)
@@ -45,6 +51,28 @@ func Read(path string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &file, nil
+}
+
+// refuseTags keeps YAML from taking a pattern like !test-* for a tag, which would drop it unseen.
+func refuseTags(node *yaml.Node) error {
+	if strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!") {
+		return fmt.Errorf("line %d: YAML takes %s for a tag", node.Line, node.Tag)
+	}
+	for _, child := range node.Content {
+		if err := refuseTags(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var unquotedPattern = regexp.MustCompile(`(?m)^[^#\n]*[-:,\[] *[!*][^\s"']*(\s|$)`)
+
+func quotingHint(content []byte) string {
+	if unquotedPattern.Match(content) {
+		return "; put a pattern that starts with ! or * in quotes"
+	}
+	return ""
 }
 
 // OIDC is the settings for single sign-on.

@@ -48,22 +48,25 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-// Brokers is a list of addresses. In YAML it may also be one text with commas.
-type Brokers []string
+// List is a list of texts. In YAML it may also be one text with commas.
+type List []string
 
 // UnmarshalYAML reads either form.
-func (b *Brokers) UnmarshalYAML(node *yaml.Node) error {
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
-		*b = strings.Split(node.Value, ",")
+		*l = strings.FieldsFunc(node.Value, func(r rune) bool { return r == ',' })
+		for i, item := range *l {
+			(*l)[i] = strings.TrimSpace(item)
+		}
 		return nil
 	}
-	return node.Decode((*[]string)(b))
+	return node.Decode((*[]string)(l))
 }
 
-// addresses checks the brokers. Kafka's own settings often write one as SASL_SSL://host:port.
-func (b Brokers) addresses() ([]string, error) {
+// brokerAddresses checks some brokers. Kafka's own settings often write one as SASL_SSL://host:port.
+func brokerAddresses(brokers List) ([]string, error) {
 	var addresses []string
-	for _, broker := range b {
+	for _, broker := range brokers {
 		address := strings.TrimSpace(broker)
 		if _, rest, found := strings.Cut(address, "://"); found {
 			address = rest

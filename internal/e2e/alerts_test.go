@@ -56,7 +56,7 @@ func (h *hook) expect(want string) alert.Notice {
 	notice := decode[alert.Notice](h.t, h.next())
 	var told []string
 	for _, item := range notice.Items {
-		told = append(told, item.State+" "+item.Group)
+		told = append(told, string(item.State)+" "+item.Group)
 	}
 	Equal(h.t, "the notice", strings.Join(told, ", "), want)
 	return notice

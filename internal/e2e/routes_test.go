@@ -50,6 +50,7 @@ func whoMay() map[string][]string {
 		"operator": {
 			"POST /group/at ?name=$G&time=2020-01-01", "POST /log/record " + log + " group=$G",
 			"GET /move ?group=$G", "POST /move ?group=$G strategy=latest&topic=$T",
+			"GET /groups/delete ?group=$G", "POST /groups/delete ?group=$G name=$G",
 			"GET /plans", "GET /plans/:id", "POST /plans/:id", "GET /plans/:id/export", "GET /plans/:id/records", "POST /audit/:id",
 			"GET /snapshots", "GET /snapshots/new", "POST /snapshots/new",
 			"GET /snapshots/import", "POST /snapshots/import", "GET /snapshots/:id",
@@ -67,6 +68,8 @@ func whoMay() map[string][]string {
 			"POST /api/v1/snapshots/:id/edit ? " + edits, "GET /api/v1/snapshots/:id/compare", "GET /api/v1/snapshots/:id/export",
 			"GET /api/v1/alerts", `POST /api/v1/alerts/rules ? {"kind":"events","destination":9}`,
 			"DELETE /api/v1/alerts/rules/:id", `POST /api/v1/alerts/rules/:id/silence ? {"for":"1h"}`,
+			`PUT /api/v1/alerts/rules/:id ? {"kind":"events","destination":9}`, "GET /api/v1/destinations", "GET /owners", "POST /owners",
+			"GET /api/v1/owners", `POST /api/v1/owners ? {"groups":[]}`, `PUT /api/v1/owners/:id ? {"groups":[]}`, "DELETE /api/v1/owners/:id",
 		},
 		"admin": {
 			"GET /topics/new", "POST /topics/new", "GET /topic/delete ?name=$T", "POST /topic/delete ?name=$T",

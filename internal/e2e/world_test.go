@@ -57,7 +57,7 @@ func idleWorldOn(t *testing.T, kafka *Cluster, database string) *world {
 	t.Helper()
 	w := &world{Cluster: kafka, t: t, database: database}
 	w.store = Store(t, w.database)
-	w.config = cluster.Config{Name: "default", Interval: 300 * time.Millisecond}
+	w.config = cluster.Config{Name: "default", URL: "http://tidemark.test/", Interval: 300 * time.Millisecond}
 	if w.Fake != nil {
 		w.config.Kafka.Timeout = 2 * time.Second
 	}

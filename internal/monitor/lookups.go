@@ -19,6 +19,8 @@ type lookupState struct {
 	mu    sync.Mutex
 	found overview.Lookups
 
+	ownersMu sync.Mutex // so that an earlier load cannot end last
+
 	settings        offsets.Settings
 	settingsAt      time.Time         // when those of all topics were read
 	topicIDs        map[string]string // of the topics whose settings were asked for
@@ -41,6 +43,7 @@ func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
 	}
 	q := &m.lookups
 	m.loadCommitLog(ctx)
+	m.ReloadOwners(ctx)
 	var undated []offsets.Partition
 	var urgent, others []health.Probe
 	var unread []string

@@ -97,7 +97,10 @@ func (m *Monitor) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	restored := make(chan *overview.View, 1)
-	wg.Go(func() { restored <- m.archive.restoreView(ctx) })
+	wg.Go(func() {
+		m.loadOwners(ctx)
+		restored <- m.archive.restoreView(ctx)
+	})
 	wg.Go(func() { m.Follow(ctx, func(view *overview.View) { m.runLookups(ctx, view) }) })
 	select {
 	case m.restored = <-restored:
@@ -140,8 +143,8 @@ func (m *Monitor) Read(ctx context.Context) {
 	switch {
 	case ctx.Err() != nil:
 		return
-	case err != nil && err.Error() == human.Error(last.Err): // a new view would show nothing new
-		return
+	case err != nil && err.Error() == human.Error(last.Err): // the view is the same, but alerts must see that time has passed
+		m.publish(last.View, last.outbox)
 	case err != nil:
 		slog.WarnContext(ctx, "reading Kafka failed; Tidemark keeps trying", "error", err)
 		m.publish(last.Failed(err), last.outbox)
@@ -193,7 +196,7 @@ func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Du
 	h := health.Observe(last, g, read)
 	probes, topics := h.Probes(), h.UnreadTopics()
 	if len(probes)+len(topics) == 0 {
-		return overview.NewGroup(h), nil
+		return view.NewGroup(h), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -206,5 +209,5 @@ func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Du
 	probed := m.prober.probe(ctx, probes)
 	wg.Wait()
 	read.Probed = probed
-	return overview.NewGroup(health.Observe(last, g, read)), nil
+	return view.NewGroup(health.Observe(last, g, read)), nil
 }

@@ -1,110 +1,121 @@
-// Package alert holds the rules by which alerts fire and resolve. Like package offsets, it uses no network, database or clock.
 package alert
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"tidemark/internal/human"
-	"tidemark/internal/usererr"
-	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 )
 
-// Kind is what a rule watches.
-type Kind string
+// Alert is a rule that holds for one group or for the cluster, or has not been seen to stop holding.
+type Alert struct {
+	Rule     int64
+	Kind     Kind   // of the rule, when it held
+	Group    string // empty for the cluster
+	Since    time.Time
+	Evidence string        // when it last changed
+	Firing   bool          // it has held for the hold time
+	Status   health.Status // that a rule on statuses last held for
+	Topics   []string      // that the group has had while the rule held
 
-// The kinds of rule.
+	SentTo int64 // the destination that was told of it; 0 if none was
+	Sent   Sent
+}
+
+// Sent is what a destination was told of an alert. An incident is closed in the words that opened it, whatever has been renamed since.
+type Sent struct {
+	Rule string `json:"rule"`
+	Item Item   `json:"item"`
+}
+
+// Change is what a read does to an alert.
+type Change int
+
+// The changes.
 const (
-	Status Kind = "status"
-	Lag    Kind = "lag"
-	Behind Kind = "behind" // lag in time
-	Expiry Kind = "expiry"
-	Events Kind = "events" // moves made outside Tidemark; each is told once, and never resolves
+	None     Change = iota
+	Saved           // it has begun or changed
+	Resolved        // its problem has ended
+	Occurred        // what it warned of has happened
 )
 
-// Condition is what makes a rule fire.
-type Condition struct {
-	Kind     Kind            `json:"kind" enum:"status,lag,behind,expiry,events"`
-	Groups   access.Patterns `json:"groups,omitempty" doc:"Names, in which * is any text. All groups, if none is given."`
-	Statuses []health.Status `json:"statuses,omitempty" doc:"For status."`
-	Lag      int64           `json:"lag,omitempty" doc:"For lag: the most offsets that are fine."`
-	Seconds  int64           `json:"seconds,omitempty" doc:"For behind: the most that is fine. For expiry: how long before it to fire."`
-	Hold     int64           `json:"hold_seconds,omitempty" doc:"How long it must hold before it fires."`
-}
+// Visibility is how much of a group a read shows to a rule.
+type Visibility int
 
-func duration(seconds int64) time.Duration { return time.Duration(seconds) * time.Second }
+// The visibilities.
+const (
+	Whole   Visibility = iota
+	Partial            // one of the alert's topics is hidden now
+	Stale              // the read missed the group
+)
 
-// Check refuses a condition that could never fire, or always would.
-func (c *Condition) Check() error {
-	invalid := func(field, message string) error {
-		return usererr.InField(field, usererr.Invalid.Errorf("%s", message))
-	}
-	const year = 365 * 24 * 3600
+// Next takes an alert, which is zero if the rule did not hold, through one read of its group.
+// It ends only when its problem is seen to have ended.
+func (r *Rule) Next(a *Alert, g *health.Health, visibility Visibility, now time.Time) Change {
+	evidence := r.Condition.Evidence(g, visibility == Stale, now)
 	switch {
-	case !slices.Contains([]Kind{Status, Lag, Behind, Expiry, Events}, c.Kind):
-		return invalid("kind", "Choose what to watch.")
-	case c.Kind == Status && (len(c.Statuses) == 0 || slices.ContainsFunc(c.Statuses, func(s health.Status) bool { return s.Rank() < 0 })):
-		return invalid("statuses", "Choose one or more statuses.")
-	case c.Kind == Lag && c.Lag < 0:
-		return invalid("lag", "A lag cannot be negative.")
-	case (c.Kind == Behind || c.Kind == Expiry) && (c.Seconds <= 0 || c.Seconds > year):
-		return invalid(string(c.Kind), "Give a length of time, up to a year.")
-	case c.Hold < 0 || c.Hold > year:
-		return invalid("hold", "Give a hold time of up to a year.")
+	case a.Since.IsZero() && (evidence == "" || r.Condition.spares(g)):
+		return None
+	case evidence != "":
+		return r.holdFor(a, g, evidence, now)
+	case visibility != Whole:
+		return None
+	case len(g.Positions) == 0 && !g.Running():
+		return r.Gone()
+	case r.Condition.ended(a, g):
+		return Resolved
 	}
-	return usererr.InField("groups", c.Groups.Check())
+	return None
 }
 
-func (c *Condition) String() string {
-	groups := cmp.Or(c.Groups.String(), "any group")
-	hold := ""
-	if c.Hold > 0 {
-		hold = " for " + human.Duration(duration(c.Hold))
-	}
-	switch c.Kind {
-	case Status:
-		return groups + " is " + strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Statuses), "[]"), " ", " or ") + hold
-	case Lag:
-		return groups + " lags by more than " + human.Number(c.Lag) + hold
-	case Behind:
-		return groups + " is more than " + human.Duration(duration(c.Seconds)) + " behind" + hold
-	case Expiry:
-		return "the offsets of " + groups + " expire within " + human.Duration(duration(c.Seconds)) + hold
-	default:
-		return groups + " is changed outside Tidemark"
-	}
-}
-
-// Evidence says why the condition holds for a group, or is empty. Figures that are stale are evidence only of an unknown status.
-func (c *Condition) Evidence(g *health.Health, stale bool, now time.Time) string {
+// NextOfCluster is Next for a rule on the cluster. The problem with its latest read is empty if there was none.
+func (r *Rule) NextOfCluster(a *Alert, problem string, now time.Time) Change {
 	switch {
-	case c.Kind == Status && slices.Contains(c.Statuses, g.Status):
-		return "It is " + string(g.Status) + ". " + g.Reason
-	case stale:
-	case c.Kind == Lag && g.Lag.Value > c.Lag:
-		return "Its lag is " + human.Number(g.Lag.Value) + "."
-	case c.Kind == Behind && g.Age.Value > duration(c.Seconds):
-		return "Its oldest unread record is " + human.Duration(g.Age.Value) + " old."
-	case c.Kind == Expiry && !g.Expires.IsZero() && g.Expires.Sub(now) < duration(c.Seconds):
-		return "Its offsets may expire from " + human.Time(g.Expires) + " on."
+	case problem != "":
+		return r.hold(a, problem, now, now)
+	case a.Since.IsZero():
+		return None
 	}
-	return ""
+	return Resolved
 }
 
-// ended reports whether a group, for which the condition does not hold, is seen to be rid of an alert's problem.
-func (c *Condition) ended(a *Alert, g *health.Health) bool {
-	switch c.Kind {
-	case Status:
-		return g.Recovered(a.Status, a.Since)
-	case Lag:
-		return g.Unknown == 0
-	case Behind:
-		return g.Unknown == 0 && (g.Age.Known || len(g.Positions) == 0)
-	default:
-		return g.Running() || !g.Expires.IsZero()
+// Gone ends the alert of a group whose offsets are gone.
+func (r *Rule) Gone() Change {
+	if r.Condition.Kind == Expiry {
+		return Occurred
 	}
+	return Resolved
+}
+
+func (r *Rule) holdFor(a *Alert, g *health.Health, evidence string, now time.Time) Change {
+	status, topics, began := a.Status, len(a.Topics), now
+	// A group that has stopped, or cannot be read, keeps the problem that it was last seen with.
+	if r.Condition.Kind == Status && (g.Status.NeedsAttention() || !a.Status.NeedsAttention()) {
+		a.Status = g.Status
+	}
+	if a.Status == health.Down { // the wait for that status is part of the hold time
+		began = now.Add(-g.DownFor())
+	}
+	for _, topic := range g.Topics {
+		if !slices.Contains(a.Topics, topic) {
+			a.Topics = append(slices.Clip(a.Topics), topic)
+		}
+	}
+	a.Group = g.Name
+	if change := r.hold(a, evidence, began, now); a.Status == status && len(a.Topics) == topics {
+		return change
+	}
+	return Saved
+}
+
+func (r *Rule) hold(a *Alert, evidence string, began, now time.Time) Change {
+	since, firing := a.Since, a.Firing
+	if a.Since.IsZero() || a.Since.After(now) { // or the clock has been set back
+		a.Rule, a.Kind, a.Since = r.ID, r.Condition.Kind, began
+	}
+	a.Evidence, a.Firing = evidence, a.Firing || now.Sub(a.Since) >= duration(r.Condition.Hold)
+	if a.Since.Equal(since) && a.Firing == firing {
+		return None
+	}
+	return Saved
 }

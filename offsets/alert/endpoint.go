@@ -1,5 +1,7 @@
 package alert
 
+import "strings"
+
 // Medium is the kind of system that a destination is.
 type Medium string
 
@@ -27,4 +29,28 @@ type Endpoint struct {
 	RoutingKey string            `json:"routing_key,omitempty"` // for PagerDuty
 	From       string            `json:"from,omitempty"`        // for email
 	To         []string          `json:"to,omitempty"`
+}
+
+// ParseHeaders reads lines like "Name: value", and passes over empty ones. Its errors repeat no value, which may be a secret.
+func ParseHeaders(lines []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for i, line := range lines {
+		name, value, found := strings.Cut(strings.TrimSpace(line), ":")
+		name = strings.TrimSpace(name)
+		switch _, repeated := headers[name]; {
+		case name == "" && !found:
+		case !found:
+			return nil, invalid("headers", "Write header %d as Name: value.", i+1)
+		case repeated:
+			return nil, invalid("headers", "Header %d has the name of an earlier one.", i+1)
+		default:
+			headers[name] = strings.TrimSpace(value)
+		}
+	}
+	return headers, nil
+}
+
+// SplitAddresses reads mail addresses with commas or semicolons between them.
+func SplitAddresses(text string) []string {
+	return strings.FieldsFunc(strings.Trim(text, ",; "), func(r rune) bool { return r == ',' || r == ';' })
 }

@@ -1,12 +1,6 @@
 package alert
 
-import (
-	"fmt"
-	"strings"
-	"time"
-
-	"tidemark/internal/human"
-)
+import "time"
 
 // Notice is one message to a destination, and the body that a generic webhook gets.
 type Notice struct {
@@ -42,35 +36,13 @@ type Item struct {
 
 const maxItems = 50
 
+func (n *Notice) full() bool { return len(n.Items) == maxItems }
+
 // Add adds an item, or counts it if the notice is full.
 func (n *Notice) Add(item Item) {
-	if len(n.Items) == maxItems {
+	if n.full() {
 		n.More++
 	} else {
 		n.Items = append(n.Items, item)
 	}
-}
-
-// Chat words the notice for Slack and its likes. No name in it can become a link or call anybody.
-func (n *Notice) Chat() string {
-	inert := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(", "\n", " ")
-	lines := []string{inert.Replace(fmt.Sprintf("Tidemark, cluster %s: %s", n.Cluster, n.Rule))}
-	for _, item := range n.Items {
-		lines = append(lines, inert.Replace(strings.Join(
-			strings.Fields(fmt.Sprintf("[%s] %s %s", item.State, item.Group, item.Text)), " ",
-		))+" <"+item.URL+"|Open>")
-	}
-	if n.More > 0 {
-		lines = append(lines, "and "+human.Number(n.More)+" more")
-	}
-	return strings.Join(lines, "\n")
-}
-
-// Destination is where notices go.
-type Destination struct {
-	ID      int64
-	Name    string
-	Slack   bool
-	URL     string // a secret
-	Problem string // with the last notice, if it failed
 }

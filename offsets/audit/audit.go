@@ -69,3 +69,6 @@ func OutsideMoves() []string {
 		EventPrefix + "deleted", EventPrefix + "expired", EventPrefix + "overwritten",
 	}
 }
+
+// IsOverwrite reports whether the entry records that something committed over a plan's targets.
+func (e *Entry) IsOverwrite() bool { return strings.HasSuffix(e.Action, ".overwritten") }

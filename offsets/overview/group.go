@@ -20,14 +20,22 @@ type Group struct {
 	searchText string
 }
 
-// NewGroup returns a group that the latest read found.
-func NewGroup(h health.Health) *Group {
-	return &Group{Health: h, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
+func newGroup(h health.Health, o owner.Owner) *Group {
+	return &Group{Health: h, Owner: o, searchText: strings.ToLower(h.Name + "\x00" + strings.Join(h.Topics, "\x00"))}
 }
 
-// rank puts last the groups that have no offsets to worry about: abandoned ones, and such as those of Kafka Connect's workers.
+// NewGroup returns a group that a later read found, with its owner.
+func (v *View) NewGroup(h health.Health) *Group { return newGroup(h, v.owners.Of(h.Name)) }
+
+// SetAside reports whether the group is abandoned or ignored, and so counts in no tally.
+func (g *Group) SetAside() bool { return g.Abandoned || g.Owner.Ignore }
+
+// NeedsAttention reports whether somebody should look at the group.
+func (g *Group) NeedsAttention() bool { return g.Health.NeedsAttention() && !g.Owner.Ignore }
+
+// rank puts last the groups that have no offsets to worry about: those set aside, and such as those of Kafka Connect's workers.
 func (g *Group) rank() int {
-	if g.Abandoned || len(g.Positions) == 0 && g.Err == nil {
+	if g.SetAside() || len(g.Positions) == 0 && g.Err == nil {
 		return math.MaxInt
 	}
 	return g.Status.Rank()
@@ -86,9 +94,11 @@ func (g *Group) Baseline() *health.Health {
 }
 
 // next follows a group, which is nil if it is new, to its next read.
-func (g *Group) next(now *offsets.Group, read *health.Read) *Group {
+func (g *Group) next(now *offsets.Group, read *health.Read, o owner.Owner) *Group {
 	if g.Baseline() != nil && now.Err != nil {
-		return g.Stale(now.Err)
+		stale := g.Stale(now.Err)
+		stale.Owner = o
+		return stale
 	}
-	return NewGroup(health.Observe(g.Baseline(), now, read))
+	return newGroup(health.Observe(g.Baseline(), now, read), o)
 }

@@ -21,28 +21,40 @@ const (
 	ByMembers Order = "members"
 )
 
+// compare orders two groups. An order that is not known is by status.
+func (o Order) compare(a, b *Group) int {
+	switch o {
+	case ByName:
+		return cmp.Compare(a.Name, b.Name)
+	case ByAge:
+		return cmp.Compare(b.Age.Value, a.Age.Value)
+	case ByLag:
+		return cmp.Compare(b.Lag.Value, a.Lag.Value)
+	case ByState:
+		return cmp.Compare(a.State, b.State)
+	case ByType:
+		return cmp.Compare(a.Type, b.Type)
+	case ByMembers:
+		return cmp.Compare(len(b.Members), len(a.Members))
+	default:
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.Lag.Value, a.Lag.Value))
+	}
+}
+
 // lazyOrders sorts the groups once for each order that somebody asks for. Ties stay in name order.
 func lazyOrders(groups []*Group) map[Order]func() []*Group {
-	sorted := func(compare func(a, b *Group) int) func() []*Group {
-		return sync.OnceValue(func() []*Group { return slices.SortedStableFunc(slices.Values(groups), compare) })
+	orders := map[Order]func() []*Group{ByName: func() []*Group { return groups }}
+	for _, order := range []Order{ByStatus, ByAge, ByLag, ByState, ByType, ByMembers} {
+		orders[order] = sync.OnceValue(func() []*Group { return slices.SortedStableFunc(slices.Values(groups), order.compare) })
 	}
-	return map[Order]func() []*Group{
-		ByName: func() []*Group { return groups },
-		ByStatus: sorted(func(a, b *Group) int {
-			return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.Lag.Value, a.Lag.Value))
-		}),
-		ByAge:     sorted(func(a, b *Group) int { return cmp.Compare(b.Age.Value, a.Age.Value) }),
-		ByLag:     sorted(func(a, b *Group) int { return cmp.Compare(b.Lag.Value, a.Lag.Value) }),
-		ByState:   sorted(func(a, b *Group) int { return cmp.Compare(a.State, b.State) }),
-		ByType:    sorted(func(a, b *Group) int { return cmp.Compare(a.Type, b.Type) }),
-		ByMembers: sorted(func(a, b *Group) int { return cmp.Compare(len(b.Members), len(a.Members)) }),
-	}
+	return orders
 }
 
 // Filter chooses a page of groups.
 type Filter struct {
 	Search  string // words that must all occur in the group's name or topics, in any letter case
-	Show    string // "attention", "running", "stopped", "lagging", or empty for all
+	Show    string // "attention", "running", "stopped", "lagging", "abandoned", or empty for all
+	Team    string // or owner.NoTeam
 	Order   Order
 	Reverse bool
 	Skip    int
@@ -59,9 +71,22 @@ const maxCachedFilters = 100
 
 // List returns a page of groups, and how many match.
 func (v *View) List(f Filter) (page []*Group, total int) {
-	all := v.matching(Filter{Search: f.Search, Show: f.Show, Order: f.Order, Reverse: f.Reverse})
+	all := v.matching(Filter{Search: f.Search, Show: f.Show, Team: f.Team, Order: f.Order, Reverse: f.Reverse})
+	return slices.Clone(cut(all, f)), len(all)
+}
+
+func cut[T any](all []T, f Filter) []T {
 	rest := all[min(f.Skip, len(all)):]
-	return slices.Clone(rest[:min(f.Limit, len(rest))]), len(all)
+	return rest[:min(f.Limit, len(rest))]
+}
+
+func (v *View) listTeams() (teams []string) {
+	for _, g := range v.Groups {
+		if team := g.Owner.Team; team != "" && !slices.Contains(teams, team) {
+			teams = append(teams, team)
+		}
+	}
+	return teams
 }
 
 func (v *View) matching(f Filter) []*Group {
@@ -76,7 +101,7 @@ func (v *View) matching(f Filter) []*Group {
 		order = v.orders[ByStatus]
 	}
 	for _, g := range order() {
-		if g.matches(words, f.Show) {
+		if g.Owner.Is(f.Team) && g.matches(words, f.Show) {
 			groups = append(groups, g)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"tidemark/offsets/change"
 	"tidemark/offsets/commitlog"
 	"tidemark/offsets/health"
+	"tidemark/offsets/owner"
 )
 
 // Read is a timed read of the whole cluster, with all else that goes into its view.
@@ -28,6 +29,7 @@ type Lookups struct {
 
 	CommitLog    commitlog.Progress
 	ExpiryClocks map[string]time.Time // by group, from __consumer_offsets
+	Owners       owner.Directory
 }
 
 // NextRead describes, for package health, a read that follows the view.
@@ -49,7 +51,7 @@ func (v *View) Next(timed Read) *View {
 		ClusterID: state.ClusterID, Brokers: state.Brokers, Topics: state.Topics, Groups: make([]*Group, len(state.Groups)),
 		Gaps: state.Gaps, SourceErrors: state.SortedSourceErrors(),
 		Settings: timed.Lookups.Settings, Changes: timed.Changes, Provisional: v.Provisional,
-		CommitLog: timed.Lookups.CommitLog, expiryClocks: timed.Lookups.ExpiryClocks,
+		CommitLog: timed.Lookups.CommitLog, expiryClocks: timed.Lookups.ExpiryClocks, owners: timed.Lookups.Owners,
 		Began: timed.From, ReadAt: timed.To, Took: timed.To.Sub(timed.From), Interval: v.Interval,
 	}
 	if v.ClusterID != state.ClusterID {
@@ -60,8 +62,14 @@ func (v *View) Next(timed Read) *View {
 	read := v.NextRead(timed.Window)
 	read.Topics, read.Timelines, read.Settings = next.Topics, next.Timelines, next.Settings
 	read.Changes, read.Probed, read.ExpiryClocks = next.Changes, timed.Lookups.Probed, next.expiryClocks
+	sameOwners := next.owners.Equal(v.owners)
 	pace.OnEachCore(len(state.Groups), func(i int) {
-		next.Groups[i] = v.Group(state.Groups[i].Name).next(&state.Groups[i], read)
+		g := &state.Groups[i]
+		if last := v.Group(g.Name); last != nil && sameOwners {
+			next.Groups[i] = last.next(g, read, last.Owner)
+		} else {
+			next.Groups[i] = last.next(g, read, next.owners.Of(g.Name))
+		}
 	})
 	if len(state.Gaps)+len(state.SourceErrors) > 0 {
 		next.keepUnlisted(v.Groups, state)
@@ -74,7 +82,9 @@ func (v *View) keepUnlisted(last []*Group, state *offsets.ClusterState) {
 	var unlisted []*Group
 	for _, g := range last {
 		if cause := state.Group(g.Name).Err; cause != nil && v.Group(g.Name) == nil {
-			unlisted = append(unlisted, g.Stale(cause))
+			stale := g.Stale(cause)
+			stale.Owner = v.owners.Of(g.Name)
+			unlisted = append(unlisted, stale)
 		}
 	}
 	v.Groups = append(v.Groups, unlisted...)
@@ -86,7 +96,7 @@ func (v *View) Failed(cause error) *View {
 	next := &View{
 		ClusterID: v.ClusterID, Topics: v.Topics, Groups: make([]*Group, len(v.Groups)), Gaps: v.Gaps, Err: cause,
 		Timelines: v.Timelines, Settings: v.Settings, Changes: v.Changes.Failed(), Provisional: v.Provisional,
-		Began: v.Began, ReadAt: v.ReadAt, Interval: v.Interval, CommitLog: v.CommitLog,
+		Began: v.Began, ReadAt: v.ReadAt, Interval: v.Interval, CommitLog: v.CommitLog, owners: v.owners,
 	}
 	for i, g := range v.Groups {
 		next.Groups[i] = g.Stale(cause)

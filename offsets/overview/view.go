@@ -12,6 +12,7 @@ import (
 	"tidemark/offsets/change"
 	"tidemark/offsets/commitlog"
 	"tidemark/offsets/health"
+	"tidemark/offsets/owner"
 )
 
 // View is the cluster as last read. It never changes once it is published.
@@ -35,18 +36,14 @@ type View struct {
 	// Provisional is set while what history remembers of the groups has yet to be taken in.
 	Provisional bool
 
-	Abandoned  int // groups, which the figures below leave out
-	Lag        int64
-	Incomplete int // groups whose lag is not wholly known
-	Running    int
-	Attention  int    // groups whose status calls for it
-	Furthest   *Group // behind in time
-	Soonest    *Group // to lose unread records to retention
+	Tally
 
+	owners       owner.Directory
 	expiryClocks map[string]time.Time
 	parts        *sync.Map // of views, by access.Scope
 	matches      *matches
 	orders       map[Order]func() []*Group
+	teams        func() []string
 	readers      func() map[string][]*Group // by topic
 	topicOrder   func() []*offsets.Topic
 }
@@ -91,28 +88,10 @@ func (v *View) TopicsMissingFrom(state *offsets.ClusterState) (names []string) {
 
 func (v *View) finish() *View {
 	for _, g := range v.Groups {
-		if g.Abandoned {
-			v.Abandoned++
-			continue
-		}
-		v.Lag += g.Lag.Value
-		if !g.Complete() {
-			v.Incomplete++
-		}
-		if g.Status.NeedsAttention() {
-			v.Attention++
-		}
-		if g.Running() {
-			v.Running++
-		}
-		if g.Age.Value > 0 && (v.Furthest == nil || g.Age.Value > v.Furthest.Age.Value) {
-			v.Furthest = g
-		}
-		if g.Headroom.Known && (v.Soonest == nil || g.Headroom.Value < v.Soonest.Headroom.Value) {
-			v.Soonest = g
-		}
+		v.add(g)
 	}
 	v.readers, v.topicOrder = sync.OnceValue(v.indexReaders), sync.OnceValue(v.orderTopics)
+	v.teams = sync.OnceValue(v.listTeams)
 	v.orders = lazyOrders(v.Groups)
 	v.parts, v.matches = &sync.Map{}, &matches{byFilter: map[Filter][]*Group{}}
 	return v

@@ -43,7 +43,7 @@ func (v *View) Narrow(g *Group, rights access.Rights) *Group {
 	case !slices.ContainsFunc(g.Topics, func(topic string) bool { return !sees(topic) }):
 		return g
 	}
-	narrowed := NewGroup(g.Narrow(sees, v.NextRead(offsets.Window{})))
+	narrowed := newGroup(g.Narrow(sees, v.NextRead(offsets.Window{})), g.Owner)
 	if g.Missed != nil {
 		return narrowed.Stale(g.Missed)
 	}
