@@ -19,6 +19,7 @@ import (
 // Cluster is one cluster, as the scraper may see it.
 type Cluster struct {
 	Name    string
+	URL     string // of its pages, ending in a slash
 	View    *overview.View
 	Leading bool
 }
@@ -73,6 +74,10 @@ func (e *Exporter) Write(out io.Writer, clusters []Cluster) error {
 }
 
 func (w *writer) ofClusters() {
+	w.family("tidemark_cluster_info", "1, with the URL of the cluster's pages.")
+	for _, c := range w.clusters {
+		w.sample(label("cluster", c.Name)+label("url", c.URL), count(1))
+	}
 	w.perCluster("tidemark_kafka_up", "Whether the last read of the cluster succeeded.",
 		func(c Cluster) figure { return flag(c.View.Current()) })
 	w.perCluster("tidemark_read_timestamp_seconds", "When the last read that succeeded ended.",
@@ -98,12 +103,16 @@ func (w *writer) ofClusters() {
 }
 
 func (w *writer) ofGroups() {
-	w.family("tidemark_consumergroup_status", "1 for the group's status.")
-	for _, c := range w.clusters {
-		for _, g := range c.View.Groups {
-			w.sample(groupLabels(c, g)+label("status", string(g.Status)), count(1))
-		}
-	}
+	w.perListedGroup("tidemark_consumergroup_status", "1 for the group's status.",
+		func(g *overview.Group) (string, figure) { return label("status", string(g.Status)), count(1) })
+	w.perListedGroup("tidemark_consumergroup_owner", "1, with the group's team and runbook, which may be empty.",
+		func(g *overview.Group) (string, figure) {
+			return label("team", g.Owner.Team) + label("runbook", g.Owner.Runbook), count(1)
+		})
+	w.perListedGroup("tidemark_consumergroup_abandoned", "Whether nobody seems to use the group.",
+		func(g *overview.Group) (string, figure) { return "", flag(g.Abandoned) })
+	w.perListedGroup("tidemark_consumergroup_ignored", "Whether the group's owner has it ignored.",
+		func(g *overview.Group) (string, figure) { return "", flag(g.Owner.Ignore) })
 	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.",
 		func(g *health.Health) figure {
 			return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && g.Unknown == 0}

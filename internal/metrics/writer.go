@@ -66,6 +66,17 @@ func (w *writer) perCluster(name, help string, of func(Cluster) figure) {
 	}
 }
 
+// perListedGroup writes a family that also has the groups which the last read missed, so that rules can always join on it.
+func (w *writer) perListedGroup(name, help string, of func(*overview.Group) (labels string, value figure)) {
+	w.family(name, help)
+	for _, c := range w.clusters {
+		for _, g := range c.View.Groups {
+			labels, value := of(g)
+			w.sample(groupLabels(c, g)+labels, value)
+		}
+	}
+}
+
 func (w *writer) eachGroup(use func(labels string, g *health.Health)) {
 	for _, c := range w.clusters {
 		for _, g := range c.View.Groups {
