@@ -20,7 +20,9 @@ func startAlertmanager(t *testing.T) (manager *Alertmanager, send func(*alert.No
 func awaitPassedOn(t *testing.T, manager *Alertmanager, status, severity string) {
 	t.Helper()
 	Eventually(t, "an alert that is "+status, func() bool {
-		return slices.ContainsFunc(manager.Received(), func(a ManagedAlert) bool { return a.Status == status && a.Labels["severity"] == severity })
+		return slices.ContainsFunc(manager.Received(), func(a ManagedAlert) bool {
+			return a.Status == status && a.Labels["severity"] == severity
+		})
 	})
 }
 

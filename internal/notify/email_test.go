@@ -71,7 +71,8 @@ func TestEmailNeedsTheRightPasswordAndATrustedCertificate(t *testing.T) {
 	server, notice := StartMail(t), noticeOf(billing(alert.StateFiring))
 	for _, address := range []string{server.URL, server.TLSURL} {
 		wrong := strings.Replace(address, url.QueryEscape(MailPassword), "other-secret", 1)
-		wantFailure(t, mailTo(t, wrong, MailTo).Send(t.Context(), "1", notice), false, "The mail server refused the sign-in with 535 5.7.8.")
+		err := mailTo(t, wrong, MailTo).Send(t.Context(), "1", notice)
+		wantFailure(t, err, false, "The mail server refused the sign-in with 535 5.7.8.")
 
 		wary := mailTo(t, address, MailTo).(email)
 		wary.server.tls.RootCAs = x509.NewCertPool()

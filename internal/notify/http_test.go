@@ -36,8 +36,9 @@ func TestAWebhookGetsTheNoticeWithItsHeaders(t *testing.T) {
 }
 
 func TestOnlySomeAnswersAreRetriedAndNoRedirectIsFollowed(t *testing.T) {
+	answers := map[int]bool{302: false, 307: false, 400: false, 404: false, 408: true, 429: true, 500: true, 503: true}
 	for _, kind := range []alert.Medium{alert.Webhook, alert.Slack, alert.Teams, alert.PagerDuty, alert.Alertmanager} {
-		for code, retriable := range map[int]bool{302: false, 307: false, 400: false, 404: false, 408: true, 429: true, 500: true, 503: true} {
+		for code, retriable := range answers {
 			r := newReceiver(t, func(string) int { return code })
 			to := alert.Endpoint{Kind: kind, URL: r.URL + "/secret"}
 			if kind == alert.PagerDuty {

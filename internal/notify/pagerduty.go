@@ -142,7 +142,9 @@ func (p pagerDuty) trigger(notice *alert.Notice, item alert.Item) pagerDutyEvent
 			Component: oneLine(item.Group, maxName),
 			Group:     oneLine(item.Team, maxName),
 			Class:     oneLine(notice.Rule, maxName),
-			Details:   pagerDutyDetails{Text: oneLine(item.Text, maxText), Team: oneLine(item.Team, maxName), Runbook: webURL(item.Runbook)},
+			Details: pagerDutyDetails{
+				Text: oneLine(item.Text, maxText), Team: oneLine(item.Team, maxName), Runbook: webURL(item.Runbook),
+			},
 		},
 	}
 	for _, l := range links(item) {

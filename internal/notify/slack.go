@@ -31,11 +31,11 @@ func (s slack) Send(ctx context.Context, id string, notice *alert.Notice) error 
 func newSlackMessage(notice *alert.Notice) slackMessage {
 	lines := []string{escapeSlack(title(notice))}
 	for _, item := range notice.Items {
-		line := escapeSlack(fmt.Sprintf("[%s] %s", item.State, describe(item)))
+		parts := []string{escapeSlack(fmt.Sprintf("[%s] %s", item.State, describe(item)))}
 		for _, l := range links(item) {
-			line += " <" + l.url + "|" + l.label + ">"
+			parts = append(parts, "<"+l.url+"|"+l.label+">")
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(parts, " "))
 	}
 	if notice.More > 0 {
 		lines = append(lines, andMore(notice))

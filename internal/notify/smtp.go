@@ -26,8 +26,8 @@ func parseSMTPServer(text string) (smtpServer, error) {
 	address, ok := parseURL(text, "smtp", "smtps")
 	// A bare / ? or # in a password ends the host early, and would make part of the password the host that we show.
 	if !ok || strings.Trim(address.Path, "/") != "" || address.Fragment != "" {
-		return smtpServer{}, invalid("url",
-			"Give a URL like smtp://user:password@host:587 or smtps://user:password@host:465. Percent-encode any / ? # or %% in the password.")
+		return smtpServer{}, invalid("url", "Give a URL like smtp://user:password@host:587 or smtps://user:password@host:465. "+
+			"Percent-encode any / ? # or %% in the password.")
 	}
 	password, _ := address.User.Password()
 	switch {

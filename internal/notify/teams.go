@@ -66,8 +66,7 @@ func newTeamsMessage(notice *alert.Notice) teamsMessage {
 	for _, item := range notice.Items {
 		runs := []textRun{{Text: "[" + string(item.State) + "] ", Color: teamsColors[item.State]}, {Text: describe(item)}}
 		for _, l := range links(item) {
-			runs[len(runs)-1].Text += " "
-			runs = append(runs, textRun{Text: l.label, SelectAction: openURL{Type: "Action.OpenUrl", URL: l.url}})
+			runs = append(runs, textRun{Text: " · "}, textRun{Text: l.label, SelectAction: openURL{Type: "Action.OpenUrl", URL: l.url}})
 		}
 		body = append(body, paragraph(runs...))
 	}
@@ -76,7 +75,9 @@ func newTeamsMessage(notice *alert.Notice) teamsMessage {
 	}
 	return teamsMessage{Type: "message", Attachments: []teamsAttachment{{
 		ContentType: "application/vnd.microsoft.card.adaptive",
-		Content:     adaptiveCard{Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Type: "AdaptiveCard", Version: "1.2", Body: body},
+		Content: adaptiveCard{
+			Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Type: "AdaptiveCard", Version: "1.2", Body: body,
+		},
 	}}}
 }
 

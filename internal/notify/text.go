@@ -3,6 +3,7 @@ package notify
 import (
 	"fmt"
 	"net/url"
+	"sort"
 	"strings"
 	"unicode"
 
@@ -22,8 +23,8 @@ const zeroWidthSpace = "\u200b"
 
 // oneLine makes text one line of valid UTF-8, of at most limit bytes.
 func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	text = strings.Join(words, " ")
+	isBlank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), isBlank), " ")
 	if len(text) <= limit {
 		return text
 	}
@@ -97,13 +98,10 @@ func webURL(text string) string {
 
 // fit renders a notice as JSON of at most limit bytes. It leaves out the last items if it must, and counts them.
 func fit[Body any](notice *alert.Notice, limit int, render func(*alert.Notice) Body) Body {
-	shown := *notice
-	for {
-		body := render(&shown)
-		if len(shown.Items) == 0 || len(encode(body)) <= limit {
-			return body
-		}
-		shown.Items = shown.Items[:len(shown.Items)-1]
-		shown.More++
+	without := func(omitted int) Body {
+		shown := *notice
+		shown.Items, shown.More = notice.Items[:len(notice.Items)-omitted], notice.More+omitted
+		return render(&shown)
 	}
+	return without(sort.Search(len(notice.Items), func(omitted int) bool { return len(encode(without(omitted))) <= limit }))
 }
