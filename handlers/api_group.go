@@ -7,6 +7,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
 )
 
@@ -19,26 +20,39 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 		ExpiresExactly: g.ExpiresExactly, Abandoned: g.Abandoned, IdleSeconds: g.Idle().Truncate(time.Second).Seconds(),
 		Team: g.Owner.Team, Runbook: g.Owner.Runbook, Ignored: g.Owner.Ignore,
 	}
-	if g.Rates.Known {
-		group.ReadRate, group.WriteRate = new(g.Rates.Value.Read), new(g.Rates.Value.Write)
-	}
+	group.ReadRate, group.WriteRate = wireRates(g.Rates)
 	if !g.MembersHidden && g.Err == nil {
-		group.Members = each(g.Members, func(m offsets.Member) api.Member {
-			return api.Member{ID: m.ID, ClientID: m.ClientID, Host: m.Host, Partitions: len(m.Owns)}
+		group.Members = each(g.MemberLags(), func(m health.MemberLag) api.Member {
+			member := api.Member{
+				ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Partitions: len(m.Owns),
+				Lag: m.Lag.Pointer(), Complete: m.Unknown == 0 && g.Missed == nil, Stalled: m.Stalled,
+				Age: api.Age{LagSeconds: seconds(m.Age), Estimated: m.Estimated},
+			}
+			member.ReadRate, member.WriteRate = wireRates(m.Rates)
+			return member
 		})
 	}
 	if withPartitions {
 		group.Partitions = make([]api.Position, len(g.Positions))
 		for i, p := range g.Positions {
+			owner := p.OwnerOrZero()
 			group.Partitions[i] = api.Position{
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
 				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
-				NegativeCommit: p.Negative, Owner: p.OwnerName(), Problem: human.Error(p.Log.Err),
+				NegativeCommit: p.Negative, Problem: human.Error(p.Log.Err),
+				Owner: owner.ClientID, OwnerHost: owner.Host, OwnerInstanceID: owner.InstanceID, OwnerMemberID: owner.ID,
 			}
 		}
 	}
 	return group
+}
+
+func wireRates(rates offsets.Maybe[health.Rates]) (read, write *float64) {
+	if !rates.Known {
+		return nil, nil
+	}
+	return &rates.Value.Read, &rates.Value.Write
 }
 
 func seconds(age offsets.Maybe[time.Duration]) *float64 {

@@ -2,6 +2,8 @@ package offsets
 
 import (
 	"encoding/base64"
+	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -74,6 +76,30 @@ func (m *Member) Label() string {
 		label += " (instance " + m.InstanceID + ")"
 	}
 	return Storable(label)
+}
+
+var trailingUUID = regexp.MustCompile(`([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// ShortMemberID is enough of a member id to tell it from the others, and to find it in logs. A classic coordinator makes ids
+// of the client id and a random UUID. Other ids are left whole.
+func ShortMemberID(id string) string {
+	if found := trailingUUID.FindStringSubmatch(id); found != nil {
+		return found[1]
+	}
+	return id
+}
+
+// Identity tells the member from replicas with the same client id and host.
+func (m *Member) Identity() string {
+	if m.InstanceID != "" {
+		return "instance " + m.InstanceID
+	}
+	return "id " + ShortMemberID(m.ID)
+}
+
+// DistinctLabel is a Label that no other member shares. It cuts what a client has made too long.
+func (m *Member) DistinctLabel() string {
+	return Storable(fmt.Sprintf("%.100s on %s (%.260s)", m.ClientID, m.Host, m.Identity()))
 }
 
 // MemberLabels names some members for people.
@@ -166,12 +192,12 @@ func (p Position) NeverWritten() bool {
 	return !p.Commit.Known && p.Log.Watermarks.Known && p.Log.Watermarks.Value.Start == p.Log.Watermarks.Value.End
 }
 
-// OwnerName returns the client id of the partition's owner, if it has one.
-func (p Position) OwnerName() string {
+// OwnerOrZero returns the partition's owner, or a member whose fields are all empty.
+func (p Position) OwnerOrZero() Member {
 	if p.Owner == nil {
-		return ""
+		return Member{}
 	}
-	return p.Owner.ClientID
+	return *p.Owner
 }
 
 // Lag counts the offsets that the group has yet to read and that the log still holds.

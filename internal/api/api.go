@@ -82,7 +82,14 @@ type Member struct {
 	ID         string `json:"id"`
 	ClientID   string `json:"client_id"`
 	Host       string `json:"host"`
+	InstanceID string `json:"instance_id,omitempty" doc:"Of a static member."`
 	Partitions int    `json:"partitions"`
+	Lag        *int64 `json:"lag" doc:"On the partitions that it owns. Null if it owns none."`
+	Complete   bool   `json:"complete" doc:"Whether lag is current and counts each of those."`
+	Age
+	Stalled   bool     `json:"stalled,omitempty"`
+	ReadRate  *float64 `json:"read_rate" doc:"Offsets a second, over the last five minutes."`
+	WriteRate *float64 `json:"write_rate" doc:"To its partitions."`
 }
 
 // Position is where a group stands on one partition.
@@ -95,9 +102,12 @@ type Position struct {
 	Lag       *int64 `json:"lag"`
 	Lost      *int64 `json:"lost"`
 	Age
-	CommittedAt    *time.Time `json:"committed_at,omitempty" doc:"For one group, where __consumer_offsets is followed: when it last committed here, as of a read interval ago."`
-	Stalled        bool       `json:"stalled,omitempty"`
-	NegativeCommit bool       `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
-	Owner          string     `json:"owner,omitempty" doc:"The client id of the member that reads it."`
-	Problem        string     `json:"problem,omitempty"`
+	CommittedAt     *time.Time `json:"committed_at,omitempty" doc:"For one group, where __consumer_offsets is followed: when it last committed here, as of a read interval ago."`
+	Stalled         bool       `json:"stalled,omitempty"`
+	NegativeCommit  bool       `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
+	Owner           string     `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	OwnerHost       string     `json:"owner_host,omitempty"`
+	OwnerInstanceID string     `json:"owner_instance_id,omitempty" doc:"If that is a static member."`
+	OwnerMemberID   string     `json:"owner_member_id,omitempty"`
+	Problem         string     `json:"problem,omitempty"`
 }

@@ -11,11 +11,12 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
+	"tidemark/offsets"
 )
 
 type groupsCommand struct {
 	List     groupsListCommand     `cmd:"" help:"List groups with their lag, as of the latest timed read."`
-	Describe groupsDescribeCommand `cmd:"" help:"Read one group afresh, and show each of its partitions."`
+	Describe groupsDescribeCommand `cmd:"" help:"Read one group afresh, and show each of its partitions and members."`
 	History  groupsHistoryCommand  `cmd:"" help:"Show a group's lag over time."`
 	Gone     groupsGoneCommand     `cmd:"" help:"List groups whose offsets have expired or been deleted."`
 	Delete   groupsDeleteCommand   `cmd:"" help:"Delete stopped groups, by name, pattern or idle time. Previews unless given --execute."`
@@ -46,7 +47,7 @@ func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 	}
 	err = show(s, groups, groups, "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS", func(g api.Group) []string {
 		return []string{
-			g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g),
+			g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g.Lag, g.Complete),
 			behind(g.Age), human.List(g.Topics, len(g.Topics)),
 		}
 	})
@@ -63,11 +64,11 @@ func members(g api.Group) string {
 	return decimal(len(g.Members))
 }
 
-func totalLag(g api.Group) string {
-	if g.Lag != nil && !g.Complete {
-		return optional(g.Lag) + "+"
+func totalLag(lag *int64, complete bool) string {
+	if lag != nil && !complete {
+		return optional(lag) + "+"
 	}
-	return optional(g.Lag)
+	return optional(lag)
 }
 
 // behind prints a lag in time as one word, with a tilde for an estimate.
@@ -84,14 +85,15 @@ func behind(age api.Age) string {
 
 type groupsDescribeCommand struct {
 	Connection
-	Group string  `arg:""`
-	At    *string `placeholder:"TIME" help:"Show its offsets as they stood then, or a while ago like 2h. UTC unless it names a zone."`
+	Group   string  `arg:""`
+	At      *string `help:"Show its offsets as they stood then, or a while ago like 2h. UTC unless it names a zone." xor:"what" placeholder:"TIME"`
+	Members bool    `xor:"what" help:"Print the members, with their lag and rates, in place of the partitions."`
 }
 
 func (*groupsDescribeCommand) Help() string {
 	return examples(
 		"tidemark groups describe billing", "tidemark groups describe billing --json | jq .lag",
-		`tidemark groups describe billing --at "2026-12-31 09:30"`,
+		"tidemark groups describe billing --members", `tidemark groups describe billing --at "2026-12-31 09:30"`,
 	)
 }
 
@@ -110,7 +112,7 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	case !c.JSON:
 		s.say(
 			"%s is %s, with a lag of %s. Status: %s. %s", g.Name,
-			*cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(*g), "unknown size"), g.Status, g.Reason,
+			*cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(g.Lag, g.Complete), "unknown size"), g.Status, g.Reason,
 		)
 	}
 	if g.ExpiresAt != nil && !c.JSON {
@@ -119,26 +121,60 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	if g.Warning != "" {
 		s.say("%s", g.Warning)
 	}
-	err = show(
-		s, g, g.Partitions, "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER LAST-COMMIT",
-		func(p api.Position) []string {
-			committedAt := ""
-			if p.CommittedAt != nil {
-				committedAt = utc(*p.CommittedAt)
-			}
-			if p.Problem != "" {
-				s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
-			}
-			return []string{
-				g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart),
-				optional(p.LogEnd), optional(p.Lag), optional(p.Lost), behind(p.Age), p.Owner, committedAt,
-			}
-		},
-	)
+	if c.Members {
+		err = showMembers(s, g)
+	} else {
+		err = showPartitions(s, g)
+	}
 	if err == nil && g.Problem != "" {
 		return fmt.Errorf("these figures were read at %s: %s", utc(g.ReadAt), g.Problem)
 	}
 	return err
+}
+
+// showPartitions prints the partitions. The members follow on standard error, so that a script still reads a single table.
+func showPartitions(s *session, g *api.Group) error {
+	const header = "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER LAST-COMMIT HOST INSTANCE MEMBER"
+	err := show(s, g, g.Partitions, header, func(p api.Position) []string {
+		committedAt := ""
+		if p.CommittedAt != nil {
+			committedAt = utc(*p.CommittedAt)
+		}
+		if p.Problem != "" {
+			s.say("%s/%d: %s.", p.Topic, p.Partition, p.Problem)
+		}
+		return []string{
+			g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag),
+			optional(p.Lost), behind(p.Age), p.Owner, committedAt, p.OwnerHost, p.OwnerInstanceID, offsets.ShortMemberID(p.OwnerMemberID),
+		}
+	})
+	if err != nil || s.json || len(g.Members) == 0 {
+		return err
+	}
+	s.say("")
+	return printTable(s.Err, memberHeader, g.Members, memberRow)
+}
+
+func showMembers(s *session, g *api.Group) error {
+	if g.Members == nil {
+		return fmt.Errorf("the members of %s cannot be listed: %s", g.Name, cmp.Or(g.Problem, "it is a "+g.Type+" group"))
+	}
+	return show(s, g.Members, g.Members, memberHeader, memberRow)
+}
+
+const memberHeader = "CLIENT HOST INSTANCE MEMBER PARTITIONS LAG BEHIND READS ARRIVE"
+
+func memberRow(m api.Member) []string {
+	rate := func(perSecond *float64) string {
+		if perSecond == nil {
+			return ""
+		}
+		return strings.ReplaceAll(human.Rate(*perSecond), ",", "")
+	}
+	return []string{
+		m.ClientID, m.Host, m.InstanceID, offsets.ShortMemberID(m.ID), decimal(m.Partitions),
+		totalLag(m.Lag, m.Complete), behind(m.Age), rate(m.ReadRate), rate(m.WriteRate),
+	}
 }
 
 // examples lays out command lines for --help.

@@ -83,7 +83,8 @@ type LagSheet struct{ *Sheet }
 
 // NewLagSheet starts a table of positions.
 func NewLagSheet(w io.Writer) LagSheet {
-	return LagSheet{NewSheet(w, "group", "topic", "partition", "committed", "log_start", "log_end", "lag", "lost", "owner", "problem")}
+	return LagSheet{NewSheet(w, "group", "topic", "partition", "committed", "log_start", "log_end", "lag", "lost", "owner", "problem",
+		"owner_host", "owner_instance_id", "owner_member_id")}
 }
 
 // Add writes a group's positions. Stale says why they are not current, if they are not.
@@ -95,7 +96,9 @@ func (s LagSheet) Add(g *offsets.Group, stale error) {
 		} else {
 			s.cells = append(s.cells, noCommit)
 		}
-		s.Numbers(p.Log.Start(), p.Log.End(), p.Lag(), p.Lost()).Text(p.OwnerName(), human.Error(cmp.Or(stale, p.Log.Err))).EndRow()
+		owner := p.OwnerOrZero()
+		s.Numbers(p.Log.Start(), p.Log.End(), p.Lag(), p.Lost())
+		s.Text(owner.ClientID, human.Error(cmp.Or(stale, p.Log.Err)), owner.Host, owner.InstanceID, owner.ID).EndRow()
 	}
 }
 

@@ -4,6 +4,7 @@ package health
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"tidemark/offsets"
@@ -41,8 +42,10 @@ type Health struct {
 	Status         Status
 	Reason         string
 
-	throughput throughput
-	drainedAt  Millis // when it had read the backlog that its present run began with
+	memberRemark     string       // the end of Reason, if that names a member
+	memberThroughput []throughput // one for each member
+	throughput       throughput
+	drainedAt        Millis // when it had read the backlog that its present run began with
 }
 
 // Read is what one read brings, besides the groups.
@@ -86,9 +89,10 @@ func Observe(last *Health, g *offsets.Group, read *Read) Health {
 	afresh := h.Running() && (moved || !last.Running()) || last.blockedByOpenTxn()
 	h.throughput = last.throughput.next(progress, afresh, h.Running(), h.stallTimeout(), MillisOf(read.Ended))
 	h.Rates, h.Spark = h.throughput.rates(), last.Spark.next(h.Lag, read.Ended)
+	h.updateMemberRates(last, afresh, moved)
 	h.measureAges(read)
 	h.updatePresence(last, read)
-	h.Status, h.Reason = h.evaluate()
+	h.judge(read)
 	return h
 }
 
@@ -113,9 +117,9 @@ func (h *Health) Narrow(keeps func(topic string) bool, read *Read) Health {
 	}
 	n.Totals = n.Group.Totals()
 	n.measureAges(read)
-	n.Status, n.Reason = n.evaluate()
-	if n.Reason == reasonTooEarly {
-		n.Reason = "It is behind. Its rates count topics that you may not see."
+	n.judge(read)
+	if rest, found := strings.CutPrefix(n.Reason, reasonTooEarly); found {
+		n.Reason = "It is behind. Its rates count topics that you may not see." + rest
 	}
 	return n
 }

@@ -62,7 +62,7 @@ func (f throughput) next(progress counts, afresh, running bool, timeout time.Dur
 	for first+1 < n && now.Sub(f.points[first+1].at) >= rateWindow {
 		first++
 	}
-	f.points = append(slices.Clip(f.points[first:n]), throughputPoint{f.total, now})
+	f.points = slices.Concat(f.points[first:n], []throughputPoint{{f.total, now}})
 	return f
 }
 

@@ -2,6 +2,7 @@ package health_test
 
 import (
 	"flag"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +38,8 @@ type trace struct {
 	state      string
 	protocol   string
 	partitions []*partition
-	denied     bool // the logs cannot be fetched
+	owners     []string // the id of each partition's owner; they share a client id and a host
+	denied     bool     // the logs cannot be fetched
 
 	writes  []change.Write
 	read    Read
@@ -101,6 +103,7 @@ func (tr *trace) observe() {
 			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id]})
 		}
 	}
+	tr.assign(g)
 	tr.read.Topics = map[string]*offsets.Topic{"t": topic}
 	tr.read.Changes, _ = tr.read.Changes.Next(&change.Read{
 		Window:       offsets.Window{From: tr.now, To: tr.now},
@@ -131,6 +134,17 @@ func (tr *trace) observe() {
 				at, offsets.TimeOffset{Offset: offsets.Maybe[int64]{Value: found.Offset, Known: found.Found}, Time: found.Time},
 			})
 		}
+	}
+}
+
+func (tr *trace) assign(g *offsets.Group) {
+	ids := slices.Compact(slices.Sorted(slices.Values(tr.owners)))
+	for _, id := range ids {
+		g.Members = append(g.Members, offsets.Member{ID: id, ClientID: "rdkafka", Host: "10.0.0.7", Topics: []string{"t"}})
+	}
+	for i, id := range tr.owners {
+		owner := &g.Members[slices.Index(ids, id)]
+		g.Positions[i].Owner, owner.Owns = owner, append(owner.Owns, g.Positions[i].Log.Partition)
 	}
 }
 

@@ -35,7 +35,7 @@ type Partition struct {
 // GroupOf returns what a link shows of a group.
 func GroupOf(g *overview.Group, withPartitions bool) Group {
 	shared := Group{
-		Name: g.Name, Status: g.Status, Reason: g.Reason, Lag: g.Lag, Complete: g.Complete(), Age: g.Age,
+		Name: g.Name, Status: g.Status, Reason: g.ReasonWithoutMembers(), Lag: g.Lag, Complete: g.Complete(), Age: g.Age,
 		Estimated: g.Estimated, Spark: g.Spark.Lags(), Topics: g.Topics,
 	}
 	if !g.Complete() && g.Status == health.Unknown { // the cause may name a broker
