@@ -30,7 +30,9 @@ func (s *server) apiTokens(ctx context.Context, svc *cluster.Services, _ *struct
 }
 
 func (s *server) apiCreateToken(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewToken }) (*reply[api.Token], error) {
-	request := auth.TokenRequest{Name: in.Body.Name, Limit: in.Body.Limits, Expires: in.Body.Expires, Secret: auth.TokenPrefix + rand.Text()}
+	request := auth.TokenRequest{
+		Name: in.Body.Name, Limit: in.Body.Limits, Expires: in.Body.Expires, Secret: auth.TokenPrefix + rand.Text(),
+	}
 	token, err := s.auth.CreateToken(ctx, svc.Actor, request)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func linkWith(secret string) *store.Link {
 func mayHaveLink(actor access.Actor) error {
 	if actor.Expiring() {
 		return usererr.Forbidden.Errorf(
-			"A token that expires cannot get a password link, whose access would outlast it. Use the People page, or a token with no expiry.")
+			"A token that expires cannot get a password link, which would outlast it. Use the People page, or a token with no expiry.")
 	}
 	return nil
 }

@@ -49,7 +49,8 @@ func (s *Service) CreateToken(ctx context.Context, actor access.Actor, r TokenRe
 		expiry = human.Time(*expiresAt)
 	}
 	return token, s.store.CreateToken(ctx, actor.AccountID, token, Digest(r.Secret), &audit.Entry{
-		Actor: actor.Name, Action: "token.created", Subject: token.Name, Detail: "Limits: " + r.Limit.String() + ". Expires: " + expiry + ".",
+		Actor: actor.Name, Action: "token.created", Subject: token.Name,
+		Detail: "Limits: " + r.Limit.String() + ". Expires: " + expiry + ".",
 	})
 }
 

@@ -58,7 +58,8 @@ func (c *tokensCreateCommand) Run(ctx context.Context, console Console) error {
 		return err
 	}
 	s := c.open(console)
-	token, err := fetch[api.Token](ctx, s, "Creating", api.Post("/tokens", nil, api.NewToken{Name: c.Name, Limits: limit, Expires: expires}))
+	request := api.NewToken{Name: c.Name, Limits: limit, Expires: expires}
+	token, err := fetch[api.Token](ctx, s, "Creating", api.Post("/tokens", nil, request))
 	switch {
 	case err != nil:
 		return err

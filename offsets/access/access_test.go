@@ -32,7 +32,7 @@ func TestPatternsExcludeInAnyOrder(t *testing.T) {
 	} {
 		patterns := access.ParsePatterns(c.patterns)
 		for range 2 {
-			for _, name := range strings.Fields(c.matched + " " + c.unmatched) {
+			for name := range strings.FieldsSeq(c.matched + " " + c.unmatched) {
 				if want := slices.Contains(strings.Fields(c.matched), name); patterns.Match(name) != want {
 					t.Errorf("%s on %q: want %v", patterns, name, want)
 				}
