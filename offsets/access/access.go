@@ -149,9 +149,9 @@ func (r Rights) Scope(role Role) Scope {
 	choices := []string{"nowhere$"}
 	for _, g := range r {
 		if g.Role.Includes(role) {
-			topics := g.Topics.lookahead("[^/]*", "/") + g.limit.Topics.lookahead("[^/]*", "/")
-			groups := g.Groups.lookahead(".*", "$") + g.limit.Groups.lookahead(".*", "$")
-			choices = append(choices, topics+"[^/]*/"+groups)
+			topics := g.limit.Topics.lookahead("[^/]*", "/") + g.Topics.expression("[^/]*", "/")
+			groups := g.limit.Groups.lookahead(".*", "$") + g.Groups.expression(".*", "$")
+			choices = append(choices, topics+groups)
 		}
 	}
 	return Scope("(?s)^(?:" + strings.Join(choices, "|") + ")")

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,23 +90,29 @@ func match(pattern, name string) bool {
 	return false
 }
 
-// lookahead is Match as a regular expression that consumes no text. It takes the expressions for a * and for what follows the name.
-func (p Patterns) lookahead(star, end string) string {
+// expression is Match as a regular expression. It takes those for a * and for the end of the name, and consumes that end too.
+func (p Patterns) expression(star, end string) string {
 	var including, excluding []string
 	for _, pattern := range p {
 		glob, excludes := parsePattern(pattern)
-		expression := strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, star)
+		choice := strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, star)
 		if excludes {
-			excluding = append(excluding, expression)
+			excluding = append(excluding, choice)
 		} else {
-			including = append(including, expression)
+			including = append(including, choice)
 		}
 	}
-	assert := func(operator string, choices []string) string {
-		if len(choices) == 0 {
-			return ""
-		}
-		return "(" + operator + "(?:" + strings.Join(choices, "|") + ")" + end + ")"
+	included := "(?:" + cmp.Or(strings.Join(including, "|"), star) + ")" + end
+	if len(excluding) == 0 {
+		return included
 	}
-	return assert("?=", including) + assert("?!", excluding)
+	return "(?!(?:" + strings.Join(excluding, "|") + ")" + end + ")" + included
+}
+
+// lookahead is an expression that consumes nothing. It is empty if every name matches, since looking ahead slows PostgreSQL down.
+func (p Patterns) lookahead(star, end string) string {
+	if p.all() {
+		return ""
+	}
+	return "(?=" + p.expression(star, end) + ")"
 }
