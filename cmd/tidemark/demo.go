@@ -48,9 +48,12 @@ func (d *demoCommand) Run(ctx context.Context) error {
 	defer shop.Close()
 	clusters := cluster.New(db, cluster.Config{
 		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
-		URL: ownURL + "/", Policy: access.Policy{Sandbox: true},
+		URL: ownURL + "/", Policy: access.Policy{Sandbox: true}, Alerting: demo.Alerting(),
 		Schedule: snapshot.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
 	})
+	if err := clusters.Declare(ctx); err != nil {
+		return err
+	}
 	if err := shop.MakeUpHistory(ctx, clusters[0]); err != nil {
 		return err
 	}
