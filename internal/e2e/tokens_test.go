@@ -158,7 +158,8 @@ func TestTheAccountPageMakesALimitedToken(t *testing.T) {
 	b.Press("Create token")
 	Contains(t, b.Text(), "at most operator of groups billing-*, !*-test")
 	b.Shoot("account-tokens")
-	m := &terminal{site: owner.site, token: strings.TrimPrefix(b.Eval(`document.querySelector("#secret").innerText`), "export TIDEMARK_TOKEN=")}
+	shown := b.Eval(`document.querySelector("#secret").innerText`)
+	m := &terminal{site: owner.site, token: strings.TrimPrefix(shown, "export TIDEMARK_TOKEN=")}
 	lacks(t, m.run("groups", "list"), "secret-1")
 	token := m.tokens()[0]
 	Equal(t, "the life that the form offers", token.ExpiresAt.Sub(token.CreatedAt).Round(time.Hour), 90*24*time.Hour)
