@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"bufio"
 	"io"
 	"time"
 
@@ -61,7 +60,7 @@ func (e *Exporter) Write(out io.Writer, clusters []Cluster) error {
 	if err != nil {
 		return err
 	}
-	w := &writer{Writer: bufio.NewWriterSize(out, 256<<10), clusters: clusters}
+	w := newWriter(out, clusters)
 	for _, family := range families {
 		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
 			return err

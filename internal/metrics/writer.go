@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"bufio"
+	"io"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,25 @@ import (
 type writer struct {
 	*bufio.Writer
 	clusters []Cluster
-	name     string // of the family being written
+	groups   []labelledGroup // of all clusters
+	name     string          // of the family being written
+}
+
+// labelledGroup spares each of a dozen families from escaping the group's name again.
+type labelledGroup struct {
+	*overview.Group
+	labels string
+}
+
+func newWriter(out io.Writer, clusters []Cluster) *writer {
+	w := &writer{Writer: bufio.NewWriterSize(out, 256<<10), clusters: clusters}
+	for _, c := range clusters {
+		cluster := label("cluster", c.Name)
+		for _, g := range c.View.Groups {
+			w.groups = append(w.groups, labelledGroup{g, cluster + label("consumergroup", g.Name)})
+		}
+	}
+	return w
 }
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -22,10 +41,6 @@ var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 // label writes one label with its comma. The format allows one after the last label too, but not every reader does.
 func label(name, value string) string {
 	return name + `="` + escaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `",`
-}
-
-func groupLabels(c Cluster, g *overview.Group) string {
-	return label("cluster", c.Name) + label("consumergroup", g.Name)
 }
 
 func (w *writer) family(name, help string) {
@@ -69,20 +84,16 @@ func (w *writer) perCluster(name, help string, of func(Cluster) figure) {
 // perListedGroup writes a family that also has the groups which the last read missed, so that rules can always join on it.
 func (w *writer) perListedGroup(name, help string, of func(*overview.Group) (labels string, value figure)) {
 	w.family(name, help)
-	for _, c := range w.clusters {
-		for _, g := range c.View.Groups {
-			labels, value := of(g)
-			w.sample(groupLabels(c, g)+labels, value)
-		}
+	for _, g := range w.groups {
+		labels, value := of(g.Group)
+		w.sample(g.labels+labels, value)
 	}
 }
 
 func (w *writer) eachGroup(use func(labels string, g *health.Health)) {
-	for _, c := range w.clusters {
-		for _, g := range c.View.Groups {
-			if g.Missed == nil && g.Err == nil {
-				use(groupLabels(c, g), &g.Health)
-			}
+	for _, g := range w.groups {
+		if g.Missed == nil && g.Err == nil {
+			use(g.labels, &g.Health)
 		}
 	}
 }
