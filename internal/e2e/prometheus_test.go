@@ -14,8 +14,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	. "tidemark/internal/testenv"
+	"tidemark/offsets/access"
 	"tidemark/offsets/health"
 	"tidemark/offsets/overview"
+	"tidemark/offsets/owner"
 )
 
 const shippedRules = "deploy/prometheus/tidemark.rules.yml"
@@ -36,8 +38,11 @@ func TestTheShippedRulesAndDashboardFitOurSeries(t *testing.T) {
 	w := apacheWorld(t)
 	topic, m := w.Topic(1, 100), w.terminal()
 	group := w.Group(topic, 5)
+	payments := owner.Owner{Team: "payments", Runbook: "https://wiki.test/billing"}
+	_, err := w.svc.Alerts().SaveOwner(t.Context(), owner.Assignment{Groups: access.Patterns{group}, Owner: payments})
+	Check(t, err)
+	w.viewed(group, func(g *overview.Group) bool { return g.Owner == payments })
 	prometheus := scrapeAsShipped(t, m)
-	w.viewed(group, func(g *overview.Group) bool { return g.Headroom.Known })
 	w.Trim(topic, 0, 20)
 	w.viewed(group, func(g *overview.Group) bool { return g.Status == health.LosingData && g.Headroom.Known })
 	Eventually(t, "the commit log", func() bool { return w.svc.Groups().View().CommitLog.Followed() })
@@ -46,7 +51,7 @@ func TestTheShippedRulesAndDashboardFitOurSeries(t *testing.T) {
 	for _, query := range ruleQueries(t) {
 		checkNames(t, served, query)
 	}
-	variables := strings.NewReplacer("$cluster", "default", "$team", ".*", "$group", group, "$__rate_interval", "1m")
+	variables := strings.NewReplacer("$cluster", "default", "$team", payments.Team, "$group", group, "$__rate_interval", "1m")
 	for _, q := range dashboardQueries(t) {
 		checkNames(t, served, q.Expr)
 		var series []map[string]string
@@ -62,6 +67,7 @@ func TestTheShippedRulesAndDashboardFitOurSeries(t *testing.T) {
 		return len(alerts) > 0
 	})
 	Equal(t, "the alert", alerts[0].Labels["alertname"], "TidemarkGroupLosingData")
+	Equal(t, "its owner", owner.Owner{Team: alerts[0].Labels["team"], Runbook: alerts[0].Annotations["runbook_url"]}, payments)
 	Contains(t, m.get(strings.TrimPrefix(alerts[0].Annotations["group_url"], m.base)), group, "Retention deleted")
 	Equal(t, "the status of its page", m.last.StatusCode, http.StatusOK)
 }
