@@ -129,20 +129,22 @@ func (s *Store) LastRead(ctx context.Context, cluster string, chunk int32, at ti
 	return read, wrap("reading the history", err)
 }
 
-// GoneGroups lists the groups that have lost all their commits, the latest first. Slice.Search looks in their names and topics.
-func (s *Store) GoneGroups(ctx context.Context, cluster string, filter RowFilter) (groups []history.GoneGroup, total int, err error) {
+// GoneGroups lists the groups that have lost all their commits, the latest first. The filter's Search looks in their names and topics.
+func (s *Store) GoneGroups(
+	ctx context.Context, cluster string, filter RowFilter, except []string,
+) (groups []history.GoneGroup, total int, err error) {
 	// It starts from the few series that have ended, since the list of groups asks whenever a search finds nothing.
 	commits := ` FROM history_series WHERE cluster = $1 AND kind = 'commits' AND ` + within("$6")
 	rows, _ := s.pool.Query(ctx, `
 		SELECT name, topics, ended - interval '1 ms', count(*) OVER () FROM (
 			SELECT DISTINCT group_name AS name`+commits+` AND ended_at IS NOT NULL AND ($2 = '' OR group_name = $2)
-			AND strpos(lower(group_name || ' ' || topic), lower($3)) > 0
+			AND strpos(lower(group_name || ' ' || topic), lower($3)) > 0 AND group_name NOT IN (SELECT unnest($7::text[]))
 		) found, LATERAL (
 			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+
 		` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
 		) whole
 		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group,
-		filter.Search, filter.Skip, filter.Limit, filter.Within)
+		filter.Search, filter.Skip, filter.Limit, filter.Within, except)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g history.GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)
 	})

@@ -102,14 +102,31 @@ func DescribeSample(past *history.PastState, asked time.Time) string {
 }
 
 // ListGone lists the groups that history remembers and that have no commits now, and how many match.
+// It leaves out those in the list of groups, such as one that runs again and has yet to commit.
 func (s Service) ListGone(ctx context.Context, filter store.RowFilter) ([]history.GoneGroup, int, error) {
+	var listed []string
+	for _, g := range s.View().Groups {
+		if !g.HasCommits() && offsets.CheckGroupName(g.Name) == nil {
+			listed = append(listed, g.Name)
+		}
+	}
 	filter.Within = s.caller.Rights.Scope(access.Viewer)
-	return s.cluster.Store.GoneGroups(ctx, s.cluster.Name, filter)
+	return s.cluster.Store.GoneGroups(ctx, s.cluster.Name, filter, listed)
 }
 
-// Gone finds one such group.
+// Vanished reports whether a group that Kafka still lists has no members, and has lost the commits that history remembers.
+func (s Service) Vanished(ctx context.Context, g *offsets.Group) bool {
+	if !g.Bare() || offsets.CheckGroupName(g.Name) != nil {
+		return false
+	}
+	_, err := s.Gone(ctx, g.Name)
+	return err == nil
+}
+
+// Gone finds a group that history remembers, and that has no commits now.
 func (s Service) Gone(ctx context.Context, name string) (*history.GoneGroup, error) {
-	groups, _, err := s.ListGone(ctx, store.RowFilter{Group: name, Limit: 1})
+	filter := store.RowFilter{Group: name, Limit: 1, Within: s.caller.Rights.Scope(access.Viewer)}
+	groups, _, err := s.cluster.Store.GoneGroups(ctx, s.cluster.Name, filter, nil)
 	if err != nil {
 		return nil, err
 	}

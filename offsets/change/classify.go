@@ -140,6 +140,7 @@ func (c *classifier) settle(a *GroupState, g *offsets.Group, v outcome) {
 	if !c.holds(a, g) {
 		c.result.Events, a.held = append(c.result.Events, a.held...), nil
 	}
+	a.emptied = !g.HasCommits() && (a.emptied || (&offsets.Group{Positions: a.positions}).HasCommits())
 	a.Settled, a.positions = c.read.Window, g.Positions
 	a.hadMembers, a.unwatched, a.missed = g.HasMembers(), false, false
 }

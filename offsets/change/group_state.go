@@ -25,7 +25,8 @@ type GroupState struct {
 	hadMembers bool               // at some read from Settled on
 	unwatched  bool               // since Settled, there was time for a member to come and go between two reads
 	inSource   bool               // its offsets live outside Kafka
-	missed     bool               // by the last read
+	emptied    bool
+	missed     bool // by the last read
 	cadence    cadence
 
 	ours      map[offsets.Partition]ourWrite // shared with earlier states, so it is copied before a change
@@ -44,6 +45,9 @@ func (a *GroupState) Recent() []Event { return a.recent }
 
 // Holding reports whether jumps of the group are held back, so that it is not yet known who made its latest commits.
 func (a *GroupState) Holding() bool { return len(a.held) > 0 }
+
+// Emptied reports whether the group has lost all its commits. Kafka goes on listing it until its next sweep for expired offsets.
+func (a *GroupState) Emptied() bool { return a.emptied }
 
 // MayBeCommitting reports whether a consumer without membership may be at work, on less evidence than Memberless takes:
 // the group has just gone forward, or its last commit changed nothing, as on a quiet topic. That commit's time may be zero.

@@ -27,10 +27,6 @@ func (p *Plan) DeletesGroups() bool { return DeletesGroups(p.Strategy) }
 // NoOffset reports whether the row stands for a deleted group that has no commit, and so names no partition.
 func (m *Move) NoOffset() bool { return m.Topic == "" }
 
-func hasCommits(g *offsets.Group) bool {
-	return slices.ContainsFunc(g.Positions, func(p offsets.Position) bool { return p.Commit.Known })
-}
-
 func deletionObstacle(g *offsets.Group, now FreshState) (Obstacle, string) {
 	if obstacle, cause := groupObstacle(g, now.Committing[g.Name] > 0, Options{}); obstacle != "" {
 		return obstacle, cause
@@ -85,7 +81,7 @@ func recheckDeletions(plan *Plan, moves []Move, now FreshState) (stale string) {
 // holdsExactly reports whether a group's commits are those of its rows, with their metadata, and no others.
 func holdsExactly(g *offsets.Group, rows []Move) bool {
 	if rows[0].NoOffset() {
-		return !hasCommits(g)
+		return !g.HasCommits()
 	}
 	commits := slices.DeleteFunc(slices.Clone(g.Positions), func(p offsets.Position) bool { return !p.Commit.Known })
 	return slices.EqualFunc(commits, rows, func(p offsets.Position, m Move) bool {

@@ -117,7 +117,7 @@ func (d *Draft) checkDeletable(g *offsets.Group) error {
 // operatesWhole reports whether the rights cover every commit of a group. A group without commits is no topic's.
 func operatesWhole(rights access.Rights, g *offsets.Group) bool {
 	foreign := func(p offsets.Position) bool { return !rights.On(access.Operator, g.Name, p.Log.Topic) }
-	return rights.OnWholeGroup(access.Operator, g.Name) || hasCommits(g) && !slices.ContainsFunc(g.Positions, foreign)
+	return rights.OnWholeGroup(access.Operator, g.Name) || g.HasCommits() && !slices.ContainsFunc(g.Positions, foreign)
 }
 
 // whyPassedOver says why a group that merely matches stays out of the plan. It is empty if it does not.
@@ -149,7 +149,7 @@ func (s DeleteGroups) targetsOf(g *offsets.Group, activity Activity) (targets []
 	if activity.Idle < s.Idle {
 		t.unchosen = "seen idle for only " + human.Duration(activity.Idle)
 	}
-	if !hasCommits(g) {
+	if !g.HasCommits() {
 		return []target{t}
 	}
 	for _, p := range g.Positions {
