@@ -2,12 +2,15 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"tidemark/internal/cluster"
+	"tidemark/internal/parse"
 	"tidemark/internal/topics"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -20,17 +23,21 @@ import (
 const maxSuggestions = 2000
 
 func (s *server) topicSuggestions(c echo.Context) []string {
-	topics, _ := servicesOf(c).Groups().View().ListTopics(overview.TopicFilter{Limit: maxSuggestions})
-	return slices.Sorted(slices.Values(each(topics, func(t *overview.Topic) string { return t.Name })))
+	filter := overview.TopicFilter{Limit: maxSuggestions}
+	topics := filter.Page(servicesOf(c).Groups().View().MatchTopics(filter))
+	return slices.Sorted(slices.Values(each(topics, func(t *offsets.Topic) string { return t.Name })))
 }
 
 func (s *server) topics(c echo.Context) error {
 	paging, view := pagingOf(c, listSize), servicesOf(c).Groups().View()
-	var topics []*overview.Topic
-	topics, paging.Total = view.ListTopics(overview.TopicFilter{
-		Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size,
+	list := servicesOf(c).Topics().List(c.Request().Context(), topics.Query{
+		TopicFilter: overview.TopicFilter{
+			Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size,
+		},
+		Unread: c.QueryParam("unread") != "", Sizes: c.QueryParam("sizes") != "",
 	})
-	return render(c, web.TopicsPage(view, topics, paging))
+	paging.Total = list.Total
+	return render(c, web.TopicsPage(view, list, paging))
 }
 
 func (s *server) topic(c echo.Context) error {
@@ -40,7 +47,23 @@ func (s *server) topic(c echo.Context) error {
 	}
 	paging := pagingOf(c, rowsSize)
 	paging.Total = len(topic.Logs)
-	return render(c, web.TopicPage(topic, paging))
+	cut, err := retentionCut(c.Request().Context(), servicesOf(c), topic, c.QueryParam("retention"))
+	if err != nil {
+		return renderFormError(c, err, func(form web.Form) templ.Component { return web.TopicPage(topic, paging, nil, form) })
+	}
+	return render(c, web.TopicPage(topic, paging, cut, web.Form{Values: c.QueryParams()}))
+}
+
+// retentionCut works out what a retention that was typed would delete. It is nil if none was.
+func retentionCut(ctx context.Context, svc *cluster.Services, topic *overview.Topic, typed string) (*offsets.RetentionCut, error) {
+	if blank(typed) {
+		return nil, nil
+	}
+	retention, err := parse.Duration(typed)
+	if err != nil {
+		return nil, usererr.InField("retention", err)
+	}
+	return svc.Topics().CutRetention(ctx, topic, retention)
 }
 
 func formPage(page func(web.Form) templ.Component) echo.HandlerFunc {

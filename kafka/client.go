@@ -30,6 +30,7 @@ type Client struct {
 	pool       *pool // for metadata, groups and offsets
 	recordPool *pool // for records, so that a fetch quota, which mutes a connection, holds up no commit
 	routes     *routes
+	diskUsage  diskUsageCache
 }
 
 // NewClient returns a client for a cluster.

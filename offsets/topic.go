@@ -16,6 +16,12 @@ type Topic struct {
 	Err        error // why there are no logs
 }
 
+// DiskUsage is what all replicas of a topic take on the brokers' own disks.
+type DiskUsage struct {
+	Bytes Maybe[int64]
+	Err   error // why that is unknown, if it was asked for
+}
+
 // IsInternal reports whether a topic is Kafka's own, or by convention that of a tool such as the schema registry.
 func IsInternal(topic string) bool { return strings.HasPrefix(topic, "__") || topic == "_schemas" }
 

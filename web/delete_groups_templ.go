@@ -268,7 +268,7 @@ func deletionFacts(p *reset.Plan) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Unread", human.Number(s.CouldSkip), pick(s.CouldSkip > 0, "warn", ""), "offsets that they never got to").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Unread", pick(s.UnknownLogs > 0, "≥ ", "")+human.Number(s.CouldSkip), pick(s.CouldSkip > 0, "warn", ""), "offsets that they never got to").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

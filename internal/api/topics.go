@@ -1,9 +1,13 @@
 package api
 
+import "time"
+
 // Topics is a page of topics, from the latest timed read.
 type Topics struct {
 	Items []Topic `json:"items"`
 	Total int     `json:"total"`
+
+	UnknownReaders []string `json:"unknown_readers,omitempty" doc:"With unread: why groups may read these topics all the same."`
 }
 
 // Topic is a topic with the groups that read it.
@@ -23,6 +27,31 @@ type Topic struct {
 	Groups           []string         `json:"groups"`
 	Partitions       []TopicPartition `json:"partitions,omitzero" doc:"Left out of lists."`
 	Problem          string           `json:"problem,omitempty"`
+
+	HiddenGroups bool          `json:"hidden_groups,omitempty" doc:"Groups that you may not see read it too."`
+	DiskBytes    *int64        `json:"disk_bytes,omitempty" doc:"Of all replicas. Absent unless sizes were asked for, and this one is known."`
+	DiskProblem  string        `json:"disk_problem,omitempty" doc:"Why it is unknown."`
+	RetentionCut *RetentionCut `json:"retention_cut,omitempty" doc:"Absent unless a retention was given."`
+}
+
+// RetentionCut is what a shorter retention would delete now, at most.
+type RetentionCut struct {
+	RetentionSeconds float64     `json:"retention_seconds"`
+	Before           time.Time   `json:"before" doc:"Older records would go."`
+	Detail           string      `json:"detail"`
+	Deleted          int64       `json:"deleted" doc:"Offsets."`
+	Losses           []GroupLoss `json:"losses" doc:"Those of running groups first, and then the greatest."`
+	SafeGroups       int         `json:"safe_groups" doc:"How many of the topic's groups would lose nothing."`
+	Problems         []string    `json:"problems" doc:"What the counts leave out."`
+}
+
+// GroupLoss is what a shorter retention would take from one group.
+type GroupLoss struct {
+	Group       string `json:"group"`
+	Running     bool   `json:"running"`
+	Lost        int64  `json:"lost" doc:"Unread offsets, not counting those that retention has deleted already."`
+	Partitions  int    `json:"partitions" doc:"That those are on."`
+	Uncommitted int    `json:"uncommitted" doc:"Other partitions that would lose records, on which the group has no commit."`
 }
 
 // TopicPartition is one partition of a topic.

@@ -16,7 +16,7 @@ import (
 type groupsDeleteCommand struct {
 	Connection
 	Names       []string `arg:"" optional:"" sep:"none" name:"group" help:"Groups to delete."`
-	Match       []string `sep:"none" placeholder:"PATTERN" help:"Also the stopped groups that match. * is any text, and a leading ! excludes."`
+	Match       []string `sep:"none" placeholder:"PATTERN" help:"Also the stopped groups that match. * is any text; a leading ! excludes."`
 	Idle        *string  `placeholder:"D" help:"Only those that Tidemark has watched without members or commits for this long."`
 	SkipRunning bool     `help:"Leave out named groups that are running, rather than refuse the plan."`
 	DryRun      bool     `xor:"mode" group:"Applying" help:"Only preview, which is the default."`

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
+	"tidemark/offsets/overview"
 )
 
 type topicsCommand struct {
@@ -25,6 +27,7 @@ type topicsCommand struct {
 
 func (*topicsCommand) Help() string {
 	return examples(
+		"tidemark topics list --unread", "tidemark topics describe orders --retention 24h",
 		"tidemark topics describe orders", "tidemark topics batches orders --partition 3 --offset 1200",
 		"tidemark topics produce scratch --key k --value v --acks 1",
 	)
@@ -34,39 +37,76 @@ type topicsListCommand struct {
 	Connection
 	Search   string `help:"Only topics whose name holds these words."`
 	Internal bool   `help:"Include internal topics."`
+	Unread   bool   `help:"Only topics that no group reads, with their sizes."`
+	Sizes    bool   `help:"Add each topic's size on disk, and put the largest first."`
 }
 
 func (c *topicsListCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
+	var unknownReaders []string
 	topics, err := allOf(func(q url.Values) ([]api.Topic, int, error) {
 		q["q"], q["internal"] = []string{c.Search}, []string{strconv.FormatBool(c.Internal)}
+		q["unread"], q["sizes"] = []string{strconv.FormatBool(c.Unread)}, []string{strconv.FormatBool(c.Sizes)}
 		page, err := fetch[api.Topics](ctx, s, "Listing", api.Get("/topics", q))
 		if err != nil {
 			return nil, 0, err
 		}
+		unknownReaders = page.UnknownReaders
 		return page.Items, page.Total, nil
 	})
 	if err != nil {
 		return err
 	}
-	return show(s, topics, topics, "TOPIC PARTITIONS REPLICAS OFFLINE SHRUNK OFFSETS CLEANUP GROUPS", func(t api.Topic) []string {
-		return []string{
+	if c.Unread {
+		s.say("%s", overview.UnseenReaders)
+	}
+	if len(unknownReaders) > 0 {
+		s.say("Some may be read all the same: %s.", strings.Join(unknownReaders, "; "))
+	}
+	if i := slices.IndexFunc(topics, func(t api.Topic) bool { return t.DiskProblem != "" }); i >= 0 {
+		s.say("Some sizes are unknown, such as that of %s: %s.", topics[i].Name, topics[i].DiskProblem)
+	}
+	header, measured := "TOPIC PARTITIONS REPLICAS OFFLINE SHRUNK OFFSETS CLEANUP GROUPS", c.Unread || c.Sizes
+	if measured {
+		header += " DISK-BYTES"
+	}
+	return show(s, topics, topics, header, func(t api.Topic) []string {
+		cells := []string{
 			t.Name, decimal(t.PartitionCount), decimal(t.Replicas), decimal(t.Offline), decimal(t.Shrunk),
-			optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), human.List(t.Groups, len(t.Groups)),
+			optional(t.Offsets), *cmp.Or(t.Cleanup, new("")), readersOf(t),
 		}
+		if measured {
+			return append(cells, optional(t.DiskBytes))
+		}
+		return cells
 	})
+}
+
+func readersOf(t api.Topic) string {
+	if t.HiddenGroups {
+		return strings.TrimSpace(human.List(t.Groups, len(t.Groups)) + " (hidden)")
+	}
+	return human.List(t.Groups, len(t.Groups))
 }
 
 type topicsDescribeCommand struct {
 	Connection
-	Topic string `arg:""`
+	Topic     string  `arg:""`
+	Retention *string `placeholder:"D" help:"Show who would lose records if the topic kept them only this long. It changes nothing."`
 }
 
 func (c *topicsDescribeCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	topic, err := fetch[api.Topic](ctx, s, "Reading", api.Get("/topic", query("name", c.Topic)))
+	retention, err := given("--retention", c.Retention)
 	if err != nil {
 		return err
+	}
+	topic, err := fetch[api.Topic](ctx, s, "Reading", api.Get("/topic", query("name", c.Topic, "retention", retention)))
+	if err != nil {
+		return err
+	}
+	if topic.RetentionCut != nil {
+		return s.showRetentionCut(topic)
 	}
 	brokers := func(ids ...int32) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",") }
 	return show(s, topic, topic.Partitions, "PARTITION LEADER REPLICAS IN-SYNC LOG-START LOG-END", func(p api.TopicPartition) []string {
@@ -77,6 +117,18 @@ func (c *topicsDescribeCommand) Run(ctx context.Context, console Console) error 
 		return []string{
 			decimal(p.Partition), leader, brokers(p.Replicas...), brokers(p.InSync...), optional(p.LogStart), optional(p.LogEnd),
 		}
+	})
+}
+
+func (s *session) showRetentionCut(topic *api.Topic) error {
+	cut := topic.RetentionCut
+	s.say("%s", cut.Detail)
+	if len(cut.Problems) > 0 {
+		s.say("That may not be all: %s.", human.List(cut.Problems, len(cut.Problems)))
+	}
+	return show(s, topic, cut.Losses, "GROUP RUNNING LOST PARTITIONS UNCOMMITTED", func(loss api.GroupLoss) []string {
+		running := strconv.FormatBool(loss.Running)
+		return []string{loss.Group, running, decimal(loss.Lost), decimal(loss.Partitions), decimal(loss.Uncommitted)}
 	})
 }
 

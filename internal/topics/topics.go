@@ -16,7 +16,8 @@ func (s Service) Get(ctx context.Context, name string) (*overview.Topic, error) 
 	if err != nil {
 		return nil, err
 	}
-	topic := s.groups().View().Describe(read)
+	whole := s.cluster.Monitor.View()
+	topic := whole.Within(s.caller.Rights).DescribeWithin(whole, read)
 	if settings, err := s.cluster.Kafka.Settings(ctx, []string{name}); err == nil {
 		topic.Settings = settings.Topics[name]
 	}

@@ -2,7 +2,6 @@ package reset
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +50,7 @@ func (s DeleteGroups) validate(r *Request) error {
 	}
 	for _, name := range r.Groups {
 		if id := offsets.ParseGroupID(name); !id.InKafka() {
-			return invalid("groups", fmt.Sprintf("The offsets of %s live in source %s, which Tidemark does not write to.", id.Name, id.Source))
+			return invalid("groups", "The offsets of "+id.Name+" live in source "+id.Source+", which Tidemark does not write to.")
 		}
 	}
 	return usererr.InField("match", s.Match.Check())

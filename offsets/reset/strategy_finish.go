@@ -32,7 +32,7 @@ func (s Finish) targets(ctx context.Context, d *Draft) ([]target, error) {
 		return nil, usererr.Conflict.Errorf("Only a partial plan can be finished, and the state of plan %d is %s.", plan.ID, plan.State)
 	}
 	if plan.DeletesGroups() {
-		return nil, usererr.Conflict.Errorf("Plan %d deletes groups, and those that are left may be in use. Preview a new deletion.", plan.ID)
+		return nil, usererr.Conflict.Errorf("Plan %d deletes groups, and the rest may be in use. Preview a new deletion.", plan.ID)
 	}
 	d.Title = "Finish plan " + human.ID(s.Plan)
 	return d.earlierTargets(ctx, plan.ClusterID, moves, toUnwrittenTarget)

@@ -32,6 +32,7 @@ type Summary struct {
 	Deletions      int   `json:"deletions"`
 	CouldReadAgain int64 `json:"could_read_again"`
 	CouldSkip      int64 `json:"could_skip"`
+	UnknownLogs    int   `json:"unknown_logs,omitempty" doc:"Deletions that those two leave out, since their logs cannot be read."`
 
 	Blockers []Blocker      `json:"blockers,omitempty"`
 	Results  map[Result]int `json:"results,omitempty"`
@@ -94,7 +95,9 @@ func (s *Summary) addEffect(m *Move) {
 	watermarks := m.Watermarks.Value
 	if m.Delete {
 		s.Deletions++
-		if m.From.Known {
+		if !m.Watermarks.Known {
+			s.UnknownLogs++
+		} else if m.From.Known {
 			at := watermarks.Clamp(m.From.Value.Offset)
 			s.CouldReadAgain += at - watermarks.Start
 			s.CouldSkip += watermarks.End - at
@@ -184,6 +187,9 @@ func (s *Summary) Cautions() []string {
 		cautions = append(cautions, fmt.Sprintf("Where an offset is deleted, the consumer's reset policy decides where it goes on. "+
 			"With auto.offset.reset=earliest it reads %s again. With latest it skips %s, and whatever arrives before it starts.",
 			human.Count(s.CouldReadAgain, "offset"), human.Number(s.CouldSkip)))
+	}
+	if s.UnknownLogs > 0 {
+		cautions = append(cautions, "These counts leave out "+human.Count(s.UnknownLogs, "partition")+" whose log cannot be read.")
 	}
 	if s.Clamped > 0 {
 		cautions = append(cautions, fmt.Sprintf(
