@@ -30,15 +30,3 @@ func deleteGroup(b *conn, rows []*reset.Move) (codes, error) {
 	code, found := response.GroupErrorCodes[group]
 	return codes{whole: code, wholeOnly: found}, nil
 }
-
-// HidesTopics reports whether Tidemark lacks the permission to describe topics of any name. Kafka then leaves the commits
-// on some out of its answers, and does not say so. Asked for a topic that does not exist, it checks the permission first.
-func (c *Client) HidesTopics(ctx context.Context) (bool, error) {
-	const absent = "no-such-topic.tidemark"
-	cluster, err := c.fetchMetadata(ctx, []string{absent})
-	if err != nil {
-		return false, err
-	}
-	topic := cluster.topics[absent]
-	return topic != nil && Denied(topic.Err), nil
-}

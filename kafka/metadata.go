@@ -57,6 +57,25 @@ func (c *Client) fetchMetadata(ctx context.Context, names []string) (*metadata, 
 	return l, nil
 }
 
+// DeniedTopics returns those of some topics that Tidemark may not describe. Kafka leaves the commits on them out of its answers,
+// and does not say so. It checks the permission first, so a topic need not exist to be denied.
+func (c *Client) DeniedTopics(ctx context.Context, names ...string) (map[string]bool, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	cluster, err := c.fetchMetadata(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	denied := map[string]bool{}
+	for name, topic := range cluster.topics {
+		if Denied(topic.Err) {
+			denied[name] = true
+		}
+	}
+	return denied, nil
+}
+
 func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.Topic, leaders []string) {
 	topic = &offsets.Topic{Name: t.Name, Internal: t.IsInternal || offsets.IsInternal(t.Name)}
 	if t.Err != sarama.ErrNoError {

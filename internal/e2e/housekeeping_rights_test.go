@@ -110,6 +110,10 @@ func TestRetentionDeletesNothingOfACompactedTopic(t *testing.T) {
 func housekeepingWithFewACLs(y *graveyard, m *terminal) {
 	t := y.t
 	y.CreateTopic("fresh", 1, 1, nil) // which makes the kept sizes old
+	y.CreateTopic("not-ours", 1, 1, nil)
+	y.Commit("dead-001", "not-ours", 0)
+	y.followsLog()
+	y.recorded("dead-001")
 	for _, acls := range []*kadm.ACLBuilder{
 		kadm.NewACLs().Topics("no").ResourcePatternType(kadm.ACLPatternPrefixed),
 		kadm.NewACLs().Clusters().ResourcePatternType(kadm.ACLPatternLiteral),
@@ -119,10 +123,15 @@ func housekeepingWithFewACLs(y *graveyard, m *terminal) {
 	}
 	Eventually(t, "the ACLs", func() bool { _, err := y.Admin.DescribeAllLogDirs(t.Context(), nil); return err != nil })
 	y.nextRead()
-	topic := decode[[]api.Topic](t, m.run("topics", "list", "--unread", "--json"))[0]
+	unread := m.run("topics", "list", "--unread", "--json")
+	lacks(t, unread, "not-ours")
+	topic := decode[[]api.Topic](t, unread)[0]
 	Equal(t, "the size", topic.DiskBytes, nil)
 	Contains(t, topic.DiskProblem, "CLUSTER_AUTHORIZATION_FAILED")
 	Contains(t, m.get("/topics?unread=1"), "The size of 3 topics is unknown: no permission")
 	m.run("groups", "delete", "dead-000")
 	Contains(t, m.said, "may not let Tidemark describe every topic")
+	Eventually(t, "the hidden commit to be known", func() bool { return len(y.preview(deletion("dead-001")).Summary.Blockers) > 0 })
+	m.fails("groups delete dead-001 --execute", "a topic that Tidemark may not describe")
+	y.expectListed("dead-001", true)
 }

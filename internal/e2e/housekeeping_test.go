@@ -145,7 +145,10 @@ func housekeepingByCommand(y *graveyard, m *terminal) {
 
 func housekeepingInABrowser(y *graveyard, s *site) {
 	t, b := y.t, signedIn(y.t, s)
-	b.Open(s.base + "/groups/delete?group=dead-001&group=dead-002&group=dead-but-running")
+	b.Open(s.base + "/?q=dead-00&ticked=dead-but-running")
+	b.Click(`[aria-label="Tick dead-001"]`)
+	b.Click(`[aria-label="Tick dead-002"]`)
+	b.Press("Delete ticked groups")
 	b.Shoot("delete-groups")
 	b.Press("Preview")
 	Contains(t, b.Text(), "A running group is never deleted.", "orders/0 at 2, orders/1 at 8")
@@ -161,7 +164,8 @@ func housekeepingInABrowser(y *graveyard, s *site) {
 
 	y.nextRead()
 	y.awaitIdle("dead-002", time.Second)
-	b.Open(s.base + "/groups/delete")
+	b.Open(s.base)
+	b.Press("Clear out")
 	b.Type("match", "dead-*")
 	b.Type("idle", "soon")
 	b.Enter()

@@ -115,12 +115,17 @@ func (s Service) ListGone(ctx context.Context, filter store.RowFilter) ([]histor
 }
 
 // Vanished reports whether a group that Kafka still lists has no members, and has lost the commits that history remembers.
+// It is false if that cannot be told.
 func (s Service) Vanished(ctx context.Context, g *offsets.Group) bool {
 	if !g.Bare() || offsets.CheckGroupName(g.Name) != nil {
 		return false
 	}
-	_, err := s.Gone(ctx, g.Name)
-	return err == nil
+	gone, err := s.Gone(ctx, g.Name)
+	if err != nil {
+		return false
+	}
+	denied, err := s.cluster.Kafka.DeniedTopics(ctx, gone.Topics...) // on which the commits may be merely hidden
+	return err == nil && len(denied) == 0
 }
 
 // Gone finds a group that history remembers, and that has no commits now.

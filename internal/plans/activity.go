@@ -2,12 +2,14 @@ package plans
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/internal/backend"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/reset"
+	"tidemark/store"
 )
 
 // readActivity is readFresh for a plan that deletes groups. It adds what the view and __consumer_offsets know of each stopped group.
@@ -25,14 +27,19 @@ func readActivity(
 			stopped = append(stopped, g.Name)
 		}
 	}
-	lastCommits, err := cluster.Store.LastCommits(ctx, cluster.Name, stopped)
+	logged, err := cluster.Store.LoggedCommits(ctx, cluster.Name, stopped)
+	if err != nil {
+		return now, nil, err
+	}
+	denied, err := cluster.Kafka.DeniedTopics(ctx, missingTopics(logged, now.ClusterState)...)
 	if err != nil {
 		return now, nil, err
 	}
 	now.Activity = make(map[string]reset.Activity, len(stopped))
 	for _, name := range stopped {
-		changed, committed := changes.Group(name), lastCommits[name]
+		changed, committed := changes.Group(name), logged[name].Last
 		activity := reset.Activity{LastActive: committed, MayBeCommitting: changed.MayBeCommitting(committed, cluster.Interval)}
+		activity.HiddenCommits = slices.ContainsFunc(logged[name].Topics, func(topic string) bool { return denied[topic] })
 		if g := view.Group(name); g != nil && view.ClusterID == now.ClusterID {
 			if g.LastMember.After(committed) {
 				activity.LastActive = g.LastMember
@@ -45,4 +52,17 @@ func readActivity(
 		now.Activity[name] = activity
 	}
 	return now, changes, nil
+}
+
+// missingTopics lists the topics that the log has commits on, and that a read lacks or failed on.
+func missingTopics(logged map[string]store.LoggedCommits, state *offsets.ClusterState) (names []string) {
+	for _, commits := range logged {
+		for _, name := range commits.Topics {
+			if topic := state.Topics[name]; topic == nil || topic.Err != nil {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -87,10 +87,11 @@ func (s Service) expiryNotes(moves []reset.Move, now reset.FreshState) []string 
 }
 
 // hiddenTopicNotes warns that deleting a group may take commits along which Kafka does not show.
+// A topic that does not exist tells whether Tidemark may describe those of any name.
 func (s Service) hiddenTopicNotes(ctx context.Context) []string {
-	if hides, err := s.cluster.Kafka.HidesTopics(ctx); err == nil && !hides {
+	if denied, err := s.cluster.Kafka.DeniedTopics(ctx, "no-such-topic.tidemark"); err == nil && len(denied) == 0 {
 		return nil
 	}
 	return []string{"Kafka may not let Tidemark describe every topic. " +
-		"A group's commits on other topics are deleted with it, though they are not shown here, and undo cannot bring them back."}
+		"Unless __consumer_offsets has told of them, a group's commits on other topics are deleted unseen, beyond the reach of undo."}
 }

@@ -24,7 +24,8 @@ func (s Service) List(ctx context.Context, q Query) overview.TopicList {
 	list := overview.TopicList{Unread: q.Unread, Measured: q.Unread || q.Sizes}
 	if q.Unread {
 		read := whole.ReadTopics()
-		matching = slices.DeleteFunc(matching, func(t *offsets.Topic) bool { return read[t.Name] })
+		// Kafka hides the commits on a topic that it denies us.
+		matching = slices.DeleteFunc(matching, func(t *offsets.Topic) bool { return read[t.Name] || t.Err != nil })
 		list.UnknownReaders = whole.UnknownReaders()
 	}
 	var usage map[string]offsets.DiskUsage

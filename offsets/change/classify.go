@@ -140,9 +140,15 @@ func (c *classifier) settle(a *GroupState, g *offsets.Group, v outcome) {
 	if !c.holds(a, g) {
 		c.result.Events, a.held = append(c.result.Events, a.held...), nil
 	}
-	a.emptied = !g.HasCommits() && (a.emptied || (&offsets.Group{Positions: a.positions}).HasCommits())
+	a.emptied = !g.HasCommits() && (a.emptied || c.hadVisibleCommits(a))
 	a.Settled, a.positions = c.read.Window, g.Positions
 	a.hadMembers, a.unwatched, a.missed = g.HasMembers(), false, false
+}
+
+// hadVisibleCommits reports whether the group had commits that the read would show. Kafka hides those on a topic that it denies us.
+func (c *classifier) hadVisibleCommits(a *GroupState) bool {
+	hidden := func(name string) bool { return c.read.Topics[name] != nil && c.read.Topics[name].Err != nil }
+	return (&offsets.Group{Positions: a.positions}).HasCommits() && !slices.ContainsFunc(topicsOf(a.positions), hidden)
 }
 
 // holds reports whether the group's events are jumps that may still turn out to be the first commits of a consumer without membership.

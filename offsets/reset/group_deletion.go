@@ -16,6 +16,7 @@ type Activity struct {
 	Idle            time.Duration // for which Tidemark has watched it without members or commits
 	LastActive      time.Time     // when it is last known to have had a member, or committed
 	MayBeCommitting bool          // without members; that is not certain enough to hold up a move
+	HiddenCommits   bool          // it has some on a topic that Tidemark may not describe
 }
 
 // DeletesGroups reports whether a plan with this strategy deletes whole groups.
@@ -33,6 +34,9 @@ func deletionObstacle(g *offsets.Group, now FreshState) (Obstacle, string) {
 	}
 	if now.Activity[g.Name].MayBeCommitting {
 		return Committing, "the group has no members, but something has lately committed for it, and may go on"
+	}
+	if now.Activity[g.Name].HiddenCommits {
+		return Unmovable, "it has commits on a topic that Tidemark may not describe, and so cannot save"
 	}
 	return "", ""
 }

@@ -131,8 +131,10 @@ func (s DeleteGroups) whyPassedOver(d *Draft, g *offsets.Group) string {
 		return "of type " + string(g.Type) + ", whose offsets Tidemark cannot save"
 	case !operatesWhole(d.caller.Rights, g):
 		return "with offsets on which you lack the operator role"
-	case obstacle != "":
+	case obstacle.EndsWithConsumers():
 		return "still running"
+	case obstacle != "":
+		return "with commits that Kafka hides from Tidemark"
 	case d.State.Activity[g.Name].Idle < s.Idle:
 		return "that Tidemark has not seen idle for " + human.Duration(s.Idle)
 	}
