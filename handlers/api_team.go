@@ -48,7 +48,7 @@ func wireShare(share *sharing.Link) api.Share {
 }
 
 func (s *server) apiShare(ctx context.Context, svc *cluster.Services, in *struct{ Body api.ShareRequest }) (*reply[api.Share], error) {
-	scope, secret := sharing.Scope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show}, rand.Text()
+	scope, secret := sharing.Scope{Group: in.Body.Group, Search: in.Body.Search, Show: in.Body.Show, Team: in.Body.Team}, rand.Text()
 	made, err := share(ctx, svc, shares.Request{Scope: scope, Frozen: in.Body.Frozen, Secret: secret}, in.Body.Expires)
 	if err != nil {
 		return nil, err

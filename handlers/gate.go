@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -125,7 +126,8 @@ func (g gate) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		ambiguous := name == "" && who.services.Cluster != defaultCluster && len(who.visible) > 1
-		if ambiguous && !clusterless.MatchString(c.Path()) {
+		spans, _ := strconv.ParseBool(query.Get("all_clusters")) // which only the list of groups accepts
+		if ambiguous && !spans && !clusterless.MatchString(c.Path()) {
 			return usererr.InField("cluster", usererr.Invalid.Errorf("Name the cluster: %s.", strings.Join(who.visible.names(), ", ")))
 		}
 		query.Del("cluster")

@@ -34,7 +34,7 @@ func share(ctx context.Context, svc *cluster.Services, request shares.Request, e
 }
 
 func scopeOf(c echo.Context) sharing.Scope {
-	return sharing.Scope{Group: c.QueryParam("group"), Search: c.QueryParam("q"), Show: c.QueryParam("show")}
+	return sharing.Scope{Group: c.QueryParam("group"), Search: c.QueryParam("q"), Show: c.QueryParam("show"), Team: c.QueryParam("team")}
 }
 
 func (s *server) shareForm(c echo.Context) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
 	if err := cmp.Or(destinationsErr, ownersErr); err != nil {
 		return err
 	}
-	blank := alert.Round{Cluster: name, URL: e.Cluster.URL, Time: time.Now(), Destinations: destinations, Owners: owners}
+	blank := alert.Round{Cluster: name, URL: e.Cluster.URL, GroupURL: e.groupURL, Time: time.Now(), Destinations: destinations, Owners: owners}
 	byRule, err := e.tidy(ctx, blank, rules, alerts)
 	if err != nil {
 		return err
@@ -47,6 +48,10 @@ func (e *Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
 		failures = append(failures, e.evaluateRule(ctx, blank, view, rule, byRule[rule.ID]))
 	}
 	return errors.Join(failures...)
+}
+
+func (e *Evaluator) groupURL(group string) string {
+	return e.Cluster.URL + "group?name=" + url.QueryEscape(group)
 }
 
 // heldAlerts is the alerts of one rule, by group.

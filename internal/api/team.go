@@ -40,7 +40,8 @@ type Approval struct {
 type ShareRequest struct {
 	Group   string `json:"group,omitempty"`
 	Search  string `json:"q,omitempty"`
-	Show    string `json:"show,omitempty" enum:"attention,running,stopped,lagging"`
+	Show    string `json:"show,omitempty" enum:"attention,running,stopped,lagging,abandoned"`
+	Team    string `json:"team,omitempty"`
 	Frozen  bool   `json:"frozen,omitempty"`
 	Expires string `json:"expires,omitempty" doc:"How long it lasts. 7d if not given."`
 }

@@ -18,6 +18,9 @@ func (s Service) List(ctx context.Context, filter store.AuditFilter) ([]*audit.E
 		return nil, err
 	}
 	own, isAdmin := accountOf(s.caller.Actor.Name), s.caller.Rights.Somewhere(access.Admin)
+	if s.caller.Actor.Limited() { // the account's own entries tell of what lies beyond the token's limits
+		own = ""
+	}
 	filter.Visibility = store.Visibility{
 		Within:      s.caller.Rights.Scope(access.Viewer),
 		RecordReads: isAdmin, Accounts: s.caller.Actor.Grants.IsAdmin(), Own: own,

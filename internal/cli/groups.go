@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,8 +26,11 @@ type groupsCommand struct {
 
 type groupsListCommand struct {
 	Connection
-	Search string `help:"Only groups whose name or topics hold these words."`
-	Sort   string `default:"name" enum:"name,status,lag,behind,state,type,members" help:"One of ${enum}."`
+	Search      string  `help:"Only groups whose name or topics hold these words."`
+	Team        *string `help:"Only the groups that this team owns, or - for those that none does."`
+	Show        string  `placeholder:"WHICH" help:"Only some: attention, running, stopped, lagging or abandoned."`
+	AllClusters bool    `help:"The groups of every cluster that you may see."`
+	Sort        string  `default:"name" enum:"name,status,lag,behind,state,type,members" help:"One of ${enum}."`
 }
 
 func (*groupsListCommand) Help() string {
@@ -33,10 +38,17 @@ func (*groupsListCommand) Help() string {
 }
 
 func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
-	s := c.open(console)
-	list := &api.Groups{}
+	team, err := given("--team", c.Team)
+	if err != nil {
+		return err
+	}
+	filter := query(
+		"q", c.Search, "team", team, "show", c.Show, "sort", c.Sort,
+		"partitions", strconv.FormatBool(c.JSON), "all_clusters", strconv.FormatBool(c.AllClusters),
+	)
+	s, list := c.open(console), &api.Groups{}
 	groups, err := allOf(func(q url.Values) (_ []api.Group, _ int, err error) {
-		q["q"], q["sort"], q["partitions"] = []string{c.Search}, []string{c.Sort}, []string{strconv.FormatBool(c.JSON)}
+		maps.Copy(q, filter)
 		if list, err = fetch[api.Groups](ctx, s, "Listing", api.Get("/groups", q)); err != nil {
 			return nil, 0, err
 		}
@@ -45,11 +57,26 @@ func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	err = show(s, groups, groups, "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS", func(g api.Group) []string {
-		return []string{
+	header := "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS"
+	hasTeams := slices.ContainsFunc(groups, func(g api.Group) bool { return g.Team != "" })
+	if hasTeams {
+		header += " TEAM"
+	}
+	if c.AllClusters {
+		header = "CLUSTER " + header
+	}
+	err = show(s, groups, groups, header, func(g api.Group) []string {
+		row := []string{
 			g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g.Lag, g.Complete),
 			behind(g.Age), human.List(g.Topics, len(g.Topics)),
 		}
+		if hasTeams {
+			row = append(row, g.Team)
+		}
+		if c.AllClusters {
+			row = slices.Insert(row, 0, g.Cluster)
+		}
+		return row
 	})
 	if err == nil && len(list.Problems) > 0 {
 		return fmt.Errorf("the list is old or incomplete (last read at %s): %s", utc(list.ReadAt), strings.Join(list.Problems, "; "))
@@ -117,6 +144,9 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	}
 	if g.ExpiresAt != nil && !c.JSON {
 		s.say("Its offsets expire no sooner than %s.", utc(*g.ExpiresAt))
+	}
+	if g.Team+g.Runbook != "" && !c.JSON {
+		s.say("Team: %s. Runbook: %s", cmp.Or(g.Team, "none"), cmp.Or(g.Runbook, "none"))
 	}
 	if g.Warning != "" {
 		s.say("%s", g.Warning)

@@ -15,6 +15,7 @@ type shareCommand struct {
 	Connection
 	Group   *string `xor:"scope" help:"One group. Without it, all groups that you may see."`
 	Search  *string `xor:"scope" placeholder:"TEXT" help:"The groups whose name or topics hold these words."`
+	Team    *string `help:"Only the groups that this team owns."`
 	Frozen  bool    `help:"Keep showing this moment."`
 	Expires string  `placeholder:"D" help:"How long it lasts (default: 7d)."`
 }
@@ -25,13 +26,14 @@ func (*shareCommand) Help() string {
 
 func (c *shareCommand) Run(ctx context.Context, console Console) error {
 	group, groupErr := given("--group", c.Group)
+	team, teamErr := given("--team", c.Team)
 	search, err := given("--search", c.Search)
-	if err = cmp.Or(groupErr, err); err != nil {
+	if err = cmp.Or(groupErr, teamErr, err); err != nil {
 		return err
 	}
 	s := c.open(console)
 	share, err := fetch[api.Share](ctx, s, "Sharing", api.Post("/shares", nil, api.ShareRequest{
-		Group: group, Search: search, Frozen: c.Frozen, Expires: c.Expires,
+		Group: group, Search: search, Team: team, Frozen: c.Frozen, Expires: c.Expires,
 	}))
 	switch {
 	case err != nil:

@@ -40,7 +40,12 @@ func TestOwnersRouteAlertsAndFilterTheList(t *testing.T) {
 	w.viewed("billing-1", func(g *overview.Group) bool { return g.Owner.Team != "" })
 	Equal(t, "a team's groups", admin.groupNames("team=billing"), "billing-1")
 	Equal(t, "those of no team", admin.groupNames("team=-"), "secret-1")
-	lacks(t, admin.get("/?team=Billing")+admin.get("/lag.csv?team=Billing"), "secret-1")
+	shared := visit(t, admin.base).get(admin.sharePath("--team", "Billing"))
+	for _, list := range []string{admin.get("/?team=Billing"), admin.get("/lag.csv?team=Billing"), admin.run("groups", "list", "--team", "Billing"), shared} {
+		Contains(t, list, "billing-1")
+		lacks(t, list, "secret-1")
+	}
+	Contains(t, admin.get(groupURL("billing-1")), `href="https://wiki.example.com/b"`)
 	Equal(t, "a fresh read's team", decode[api.Group](t, admin.run("groups", "describe", "billing-1", "--json")).Team, "Billing")
 
 	admin.run("alerts", "add", "events", "--to-owners")
@@ -92,6 +97,7 @@ rules: [{name: Lag, kind: lag, limit: %s, hold: 0, to_owners: true, clusters: we
 		return m.groupNames("all_clusters=true&team=Billing&sort=lag") == "west/billing-1 east/billing-1"
 	})
 	Equal(t, "the second page", m.groupNames("all_clusters=true&skip=1&limit=2"), "west/billing-1 east/other")
+	Contains(t, squeezed(m.run("groups", "list", "--all-clusters", "--show", "lagging")), "east billing-1", "west billing-1", "TEAM")
 	m.fails("alerts delete 1 --cluster west", "settings file")
 	m.fails("alerts edit 1 --limit 7 --cluster west", "settings file")
 	m.fails("destinations delete chat --cluster west", "settings file")

@@ -151,6 +151,7 @@ func TestTheAccountPageMakesALimitedToken(t *testing.T) {
 	b := signedIn(t, owner.site)
 	b.Open(owner.base + "/account")
 	b.Type("token", "deploy")
+	b.Type("expires", "30 days")
 	b.Type("groups", "billing-*, !")
 	b.Press("Create token")
 	Contains(t, b.Text(), "right after the !")
@@ -162,5 +163,5 @@ func TestTheAccountPageMakesALimitedToken(t *testing.T) {
 	m := &terminal{site: owner.site, token: strings.TrimPrefix(shown, "export TIDEMARK_TOKEN=")}
 	lacks(t, m.run("groups", "list"), "secret-1")
 	token := m.tokens()[0]
-	Equal(t, "the life that the form offers", token.ExpiresAt.Sub(token.CreatedAt).Round(time.Hour), 90*24*time.Hour)
+	Equal(t, "its life", token.ExpiresAt.Sub(token.CreatedAt).Round(time.Hour), 30*24*time.Hour)
 }

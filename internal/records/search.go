@@ -176,8 +176,8 @@ func (search *Search) awaitMore(ctx context.Context) error {
 	}
 	q := search.query.Query
 	q.Cursor, q.Group = maps.Clone(search.progress.Cursor), ""
-	cluster := search.service.cluster
-	grants, err := cluster.Store.GrantsOf(ctx, search.service.caller.Actor.AccountID) // following may outlast them
+	cluster, actor := search.service.cluster, search.service.caller.Actor
+	grants, err := cluster.Store.GrantsThrough(ctx, actor.AccountID, actor.Token.ID) // following may outlast them
 	var l *located
 	if err == nil {
 		l, err = New(cluster, access.Actor{Grants: grants}.On(cluster.Name), search.service.slots).locate(ctx, &q)

@@ -38,12 +38,13 @@ func (s Service) Create(ctx context.Context, r Request) (*sharing.Link, error) {
 	switch {
 	case r.Life < time.Second || r.Life > maxLife:
 		return nil, usererr.InField("expires", usererr.Invalid.Errorf("A link lasts from a second up to a year."))
-	case r.Group != "" && r.Search+r.Show != "":
+	case r.Group != "" && r.Search+r.Show+r.Team != "":
 		return nil, usererr.InField("group", usererr.Invalid.Errorf("Share a group or a filter, not both."))
-	case !slices.Contains([]string{"", "attention", "running", "stopped", "lagging"}, r.Show):
-		return nil, usererr.InField("show", usererr.Invalid.Errorf("Show attention, running, stopped or lagging."))
+	case !slices.Contains([]string{"", "attention", "running", "stopped", "lagging", "abandoned"}, r.Show):
+		return nil, usererr.InField("show", usererr.Invalid.Errorf("Show attention, running, stopped, lagging or abandoned."))
 	}
-	if err := cmp.Or(s.caller.Need(access.Viewer), offsets.CheckGroupName(r.Group), parse.CheckText("filter", r.Search, 500)); err != nil {
+	filterErr := cmp.Or(parse.CheckText("filter", r.Search, 500), parse.CheckText("team", r.Team, 100))
+	if err := cmp.Or(s.caller.Need(access.Viewer), offsets.CheckGroupName(r.Group), filterErr); err != nil {
 		return nil, err
 	}
 	frozen, err := s.freeze(ctx, r)

@@ -19,7 +19,7 @@ import (
 
 func inScope(view *overview.View, scope sharing.Scope) []*overview.Group {
 	if scope.Group == "" {
-		groups, _ := view.List(overview.Filter{Search: scope.Search, Show: scope.Show, Limit: len(view.Groups)})
+		groups, _ := view.List(overview.Filter{Search: scope.Search, Show: scope.Show, Team: scope.Team, Limit: len(view.Groups)})
 		return groups
 	}
 	return slices.DeleteFunc([]*overview.Group{view.Group(scope.Group)}, func(g *overview.Group) bool { return g == nil })

@@ -3,7 +3,6 @@ package alert
 import (
 	"crypto/sha256"
 	"fmt"
-	"net/url"
 	"time"
 
 	"tidemark/offsets/owner"
@@ -13,6 +12,7 @@ import (
 type Round struct {
 	Cluster      string
 	URL          string // of the cluster's pages
+	GroupURL     func(group string) string
 	Time         time.Time
 	Destinations Destinations
 	Owners       owner.Directory
@@ -86,7 +86,7 @@ func (r *Round) link(a *Alert) string {
 	if a.Kind == Cluster {
 		return r.URL
 	}
-	return r.URL + "group?name=" + url.QueryEscape(a.Group)
+	return r.GroupURL(a.Group)
 }
 
 // key names an alert among those of every Tidemark that may send to the same place. It is short, whatever the group's name.

@@ -35,7 +35,7 @@ func newWatch(c alert.Condition) *watch {
 // read returns what is told, like "1 firing".
 func (w *watch) read(g *health.Health, visibility alert.Visibility) string {
 	w.now = w.now.Add(10 * time.Second)
-	round, a := alert.Round{Time: w.now, Destinations: destinations, Owners: w.owners}, w.alert
+	round, a := alert.Round{GroupURL: strings.ToUpper, Time: w.now, Destinations: destinations, Owners: w.owners}, w.alert
 	change := w.rule.Next(&a, g, visibility, w.now)
 	round.Apply(&w.rule, a, change, "")
 	if len(round.Ended) > 0 {

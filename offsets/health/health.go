@@ -263,11 +263,3 @@ func seconds(n float64) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
 	return time.Duration(min(n, century.Seconds()) * float64(time.Second))
 }
-
-// CatchUp returns how long the group needs to read its lag at its present rates. It is unknown if it is not gaining.
-func (h *Health) CatchUp() offsets.Maybe[time.Duration] {
-	if rates := h.Rates.Value; h.Age.Value > 0 && h.Running() && rates.gaining() {
-		return offsets.Some(seconds(float64(h.Lag.Value) / (rates.Read - rates.Write)))
-	}
-	return offsets.Maybe[time.Duration]{}
-}

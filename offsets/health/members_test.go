@@ -170,3 +170,13 @@ func TestANarrowedGroupTellsNothingOfItsMembersOtherTopics(t *testing.T) {
 		t.Fatalf("with no topic: %s", tr.health.Reason)
 	}
 }
+
+func TestTheTimeToCatchUpIsThatOfTheSlowestMember(t *testing.T) {
+	tr := ownedBy("ab").produced(time.Hour, time.Second)
+	tr.run(2*time.Minute, tr.uneven([]int{10, 10}, []int{250, 20})).expect(t, CatchingUp, "needs about 58 min")
+
+	tr = ownedBy("ab").produced(time.Hour, time.Second)
+	if left := tr.run(2*time.Minute, tr.uneven([]int{10, 10}, []int{250, 5})).health.CatchUp(); left.Known {
+		t.Fatalf("it catches up in %s, though one member loses ground", left.Value)
+	}
+}

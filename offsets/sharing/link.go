@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"tidemark/offsets/owner"
 )
 
 // Link is a link to a view of lag, without its secret.
@@ -25,6 +27,7 @@ type Scope struct {
 	Group  string `json:"group,omitempty"`
 	Search string `json:"q,omitempty"`
 	Show   string `json:"show,omitempty"`
+	Team   string `json:"team,omitempty"`
 }
 
 // Title says what a link shows.
@@ -32,8 +35,13 @@ func (l *Link) Title() string {
 	scope := l.Scope
 	title := cmp.Or(scope.Group, map[string]string{
 		"": "All groups", "attention": "Groups that need attention", "running": "Running groups",
-		"stopped": "Stopped groups", "lagging": "Groups with lag",
+		"stopped": "Stopped groups", "lagging": "Groups with lag", "abandoned": "Abandoned groups",
 	}[scope.Show])
+	if scope.Team == owner.NoTeam {
+		title += " of no team"
+	} else if scope.Team != "" {
+		title += " of team " + scope.Team
+	}
 	if search := strings.TrimSpace(scope.Search); search != "" {
 		title = strings.Replace(title, "All groups", "Groups", 1) + ", matching " + search
 	}
