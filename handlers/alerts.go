@@ -63,7 +63,8 @@ func (s *server) changeAlerts(c echo.Context) error {
 		}
 	default:
 		rule := &alert.Rule{
-			ID: number(form.Get("edit")), Name: form.Get("title"), Destination: number(form.Get("destination")), ToOwners: form.Has("to_owners"),
+			ID: number(form.Get("edit")), Name: form.Get("title"),
+			Destination: number(form.Get("destination")), ToOwners: form.Has("to_owners"),
 		}
 		if rule.Condition, err = conditionOf(form); err == nil {
 			err = servicesOf(c).Alerts().SaveRule(ctx, rule)
@@ -102,7 +103,8 @@ func (s *server) changeDestinations(c echo.Context) error {
 	if err == nil {
 		_, err = servicesOf(c).Alerts().AddDestination(ctx, c.FormValue("name"), alert.Endpoint{
 			Kind: alert.Medium(c.FormValue("medium")), URL: c.FormValue("url"), Headers: headers,
-			RoutingKey: strings.TrimSpace(c.FormValue("routing_key")), From: c.FormValue("from"), To: alert.SplitAddresses(c.FormValue("to")),
+			RoutingKey: strings.TrimSpace(c.FormValue("routing_key")),
+			From:       c.FormValue("from"), To: alert.SplitAddresses(c.FormValue("to")),
 		})
 	}
 	return afterAlerting(c, err, "./alerts")

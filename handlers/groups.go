@@ -40,9 +40,10 @@ func spanOf(ctx context.Context, allClusters bool) overview.Span {
 func (s *server) groups(c echo.Context) error {
 	paging, filter := pagingOf(c, listSize), groupFilterOf(c)
 	filter.Skip, filter.Limit = paging.Skip(), paging.Size
-	list := web.GroupList{Span: spanOf(c.Request().Context(), c.QueryParam("all_clusters") != ""), Filter: filter, Paging: paging, Cache: s.rows}
-	list.Rows, list.Paging.Total = list.Span.List(filter)
-	if len(list.Rows) == 0 && filter.Search != "" && len(list.Span) == 1 {
+	span := spanOf(c.Request().Context(), c.QueryParam("all_clusters") != "")
+	list := web.GroupList{Span: span, Filter: filter, Paging: paging, Cache: s.rows}
+	list.Rows, list.Paging.Total = span.List(filter)
+	if len(list.Rows) == 0 && filter.Search != "" && len(span) == 1 {
 		// the list does without
 		list.Gone, _, _ = servicesOf(c).Groups().ListGone(c.Request().Context(), store.RowFilter{Search: filter.Search, Limit: 5})
 	}

@@ -38,7 +38,8 @@ func (s *Store) SaveRound(ctx context.Context, rule *alert.Rule, round *alert.Ro
 				a.Rule, a.Group, round.Cluster, a.Kind, a.Since, a.Evidence, a.Firing, a.Status, a.Topics, a.SentTo, a.Sent)
 		}
 		for _, letter := range round.Letters {
-			batch.Queue(`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`, round.Cluster, letter.To, letter.Notice)
+			batch.Queue(`INSERT INTO notices (cluster, destination_id, notice) VALUES ($1, $2, $3)`,
+				round.Cluster, letter.To, letter.Notice)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})

@@ -83,7 +83,7 @@ func (d *declaration) addDestinations(ctx context.Context, endpoints map[string]
 // ProblemUndeclared is the problem of a destination that is still in use, but no longer in the settings file.
 const ProblemUndeclared = "It is not in the settings file, so nothing can be sent to it."
 
-// dropDestinations deletes those that are no longer declared. One that is in use, or has an endpoint of its own, stays for admins to manage.
+// dropDestinations deletes those that are no longer declared. One that is in use, or has an endpoint of its own, stays.
 func (d *declaration) dropDestinations(ctx context.Context, endpoints map[string]alert.Endpoint) error {
 	for _, to := range d.stored {
 		if _, declared := endpoints[to.Name]; declared || !to.Declared {
@@ -91,7 +91,8 @@ func (d *declaration) dropDestinations(ctx context.Context, endpoints map[string
 		}
 		var batch pgx.Batch
 		batch.Queue(`DELETE FROM destinations WHERE id = $1 AND endpoint IS NULL
-			AND NOT EXISTS (SELECT FROM alert_rules WHERE destination_id = $1) AND NOT EXISTS (SELECT FROM owners WHERE destination_id = $1)`, to.ID)
+			AND NOT EXISTS (SELECT FROM alert_rules WHERE destination_id = $1)
+			AND NOT EXISTS (SELECT FROM owners WHERE destination_id = $1)`, to.ID)
 		batch.Queue(`UPDATE destinations SET declared = false, kind = coalesce(endpoint ->> 'kind', kind),
 			problem = CASE WHEN endpoint IS NULL THEN $2 ELSE '' END WHERE id = $1`, to.ID, ProblemUndeclared)
 		if err := d.tx.SendBatch(ctx, &batch).Close(); err != nil {

@@ -45,7 +45,8 @@ func (s *Store) DeleteDestination(ctx context.Context, d alert.Destination, entr
 		err := tx.QueryRow(ctx, `WITH deleted AS (DELETE FROM destinations WHERE id = $1)
 			SELECT count(*) FROM alerts WHERE sent_to = $1`, d.ID).Scan(&open)
 		if err == nil && open > 0 && d.Kind.HasIncidents() {
-			return usererr.Conflict.Errorf("Tidemark has yet to close %s at %s. Try again after the next read.", human.Count(open, "incident"), d.Name)
+			return usererr.Conflict.Errorf("Tidemark has yet to close %s at %s. Try again after the next read.",
+				human.Count(open, "incident"), d.Name)
 		}
 		return orConflict(err, "", "Some rule or owner still sends to %s. Change that first.", d.Name)
 	})

@@ -79,7 +79,8 @@ func (s *Store) SaveRule(ctx context.Context, r *alert.Rule, entry *audit.Entry)
 func saveRule(ctx context.Context, tx pgx.Tx, cluster string, r *alert.Rule, lastEntry int64) (err error) {
 	args := []any{cluster, r.Name, r.Condition, r.Destination, r.ToOwners, r.Account, r.Declared, lastEntry}
 	if r.ID == 0 {
-		err = tx.QueryRow(ctx, `INSERT INTO alert_rules (cluster, name, condition, destination_id, to_owners, account_id, declared, last_entry)
+		err = tx.QueryRow(ctx, `INSERT INTO alert_rules
+			(cluster, name, condition, destination_id, to_owners, account_id, declared, last_entry)
 			VALUES ($1, $2, $3, nullif($4::bigint, 0), $5, $6, $7, $8) RETURNING id`, args...).Scan(&r.ID)
 	} else {
 		_, err = tx.Exec(ctx, `UPDATE alert_rules SET name = $2, condition = $3, destination_id = nullif($4::bigint, 0), to_owners = $5,

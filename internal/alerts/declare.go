@@ -7,7 +7,7 @@ import (
 	"tidemark/offsets/alert"
 )
 
-// Declare stores the destinations, owners and rules that the settings file gives a server's clusters, in place of those that it gave before.
+// Declare stores the destinations, owners and rules that the settings file gives a server's clusters, in place of the last ones.
 func Declare(ctx context.Context, clusters []*backend.Cluster) error {
 	declared := map[string]alert.Declared{}
 	for _, c := range clusters {

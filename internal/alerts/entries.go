@@ -43,6 +43,8 @@ func (s Service) toldAlready(ctx context.Context, rule *alert.Rule, e *audit.Ent
 	if rule.Condition.Kind != alert.Plans || !e.IsOverwrite() {
 		return false, nil
 	}
-	earlier, err := s.auditLog().List(ctx, store.AuditFilter{Only: store.PlanFailures, Plan: e.Plan, Cursor: store.Cursor{Before: e.ID, Limit: 1}})
+	earlier, err := s.auditLog().List(ctx, store.AuditFilter{
+		Only: store.PlanFailures, Plan: e.Plan, Cursor: store.Cursor{Before: e.ID, Limit: 1},
+	})
 	return len(earlier) > 0 && earlier[0].IsOverwrite() && earlier[0].Action != e.Action, err
 }

@@ -38,7 +38,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
 	if err := cmp.Or(destinationsErr, ownersErr); err != nil {
 		return err
 	}
-	blank := alert.Round{Cluster: name, URL: e.Cluster.URL, GroupURL: e.groupURL, Time: time.Now(), Destinations: destinations, Owners: owners}
+	blank := alert.Round{
+		Cluster: name, URL: e.Cluster.URL, GroupURL: e.groupURL, Time: time.Now(), Destinations: destinations, Owners: owners,
+	}
 	byRule, err := e.tidy(ctx, blank, rules, alerts)
 	if err != nil {
 		return err

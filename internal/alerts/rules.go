@@ -56,7 +56,7 @@ func (s Service) SaveRule(ctx context.Context, rule *alert.Rule) error {
 		return err
 	}
 	if s.caller.Actor.Limited() && !s.caller.Rights.Everywhere(access.Operator) {
-		return usererr.Forbidden.Errorf("A rule sees all that its maker's account may. So a token needs every group and topic to make or change one.")
+		return usererr.Forbidden.Errorf("A rule sees all that its maker's account may, so a token needs every group and topic for this.")
 	}
 	action := "alert.created"
 	rule.Account = s.caller.Actor.AccountID
@@ -78,7 +78,8 @@ func (s Service) SaveRule(ctx context.Context, rule *alert.Rule) error {
 	if err != nil {
 		return err
 	}
-	return s.cluster.Store.SaveRule(ctx, rule, s.caller.AuditEntry(action, rule.Name, rule.Describe(destinations.Find(rule.Destination).Name)))
+	entry := s.caller.AuditEntry(action, rule.Name, rule.Describe(destinations.Find(rule.Destination).Name))
+	return s.cluster.Store.SaveRule(ctx, rule, entry)
 }
 
 // idle reports whether a rule's maker is no longer an operator.

@@ -25,7 +25,7 @@ import (
 // Commands are the client commands.
 type Commands struct {
 	Groups       groupsCommand       `cmd:"" help:"List groups, or describe one."`
-	Reset        resetCommand        `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews unless given --execute."`
+	Reset        resetCommand        `cmd:"" help:"Move offsets, with the flags of kafka-consumer-groups.sh. Previews without --execute."`
 	Plans        plansCommand        `cmd:"" help:"List, show, apply, watch, cancel, finish and undo plans."`
 	Snapshots    snapshotsCommand    `cmd:"" help:"Take, export, import and restore snapshots."`
 	Topics       topicsCommand       `cmd:"" help:"List and describe topics, and change them on a sandbox."`

@@ -135,7 +135,8 @@ func (o Owner) addTo(declared *alert.Declared) error {
 	if err := a.Prepare(o.Destination != ""); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(declared.Owners, func(other alert.Routed[owner.Assignment]) bool { return slices.Equal(other.Value.Groups, a.Groups) }) {
+	sameGroups := func(other alert.Routed[owner.Assignment]) bool { return slices.Equal(other.Value.Groups, a.Groups) }
+	if slices.ContainsFunc(declared.Owners, sameGroups) {
 		return errors.New("an earlier owner has the same groups")
 	}
 	declared.Owners = append(declared.Owners, alert.Routed[owner.Assignment]{Value: a, Destination: o.Destination})

@@ -101,7 +101,9 @@ func TestTheSlowOneOfTwoRealConsumersIsNamedEverywhereButOnShareLinks(t *testing
 	Contains(t, squeezed(m.said), named, row)
 	Contains(t, squeezed(m.run("groups", "describe", group, "--members")), row)
 
-	for _, link := range []string{m.sharePath("--group", group), m.sharePath("--group", group, "--frozen"), m.sharePath("--search", group)} {
+	for _, link := range []string{
+		m.sharePath("--group", group), m.sharePath("--group", group, "--frozen"), m.sharePath("--search", group),
+	} {
 		Contains(t, m.get(link), group)
 		lacks(t, m.get(link), host, id, "Member ")
 	}

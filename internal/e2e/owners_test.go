@@ -41,7 +41,9 @@ func TestOwnersRouteAlertsAndFilterTheList(t *testing.T) {
 	Equal(t, "a team's groups", admin.groupNames("team=billing"), "billing-1")
 	Equal(t, "those of no team", admin.groupNames("team=-"), "secret-1")
 	shared := visit(t, admin.base).get(admin.sharePath("--team", "Billing"))
-	for _, list := range []string{admin.get("/?team=Billing"), admin.get("/lag.csv?team=Billing"), admin.run("groups", "list", "--team", "Billing"), shared} {
+	for _, list := range []string{
+		admin.get("/?team=Billing"), admin.get("/lag.csv?team=Billing"), admin.run("groups", "list", "--team", "Billing"), shared,
+	} {
 		Contains(t, list, "billing-1")
 		lacks(t, list, "secret-1")
 	}
@@ -89,7 +91,7 @@ rules: [{name: Lag, kind: lag, limit: %s, hold: 0, to_owners: true, clusters: we
 	serve.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+adminToken, "HOOK="+hook.URL+"/hush")
 	server := launch(t, serve)
 	Equal(t, "the cluster", hook.expect("firing billing-1").Cluster, "west")
-	Equal(t, "the secret stays out of the database", holds(database, "NOT EXISTS (SELECT FROM destinations WHERE endpoint IS NOT NULL)"), true)
+	Equal(t, "no secret is stored", holds(database, "NOT EXISTS (SELECT FROM destinations WHERE endpoint IS NOT NULL)"), true)
 
 	server.setUp(server.setupPath())
 	m := &terminal{site: server.site, token: adminToken}
@@ -104,7 +106,9 @@ rules: [{name: Lag, kind: lag, limit: %s, hold: 0, to_owners: true, clusters: we
 	m.run("owners", "set", "other", "--team", "Search", "--cluster", "west")
 	lacks(t, m.get("/c/west/alerts"), "Edit", "Remove")
 
-	onlyWest := m.invite("west", access.Grant{Role: access.Operator, Clusters: access.Patterns{"west"}, Groups: access.Patterns{"billing-*"}})
+	onlyWest := m.invite("west", access.Grant{
+		Role: access.Operator, Clusters: access.Patterns{"west"}, Groups: access.Patterns{"billing-*"},
+	})
 	Equal(t, "the groups within a grant", onlyWest.groupNames("all_clusters=true"), "west/billing-1")
 	onlyWest.fails("alerts silence 1", "more than your groups")
 	onlyWest.run("alerts", "silence", "1", "--group", "billing-1")

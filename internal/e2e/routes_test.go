@@ -69,7 +69,8 @@ func whoMay() map[string][]string {
 			"GET /api/v1/alerts", `POST /api/v1/alerts/rules ? {"kind":"events","destination":9}`,
 			"DELETE /api/v1/alerts/rules/:id", `POST /api/v1/alerts/rules/:id/silence ? {"for":"1h"}`,
 			`PUT /api/v1/alerts/rules/:id ? {"kind":"events","destination":9}`, "GET /api/v1/destinations", "GET /owners", "POST /owners",
-			"GET /api/v1/owners", `POST /api/v1/owners ? {"groups":[]}`, `PUT /api/v1/owners/:id ? {"groups":[]}`, "DELETE /api/v1/owners/:id",
+			"GET /api/v1/owners", `POST /api/v1/owners ? {"groups":[]}`,
+			`PUT /api/v1/owners/:id ? {"groups":[]}`, "DELETE /api/v1/owners/:id",
 		},
 		"admin": {
 			"GET /topics/new", "POST /topics/new", "GET /topic/delete ?name=$T", "POST /topic/delete ?name=$T",

@@ -111,7 +111,8 @@ func (p pagerDuty) Send(ctx context.Context, id string, notice *alert.Notice) er
 	return err
 }
 
-// eventsByIncident keeps the events of each incident in order. Nothing will come to resolve an event or a test, so those do both.
+// eventsByIncident keeps the events of each incident in order. A test resolves itself. An event is left for a person to resolve,
+// since an incident that closes at once may page nobody.
 func (p pagerDuty) eventsByIncident(notice *alert.Notice) (incidents [][]pagerDutyEvent) {
 	places := map[string]int{}
 	for _, item := range notice.Items {
@@ -124,7 +125,7 @@ func (p pagerDuty) eventsByIncident(notice *alert.Notice) (incidents [][]pagerDu
 		if item.State != alert.StateResolved {
 			incidents[i] = append(incidents[i], p.trigger(notice, item))
 		}
-		if item.State != alert.StateFiring {
+		if item.State == alert.StateResolved || item.State == alert.StateTest {
 			incidents[i] = append(incidents[i], pagerDutyEvent{RoutingKey: p.routingKey, Action: "resolve", DedupKey: dedupKey(item)})
 		}
 	}

@@ -69,16 +69,16 @@ func TestPagerDutyOpensAndClosesByKey(t *testing.T) {
 		`"href":"`+groupURL+`"`, `"href":"`+runbookURL+`"`, `"class":"Billing lags"`)
 }
 
-func TestPagerDutyIsLeftWithNoIncidentOfAnEventOrATest(t *testing.T) {
+func TestPagerDutyKeepsTheIncidentOfAnEventButNotOfATest(t *testing.T) {
 	r := newReceiver(t, nil)
 	test := alert.Item{State: alert.StateTest, Key: "test", Text: "Sent by admin."}
 	Check(t, pagerDutyAt(t, r).Send(t.Context(), "1", noticeOf(billing(alert.StateResolved), test, billing(alert.StateEvent))))
-	Equal(t, "actions", fmt.Sprint(actionsByKey(t, r)), "map[7/billing:resolve trigger resolve test:trigger resolve]")
+	Equal(t, "actions", fmt.Sprint(actionsByKey(t, r)), "map[7/billing:resolve trigger test:trigger resolve]")
 	ids := map[string]bool{}
 	for _, got := range r.got() {
 		ids[got.header.Get("Idempotency-Key")] = true
 	}
-	Equal(t, "distinct idempotency keys", len(ids), 5)
+	Equal(t, "distinct idempotency keys", len(ids), 4)
 }
 
 func TestPagerDutyKeepsLongKeysApart(t *testing.T) {

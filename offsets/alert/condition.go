@@ -61,7 +61,7 @@ func (c *Condition) Normal() Condition {
 	case c.Kind == Status && len(c.Statuses) == 0:
 		n.Statuses = slices.DeleteFunc(health.Statuses(), func(s health.Status) bool { return !s.NeedsAttention() })
 	case c.Kind == Status:
-		n.Statuses = slices.Compact(slices.SortedFunc(slices.Values(c.Statuses), func(a, b health.Status) int { return a.Rank() - b.Rank() }))
+		n.Statuses = slices.DeleteFunc(health.Statuses(), func(s health.Status) bool { return !slices.Contains(c.Statuses, s) })
 	case c.Kind == Lag:
 		n.Lag = c.Lag
 	case c.Kind.Timed():

@@ -3,6 +3,7 @@ package alert
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"tidemark/offsets/owner"
@@ -34,8 +35,8 @@ func (r *Round) Empty() bool { return len(r.Saved)+len(r.Ended)+len(r.Letters) =
 
 // Tell adds an item to the notice for a destination. A system of incidents must get every item, so it gets more notices.
 func (r *Round) Tell(to int64, rule string, item Item) {
-	for i := len(r.Letters) - 1; i >= 0; i-- {
-		if letter := r.Letters[i]; letter.To == to && letter.Notice.Rule == rule {
+	for _, letter := range slices.Backward(r.Letters) {
+		if letter.To == to && letter.Notice.Rule == rule {
 			if letter.Notice.full() && r.Destinations.hasIncidents(to) {
 				break
 			}

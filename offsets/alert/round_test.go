@@ -141,8 +141,9 @@ func TestShortRetentionIsNoAlarmForAGroupThatKeepsUp(t *testing.T) {
 func TestConditionSurvivesBeingTyped(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := alert.Condition{
-			Kind: rapid.SampledFrom(alert.Kinds()).Draw(t, "kind"), Statuses: rapid.SliceOf(rapid.SampledFrom(health.Statuses())).Draw(t, "statuses"),
-			Lag: rapid.Int64Min(0).Draw(t, "lag"), Seconds: rapid.Int64Range(1, 365*86400).Draw(t, "seconds"),
+			Kind:     rapid.SampledFrom(alert.Kinds()).Draw(t, "kind"),
+			Statuses: rapid.SliceOf(rapid.SampledFrom(health.Statuses())).Draw(t, "statuses"),
+			Lag:      rapid.Int64Min(0).Draw(t, "lag"), Seconds: rapid.Int64Range(1, 365*86400).Draw(t, "seconds"),
 			Hold: 60 * rapid.Int64Range(0, 3000).Draw(t, "hold"),
 		}
 		if parsed, err := c.Typed().Parse(); err != nil || !parsed.Same(&c) {

@@ -101,7 +101,8 @@ func (s *Sample) point(i int, cells *[columns]int64) Point {
 func (s *Sample) appendPresence(data []byte) []byte {
 	p := &s.Presence
 	for _, n := range []int64{
-		int64(p.Role)<<2 | flags(p.Running, p.Overtaken), s.before(p.Since), int64(p.LongestRun / time.Second), int64(p.Pause / time.Second),
+		int64(p.Role)<<2 | flags(p.Running, p.Overtaken), s.before(p.Since),
+		int64(p.LongestRun / time.Second), int64(p.Pause / time.Second),
 	} {
 		data = binary.AppendVarint(data, n)
 	}

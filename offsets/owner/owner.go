@@ -67,7 +67,8 @@ func (a Assignment) Same(other Assignment) bool {
 
 // Describe words the owner for the audit log, given the name of its destination.
 func (o Owner) Describe(destination string) string {
-	text := fmt.Sprintf("Team: %s. Runbook: %s. Destination: %s.", cmp.Or(o.Team, "none"), cmp.Or(o.Runbook, "none"), cmp.Or(destination, "none"))
+	text := fmt.Sprintf("Team: %s. Runbook: %s. Destination: %s.",
+		cmp.Or(o.Team, "none"), cmp.Or(o.Runbook, "none"), cmp.Or(destination, "none"))
 	if o.Ignore {
 		text += " The groups are ignored."
 	}
