@@ -165,6 +165,8 @@ func (s *server) routePages(g *echo.Group) {
 	g.GET("/alerts", s.alerts)
 	g.POST("/alerts", s.changeAlerts)
 	g.POST("/alerts/destinations", s.changeDestinations)
+	g.GET("/owners", s.owners)
+	g.POST("/owners", s.changeOwners)
 }
 
 func (s *server) switchConsumers(c echo.Context) error {
