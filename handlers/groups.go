@@ -53,7 +53,7 @@ func (s *server) groups(c echo.Context) error {
 func (s *server) group(c echo.Context) error {
 	ctx, name := c.Request().Context(), c.QueryParam("name")
 	g, err := servicesOf(c).Groups().Get(ctx, name)
-	if usererr.NotFound.Is(err) {
+	if usererr.NotFound.Is(err) || err == nil && servicesOf(c).Groups().Vanished(ctx, &g.Group) {
 		return s.goneGroup(c, name)
 	} else if err != nil {
 		return err

@@ -56,7 +56,10 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 			}
 		}
 		if change.Notice != nil {
-			const notifyAll = `INSERT INTO notices (cluster, destination_id, notice) SELECT $1, id, $2 FROM destinations`
+			// A team's pager is left out, or one notice would wake every team.
+			const notifyAll = `INSERT INTO notices (cluster, destination_id, notice) SELECT $1, id, $2 FROM destinations d
+				WHERE kind NOT IN ('pagerduty', 'alertmanager') OR NOT EXISTS (SELECT FROM owners WHERE destination_id = d.id)
+					OR EXISTS (SELECT FROM alert_rules WHERE destination_id = d.id)`
 			if _, err := tx.Exec(ctx, notifyAll, plan.Cluster, change.Notice); err != nil {
 				return err
 			}

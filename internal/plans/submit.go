@@ -45,6 +45,9 @@ func (s Service) Submit(ctx context.Context, submission Submission) (*reset.Plan
 		return nil, usererr.Forbidden.Errorf("Cluster %s is read-only, so no plan is applied to it.", s.cluster.Name)
 	case s.cluster.NoLiveMoves && submission.Live:
 		return nil, usererr.Forbidden.Errorf("Cluster %s forbids live moves. Queue the plan, and stop the consumers.", s.cluster.Name)
+	case submission.Live && !s.caller.Actor.Token.Limit.AllTopics():
+		// The account's grants decide whose members may be removed, and would let in those that read other topics too.
+		return nil, usererr.Forbidden.Errorf("A token that is limited to topics cannot move live. Queue the plan, or limit it by groups.")
 	case submission.Seen != 0 && submission.Seen != plan.Revision:
 		return nil, store.ErrPlanChanged
 	case time.Now().After(plan.ExpiresAt):

@@ -71,6 +71,7 @@ func (v *View) Next(timed Read) *View {
 			next.Groups[i] = last.next(g, read, next.owners.Of(g.Name))
 		}
 	})
+	next.Groups = slices.DeleteFunc(next.Groups, func(g *Group) bool { return g.Bare() && next.Changes.Group(g.Name).Emptied() })
 	if len(state.Gaps)+len(state.SourceErrors) > 0 {
 		next.keepUnlisted(v.Groups, state)
 	}
