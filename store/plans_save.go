@@ -28,7 +28,7 @@ type PlanChange struct {
 
 	Entry      *audit.Entry
 	EntryMoves []reset.Move
-	Notice     *alert.Notice // for every destination
+	Notice     *alert.Notice // for every destination but the teams' pagers
 }
 
 // SavePlan stores a new plan, or the next revision of one, in one durable transaction.

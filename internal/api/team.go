@@ -32,7 +32,7 @@ type Events struct {
 
 // Approval is a second person's go-ahead for a plan.
 type Approval struct {
-	Override bool   `json:"override,omitempty" doc:"For an admin in an emergency. It needs a reason, and is sent to every destination."`
+	Override bool   `json:"override,omitempty" doc:"For an admin in an emergency. It needs a reason, and is sent to the destinations of alerts."`
 	Reason   string `json:"reason,omitempty"`
 }
 

@@ -166,12 +166,17 @@ func TestSecondApproverApprovesTheExactPlan(t *testing.T) {
 	Contains(t, admin.run("audit", "--actor", "second"), "plan.approved")
 
 	admin.call("POST /destinations", fmt.Sprintf(`{"url":%q}`, hook.URL), http.StatusOK)
+	teamsPager := newHook(t)
+	admin.run("destinations", "add", "pager", "--kind", "alertmanager", "--endpoint", teamsPager.URL)
+	admin.run("owners", "set", "other-*", "--destination", "pager")
 	id = ask(admin, "3")
 	admin.fails("plans approve "+id+" --override", "Say why")
 	admin.run("plans", "approve", id, "--override", "--reason", "payments are down")
 	w.expectCommits(group, topic, "0:3")
 	Contains(t, hook.next(), "no second approver", "payments are down")
 	Contains(t, admin.run("audit"), "plan.overridden")
+	Eventually(t, "every notice to be sent", func() bool { return holds(w.database, "NOT EXISTS (TABLE notices)") })
+	Equal(t, "notices to another team's pager", len(teamsPager.accepted), 0)
 }
 
 func TestAdminManagesPeopleInTheBrowser(t *testing.T) {

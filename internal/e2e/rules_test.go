@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -180,4 +181,24 @@ func TestADestinationThatHangsHoldsUpNoOther(t *testing.T) {
 	w.Commit("billing-1", "orders", 10)
 	hook.expect("resolved billing-1")
 	lacks(t, admin.run("destinations", "list"), "cannot be reached") // its first request has yet to time out
+}
+
+func TestDeadGroupRaisesNoAlarmWhenItsDeletionIsUndone(t *testing.T) {
+	t.Parallel()
+	w := idleWorld(t, Fake(t))
+	topic := w.Topic(1, 10)
+	dead := w.Group(topic, 2)
+	w.Trim(topic, 0, 6)
+	w.start()
+	admin := w.terminal()
+	hook := admin.hookNamed("chat")
+	admin.run("alerts", "add", "status", "--hold", "0", "--destination", "chat")
+	w.recorded(dead)
+	deleted := w.move(deletion(dead))
+	w.awaitGone(dead)
+	w.submit(w.undo(deleted), reset.Applied)
+	w.viewed(dead, func(g *overview.Group) bool { return g.Lost > 0 })
+	w.reads(4)
+	Equal(t, "it is abandoned", w.group(dead).Abandoned, true)
+	Equal(t, "the notices", len(hook.accepted), 0)
 }

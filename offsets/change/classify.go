@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tidemark/offsets"
+	"tidemark/offsets/reset"
 )
 
 const (
@@ -34,6 +35,7 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	read, a := c.read, last
 	a.hadMembers = a.hadMembers || g.HasMembers() || read.MembersSeen[g.Name].After(a.Settled.From)
 	a.inSource = !g.InKafka()
+	a.Undone = slices.ContainsFunc(c.writes[g.Name], Write.isUndo)
 	a.unwatched = a.unwatched || Late(a.readAt, read.From, read.Interval)
 	a.readAt, a.QuietPeriod = read.To, a.cadence.quietPeriod(read.To)
 	// A read that overlaps a plan may or may not show its writes, so the group is left for the next one.
@@ -56,6 +58,8 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	c.settle(&a, g, v)
 	return a
 }
+
+func (w Write) isUndo() bool { return w.Strategy == reset.Undo{}.Name() }
 
 // unsettled reports whether a plan has ended since the group was last settled.
 func (a *GroupState) unsettled(w Write) bool { return w.EndedAt.After(a.Settled.To) }

@@ -11,6 +11,7 @@ type GroupState struct {
 	Group   string
 	Settled offsets.Window // the last read whose changes are all accounted for
 	MovedAt time.Time      // the last read to find that something other than a consumer had moved the group, or was doing so
+	Undone  bool           // an undo has just written to the group
 
 	// StillSince is the read since which this process has found the group without members, and its offsets unchanged.
 	StillSince time.Time

@@ -53,7 +53,7 @@ func (h *Health) updatePresence(last *Health, read *Read) {
 	}
 	switch {
 	case p.Since == 0:
-		p = h.firstPresence(last)
+		p = h.firstPresence(last, read)
 	case p.Running:
 		h.drainedAt = last.drainedAt
 		if h.drainedAt == 0 && h.Age.Known && h.Age.Value <= now.Sub(p.Since)+read.Interval {
@@ -76,9 +76,10 @@ func (h *Health) updatePresence(last *Health, read *Read) {
 	h.Abandoned = h.abandoned(read)
 }
 
-func (h *Health) firstPresence(last *Health) Presence {
+func (h *Health) firstPresence(last *Health, read *Read) Presence {
 	p := Presence{Running: h.Running(), Since: MillisOf(h.ReadAt)}
-	appeared := last.ReadAt.IsZero() && !last.Began.IsZero() // after a read that listed every group
+	// A group that appears after a read which listed them all has just committed, unless an undo has brought it back from the dead.
+	appeared := last.ReadAt.IsZero() && !last.Began.IsZero() && !read.Changes.Group(h.Name).Undone
 	if p.Running || appeared || !h.LastMember.IsZero() {
 		p.Role = Occasional
 	} else {
