@@ -53,7 +53,7 @@ func TestOnlyAnOpenTransactionWithAnEntryHoldsTheHorizonBack(t *testing.T) {
 	Check(t, SQL(url, "ALTER TABLE audit ALTER id RESTART 5000000001")) // a floor takes both halves of a lock's key
 	Hold(t, otherURL, insertEntry)
 	Hold(t, url, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; LOCK audit IN ACCESS SHARE MODE; TABLE audit") // as pg_dump
-	Hold(t, url, "INSERT INTO destinations (name, slack, url) VALUES ('', false, ''); SELECT pg_advisory_xact_lock_shared(1)")
+	Hold(t, url, "INSERT INTO destinations (name, kind) VALUES ('', 'webhook'); SELECT pg_advisory_xact_lock_shared(1)")
 	appendOne(t, s)
 	Equal(t, "beside unrelated transactions", horizonOf(t, s), store.AuditHorizon{Newest: 5000000001, Settled: 5000000001})
 

@@ -64,7 +64,10 @@ func TestTheManualsSettingsAreInOrder(t *testing.T) {
 	for _, page := range manual(t) {
 		for _, yaml := range examples(t, page, "yaml") {
 			check := Tidemark(t, "check", "--config", fileOf(t, "tidemark.yaml", yaml))
-			check.Env = []string{"OIDC_SECRET=s", "KAFKA_PASSWORD=s", "SHOP_DATABASE_URL=mysql://shop/shop"}
+			check.Env = []string{
+				"OIDC_SECRET=s", "KAFKA_PASSWORD=s", "PAGERDUTY_KEY=" + strings.Repeat("0", 32),
+				"SHOP_DATABASE_URL=mysql://shop/shop",
+			}
 			if !strings.Contains(yaml, "clusters:") {
 				check.Env = append(check.Env, "TIDEMARK_BROKERS=kafka:9092")
 			}
