@@ -17,11 +17,13 @@ const (
 	rejoinLull     = 100 * time.Millisecond  // with no member joining, after which no other is about to
 	rebalanceWait  = 15 * time.Second        // outlasts a usual rebalance, and a coordinator's failover
 	assignmentCalm = 2 * time.Second         // in which a member that polls has fetched the commits of its new partitions
+	assignmentWait = time.Minute             // a large KIP-848 group takes several heartbeats to settle
 	removalPolling = 10 * time.Millisecond
 )
 
 var (
 	errMemberWasBack = errors.New("a member was back before the commit")
+	errReassigning   = errors.New("the members kept changing partitions, and removing them then could end some")
 	errPendingTxn    = errors.New("an open transaction holds a commit of the group")
 )
 
@@ -129,15 +131,22 @@ func (r *Removal) Empty(ctx context.Context) (*offsets.Group, error) {
 }
 
 // describeWhenCalm waits a while for a rebalance to end. Kafka does not let a classic group become empty during its initial one.
-// And a Java consumer of a KIP-848 group ends if it is removed between getting a partition and fetching its commit.
 func (r *Removal) describeWhenCalm(ctx context.Context) *fetchedGroup {
-	for deadline := time.Now().Add(rebalanceWait); ; {
+	for began := time.Now(); ; {
 		g := r.describe(ctx)
-		calm := !g.Rebalancing() && !retriable(g.Err) && !unanswered(g.Err)
+		waited := time.Since(began)
 		if g.Type == offsets.Consumer && len(g.Members) > 0 {
-			calm = r.assigned.unchangedFor(&g.Group) > assignmentCalm && g.State == offsets.Stable
+			if r.assigned.settled(&g.Group) {
+				return g
+			}
+			if waited > assignmentWait {
+				g.fail(errReassigning)
+				return g
+			}
+		} else if calm := !g.Rebalancing() && !retriable(g.Err) && !unanswered(g.Err); calm || waited > rebalanceWait {
+			return g
 		}
-		if calm || time.Now().After(deadline) || !pace.Sleep(ctx, 5*removalPolling) {
+		if !pace.Sleep(ctx, 5*removalPolling) {
 			return g
 		}
 	}
@@ -149,12 +158,16 @@ type Assignment struct {
 	Since time.Time
 }
 
-// unchangedFor takes in a read of the group.
-func (a *Assignment) unchangedFor(g *offsets.Group) time.Duration {
+// settled takes in a read of a KIP-848 group, and reports whether no member is about to get a partition, or has just got one.
+// A Java consumer ends if it is removed between getting a partition and fetching its commit.
+func (a *Assignment) settled(g *offsets.Group) bool {
 	if a.Group == nil || !g.SameAssignment(a.Group) {
 		*a = Assignment{g, time.Now()}
 	}
-	return time.Since(a.Since)
+	if g.State == offsets.Stable {
+		return time.Since(a.Since) > assignmentCalm
+	}
+	return time.Since(a.Since) > rebalanceWait // it is stuck, on a member that has hung or died
 }
 
 // hold starts a rebalance that cannot complete, and returns the group as it is then. If Kafka lets no other member join,

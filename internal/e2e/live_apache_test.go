@@ -167,7 +167,21 @@ func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
 			for p := range read {
 				read[p] = len(consumers.Offsets(int32(p)))
 			}
-			plan := w.moveLive(w.preview(request(reset.ToOffset{Offset: 7}, group, topic)), reset.Applied)
+			plan := w.preview(request(reset.ToOffset{Offset: 7}, group, topic))
+			warned := strings.Contains(fmt.Sprint(plan.Disruption.Effects(&plan.Summary)), "no rebalance listener")
+			Equal(t, "the preview warns of KIP-848's race", warned, c.client == "java-kip848-sync")
+			if c.client == "java-kip848-sync" { // so many take long to settle again, and a second removal must wait for that
+				resume := w.pauseBeforeCommit(plan)
+				Eventually(t, "a member to be back first", func() bool {
+					described, err := w.Admin.DescribeConsumerGroups(t.Context(), group)
+					return err == nil && len(described[group].Members) > 0
+				})
+				resume()
+			} else {
+				w.submitLive(plan)
+			}
+			everySecond(t, "the plan to end", func() bool { return w.reload(plan).State.Final() })
+			plan = w.await(plan, reset.Applied)
 			t.Log(plan.Detail)
 			stop()
 			last := w.commitsBefore(group, 7, c.members)

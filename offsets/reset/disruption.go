@@ -15,11 +15,12 @@ const uncommittedFor = 8 * time.Second
 
 // Disruption is what the consumers go through if a plan is applied live.
 type Disruption struct {
-	Members         int      `json:"members"`
-	OtherPartitions int      `json:"other_partitions" doc:"That the members read, and the plan does not move."`
-	ReadAgain       *int64   `json:"read_again" doc:"About how many offsets, on those. Null until the group's rate is measured."`
-	Uncommitted     int      `json:"uncommitted" doc:"Those of them that have records, and no commit."`
-	Refusals        []string `json:"refusals,omitempty" doc:"Why the plan cannot be applied live."`
+	Members          int      `json:"members"`
+	OtherPartitions  int      `json:"other_partitions" doc:"That the members read, and the plan does not move."`
+	ReadAgain        *int64   `json:"read_again" doc:"About how many offsets, on those. Null until the group's rate is measured."`
+	Uncommitted      int      `json:"uncommitted" doc:"Those of them that have records, and no commit."`
+	ConsumerProtocol bool     `json:"consumer_protocol,omitempty" doc:"Some of the members use the protocol of KIP-848."`
+	Refusals         []string `json:"refusals,omitempty" doc:"Why the plan cannot be applied live."`
 }
 
 // ReadRate returns how many offsets a second a group has lately read, on some of its partitions.
@@ -42,6 +43,7 @@ func Disrupts(moves []Move, now FreshState, rights access.Rights, rateOf ReadRat
 			continue
 		}
 		d.Members += len(g.Members)
+		d.ConsumerProtocol = d.ConsumerProtocol || g.Type == offsets.Consumer
 		if others := d.addOtherPartitions(g, rows); len(others) > 0 {
 			own := rateOf(g.Name, others)
 			rate.Value, rate.Known = rate.Value+own.Value, rate.Known && own.Known
@@ -98,6 +100,10 @@ func (d *Disruption) Effects(s *Summary) []string {
 	if s.Skipped > 0 {
 		lateWork += ", so a skipped record may still be processed"
 	}
-	return append(effects, lateWork+".",
+	effects = append(effects, lateWork+".",
 		"Its commits fail meanwhile. An application that does not catch a failed commit ends, and needs its restart.")
+	if d.ConsumerProtocol {
+		effects = append(effects, "Under KIP-848, a busy Java consumer that has no rebalance listener may also end, though rarely.")
+	}
+	return effects
 }

@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CountDownLatch;
 import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -125,13 +127,27 @@ public class Consumers {
 
     void runConsumer(int member) throws InterruptedException {
         try (var consumer = new KafkaConsumer<>(settings(member), new StringDeserializer(), new StringDeserializer())) {
-            consumer.subscribe(List.of(topic));
+            if (client.equals("java-kip848-sync")) {
+                consumer.subscribe(List.of(topic), new IdleListener());
+            } else {
+                consumer.subscribe(List.of(topic));
+            }
             switch (client) {
                 case "java-sync", "java-kip848-sync" -> commitEachPoll(consumer);
                 case "java-hung" -> commitEachRecord(consumer);
                 default -> commitAutomatically(consumer);
             }
         }
+    }
+
+    /**
+     * With no listener, a fenced KIP-848 consumer drops its assignment on its background thread, which races with poll.
+     * With one, that waits for the application's thread. The manual asks busy consumers to have one.
+     */
+    static class IdleListener implements ConsumerRebalanceListener {
+        public void onPartitionsRevoked(Collection<TopicPartition> partitions) { }
+
+        public void onPartitionsAssigned(Collection<TopicPartition> partitions) { }
     }
 
     Properties settings(int member) {
