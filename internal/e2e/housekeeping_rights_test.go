@@ -121,7 +121,12 @@ func housekeepingWithFewACLs(y *graveyard, m *terminal) {
 		_, err := y.Admin.CreateACLs(t.Context(), acls.Allow("User:other").AllowHosts("*").Operations(kadm.OpDescribe))
 		Check(t, err)
 	}
-	Eventually(t, "the ACLs", func() bool { _, err := y.Admin.DescribeAllLogDirs(t.Context(), nil); return err != nil })
+	Eventually(t, "the ACLs", func() bool { // Kafka 2.8 refuses by listing no directory
+		brokers, err := y.Admin.DescribeAllLogDirs(t.Context(), nil)
+		dirs := 0
+		brokers.Each(func(kadm.DescribedLogDir) { dirs++ })
+		return err != nil || dirs == 0
+	})
 	y.nextRead()
 	unread := m.run("topics", "list", "--unread", "--json")
 	lacks(t, unread, "not-ours")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -26,14 +27,20 @@ func TestGroupThatLostItsOffsetsIsOnlyVanishedAndCanBeRestored(t *testing.T) {
 		Equal(t, "the lists of "+group, m.listedAs(group), "vanished")
 		Contains(t, m.get(groupURL(group)), "Restore…")
 	}
-	Equal(t, "the lists of a group that never had offsets", m.listedAs(unused), "present")
+	if !KafkaBefore("4.0") { // the old coordinator drops every group without offsets when any topic is deleted
+		Equal(t, "the lists of a group that never had offsets", m.listedAs(unused), "present")
+	}
+	w.expectListed(unused, m.listedAs(unused) == "present")
 
 	member := w.Member(byTool, topic)
 	w.viewed(byTool, (*overview.Group).Running)
 	Equal(t, "the lists of a group that runs again", m.listedAs(byTool), "present")
 	lacks(t, m.get(groupURL(byTool)), "Restore…")
 	member.Close()
-	Eventually(t, "it to vanish again", func() bool { return m.listedAs(byTool) == "vanished" })
+	if !KafkaBefore("4.0") { // where it was dropped with its offsets, and so is a new group
+		Eventually(t, "it to vanish again", func() bool { return m.listedAs(byTool) == "vanished" })
+	}
+	Eventually(t, "its restore", func() bool { return strings.Contains(m.get(groupURL(byTool)), "Restore…") })
 
 	gone, err := w.svc.Groups().Gone(t.Context(), byPlan)
 	Check(t, err)
