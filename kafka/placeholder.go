@@ -38,8 +38,8 @@ func usualSubscriptions() (all []subscription) {
 	return all
 }
 
-// placeholder is a member of Tidemark's own in a classic group. It reads nothing, commits nothing, and never sends an assignment.
-// It joins as the group's members do, since Kafka would turn those away if they shared no assignor with it.
+// placeholder is a member of Tidemark's own. It reads nothing, commits nothing, and never sends an assignment.
+// A classic group it joins as the group's members do, since Kafka would turn those away if they shared no assignor with it.
 type placeholder struct {
 	client     *Client
 	group      string
@@ -125,6 +125,21 @@ func (p *placeholder) heartbeat(ctx context.Context, joined *kmsg.JoinGroupRespo
 			})
 		})
 	}
+}
+
+// joinConsumerGroup is join for a KIP-848 group, which answers at once. It subscribes to nothing, and so gets no partition.
+// It sends no further heartbeat, since the broker's session timeout, 45 seconds or more by default, outlasts its stay.
+func (p *placeholder) joinConsumerGroup(ctx context.Context) {
+	request := &kmsg.ConsumerGroupHeartbeatRequest{
+		Version: 1, Group: p.group, MemberID: p.instanceID, InstanceID: &p.instanceID,
+		RebalanceTimeoutMillis: int32(placeholderRebalanceTimeout.Milliseconds()),
+		SubscribedTopicNames:   []string{}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
+	}
+	p.stop = func() {} // it may have joined, whatever the answer
+	_, _ = callCoordinator(ctx, p.client, p.group, func(b *conn) (*kmsg.ConsumerGroupHeartbeatResponse, error) {
+		response := &kmsg.ConsumerGroupHeartbeatResponse{}
+		return response, b.send(request, response)
+	})
 }
 
 // quit ends its membership on our side, and returns it for a LeaveGroup.

@@ -200,7 +200,7 @@ func (r *Removal) remove(ctx context.Context, members, ours []offsets.Member) er
 
 // Write writes the rows that are in flight, as Client.Write does. After an error, those that are still in flight were not sent.
 // If the group stays empty, a placeholder joins it: aiokafka commits its old position once it finds that it was removed,
-// and only a group that has members refuses that.
+// as may a Java KIP-848 consumer until its rebalance listener has run. Only a group that has members refuses that.
 func (r *Removal) Write(ctx context.Context, rows []reset.Move) error {
 	back, err := r.membersBack(ctx)
 	if err != nil {
@@ -219,7 +219,11 @@ func (r *Removal) Write(ctx context.Context, rows []reset.Move) error {
 		return errMemberWasBack
 	}
 	written := slices.ContainsFunc(rows, func(m reset.Move) bool { return m.Result.MayHaveWritten() })
-	if written && len(r.Removed) > 0 && r.placeholder.subscription.assignor != "" {
+	switch {
+	case !written || len(r.Removed) == 0:
+	case r.last.Type == offsets.Consumer:
+		r.placeholder.joinConsumerGroup(ctx)
+	case r.placeholder.subscription.assignor != "":
 		r.placeholder.join(ctx, r.describe)
 	}
 	return nil

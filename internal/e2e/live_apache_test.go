@@ -296,3 +296,29 @@ func (w *world) awaitHiddenMember(group, kind string) (id string) {
 	})
 	return id
 }
+
+// Until its listener has run, a fenced consumer commits with no epoch, which an empty group accepts. About one move in four meets that.
+func TestLiveMoveOutlastsTheLastCommitOfAFencedConsumer(t *testing.T) {
+	t.Parallel()
+	if KafkaBefore("4.0") {
+		t.Skip("KIP-848 came with Kafka 4.0")
+	}
+	shared := defaultWorld(t)
+	var all sync.WaitGroup
+	for i := range 6 {
+		all.Go(func() {
+			t.Run(fmt.Sprint(i), func(t *testing.T) {
+				w := shared.in(t)
+				topic, group := w.Topic(2, 100), Name("fenced")
+				consumers := w.Consume("java-kip848-sync", group, topic, ConsumerOptions{Members: 2})
+				w.awaitCommits(group, 2, 2, 100)
+				read := []int{len(consumers.Offsets(0)), len(consumers.Offsets(1))}
+				plan := w.moveLive(w.preview(request(reset.ToOffset{Offset: 7}, group, topic)), reset.Applied)
+				for p, count := range read {
+					expectReadFrom(t, consumers, plan, &w.moves(plan)[p], count)
+				}
+			})
+		})
+	}
+	all.Wait()
+}
