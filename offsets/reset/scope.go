@@ -92,13 +92,13 @@ func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
 	for _, name := range s.Groups {
 		if _, found := slices.BinarySearch(groups, name); !found {
 			return set, usererr.InField(
-				"groups", usererr.NotFound.Errorf("None of the chosen offsets belongs to a group named %set.", name),
+				"groups", usererr.NotFound.Errorf("None of the chosen offsets belongs to a group named %s.", name),
 			)
 		}
 	}
 	for _, name := range s.TopicNames() {
 		if _, found := slices.BinarySearch(topics, name); !found {
-			return set, usererr.InField("topics", usererr.NotFound.Errorf("None of the chosen offsets is on a topic named %set.", name))
+			return set, usererr.InField("topics", usererr.NotFound.Errorf("None of the chosen offsets is on a topic named %s.", name))
 		}
 	}
 	if as == "" {
@@ -106,7 +106,7 @@ func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
 	}
 	if len(groups) > 1 {
 		return set, usererr.InField("as", usererr.Invalid.Errorf(
-			"Only one group can be restored under another name, and %set are chosen.", human.Number(len(groups)),
+			"Only one group can be restored under another name, and %s are chosen.", human.Number(len(groups)),
 		))
 	}
 	for i := range set.Offsets {
