@@ -128,10 +128,10 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 		if rec.Txn == record.TxnAborted && !s.WithAborted {
 			continue
 		}
-		if s.Decoder.IsPlain(r.Topic, rec.Key, rec.Value) && !s.Match(rec.Key, rec.Value, rec.Headers) {
+		if s.Decoder.IsPlain(r.Topic, rec) && !s.Match(rec.Key, rec.Value, rec.Headers) {
 			continue
 		}
-		key, value := s.Decoder.Decode(ctx, r.Topic, rec.Key, rec.Value)
+		key, value := s.Decoder.Decode(ctx, r.Topic, rec)
 		if key.Problem != "" || value.Problem != "" {
 			step.Undecoded++
 		}

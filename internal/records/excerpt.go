@@ -46,8 +46,12 @@ func (s Service) Excerpt(ctx context.Context, q ExcerptQuery) (*Excerpt, error) 
 	if err != nil {
 		return nil, err
 	}
+	decoder, err := s.decoderFor(ctx, q.Raw, topics...)
+	if err != nil {
+		return nil, err
+	}
 	e := &Excerpt{query: q, slot: s.slots.searches, scan: logs.Scan{
-		Client: s.cluster.Kafka, Decoder: s.decoderFor(&Query{Raw: q.Raw}), Match: logs.MatchAll, WithAborted: q.WithAborted,
+		Client: s.cluster.Kafka, Decoder: decoder, Match: logs.MatchAll, WithAborted: q.WithAborted,
 	}}
 	for i := range q.Stretches {
 		stretch := &q.Stretches[i]

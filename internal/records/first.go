@@ -29,7 +29,7 @@ func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) 
 			firsts[i].Read = err == nil && page.Next >= q.Range.End
 			if len(page.Records) > 0 {
 				r := page.Records[0]
-				_, value := cluster.Decoder.Decode(ctx, q.Partition.Topic, r.Key, r.Value)
+				_, value := cluster.Decoder.Decode(ctx, q.Partition.Topic, &r)
 				firsts[i] = record.First{
 					Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Txn: r.Txn,
 				}

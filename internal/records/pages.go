@@ -41,7 +41,11 @@ func (s Service) Page(ctx context.Context, q Query, backward bool, limit int) (*
 		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Watermarks.Value.Start
 		page.Later = page.Later || page.Next[r.ID] < r.End
 	}
-	s.decoderFor(&q).Fill(ctx, q.Topic, page.Entries)
+	decoder, err := s.decoderFor(ctx, q.Raw, q.Topic)
+	if err != nil {
+		return nil, err
+	}
+	decoder.Fill(ctx, q.Topic, page.Entries)
 	page.MarkCommits(s.readersOf(l))
 	for id, offset := range q.Cursor { // a partition that is offline keeps its place
 		if _, read := page.From[id]; !read && !q.Partition.Known {

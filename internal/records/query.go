@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"tidemark/internal/logs"
-	"tidemark/internal/serde"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -130,11 +129,4 @@ func (s Service) cursorAt(ctx context.Context, ranges []logs.PartitionRange, at 
 		}
 	}
 	return cursor, nil
-}
-
-func (s Service) decoderFor(q *Query) *serde.Decoder {
-	if q.Raw {
-		return nil
-	}
-	return s.cluster.Decoder
 }

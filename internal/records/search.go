@@ -71,9 +71,13 @@ func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 			"Part of the topic cannot be read (%s). Search the other partitions one by one.", human.List(l.problems, len(l.problems)),
 		)
 	}
+	decoder, err := s.decoderFor(ctx, q.Raw, q.Topic)
+	if err != nil {
+		return nil, err
+	}
 	search := &Search{
 		Topic: l.topic, service: s, query: q, ranges: l.ranges, slot: s.slots.searches, progress: record.Progress{Cursor: record.Cursor{}},
-		scan: logs.Scan{Client: s.cluster.Kafka, Decoder: s.decoderFor(&q.Query), Match: match, WithAborted: q.WithAborted},
+		scan: logs.Scan{Client: s.cluster.Kafka, Decoder: decoder, Match: match, WithAborted: q.WithAborted},
 	}
 	if q.Follow {
 		search.slot = s.slots.follows

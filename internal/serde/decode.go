@@ -20,26 +20,26 @@ const maxDecoded = 8 << 20
 const coordinatorTopic = "__consumer_offsets"
 
 // IsPlain reports whether a record has nothing to decode.
-func (d *Decoder) IsPlain(topic string, key, value []byte) bool {
-	return d == nil || topic != coordinatorTopic && d.schemaID(key) == 0 && d.schemaID(value) == 0
+func (d *Decoder) IsPlain(topic string, r *record.Record) bool {
+	return d == nil || topic != coordinatorTopic && d.schemaID(r.Key) == 0 && d.schemaID(r.Value) == 0
 }
 
 // Decode decodes a record of a topic.
-func (d *Decoder) Decode(ctx context.Context, topic string, key, value []byte) (record.Decoded, record.Decoded) {
+func (d *Decoder) Decode(ctx context.Context, topic string, r *record.Record) (key, value record.Decoded) {
 	switch {
-	case d.IsPlain(topic, key, value):
+	case d.IsPlain(topic, r):
 		return record.Decoded{}, record.Decoded{}
 	case topic == coordinatorTopic:
-		return decodeCoordinatorRecord(key, value)
+		return decodeCoordinatorRecord(r.Key, r.Value)
 	}
-	return d.decode(ctx, key), d.decode(ctx, value)
+	return d.decode(ctx, r.Key), d.decode(ctx, r.Value)
 }
 
 // Fill decodes entries in place.
 func (d *Decoder) Fill(ctx context.Context, topic string, entries []record.Entry) {
 	for i := range entries {
 		e := &entries[i]
-		e.DecodedKey, e.DecodedValue = d.Decode(ctx, topic, e.Key, e.Value)
+		e.DecodedKey, e.DecodedValue = d.Decode(ctx, topic, &e.Record)
 	}
 }
 

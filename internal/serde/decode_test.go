@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"tidemark/offsets/record"
 )
 
 // registry serves some schemas, to the right user.
@@ -66,7 +68,7 @@ func TestDecode(t *testing.T) {
 		frame + "\x03" + `{"n": 1.10, "big": 12345678901234567890123}`:   `json-schema {"n":1.10,"big":12345678901234567890123}`,
 		frame + "\x06\x04\x30\x39":                                       `avro 123.45`,
 	} {
-		if _, got := decoder.Decode(t.Context(), "t", nil, []byte(raw)); got.Format+" "+string(got.JSON) != want {
+		if _, got := decoder.Decode(t.Context(), "t", &record.Record{Value: []byte(raw)}); got.Format+" "+string(got.JSON) != want {
 			t.Errorf("%q: got %s %s (%s), want %s", raw, got.Format, got.JSON, got.Problem, want)
 		}
 	}
@@ -78,7 +80,7 @@ func TestDecode(t *testing.T) {
 		frame + "\x04" + strings.Repeat("\x02", 4<<20) + "\x00": "does not fit",
 		frame + "\x05\xfe\xff\xff\xff\xff\x0f\x00":              "does not fit",
 	} {
-		if _, got := decoder.Decode(t.Context(), "t", nil, []byte(raw)); got.JSON != nil || !strings.Contains(got.Problem, want) {
+		if _, got := decoder.Decode(t.Context(), "t", &record.Record{Value: []byte(raw)}); got.JSON != nil || !strings.Contains(got.Problem, want) {
 			t.Errorf("%.20q: got %.100s (%s), want %s", raw, got.JSON, got.Problem, want)
 		}
 	}
@@ -87,7 +89,7 @@ func TestDecode(t *testing.T) {
 func TestBinaryDataDoesNotFloodTheRegistry(t *testing.T) {
 	decoder, requests := registry(t)
 	for i := range 5000 {
-		decoder.Decode(t.Context(), "t", []byte(frame+"\x03{}"), []byte{0, 1, 2, byte(i >> 8), byte(i)})
+		decoder.Decode(t.Context(), "t", &record.Record{Key: []byte(frame + "\x03{}"), Value: []byte{0, 1, 2, byte(i >> 8), byte(i)}})
 	}
 	if n := requests.Load(); n > maxFailures+1 {
 		t.Fatalf("%d requests", n)
@@ -98,7 +100,7 @@ func TestUnreachableRegistryIsNamedWithoutItsPassword(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	address, _ := url.Parse(strings.Replace(closed.URL, "//", "//user:secret@", 1))
-	_, got := (&Decoder{NewRegistry(address, nil)}).Decode(t.Context(), "t", nil, []byte(frame+"\x01"))
+	_, got := (&Decoder{NewRegistry(address, nil)}).Decode(t.Context(), "t", &record.Record{Value: []byte(frame + "\x01")})
 	if !strings.Contains(got.Problem, "cannot be reached") || strings.Contains(got.Problem, "secret") {
 		t.Fatal(got.Problem)
 	}
@@ -109,7 +111,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x00\x01\x00\x01g\x00\x01t\x00\x00\x00\x02"), []byte(frame+"\x02\x04\x02\x00\x08\x07"))
 	f.Fuzz(func(t *testing.T, rawKey, rawValue []byte) {
 		for _, topic := range []string{"t", "__consumer_offsets"} {
-			key, value := decoder.Decode(t.Context(), topic, rawKey, rawValue)
+			key, value := decoder.Decode(t.Context(), topic, &record.Record{Key: rawKey, Value: rawValue})
 			if key.JSON != nil && !json.Valid(key.JSON) || value.JSON != nil && !json.Valid(value.JSON) {
 				t.Fatalf("%s or %s is not JSON", key.JSON, value.JSON)
 			}
