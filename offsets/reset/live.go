@@ -23,8 +23,10 @@ func whyMembersStay(g *offsets.Group) string {
 	switch {
 	case !g.HasMembers():
 		return "it has no members to remove, and whatever commits for it would go on"
-	case g.MembersHidden:
+	case g.Type != offsets.Classic && g.Type != offsets.Consumer:
 		return "Kafka lets nobody else remove the members of a " + string(g.Type) + " group"
+	case g.MembersHidden:
+		return "Kafka does not tell Tidemark who its members are"
 	case g.Type == offsets.Classic && g.Protocol != "consumer":
 		return fmt.Sprintf("its members are no consumers: their protocol is %q", g.Protocol)
 	case !g.MembersRemovable:
