@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// driver is one long-lived JVM that runs Kafka's own clients and tool against the shared brokers.
+// driver is one long-lived JVM that runs Kafka's own clients and tools against the shared brokers.
 type driver struct {
 	input io.Writer
 	calls sync.Map // of channels for replies, by call id
@@ -106,15 +106,29 @@ func JavaConsume(t testing.TB, group, topic, protocol, commit string, records in
 // It runs until leave is called or the test ends.
 func JavaMember(t testing.TB, group, topic, kind string) (leave func()) {
 	t.Helper()
-	client := Name("java")
-	callJava(t, "join", client, group, topic, kind)
-	leave = sync.OnceFunc(func() { callJava(t, "leave", client) })
-	t.Cleanup(leave)
+	_, leave = startJavaClient(t, "join", group, topic, kind)
 	return leave
+}
+
+// startJavaClient has the JVM start a client, which runs until stop is called or the test ends.
+func startJavaClient(t testing.TB, command string, args ...string) (client string, stop func()) {
+	t.Helper()
+	client = Name("java")
+	callJava(t, command, append([]string{client}, args...)...)
+	stop = sync.OnceFunc(func() { callJava(t, "leave", client) })
+	t.Cleanup(stop)
+	return client, stop
 }
 
 // KafkaTool runs kafka-consumer-groups.sh, and returns its standard output.
 func KafkaTool(t testing.TB, args ...string) string {
 	t.Helper()
-	return callJava(t, "tool", args...)
+	return KafkaScript(t, "kafka-consumer-groups", args...)
+}
+
+// KafkaScript runs kafka-consumer-groups, kafka-share-groups, kafka-streams-groups or kafka-streams-application-reset,
+// against the shared brokers unless the arguments name others. It returns the standard output, and "Error: exit N" after a failure.
+func KafkaScript(t testing.TB, script string, args ...string) string {
+	t.Helper()
+	return callJava(t, "tool", append([]string{script}, args...)...)
 }

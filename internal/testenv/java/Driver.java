@@ -1,31 +1,48 @@
 import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
+import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.utils.internals.Exit;
+import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.StoreQueryParameters;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.errors.InvalidStateStoreException;
 import org.apache.kafka.streams.kstream.Consumed;
-import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.streams.kstream.Grouped;
+import org.apache.kafka.streams.kstream.Materialized;
+import org.apache.kafka.streams.state.QueryableStoreTypes;
+import org.apache.kafka.streams.state.Stores;
+import org.apache.kafka.tools.StreamsResetter;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
+import org.apache.kafka.tools.consumer.group.ShareGroupCommand;
+import org.apache.kafka.tools.streams.StreamsGroupCommand;
 
 /**
- * Runs Kafka's own clients and tool for the tests, in one JVM. Each line of input is a call id, a command
+ * Runs Kafka's own clients and tools for the tests, in one JVM. Each line of input is a call id, a command
  * and its arguments; each line of output is a call id, "ok" or "failed", and the result. All are in base64.
  */
 public class Driver {
@@ -33,6 +50,7 @@ public class Driver {
     static final PrintStream replies = System.out;
     static final Map<String, AutoCloseable> running = new ConcurrentHashMap<>();
     static final Duration POLL = Duration.ofMillis(100);
+    static final CloseOptions LEAVE = CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
 
     public static void main(String[] args) throws Exception {
         brokers = args[0];
@@ -58,7 +76,11 @@ public class Driver {
     static String run(String command, List<String> a) throws Exception {
         switch (command) {
             case "consume": return consume(a.get(0), a.get(1), a.get(2), a.get(3), Integer.parseInt(a.get(4)));
-            case "tool": return tool(a);
+            case "tool": return tool(a.get(0), a.subList(1, a.size()));
+            case "share": running.put(a.get(0), new ShareReader(a.get(0), a.get(1), a.get(2), a.subList(3, a.size()))); return "";
+            case "delivered": return ((ShareReader) running.get(a.get(0))).delivered();
+            case "count": running.put(a.get(0), new Counter(a.get(1), a.get(2), a.get(3))); return "";
+            case "counted": return ((Counter) running.get(a.get(0))).counted();
             case "join": running.put(a.get(0), join(a.get(0), a.get(1), a.get(2), a.get(3))); return "";
             case "leave": running.remove(a.get(0)).close(); return "";
             default: throw new IllegalArgumentException(command);
@@ -71,6 +93,16 @@ public class Driver {
         p.put("group.id", group);
         p.put("key.deserializer", StringDeserializer.class);
         p.put("value.deserializer", StringDeserializer.class);
+        return p;
+    }
+
+    static Properties streamsSettings(String application, String protocol) throws IOException {
+        var p = new Properties();
+        p.put("bootstrap.servers", brokers);
+        p.put("application.id", application);
+        p.put("group.protocol", protocol);
+        p.put("commit.interval.ms", "100");
+        p.put("state.dir", Files.createTempDirectory("state").toString());
         return p;
     }
 
@@ -104,21 +136,17 @@ public class Driver {
 
     /** Starts a member of the given kind, which reads until it is closed. */
     static AutoCloseable join(String client, String group, String topic, String kind) throws Exception {
-        var p = settings(group);
-        p.put("client.id", client);
         if (kind.startsWith("streams-")) {
-            p.remove("group.id");
-            p.put("application.id", group);
-            p.put("group.protocol", kind.substring("streams-".length()));
-            p.put("commit.interval.ms", "100");
-            p.put("state.dir", Files.createTempDirectory("state").toString());
+            var p = streamsSettings(group, kind.substring("streams-".length()));
+            p.put("client.id", client);
             var builder = new StreamsBuilder();
             builder.stream(topic, Consumed.with(Serdes.String(), Serdes.String())).foreach((key, value) -> { });
             var streams = new KafkaStreams(builder.build(), p);
             streams.start();
-            return () -> streams.close(org.apache.kafka.streams.CloseOptions.groupMembershipOperation(
-                org.apache.kafka.streams.CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
+            return () -> streams.close(LEAVE);
         }
+        var p = settings(group);
+        p.put("client.id", client);
         var stop = new AtomicBoolean();
         var thread = new Thread(() -> {
             if (kind.equals("share")) {
@@ -139,17 +167,105 @@ public class Driver {
         return () -> { stop.set(true); thread.join(); };
     }
 
+    /** A share consumer that accepts each record but the held ones, whose locks it renews until it is closed. */
+    static class ShareReader implements AutoCloseable {
+        final Set<String> deliveries = Collections.synchronizedSet(new LinkedHashSet<>()); // a renewed record is polled again
+        final AtomicBoolean stop = new AtomicBoolean();
+        final FutureTask<Void> reading;
+
+        ShareReader(String client, String group, String topic, List<String> held) {
+            var p = settings(group);
+            p.put("client.id", client);
+            p.put("share.acknowledgement.mode", "explicit");
+            reading = new FutureTask<>(() -> {
+                try (var consumer = new KafkaShareConsumer<String, String>(p)) {
+                    consumer.subscribe(List.of(topic));
+                    while (!stop.get()) poll(consumer, held);
+                }
+                return null;
+            });
+            new Thread(reading).start();
+        }
+
+        /** Reports a record only once the broker has answered its acknowledgement. */
+        void poll(KafkaShareConsumer<String, String> consumer, List<String> held) throws InterruptedException {
+            var polled = new ArrayList<String>();
+            for (var record : consumer.poll(POLL)) {
+                var place = record.partition() + " " + record.offset();
+                consumer.acknowledge(record, held.contains(place) ? AcknowledgeType.RENEW : AcknowledgeType.ACCEPT);
+                polled.add(place + " " + record.deliveryCount().orElseThrow());
+            }
+            for (var failure : consumer.commitSync().values()) {
+                if (failure.isPresent()) throw failure.get();
+            }
+            deliveries.addAll(polled);
+            if (!held.isEmpty()) Thread.sleep(POLL.toMillis());
+        }
+
+        /** Returns a line of "PARTITION OFFSET COUNT" for each delivery, or throws what ended the consumer. */
+        String delivered() throws Exception {
+            if (reading.isDone()) reading.get();
+            return String.join("\n", List.copyOf(deliveries));
+        }
+
+        public void close() throws Exception {
+            stop.set(true);
+            reading.get();
+        }
+    }
+
+    /** A Streams application that sends a topic's records through a repartition topic, and counts them in a store. */
+    static class Counter implements AutoCloseable {
+        final KafkaStreams streams;
+
+        Counter(String application, String topic, String protocol) throws IOException {
+            var p = streamsSettings(application, protocol);
+            p.put("repartition.purge.interval.ms", "3600000"); // so that what the repartition topic holds does not depend on timing
+            var builder = new StreamsBuilder();
+            builder.stream(topic, Consumed.with(Serdes.String(), Serdes.String()))
+                .groupBy((key, value) -> value, Grouped.with("by-value", Serdes.String(), Serdes.String()))
+                .count(Materialized.<String, Long>as(Stores.inMemoryKeyValueStore("counts")).withCachingDisabled());
+            streams = new KafkaStreams(builder.build(), p);
+            streams.start();
+        }
+
+        /** Returns the sum of the store's counts, or nothing while the store cannot be asked. */
+        String counted() {
+            if (streams.state() == KafkaStreams.State.ERROR) throw new IllegalStateException("the application has failed");
+            if (streams.state() != KafkaStreams.State.RUNNING) return "";
+            var counts = StoreQueryParameters.fromNameAndType("counts", QueryableStoreTypes.<String, Long>keyValueStore());
+            try (var all = streams.store(counts).all()) {
+                long sum = 0;
+                while (all.hasNext()) sum += all.next().value;
+                return String.valueOf(sum);
+            } catch (InvalidStateStoreException e) {
+                return "";
+            }
+        }
+
+        public void close() {
+            streams.close(LEAVE);
+        }
+    }
+
     static final Object console = new Object();
 
-    /** Runs kafka-consumer-groups.sh, and returns its standard output. */
-    static String tool(List<String> args) {
-        var all = new java.util.ArrayList<>(List.of("--bootstrap-server", brokers));
-        all.addAll(args);
+    /** Runs one of Kafka's scripts, and returns what it prints. */
+    static String tool(String script, List<String> args) {
+        var all = new ArrayList<>(args);
+        if (!all.contains("--bootstrap-server")) all.addAll(List.of("--bootstrap-server", brokers));
+        var words = all.toArray(String[]::new);
         synchronized (console) {
             var out = new ByteArrayOutputStream();
             System.setOut(new PrintStream(out, true, StandardCharsets.UTF_8));
             try {
-                ConsumerGroupCommand.main(all.toArray(String[]::new));
+                switch (script) {
+                    case "kafka-consumer-groups" -> ConsumerGroupCommand.main(words);
+                    case "kafka-share-groups" -> ShareGroupCommand.main(words);
+                    case "kafka-streams-groups" -> StreamsGroupCommand.main(words);
+                    case "kafka-streams-application-reset" -> StreamsResetter.main(words);
+                    default -> throw new IllegalArgumentException(script);
+                }
             } catch (IllegalStateException e) {
                 if (!e.getMessage().startsWith("exit 0")) System.out.println("Error: " + e.getMessage());
             }
