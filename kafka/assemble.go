@@ -14,6 +14,9 @@ import (
 // assemble joins the group's commits and owners with the state's logs.
 func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 	g.sortMembers()
+	if g.Type == offsets.Streams {
+		g.disownAbsent(state)
+	}
 	owners, count := g.owners(), 0
 	for _, blocks := range g.commits {
 		count += len(blocks)
@@ -71,12 +74,13 @@ func (g *fetchedGroup) place(log *offsets.Log, block *sarama.OffsetFetchResponse
 	delete(owners, log.Partition)
 }
 
+// owners gives a partition that several members share to the first of them.
 func (g *fetchedGroup) owners() map[offsets.Partition]*offsets.Member {
 	if len(g.Members) == 0 {
 		return nil
 	}
 	owners := map[offsets.Partition]*offsets.Member{}
-	for i := range g.Members {
+	for i := range slices.Backward(g.Members) {
 		for _, p := range g.Members[i].Owns {
 			owners[p] = &g.Members[i]
 		}

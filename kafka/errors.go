@@ -51,7 +51,8 @@ func retriable(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
 		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
-		return err != nil && !undecodable && !unanswered(err) && !errors.Is(err, errNoLeader)
+		lasts := errors.Is(err, errNoLeader) || errors.Is(err, errNoShareState) || errors.Is(err, errWholeTopicsOnly)
+		return err != nil && !undecodable && !unanswered(err) && !lasts
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.
 	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,

@@ -18,7 +18,8 @@ type fetchedGroup struct {
 	offsets.Group
 	coordinator  string
 	commits      map[string]map[int32]*sarama.OffsetFetchResponseBlock
-	subscription subscription // of one member of a classic group; Kafka tells it only while that is Stable
+	lags         map[offsets.Partition]int64 // of a share group, where the broker gives them
+	subscription subscription                // of one member of a classic group; Kafka tells it only while that is Stable
 }
 
 func (g *fetchedGroup) fail(err error) {
@@ -58,18 +59,15 @@ func requestsFor(groups []*fetchedGroup, requireStable bool) (requests []*groupR
 	toDescribe, toFetch := map[offsets.GroupType]groupSet{}, map[offsetAPI]groupSet{}
 	for _, g := range groups {
 		kind := kindOf(g.Type)
-		g.OffsetsUnsupported = kind.offsets == nil
 		g.MembersHidden = kind.describe == nil && g.HasMembers()
 		if g.Err != nil {
 			continue
 		}
 		mayHaveMembers := g.HasMembers() || g.State == "" // brokers before 2.6 list no state
-		if kind.describe != nil && mayHaveMembers {
+		if kind.describe != nil && (mayHaveMembers || kind.describeEmpty) {
 			toDescribe[g.Type] = toDescribe[g.Type].with(g)
 		}
-		if kind.offsets != nil {
-			toFetch[kind.offsets] = toFetch[kind.offsets].with(g)
-		}
+		toFetch[kind.offsets] = toFetch[kind.offsets].with(g)
 	}
 	for groupType, set := range toDescribe {
 		requests = append(requests, &groupRequest{groups: set, send: kindOf(groupType).describe})
@@ -124,6 +122,22 @@ func (s groupSet) with(g *fetchedGroup) groupSet {
 	}
 	s[g.Name] = g
 	return s
+}
+
+// described takes the error code of one group's description, under any protocol but the classic one.
+// It returns the group if there is a description to read.
+func (s groupSet) described(name string, code sarama.KError, failed failures) *fetchedGroup {
+	g := s[name]
+	switch {
+	case g == nil || code == sarama.ErrGroupIDNotFound: // it has gone, or changed its type, since it was listed
+	case code == sarama.ErrTopicAuthorizationFailed: // one such topic hides all members, but the offsets on the others can be read
+		g.TopicsHidden, g.MembersHidden = true, g.HasMembers()
+	case code != sarama.ErrNoError:
+		failed[name] = code
+	default:
+		return g
+	}
+	return nil
 }
 
 func (s groupSet) names() []string { return slices.AppendSeq(make([]string, 0, len(s)), maps.Keys(s)) }

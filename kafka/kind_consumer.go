@@ -10,12 +10,8 @@ func describeConsumer(b *conn, groups groupSet) (failures, error) {
 	}
 	failed := failures{}
 	for _, described := range response.Groups {
-		g := groups[described.GroupID]
-		if g == nil || described.ErrorCode == sarama.ErrGroupIDNotFound {
-			continue
-		}
-		failed[g.Name] = codeError(described.ErrorCode)
-		if failed[g.Name] != nil {
+		g := groups.described(described.GroupID, described.ErrorCode, failed)
+		if g == nil {
 			continue
 		}
 		g.State, g.MembersRemovable = described.GroupState, true

@@ -9,8 +9,9 @@ import (
 type groupKind struct {
 	// describe fills in the state and the members of some groups. It is nil if Tidemark cannot list them.
 	describe func(*conn, groupSet) (failures, error)
-	// offsets is nil if Tidemark does not handle the groups' offsets.
-	offsets offsetAPI
+	// describeEmpty is set if the description of a group without members tells something too.
+	describeEmpty bool
+	offsets       offsetAPI
 }
 
 // offsetAPI is the requests by which a group's offsets are read and written. Kinds that have the same one are read in one request.
@@ -20,16 +21,19 @@ type offsetAPI interface {
 	// commit and delete write rows of one group.
 	commit(b *conn, rows []*reset.Move) (codes, error)
 	delete(b *conn, rows []*reset.Move) (codes, error)
+	// maxDeletes is how many rows one call of delete takes.
+	maxDeletes() int
 }
 
 // kinds is where each kind of group is registered, under the type that ListGroups gives.
 var kinds = map[offsets.GroupType]groupKind{
 	offsets.Classic:  {describe: describeClassic, offsets: consumerOffsets{}},
 	offsets.Consumer: {describe: describeConsumer, offsets: consumerOffsets{}},
-	offsets.Share:    {},
+	offsets.Streams:  {describe: describeStreams, describeEmpty: true, offsets: consumerOffsets{}},
+	offsets.Share:    {describe: describeShare, offsets: shareOffsets{}},
 }
 
-// kindOf returns a type's kind. One that is not registered, such as streams, commits as consumers do, and its members stay hidden.
+// kindOf returns a type's kind. One that Tidemark does not know is taken to commit as consumers do, and its members stay hidden.
 func kindOf(groupType offsets.GroupType) groupKind {
 	if kind, registered := kinds[groupType]; registered {
 		return kind

@@ -63,6 +63,12 @@ func (c *Client) readOnce(ctx context.Context, query offsets.Query) (state *offs
 	pace.OnEachCore(len(fetched), func(i int) { state.Groups[i] = fetched[i].assemble(state) })
 	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return retriable(g.Err) })
 	wg.Wait()
+	for _, g := range fetched {
+		g.applyLags()
+	}
+	if err := c.inferTopologies(ctx, state.Groups, query); err != nil {
+		return nil, false, err
+	}
 	return state, again || spansAgain, nil
 }
 

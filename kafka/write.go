@@ -82,7 +82,7 @@ func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
 		}
 	}
 	w.writeRows(ctx, commits, api.commit)
-	for chunk := range slices.Chunk(deletions, 1000) {
+	for chunk := range slices.Chunk(deletions, api.maxDeletes()) {
 		w.writeRows(ctx, chunk, api.delete)
 	}
 }
@@ -94,16 +94,20 @@ func (w *writer) pause(ctx context.Context, wait time.Duration) bool {
 	return pace.Sleep(ctx, wait)
 }
 
-// codes holds the answer to a write: one code for the whole request, or one for each partition.
+// codes holds the answer to a write: one code for the whole request, or one for each topic or partition.
 type codes struct {
 	whole      sarama.KError
 	wholeOnly  bool // that code also tells of success
+	topics     map[string]error
 	partitions map[string]map[int32]sarama.KError
 }
 
 func (c codes) of(p offsets.Partition) error {
 	if c.whole != sarama.ErrNoError || c.wholeOnly {
 		return codeError(c.whole)
+	}
+	if err, found := c.topics[p.Topic]; found {
+		return err
 	}
 	if code, found := c.partitions[p.Topic][p.ID]; found {
 		return codeError(code)

@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,11 +38,13 @@ type Group struct {
 	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
 	Members   []Member
 	Positions []Position // in partition order: those that Kafka lists a commit for, or that have an owner
+	Topology  *Topology  // of a Streams application, if its coordinator tells it or it has internal topics
 	Err       error      // why this read of the group failed
 
 	PendingTxnCommit   bool // an open transaction holds a commit; only a read with require_stable sees this
 	MembersHidden      bool // it may have members that Tidemark cannot list
 	MembersRemovable   bool // its coordinator lets another client remove its members
+	TopicsHidden       bool // it reads a topic that Tidemark may not describe, and Kafka does not say which
 	OffsetsUnsupported bool // Tidemark neither reads nor writes the offsets of its type
 }
 
@@ -64,9 +65,10 @@ func (g *Group) WhyUnsupported() string {
 // Member is one consumer of a group.
 type Member struct {
 	ID, ClientID, Host string
-	InstanceID         string   // of a static member, which stays in the group when it shuts down
-	Topics             []string // subscribed to
-	Owns               []Partition
+	InstanceID         string      // of a static member, which stays in the group when it shuts down
+	Topics             []string    // subscribed to
+	Owns               []Partition // in a share group, others may own them too
+	Tasks              *Tasks      // under the streams protocol
 }
 
 // Label names the member for people.
@@ -136,15 +138,6 @@ func (g *Group) Unsubscribed(topic string) bool {
 // IsSimple reports whether no member has ever joined the group, so that all its commits came from outside any membership.
 func (g *Group) IsSimple() bool { return g.Type == Classic && g.Protocol == "" && !g.HasMembers() }
 
-// IsStreams reports whether Kafka Streams runs the group, under either group protocol.
-func (g *Group) IsStreams() bool {
-	return g.Type == Streams || slices.ContainsFunc(g.Positions, func(p Position) bool {
-		// Streams commits base64 of a version byte (1 or 2) and an 8-byte time.
-		raw, err := base64.StdEncoding.DecodeString(p.Commit.Value.Metadata)
-		return err == nil && len(raw) >= 9 && (raw[0] == 1 || raw[0] == 2)
-	})
-}
-
 // IndexOf finds the group's position on a partition.
 func (g *Group) IndexOf(partition Partition) (i int, found bool) {
 	return slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int { return p.Log.Compare(want) })
@@ -177,8 +170,11 @@ func (g *Group) CommitOn(partition Partition) Maybe[Commit] {
 // Position is where a group stands on one partition.
 type Position struct {
 	Log    *Log
-	Commit Maybe[Commit]
-	Owner  *Member
+	Commit Maybe[Commit] // of a share group, the start offset
+	Owner  *Member       // of a share group's several, the first
+	// Delivered counts the offsets past a share group's start offset that the broker leaves out of its lag. Those are the records
+	// that are acknowledged or archived, and any that were written between the broker's count and the read of the log end.
+	Delivered int32
 	// Negative is set where the group has committed a negative offset, such as librdkafka's -1001.
 	// Consumers take that for no commit, and so Commit is unknown.
 	Negative bool
@@ -206,7 +202,7 @@ func (p Position) Lag() Maybe[int64] {
 		return Maybe[int64]{}
 	}
 	watermarks := p.Log.Watermarks.Value
-	return Some(watermarks.End - watermarks.Clamp(p.Commit.Value.Offset))
+	return Some(watermarks.End - watermarks.Clamp(p.Commit.Value.Offset) - int64(p.Delivered))
 }
 
 // Lost counts the offsets that retention deleted before the group read them.

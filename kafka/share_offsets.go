@@ -1,0 +1,147 @@
+package kafka
+
+import (
+	"errors"
+	"math"
+
+	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
+
+var (
+	errWholeTopicsOnly = errors.New("a share group's offsets are deleted by whole topics, and this one has others than the chosen")
+	errNoShareState    = errors.New("the share coordinator did not give the start offsets in time")
+)
+
+// shareOffsets is the offsetAPI of share groups, whose start offsets live in __share_group_state:
+// DescribeShareGroupOffsets, AlterShareGroupOffsets and DeleteShareGroupOffsets.
+type shareOffsets struct{}
+
+// fetch has no use for requireStable, since no transaction can hold a start offset.
+func (shareOffsets) fetch(b *conn, groups groupSet, _ bool) (failures, error) {
+	request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
+	failed := make(failures, len(groups))
+	for name := range groups {
+		request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
+		failed[name] = errNotInResponse
+	}
+	// The broker asks other brokers for the answer. If they are slow, that must not count as its own time-out, which fails all its groups.
+	var response kmsg.DescribeShareGroupOffsetsResponse
+	if err := b.sendWithin(b.config.Net.ReadTimeout/2, request, &response); timedOut(err) {
+		return nil, errNoShareState
+	} else if err != nil {
+		return nil, err
+	}
+	for _, answer := range response.Groups {
+		if g := groups[answer.GroupID]; g != nil {
+			failed[g.Name] = g.takeStartOffsets(answer)
+		}
+	}
+	return failed, nil
+}
+
+// takeStartOffsets fills in the group's commits, and the lags that the broker has worked out.
+func (g *fetchedGroup) takeStartOffsets(answer kmsg.DescribeShareGroupOffsetsResponseGroup) error {
+	g.commits, g.lags = map[string]map[int32]*sarama.OffsetFetchResponseBlock{}, map[offsets.Partition]int64{}
+	for _, topic := range answer.Topics {
+		for _, p := range topic.Partitions {
+			if err := codeError(sarama.KError(p.ErrorCode)); err != nil {
+				return err
+			}
+			if p.StartOffset < 0 { // no member has acknowledged a record there yet
+				continue
+			}
+			if g.commits[topic.Topic] == nil {
+				g.commits[topic.Topic] = map[int32]*sarama.OffsetFetchResponseBlock{}
+			}
+			// The leader epoch in the answer is that of the partition's leader, not of the offset, and cannot be written.
+			g.commits[topic.Topic][p.Partition] = &sarama.OffsetFetchResponseBlock{Offset: p.StartOffset, LeaderEpoch: offsets.NoEpoch}
+			if p.Lag >= 0 {
+				g.lags[offsets.Partition{Topic: topic.Topic, ID: p.Partition}] = p.Lag
+			}
+		}
+	}
+	return codeError(sarama.KError(answer.ErrorCode))
+}
+
+// applyLags makes the lag of a share group's positions the broker's, once the log ends are known.
+func (g *fetchedGroup) applyLags() {
+	if len(g.lags) == 0 {
+		return
+	}
+	for i := range g.Positions {
+		p := &g.Positions[i]
+		if lag, given := g.lags[p.Log.Partition]; given {
+			p.Delivered = int32(min(max(p.Lag().Value-lag, 0), math.MaxInt32))
+		}
+	}
+}
+
+func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
+	request := &kmsg.AlterShareGroupOffsetsRequest{GroupID: rows[0].Group}
+	for run := range offsets.Runs(rows, topicOfRow) {
+		topic := kmsg.AlterShareGroupOffsetsRequestTopic{Topic: run[0].Topic}
+		for _, m := range run {
+			topic.Partitions = append(
+				topic.Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: m.ID, StartOffset: m.To.Value.Offset},
+			)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	var response kmsg.AlterShareGroupOffsetsResponse
+	if err := b.send(request, &response); err != nil {
+		return codes{}, err
+	}
+	answer := codes{whole: sarama.KError(response.ErrorCode), partitions: map[string]map[int32]sarama.KError{}}
+	for _, topic := range response.Topics {
+		answer.partitions[topic.Topic] = map[int32]sarama.KError{}
+		for _, p := range topic.Partitions {
+			answer.partitions[topic.Topic][p.Partition] = sarama.KError(p.ErrorCode)
+		}
+	}
+	return answer, nil
+}
+
+// delete works on whole topics, as Kafka does. So it reads the start offsets first, and refuses a topic that has one on another partition.
+func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
+	g := &fetchedGroup{Group: offsets.Group{Name: rows[0].Group}}
+	failed, err := api.fetch(b, groupSet{g.Name: g}, true)
+	if err == nil {
+		err = failed[g.Name]
+	}
+	if err != nil {
+		return codes{}, unsentError{err}
+	}
+	request, answer := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: g.Name}, codes{topics: map[string]error{}}
+	for run := range offsets.Runs(rows, topicOfRow) {
+		topic, others := run[0].Topic, g.commits[run[0].Topic]
+		for _, m := range run {
+			delete(others, m.ID)
+		}
+		if len(others) > 0 {
+			answer.topics[topic] = unsentError{errWholeTopicsOnly}
+		} else {
+			request.Topics = append(request.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic})
+		}
+	}
+	if len(request.Topics) == 0 {
+		return answer, nil
+	}
+	var response kmsg.DeleteShareGroupOffsetsResponse
+	if err := b.send(request, &response); err != nil {
+		return codes{}, err
+	}
+	answer.whole = sarama.KError(response.ErrorCode)
+	for _, topic := range response.Topics {
+		answer.topics[topic.Topic] = codeError(sarama.KError(topic.ErrorCode))
+	}
+	return answer, nil
+}
+
+// maxDeletes keeps a topic's rows in one request.
+func (shareOffsets) maxDeletes() int { return math.MaxInt }
+
+func topicOfRow(m **reset.Move) string { return (*m).Topic }
