@@ -56,6 +56,8 @@ type Plan struct {
 	UndoOf      int64         // the plan that this one undoes, or 0
 	UndoneBy    int64         // the latest plan that has undone all that this one wrote, or 0
 
+	SuggestedMap []string // of topics, if MirrorMaker seems to have given them other names here
+
 	CreatedAt   time.Time
 	PreviewedAt time.Time
 	ExpiresAt   time.Time
