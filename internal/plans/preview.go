@@ -51,7 +51,7 @@ func (s Service) preview(ctx context.Context, plan *reset.Plan, request *reset.R
 	plan.Actor, plan.Account = s.caller.Actor.Name, s.caller.Actor.AccountID
 	// A move that is found after the read began may be one that the preview does not show.
 	plan.ClusterID, plan.PreviewedAt, plan.ExpiresAt = now.ClusterID, now.Began, now.Began.Add(previewLife)
-	plan.Live = false
+	plan.Live, plan.SuggestedMap = false, draft.SuggestedMap
 	if plan.DeletesGroups() {
 		plan.Notes = slices.Concat(draft.Notes, s.hiddenTopicNotes(ctx))
 	} else {

@@ -18,6 +18,9 @@ type Draft struct {
 	ByTimestamp bool  // targets were found by the timestamps of records
 	UndoOf      int64 // the plan that it undoes, or 0
 
+	SuggestedMap []string          // as in Plan
+	timed        []timestampTarget // the rows whose saved commits were found by time, in order
+
 	request *Request
 	loader  Loader
 	caller  *access.Caller

@@ -20,6 +20,7 @@ type target struct {
 	saved     bool   // it was read from the cluster and topic below, whose ids may be empty
 	cluster   string // id
 	topicID   string
+	savedOn   string    // the name of that topic, if it is not the row's
 	future    time.Time // the time that was asked for, if it has not come yet
 	problem   string
 	note      string
@@ -64,6 +65,8 @@ func (t target) resolve(state *offsets.ClusterState, options Options) Move {
 // foreignTo says why a saved offset does not count the records of this log, if it does not.
 func (t target) foreignTo(clusterID string, log *offsets.Log) string {
 	switch {
+	case t.savedOn != "":
+		return "the offset was saved on another topic, " + t.savedOn
 	case t.cluster != "" && t.cluster != clusterID:
 		return "the offset was saved on another cluster"
 	case t.topicID != "" && log.TopicID != "" && t.topicID != log.TopicID:
