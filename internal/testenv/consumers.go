@@ -113,7 +113,7 @@ func (c *Consumers) Err() error {
 }
 
 // Unblock lets each "java-hung" member leave its handler. It drops the rest of its batch without committing, and polls on.
-// From then on the records of BlockAt are handled like any other.
+// From then on every client handles the records of BlockAt like any other.
 func (c *Consumers) Unblock() {
 	if c.unblock != nil {
 		c.unblock()

@@ -28,6 +28,7 @@ type ShareConsumer struct {
 
 // ShareConsume starts a member of a share group, which begins at the earliest offset where the group has no start offset.
 // It accepts every record but the held ones, whose Count does not matter. Those stay in flight until it stops.
+// Java's client fetches nothing more while it holds one, so hold records only on a topic with one partition.
 func (c *Cluster) ShareConsume(group, topic string, held ...Delivery) *ShareConsumer {
 	c.t.Helper()
 	c.setGroupConfig(group, "share.auto.offset.reset", "earliest")

@@ -122,7 +122,7 @@ public class Consumers {
     }
 
     boolean isBad(ConsumerRecord<?, ?> record) {
-        return badOffsets.getOrDefault(record.partition(), -1L) == record.offset();
+        return unblocked.getCount() > 0 && badOffsets.getOrDefault(record.partition(), -1L) == record.offset();
     }
 
     void runConsumer(int member) throws InterruptedException {
@@ -199,7 +199,7 @@ public class Consumers {
     void commitEachRecord(KafkaConsumer<String, String> consumer) throws InterruptedException {
         while (running()) {
             for (var record : consumer.poll(POLL)) {
-                boolean hangs = isBad(record) && unblocked.getCount() > 0;
+                boolean hangs = isBad(record);
                 report(record.partition(), record.offset());
                 if (hangs) {
                     unblocked.await();
