@@ -22,7 +22,7 @@ func wirePlan(p *reset.Plan) api.Plan {
 		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: p.Strategy, Title: p.Title, Detail: p.Detail,
 		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
 		Actor: p.Actor, Approver: p.Approver, Overridden: p.Override, Reason: p.Reason, UndoneBy: p.UndoneBy,
-		Live: p.Live, Disruption: p.Disruption, FollowUp: p.FollowUp,
+		Live: p.Live, Disruption: p.Disruption, FollowUp: p.FollowUp, StateResets: p.StateResets,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
 	}
 }
@@ -31,7 +31,7 @@ func wireMoves(moves []reset.Move, phase reset.Phase) []api.Move {
 	return each(moves, func(m reset.Move) api.Move {
 		return api.Move{
 			GroupPartition: m.GroupPartition, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
-			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(),
+			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(), Share: m.Share, Delivered: m.Delivered,
 			Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
 		}
 	})
@@ -116,6 +116,7 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	Topics        []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
 	Reason        string   `query:"reason"`
 	CreateGroup   bool     `query:"create_group"`
+	CreateShare   bool     `query:"create_share_group"`
 	AllowClamp    bool     `query:"allow_clamp"`
 	SkipUnmovable bool     `query:"skip_unmovable"`
 	WhenStopped   bool     `query:"when_stopped"`
@@ -126,7 +127,7 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	RawBody       []byte
 }) (_ *reply[api.Plan], err error) {
 	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
-		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable,
+		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable, CreateShareGroup: in.CreateShare,
 		WhenStopped: in.WhenStopped, Live: in.Live, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
 	}}
 	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {

@@ -38,6 +38,7 @@ func (s *server) moveChoices(c echo.Context) web.MoveChoices {
 		}
 		if g != nil {
 			choices.Topics = append(choices.Topics, g.Topics...)
+			choices.InputTopics = append(choices.InputTopics, g.InputTopics()...)
 		}
 	}
 	slices.Sort(choices.Topics)
@@ -47,7 +48,7 @@ func (s *server) moveChoices(c echo.Context) web.MoveChoices {
 
 func (s *server) moveForm(c echo.Context) error {
 	choices := s.moveChoices(c)
-	values := url.Values{"topic": choices.Topics}
+	values := url.Values{"topic": choices.InputTopics}
 	if name := c.QueryParam("copy"); name != "" {
 		values = url.Values{"strategy": {"copy"}, "source": {name}, "name": {offsets.ParseGroupID(name).Name}, "create": {"on"}}
 	}
@@ -86,6 +87,7 @@ func moveRequest(c echo.Context) (*reset.Request, error) {
 	definition := reset.DefinitionOf(form.Get("strategy"))
 	choice := definition.Choice
 	r := &reset.Request{Options: reset.Options{CreateGroup: form.Has("create"), ByTime: choice.ByTime}}
+	r.Options.CreateShareGroup = r.Options.CreateGroup && form.Get("type") == string(offsets.Share)
 	r.Groups = c.QueryParams()["group"]
 	if !blank(form.Get("name")) {
 		r.Groups = []string{strings.TrimSpace(form.Get("name"))}
@@ -110,7 +112,7 @@ func moveRequest(c echo.Context) (*reset.Request, error) {
 
 // readScope reads the topics and partitions that are ticked or typed.
 func readScope(form url.Values, scope *reset.Scope, copies bool) error {
-	narrowed := len(form["topic"]) < len(form["offered"])
+	narrowed := slices.ContainsFunc(form["offered"], func(topic string) bool { return !slices.Contains(form["topic"], topic) })
 	add := func(topic, field string) (err error) {
 		choice := reset.TopicChoice{Topic: topic}
 		if list := strings.TrimSpace(form.Get(field)); !strings.EqualFold(list, "all") {

@@ -121,6 +121,8 @@ func setOption(options *reset.Options, name string, on bool) {
 	switch name {
 	case "create-group":
 		options.CreateGroup = on
+	case "create-share-group":
+		options.CreateShareGroup = on
 	case "clamp":
 		options.AllowClamp = on
 	case "same-offsets":

@@ -87,6 +87,8 @@ type Plan struct {
 	EndedAt    *time.Time        `json:"ended_at"`
 	Moves      []Move            `json:"moves,omitzero" doc:"Left out of lists."`
 	Total      int               `json:"total" doc:"The rows that match, on all pages."`
+
+	StateResets []string `json:"state_resets,omitempty" doc:"For each Streams application with state, the command that clears it."`
 }
 
 // Move is one row of a plan or an audit entry.
@@ -96,6 +98,8 @@ type Move struct {
 	To          *int64         `json:"to" doc:"The target."`
 	After       *int64         `json:"after" doc:"The target, once the row is known to have been written."`
 	Change      *int64         `json:"change" doc:"Offsets skipped (above 0) or read again (below 0). Null for a row that ended unwritten."`
+	Share       bool           `json:"share,omitempty" doc:"From and to are a share group's start offsets."`
+	Delivered   int32          `json:"delivered,omitempty" doc:"Offsets past from that the share group was done with."`
 	Delete      bool           `json:"delete,omitempty"`
 	Chosen      bool           `json:"chosen"`
 	Clamped     bool           `json:"clamped,omitempty"`

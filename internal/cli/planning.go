@@ -40,6 +40,8 @@ type Planning struct {
 	AssumeStopped bool `group:"Permissions" help:"A group that was committing without members has stopped."`
 	SameOffsets   bool `group:"Permissions" help:"Saved offsets hold although the cluster or the topic is another."`
 	ByTime        bool `group:"Permissions" help:"Where they do not, go to the record time at which the group would have resumed."`
+
+	CreateShareGroup bool `group:"Permissions" help:"Create a group that does not exist, as a share group."`
 }
 
 // plan previews a request within the flags' scope, and applies it if they say so.
@@ -54,6 +56,7 @@ func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest
 	request.Options = reset.Options{
 		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped, Live: p.Live,
 		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, ByTime: p.ByTime, IncludeMoved: request.Options.IncludeMoved,
+		CreateShareGroup: p.CreateShareGroup,
 	}
 	return p.carryOut(ctx, s, api.Post("/plans", p.previewRows(), request))
 }
@@ -228,7 +231,7 @@ func refusal(plan *api.Plan) error {
 	waysOut := map[reset.Obstacle]string{
 		reset.Running:    "Stop the consumers, or add --execute --when-stopped.",
 		reset.Committing: "Stop what commits and add --when-stopped, or add --assume-stopped.",
-		reset.NoGroup:    "Add --create-group to create it.",
+		reset.NoGroup:    "Add --create-group to create it, or --create-share-group.",
 		reset.PastEnd:    "Add --allow-clamp to go to the end instead.",
 		reset.OtherLog:   "Add --by-time to go by record time, or --same-offsets if the numbers still hold.",
 		reset.External:   "Use --export in place of --execute, or add --skip-unmovable to leave those out.",

@@ -205,6 +205,12 @@ func (s *session) describePlan(plan *api.Plan) {
 	for _, caution := range append(sum.Cautions(), plan.Notes...) {
 		s.say("%s", caution)
 	}
+	if len(plan.StateResets) > 0 {
+		s.say("%s", reset.StateResetAdvice)
+	}
+	for _, command := range plan.StateResets {
+		s.say("  %s", command)
+	}
 	if left := sum.Rows - sum.Chosen; left > 0 {
 		s.say("Left out: %s.", human.Count(left, "partition"))
 	}

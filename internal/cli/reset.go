@@ -89,6 +89,7 @@ func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	for name, on := range map[string]bool{
 		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable, "live": c.Live,
 		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
+		"create_share_group": c.CreateShareGroup,
 	} {
 		if on {
 			q.Set(name, "true")

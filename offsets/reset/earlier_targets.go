@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 
 	"tidemark/offsets"
@@ -30,6 +31,7 @@ func (d *Draft) earlierTargets(ctx context.Context, clusterID string, moves []Mo
 	for i := range moves {
 		m := &moves[i]
 		if t, taken := aim(m, d.State.Group(m.Group)); taken && inScope(m.GroupPartition) {
+			t.problem = cmp.Or(t.problem, d.State.expectTypeOf(m))
 			t.GroupPartition, t.saved, t.cluster, t.topicID = m.GroupPartition, true, clusterID, m.TopicID
 			targets = append(targets, t)
 		}

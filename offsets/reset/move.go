@@ -55,6 +55,8 @@ type Move struct {
 	Watermarks offsets.Maybe[offsets.Range]
 	From       offsets.Maybe[offsets.Commit]
 	To         offsets.Maybe[offsets.Commit] // unknown for a deletion, and where an obstacle hides the target
+	Share      bool                          // the group is a share group, or is created as one, and these are its start offsets
+	Delivered  int32                         // as in offsets.Position, before the move
 	Delete     bool
 	Chosen     bool
 	Clamped    bool

@@ -41,6 +41,7 @@ type Plan struct {
 	State       State
 	Detail      string   // why the plan is in that state
 	Notes       []string // what the move cannot do
+	StateResets []string // for each Streams application with state, the command that clears that
 	Summary     Summary
 	Actor       string         // who previewed it or, later, who had it applied
 	Account     int64          // the actor's; 0 for the demo and the admin token

@@ -28,6 +28,9 @@ func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (st
 		if mayHaveCleared {
 			m.block("", "")
 		}
+		if problem := now.expectTypeOf(m); problem != "" {
+			return fmt.Sprintf("Group %s has changed since the preview: %s.", m.Group, problem)
+		}
 		switch log := now.Log(m.Partition); {
 		case m.Obstacle != "":
 		case log.Err != nil:
@@ -110,17 +113,17 @@ func (m *Move) skipsAhead(toEnd bool) bool {
 // It leaves alone a row that was to skip ahead, if the group has passed its target.
 func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
 	previewed, skipsAhead, exact := offsets.OffsetOf(m.From), m.skipsAhead(toEnd), m.restoresOutsideLog()
-	m.From = state.Group(m.Group).CommitOn(m.Partition)
+	m.takeOldOffset(state.Group(m.Group))
 	m.Watermarks = state.Log(m.Partition).Watermarks
 	if m.Delete {
 		return
 	}
 	at, target, start := offsets.OffsetOf(m.From), m.To.Value.Offset, m.Watermarks.Value.Start
 	switch {
+	case skipsAhead && at != previewed && at.Value+int64(m.Delivered) > target:
+		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
 	case at == offsets.Some(target):
 		m.setTarget(m.To.Value)
-	case skipsAhead && at != previewed && at.Value > target:
-		m.Result, m.Cause = LeftAlone, "the group got past this target while the plan waited"
 	case target < start && !exact:
 		m.Clamped, m.Note = true, fmt.Sprintf("raised to the log start: retention passed %s after the preview", human.Number(target))
 		m.To = offsets.Some(offsets.At(start))

@@ -33,6 +33,8 @@ type Options struct {
 	IncludeMoved  bool `json:"include_moved,omitempty"`  // an undo also takes rows that have moved since
 	SameOffsets   bool `json:"same_offsets,omitempty"`   // saved numbers hold on this cluster and topic
 	ByTime        bool `json:"by_time,omitempty"`        // where they do not, go to the time at which the group would have resumed
+
+	CreateShareGroup bool `json:"create_share_group,omitempty"` // like CreateGroup, but a group that is missing becomes a share group
 }
 
 // validate refuses a request that is wrong whatever its strategy. Each strategy checks the rest.

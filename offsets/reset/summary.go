@@ -34,6 +34,8 @@ type Summary struct {
 	CouldSkip      int64 `json:"could_skip"`
 	UnknownLogs    int   `json:"unknown_logs,omitempty" doc:"Deletions that those two leave out, since their logs cannot be read."`
 
+	Share ShareSummary `json:"share,omitzero" required:"false" doc:"Absent unless a share group is moved."`
+
 	Blockers []Blocker      `json:"blockers,omitempty"`
 	Results  map[Result]int `json:"results,omitempty"`
 }
@@ -93,21 +95,23 @@ func Summarize(moves []Move) Summary {
 
 func (s *Summary) addEffect(m *Move) {
 	watermarks := m.Watermarks.Value
+	if m.Share {
+		s.Share.add(m)
+	}
 	if m.Delete {
 		s.Deletions++
 		if !m.Watermarks.Known {
 			s.UnknownLogs++
 		} else if m.From.Known {
-			at := watermarks.Clamp(m.From.Value.Offset)
-			s.CouldReadAgain += at - watermarks.Start
-			s.CouldSkip += watermarks.End - at
+			s.CouldReadAgain += watermarks.End - watermarks.Start - m.unread()
+			s.CouldSkip += m.unread()
 		}
 		return
 	}
 	to := watermarks.Clamp(m.To.Value.Offset)
 	s.LagAfter += watermarks.End - to
-	s.ReadAgain += max(-m.Change().Value, 0)
-	s.Skipped += max(m.Change().Value, 0)
+	s.ReadAgain += m.ReadAgain()
+	s.Skipped += m.Skipped()
 	if m.Clamped {
 		s.Clamped++
 	}
@@ -184,9 +188,10 @@ func (s *Summary) Obstacles() string {
 func (s *Summary) Cautions() []string {
 	var cautions []string
 	if s.Deletions > 0 {
-		cautions = append(cautions, fmt.Sprintf("Where an offset is deleted, the consumer's reset policy decides where it goes on. "+
-			"With auto.offset.reset=earliest it reads %s again. With latest it skips %s, and whatever arrives before it starts.",
-			human.Count(s.CouldReadAgain, "offset"), human.Number(s.CouldSkip)))
+		whose, setting := s.resetPolicy()
+		cautions = append(cautions, fmt.Sprintf("Where an offset is deleted, the %s's reset policy decides where it goes on. "+
+			"With %s=earliest it reads %s again. With latest it skips %s, and whatever arrives before it starts.",
+			whose, setting, human.Count(s.CouldReadAgain, "offset"), human.Number(s.CouldSkip)))
 	}
 	if s.UnknownLogs > 0 {
 		cautions = append(cautions, "These counts leave out "+human.Count(s.UnknownLogs, "partition")+" whose log cannot be read.")
@@ -200,7 +205,7 @@ func (s *Summary) Cautions() []string {
 		cautions = append(cautions, fmt.Sprintf("This makes the first commit on %s, which leaves %s before it unread.",
 			human.Count(s.FirstCommits, "partition"), human.Count(s.BeforeFirst, "offset")))
 	}
-	return cautions
+	return append(cautions, s.Share.cautions()...)
 }
 
 // ResultCounts counts the results in words.

@@ -29,10 +29,14 @@ type target struct {
 
 // resolve holds a target against the log.
 func (t target) resolve(state *offsets.ClusterState, options Options) Move {
-	log := state.Log(t.Partition)
+	log, group := state.Log(t.Partition), state.Group(t.Group)
 	m := Move{
 		GroupPartition: t.GroupPartition, TopicID: log.TopicID, Watermarks: log.Watermarks, Delete: t.delete, Note: t.note,
-		From: state.Group(t.Group).CommitOn(t.Partition),
+		Share: group.Type == offsets.Share,
+	}
+	m.takeOldOffset(group)
+	if m.Share { // a start offset has neither metadata nor an epoch
+		t.to = offsets.At(t.to.Offset)
 	}
 	foreign := t.foreignTo(state.ClusterID, log)
 	switch {
@@ -60,6 +64,15 @@ func (t target) resolve(state *offsets.ClusterState, options Options) Move {
 		m.clampTarget(t.to, t.relative || options.AllowClamp)
 	}
 	return m
+}
+
+// takeOldOffset notes where the group stands on the row's partition.
+func (m *Move) takeOldOffset(g *offsets.Group) {
+	var position offsets.Position
+	if i, found := g.IndexOf(m.Partition); found {
+		position = g.Positions[i]
+	}
+	m.From, m.Delivered = position.Commit, position.Delivered
 }
 
 // foreignTo says why a saved offset does not count the records of this log, if it does not.
