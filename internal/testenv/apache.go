@@ -176,6 +176,10 @@ const quickGroupTimings = `group.initial.rebalance.delay.ms=0
 group.streams.initial.rebalance.delay.ms=0
 group.consumer.heartbeat.interval.ms=500
 group.consumer.min.heartbeat.interval.ms=500
+group.share.heartbeat.interval.ms=500
+group.share.min.heartbeat.interval.ms=500
+group.streams.heartbeat.interval.ms=500
+group.streams.min.heartbeat.interval.ms=500
 `
 
 func (a *Apache) launch(id int32) error {
