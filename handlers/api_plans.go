@@ -22,7 +22,7 @@ func wirePlan(p *reset.Plan) api.Plan {
 		ID: p.ID, Cluster: p.Cluster, Revision: p.Revision, State: p.State, Strategy: p.Strategy, Title: p.Title, Detail: p.Detail,
 		Notes: append([]string{}, p.Notes...), Options: p.Options, Summary: p.Summary,
 		Actor: p.Actor, Approver: p.Approver, Overridden: p.Override, Reason: p.Reason, UndoneBy: p.UndoneBy,
-		Live: p.Live, Disruption: p.Disruption, FollowUp: p.FollowUp, StateResets: p.StateResets,
+		Live: p.Live, Disruption: p.Disruption, FollowUp: p.FollowUp, StateResets: p.StateResets, SuggestedMap: p.SuggestedMap,
 		CreatedAt: p.CreatedAt.UTC(), ExpiresAt: p.ExpiresAt.UTC(), EndedAt: nonZero(p.EndedAt.UTC()), Total: p.Summary.Rows,
 	}
 }
@@ -33,6 +33,7 @@ func wireMoves(moves []reset.Move, phase reset.Phase) []api.Move {
 			GroupPartition: m.GroupPartition, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
 			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(), Share: m.Share, Delivered: m.Delivered,
 			Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
+			Translation: m.Translation,
 		}
 	})
 }
@@ -88,6 +89,9 @@ func requestOf(in api.PlanRequest) (*reset.Request, error) {
 		Scope: reset.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
 		As:    in.As, Options: in.Options, Reason: in.Reason,
 	}
+	if err := r.MapTopics(in.MapTopics); err != nil {
+		return nil, err
+	}
 	definition := reset.DefinitionOf(in.Strategy)
 	argument, err := in.Argument(definition)
 	if err == nil {
@@ -112,24 +116,30 @@ func (s *server) apiPreview(ctx context.Context, svc *cluster.Services, in *stru
 
 func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *struct {
 	PlanWindow
-	Groups        []string `query:"group,explode" doc:"Only these groups. A file of three columns needs exactly one."`
-	Topics        []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
-	Reason        string   `query:"reason"`
-	CreateGroup   bool     `query:"create_group"`
-	CreateShare   bool     `query:"create_share_group"`
-	AllowClamp    bool     `query:"allow_clamp"`
-	SkipUnmovable bool     `query:"skip_unmovable"`
-	WhenStopped   bool     `query:"when_stopped"`
-	Live          bool     `query:"live"`
-	AssumeStopped bool     `query:"assume_stopped"`
-	SameOffsets   bool     `query:"same_offsets"`
-	ByTime        bool     `query:"by_time"`
-	RawBody       []byte
+	Groups         []string `query:"group,explode" doc:"Only these groups. A file of three columns needs exactly one."`
+	Topics         []string `query:"topic,explode" doc:"Only these topics, each like orders or orders:0,1."`
+	Reason         string   `query:"reason"`
+	CreateGroup    bool     `query:"create_group"`
+	CreateShare    bool     `query:"create_share_group"`
+	AllowClamp     bool     `query:"allow_clamp"`
+	SkipUnmovable  bool     `query:"skip_unmovable"`
+	WhenStopped    bool     `query:"when_stopped"`
+	Live           bool     `query:"live"`
+	AssumeStopped  bool     `query:"assume_stopped"`
+	SameOffsets    bool     `query:"same_offsets"`
+	ByTime         bool     `query:"by_time"`
+	UseCheckpoints bool     `query:"use_checkpoints"`
+	MapTopics      []string `query:"map_topic,explode" doc:"Names of topics here, each like orders=east.orders or *=east.*"`
+	RawBody        []byte
 }) (_ *reply[api.Plan], err error) {
 	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable, CreateShareGroup: in.CreateShare,
 		WhenStopped: in.WhenStopped, Live: in.Live, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
+		UseCheckpoints: in.UseCheckpoints,
 	}}
+	if err := request.MapTopics(in.MapTopics); err != nil {
+		return nil, usererr.InField("map_topic", err)
+	}
 	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {
 		return nil, usererr.InField("topic", err)
 	}
@@ -141,7 +151,9 @@ func (s *server) apiRevise(ctx context.Context, svc *cluster.Services, in *struc
 	PlanWindow
 	Body api.PlanChange
 }) (*reply[api.Plan], error) {
-	revision := plans.Revision{Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options}
+	revision := plans.Revision{
+		Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options, MapTopics: in.Body.MapTopics,
+	}
 	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Revise(ctx, revision))
 }
 

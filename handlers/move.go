@@ -3,9 +3,11 @@ package handlers
 import (
 	"cmp"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -52,6 +54,9 @@ func (s *server) moveForm(c echo.Context) error {
 	if name := c.QueryParam("copy"); name != "" {
 		values = url.Values{"strategy": {"copy"}, "source": {name}, "name": {offsets.ParseGroupID(name).Name}, "create": {"on"}}
 	}
+	if c.QueryParams().Has("failover") {
+		values = url.Values{"strategy": {reset.FromCluster{}.Name()}, "all": {"on"}}
+	}
 	return render(c, web.MovePage(choices, web.Form{Values: values}))
 }
 
@@ -92,6 +97,10 @@ func moveRequest(c echo.Context) (*reset.Request, error) {
 	if !blank(form.Get("name")) {
 		r.Groups = []string{strings.TrimSpace(form.Get("name"))}
 	}
+	r.AllGroups = form.Has("all")
+	if err := r.MapTopics(topicMapOf(form.Get(reset.TopicMapField))); err != nil {
+		return nil, err
+	}
 	if err := readScope(form, &r.Scope, choice.Copies); err != nil {
 		return nil, err
 	}
@@ -109,6 +118,14 @@ func moveRequest(c echo.Context) (*reset.Request, error) {
 	r.Strategy, err = definition.Parse(argument)
 	return r, usererr.InField(cmp.Or(choice.Field, "strategy"), err)
 }
+
+// topicMapOf splits a field into its mappings of topics, which commas or spaces part. Quotes, as for a shell, are dropped.
+func topicMapOf(field string) []string {
+	field = spacedEquals.ReplaceAllString(field, "=")
+	return strings.FieldsFunc(field, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,'"`, r) })
+}
+
+var spacedEquals = regexp.MustCompile(`\s*=\s*`)
 
 // readScope reads the topics and partitions that are ticked or typed.
 func readScope(form url.Values, scope *reset.Scope, copies bool) error {
@@ -136,7 +153,7 @@ func readScope(form url.Values, scope *reset.Scope, copies bool) error {
 	if copies && !narrowed {
 		scope.Topics, scope.Committed = nil, true // all that the source has, not only the topics that the target reads so far
 	}
-	scope.Committed = scope.Committed || len(scope.Groups) > 1 && len(scope.Topics) > 0
+	scope.Committed = scope.Committed || (len(scope.Groups) > 1 || scope.AllGroups) && len(scope.Topics) > 0
 	return nil
 }
 

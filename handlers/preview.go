@@ -83,6 +83,10 @@ func savePreview(c echo.Context, form url.Values, seen web.PlanDetail, edits []r
 	revision := plans.Revision{Plan: seen.ID, Seen: seen.Revision, Edits: edits, Options: new(seen.Options), Reason: reason}
 	setOption(revision.Options, form.Get("allow"), true)
 	setOption(revision.Options, form.Get("disallow"), false)
+	if do == "map-topics" {
+		revision.MapTopics = seen.SuggestedMap
+		revision.Options.ByTime = !seen.Options.SameOffsets // or the next preview would only refuse the numbers
+	}
 	if do == "only" {
 		revision.Only = shownQuery(c).search
 	}
@@ -129,6 +133,8 @@ func setOption(options *reset.Options, name string, on bool) {
 		options.SameOffsets = on
 	case "by-time":
 		options.ByTime = on
+	case "checkpoints":
+		options.UseCheckpoints = on
 	case "include-moved":
 		options.IncludeMoved = on
 	case "assume-stopped":

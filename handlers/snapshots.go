@@ -171,7 +171,10 @@ func (s *server) restore(c echo.Context) error {
 		return err
 	}
 	request.Options.ByTime = target.Cluster != servicesOf(c).Cluster
-	refusal := s.showPreviewOn(c, target, request)
+	refusal := request.MapTopics(topicMapOf(form.Get(reset.TopicMapField)))
+	if refusal == nil {
+		refusal = s.showPreviewOn(c, target, request)
+	}
 	if refusal == nil {
 		return nil
 	}

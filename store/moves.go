@@ -14,7 +14,7 @@ func movesIn(table string) runTable[reset.Move] {
 		columns: []string{
 			"log_starts", "log_ends", "from_offsets", "from_epochs", "from_metadata", "to_offsets", "to_epochs", "to_metadata",
 			"deletes", "chosen", "clamped", "notes", "obstacles", "results", "causes",
-			"share_groups", "delivered",
+			"share_groups", "delivered", "translations",
 		},
 		place:   func(m *reset.Move) (offsets.GroupPartition, string) { return m.GroupPartition, m.TopicID },
 		encode:  encodeMoves,
@@ -44,6 +44,7 @@ func encodeMoves(run []reset.Move) []array {
 		column(run, func(m *move) string { return m.Cause }),
 		column(run, func(m *move) bool { return m.Share }),
 		column(run, func(m *move) int32 { return m.Delivered }),
+		column(run, func(m *move) *reset.Translation { return m.Translation }),
 	)
 }
 
@@ -55,11 +56,12 @@ func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) reset.Move) {
 		notes, obstacles, results, causes pgtype.FlatArray[string]
 		share                             pgtype.FlatArray[bool]
 		delivered                         pgtype.FlatArray[int32]
+		translations                      pgtype.FlatArray[*reset.Translation]
 	)
 	targets := []pgtype.ArraySetter{
 		&starts, &ends, &from.offsets, &from.epochs, &from.metadata, &to.offsets, &to.epochs, &to.metadata,
 		&deletes, &chosen, &clamped, &notes, &obstacles, &results, &causes,
-		&share, &delivered,
+		&share, &delivered, &translations,
 	}
 	return targets, func(head *runHead, i int) reset.Move {
 		watermarks := offsets.Range{Start: cell(starts, i).Int64, End: cell(ends, i).Int64}
@@ -69,7 +71,7 @@ func moveDecoder() ([]pgtype.ArraySetter, func(*runHead, int) reset.Move) {
 			From:       from.at(i), To: to.at(i), Delete: cell(deletes, i), Chosen: cell(chosen, i),
 			Clamped: cell(clamped, i), Note: cell(notes, i),
 			Obstacle: reset.Obstacle(cell(obstacles, i)), Result: reset.Result(cell(results, i)), Cause: cell(causes, i),
-			Share: cell(share, i), Delivered: cell(delivered, i),
+			Share: cell(share, i), Delivered: cell(delivered, i), Translation: cell(translations, i),
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 const selectPlans = `SELECT id, revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary,
 	actor, reason, created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait,
-	overridden, undo_of, live, disruption, removed, follow_up, state_resets, (` + selectUndoneBy + `) FROM plans `
+	overridden, undo_of, live, disruption, removed, follow_up, state_resets, suggested_map, (` + selectUndoneBy + `) FROM plans `
 
 // selectUndoneBy finds the latest applied undo of a plan that took in every row which the plan wrote, or may have.
 // The row of a deleted group without offsets has nothing to undo.
@@ -28,7 +28,7 @@ func scanPlan(row pgx.CollectableRow) (*reset.Plan, error) {
 		&p.Detail, &p.Notes, &p.Summary, &p.Actor, &p.Reason, &p.CreatedAt, &p.PreviewedAt, &p.ExpiresAt,
 		(*zeronull.Timestamptz)(&p.QueuedAt), (*zeronull.Timestamptz)(&p.WrittenAt), (*zeronull.Timestamptz)(&p.EndedAt), &p.QuietPeriod,
 		&p.Account, &p.Approver, &p.Wait, &p.Override, (*zeronull.Int8)(&p.UndoOf),
-		&p.Live, &p.Disruption, &p.Removed, &p.FollowUp, &p.StateResets, (*zeronull.Int8)(&p.UndoneBy))
+		&p.Live, &p.Disruption, &p.Removed, &p.FollowUp, &p.StateResets, &p.SuggestedMap, (*zeronull.Int8)(&p.UndoneBy))
 }
 
 func collectPlans(rows pgx.Rows, _ error) ([]*reset.Plan, error) {

@@ -81,9 +81,9 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.Request) (id int64, err error) {
 	const columns = `revision, cluster, cluster_id, title, strategy, options, state, detail, notes, summary, actor, reason,
 		created_at, previewed_at, expires_at, queued_at, written_at, ended_at, quiet, account_id, approver, wait, overridden, undo_of,
-		live, disruption, removed, follow_up, state_resets`
+		live, disruption, removed, follow_up, state_resets, suggested_map`
 	const values = `$1 + 1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,
-		$25, $26, $27, $28, $29`
+		$25, $26, $27, $28, $29, $30`
 	var encoded []byte // NULL keeps the stored request
 	if request != nil {
 		if encoded, err = request.Encode(); err != nil {
@@ -95,14 +95,14 @@ func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.R
 		p.CreatedAt, p.PreviewedAt, p.ExpiresAt,
 		zeronull.Timestamptz(p.QueuedAt), zeronull.Timestamptz(p.WrittenAt), zeronull.Timestamptz(p.EndedAt), p.QuietPeriod,
 		p.Account, p.Approver, p.Wait, p.Override, zeronull.Int8(p.UndoOf), p.Live, p.Disruption, p.Removed, p.FollowUp,
-		p.StateResets, encoded,
+		p.StateResets, p.SuggestedMap, encoded,
 	}
-	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $30) RETURNING id`
+	sql := `INSERT INTO plans (` + columns + `, request) VALUES (` + values + `, $31) RETURNING id`
 	if p.ID != 0 {
-		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($30, request),
+		sql = `UPDATE plans SET (` + columns + `) = (` + values + `), request = coalesce($31, request),
 			submitted_in = CASE WHEN state = 'preview' AND $7 IN ('queued', 'awaiting-approval') THEN database_identity()
 				WHEN $7 = 'preview' THEN '' ELSE submitted_in END
-			WHERE id = $31 AND revision = $1 RETURNING id`
+			WHERE id = $32 AND revision = $1 RETURNING id`
 		args = append(args, p.ID)
 	}
 	err = tx.QueryRow(ctx, sql, args...).Scan(&id)

@@ -28,6 +28,8 @@ type PlanRequest struct {
 	RestOf   int64    `json:"rest_of,omitempty" doc:"For finish: the partial plan."`
 	Event    int64    `json:"event,omitempty" doc:"For put-back: the audit entry."`
 
+	MapTopics []string `json:"map_topics,omitempty" doc:"For cluster, restore, as-of and offsets: names of topics here, like *=east.*"`
+
 	Match []string `json:"match,omitempty" doc:"For delete-groups: patterns of more groups. * is any text, and a leading ! excludes."`
 	Idle  string   `json:"idle,omitempty" doc:"For delete-groups: only groups that Tidemark has seen idle for this long, like 5d."`
 
@@ -46,6 +48,8 @@ type PlanChange struct {
 	Revision int            `json:"revision,omitempty" doc:"If given, the change is refused unless this is the plan's revision."`
 	Edits    []reset.Edit   `json:"edits,omitempty"`
 	Options  *reset.Options `json:"options,omitempty" doc:"Replaces all options."`
+
+	MapTopics []string `json:"map_topics,omitzero" required:"false" doc:"Replaces all mappings of topics."`
 }
 
 // Submission is the go-ahead for a preview.
@@ -88,7 +92,8 @@ type Plan struct {
 	Moves      []Move            `json:"moves,omitzero" doc:"Left out of lists."`
 	Total      int               `json:"total" doc:"The rows that match, on all pages."`
 
-	StateResets []string `json:"state_resets,omitempty" doc:"For each Streams application with state, the command that clears it."`
+	StateResets  []string `json:"state_resets,omitempty" doc:"For each Streams application with state, the command that clears it."`
+	SuggestedMap []string `json:"suggested_map_topics,omitempty" doc:"Mappings to the names that MirrorMaker seems to have given the topics."`
 }
 
 // Move is one row of a plan or an audit entry.
@@ -108,6 +113,8 @@ type Move struct {
 	Result      reset.Result   `json:"result,omitempty" enum:"verified,moved-on,refused,unconfirmed,acknowledged,left-alone,overwritten"`
 	Cause       string         `json:"cause,omitempty" doc:"Explains the obstacle or the result."`
 	FirstRecord *FirstRecord   `json:"first_record,omitempty"`
+
+	Translation *reset.Translation `json:"translation,omitempty" doc:"For a target that comes from a commit on another log."`
 }
 
 // FirstRecord is the start of the record that a group reads first after a move.

@@ -42,6 +42,7 @@ type Planning struct {
 	ByTime        bool `group:"Permissions" help:"Where they do not, go to the record time at which the group would have resumed."`
 
 	CreateShareGroup bool `group:"Permissions" help:"Create a group that does not exist, as a share group."`
+	UseCheckpoints   bool `group:"Permissions" help:"Like --by-time, but take MirrorMaker's checkpoint wherever that is safe."`
 }
 
 // plan previews a request within the flags' scope, and applies it if they say so.
@@ -56,7 +57,7 @@ func (p *Planning) plan(ctx context.Context, s *session, request api.PlanRequest
 	request.Options = reset.Options{
 		CreateGroup: p.CreateGroup, AllowClamp: p.AllowClamp, SkipUnmovable: p.SkipUnmovable, WhenStopped: p.WhenStopped, Live: p.Live,
 		AssumeStopped: p.AssumeStopped, SameOffsets: p.SameOffsets, ByTime: p.ByTime, IncludeMoved: request.Options.IncludeMoved,
-		CreateShareGroup: p.CreateShareGroup,
+		CreateShareGroup: p.CreateShareGroup, UseCheckpoints: p.UseCheckpoints,
 	}
 	return p.carryOut(ctx, s, api.Post("/plans", p.previewRows(), request))
 }
@@ -227,6 +228,9 @@ func (a *Applying) outcome(s *session, plan *api.Plan) error {
 func refusal(plan *api.Plan) error {
 	if reset.DeletesGroups(plan.Strategy) {
 		return deletionRefusal(plan)
+	}
+	if len(plan.SuggestedMap) > 0 && !plan.Summary.CanExport() { // leaving the topics out would be the wrong advice
+		return errors.New(plan.Summary.Refusal() + " " + mapSuggestion(plan))
 	}
 	waysOut := map[reset.Obstacle]string{
 		reset.Running:    "Stop the consumers, or add --execute --when-stopped.",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"tidemark/internal/api"
@@ -172,16 +173,22 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
 		return s.showDeletion(plan)
 	}
 	s.describePlan(plan)
-	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", func(m api.Move) []string {
-		to := optional(m.To)
-		if m.Delete {
-			to = "deleted"
-		}
-		if m.Obstacle.OfGroup() {
-			m.Cause = "" // said once for the group
-		}
-		return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, optional(m.Change), resultOf(m), noteOf(m)}
-	})
+	s.describeRereads(plan)
+	if slices.ContainsFunc(plan.Moves, hasCheckpoint) {
+		return show(s, plan, plan.Moves, checkpointHeader, checkpointRow)
+	}
+	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", moveRow)
+}
+
+func moveRow(m api.Move) []string {
+	to := optional(m.To)
+	if m.Delete {
+		to = "deleted"
+	}
+	if m.Obstacle.OfGroup() {
+		m.Cause = "" // said once for the group
+	}
+	return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, optional(m.Change), resultOf(m), noteOf(m)}
 }
 
 func resultOf(m api.Move) string {
@@ -200,8 +207,11 @@ func (s *session) describePlan(plan *api.Plan) {
 		s.say("Plan %d: %s. %s, of which none was moved.", plan.ID, plan.Title, partitions)
 		return
 	}
-	s.say("Plan %d: %s. %s, %s read again, %s skipped.",
-		plan.ID, plan.Title, partitions, human.Count(sum.ReadAgain, "offset"), human.Number(sum.Skipped))
+	again := human.Count(sum.ReadAgain, "offset")
+	if sum.Reread != nil {
+		again = sum.Reread.Bound()
+	}
+	s.say("Plan %d: %s. %s, %s read again, %s skipped.", plan.ID, plan.Title, partitions, again, human.Number(sum.NeverRead()))
 	for _, caution := range append(sum.Cautions(), plan.Notes...) {
 		s.say("%s", caution)
 	}
@@ -214,4 +224,5 @@ func (s *session) describePlan(plan *api.Plan) {
 	if left := sum.Rows - sum.Chosen; left > 0 {
 		s.say("Left out: %s.", human.Count(left, "partition"))
 	}
+	s.offerMirrorFlags(plan)
 }

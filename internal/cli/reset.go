@@ -14,6 +14,7 @@ import (
 
 type resetCommand struct {
 	Planning
+	Mapping
 	AllGroups    bool   `group:"Scope" help:"Every group that has commits."`
 	AllTopics    bool   `group:"Scope" help:"Every partition on which the group has a commit."`
 	FromCluster  string `group:"Target" placeholder:"NAME" help:"The offsets on another cluster, of the same group or of --from-group. Add --by-time."`
@@ -28,7 +29,7 @@ func (*resetCommand) Help() string {
 		"tidemark reset --group billing --all-topics --by-duration 2h",
 		`tidemark reset --group billing --topic orders:3 --skip-record 1204 --execute --live --reason "bad record"`,
 		"tidemark reset --all-groups --all-topics --to-current --export > offsets.csv",
-		"tidemark reset --cluster west --group billing --from-cluster east --by-time",
+		"tidemark reset --cluster west --all-groups --from-cluster east --map-topic '*=east.*' --by-time",
 		"tidemark reset --all-groups --from-file offsets.csv --execute && start-consumers",
 	)
 }
@@ -48,7 +49,7 @@ func (c *resetCommand) Run(ctx context.Context, console Console, parsed *kong.Co
 	case target.Name == "":
 		return errors.New("say where to move the offsets, for example with --to-earliest or --to-datetime; --help lists the ways")
 	}
-	request := api.PlanRequest{AllGroups: c.AllGroups, AllTopics: len(c.Topic) == 0}
+	request := api.PlanRequest{AllGroups: c.AllGroups, AllTopics: len(c.Topic) == 0, MapTopics: c.MapTopic}
 	if err := request.SetStrategy(target.Definition, target.typed); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func isUnknownGroup(err error) bool {
 }
 
 func (c *resetCommand) fromCluster(ctx context.Context, s *session, other strategyFlag) error {
-	request := api.PlanRequest{Strategy: reset.FromCluster{}.Name(), From: c.FromCluster, AllGroups: c.AllGroups}
+	request := api.PlanRequest{Strategy: reset.FromCluster{}.Name(), From: c.FromCluster, AllGroups: c.AllGroups, MapTopics: c.MapTopic}
 	fromGroup := other.Param == reset.GroupParam
 	switch {
 	case c.FromFile != nil || other.Name != "" && !fromGroup:
@@ -85,11 +86,11 @@ func (c *resetCommand) fromFile(ctx context.Context, s *session) error {
 	}
 	defer func() { _ = file.Close() }()
 	q := c.previewRows()
-	q["group"], q["topic"], q["reason"] = c.Group, c.Topic, []string{c.Reason}
+	q["group"], q["topic"], q["map_topic"], q["reason"] = c.Group, c.Topic, c.MapTopic, []string{c.Reason}
 	for name, on := range map[string]bool{
 		"create_group": c.CreateGroup, "allow_clamp": c.AllowClamp, "skip_unmovable": c.SkipUnmovable, "live": c.Live,
 		"when_stopped": c.WhenStopped, "assume_stopped": c.AssumeStopped, "same_offsets": c.SameOffsets, "by_time": c.ByTime,
-		"create_share_group": c.CreateShareGroup,
+		"create_share_group": c.CreateShareGroup, "use_checkpoints": c.UseCheckpoints,
 	} {
 		if on {
 			q.Set(name, "true")

@@ -139,11 +139,12 @@ func (c *snapshotsExportCommand) Run(ctx context.Context, console Console) error
 type snapshotsRestoreCommand struct {
 	ID int64 `arg:""`
 	Planning
+	Mapping
 	As string `group:"Scope" placeholder:"GROUP" help:"Restore the one chosen group under this name."`
 }
 
 func (c *snapshotsRestoreCommand) Run(ctx context.Context, console Console) error {
-	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: reset.Restore{}.Name(), Snapshot: c.ID, As: c.As})
+	return c.plan(ctx, c.open(console), api.PlanRequest{Strategy: reset.Restore{}.Name(), Snapshot: c.ID, As: c.As, MapTopics: c.MapTopic})
 }
 
 type snapshotsDeleteCommand struct {

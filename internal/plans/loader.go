@@ -74,45 +74,6 @@ func (l loader) CommitsAt(ctx context.Context, names []string, at time.Time) (sn
 	return snapshot.Of(past.ClusterState()), groups.DescribeSample(past, at), nil
 }
 
-// CommitsOn asks the other cluster's brokers. If they do not give the whole answer, its history does.
-func (l loader) CommitsOn(ctx context.Context, name string, names []string) (set snapshot.Set, notes []string, err error) {
-	cluster, caller := l.on(name)
-	if err := caller.NeedOnGroups(access.Viewer, names...); err != nil {
-		return set, nil, err
-	}
-	state := readWhole(ctx, cluster, names)
-	if state == nil {
-		past, err := groups.New(cluster, caller).StateAt(ctx, names, time.Now())
-		if err != nil {
-			return set, nil, usererr.InField(
-				"cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", name, err),
-			)
-		}
-		state = past.ClusterState()
-		notes = []string{"Cluster " + name + " does not give these offsets now, so they are the last that history has. " +
-			groups.DescribeSample(past, time.Now())}
-	}
-	set = caller.Within(access.Viewer, snapshot.Of(state))
-	copied, _ := offsets.Names(set.Offsets)
-	return set, append(notes, reset.CopyNotes(groups.New(cluster, caller).Running(copied))...), nil
-}
-
-// readWhole reads the commits of some groups, or of all. It returns nil unless Kafka answers for each.
-func readWhole(ctx context.Context, cluster *backend.Cluster, names []string) *offsets.ClusterState {
-	if !cluster.Reachable() {
-		return nil
-	}
-	state, err := cluster.Reader.Read(ctx, offsets.Query{AllGroups: len(names) == 0, Groups: names, SkipWatermarks: true})
-	if err != nil || len(state.Gaps) > 0 || state.AnyGroupFailed() {
-		return nil
-	}
-	return state
-}
-
-func (l loader) FillResumeTimes(ctx context.Context, set snapshot.Set, clusterID string) error {
-	return l.snapshots().FillResumeTimes(ctx, set, clusterID)
-}
-
 func (l loader) SeenGroups(ctx context.Context, names []string) ([]string, error) {
 	return l.cluster.Store.SeenGroups(ctx, names)
 }

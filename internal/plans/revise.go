@@ -13,13 +13,14 @@ import (
 
 // Revision is a user's changes to a preview.
 type Revision struct {
-	Plan    int64
-	Seen    int // the revision that the user saw; 0 for whichever is the latest
-	Edits   []reset.Edit
-	Options *reset.Options        // nil keeps them
-	Only    string                // if not empty, the rows that do not match this filter are left out
-	Reason  offsets.Maybe[string] // unknown keeps it
-	Remark  string                // on a plan that awaits approval, and is cancelled for the change
+	Plan      int64
+	Seen      int // the revision that the user saw; 0 for whichever is the latest
+	Edits     []reset.Edit
+	Options   *reset.Options        // nil keeps them
+	MapTopics []string              // replaces the mappings of topics, unless it is nil
+	Only      string                // if not empty, the rows that do not match this filter are left out
+	Reason    offsets.Maybe[string] // unknown keeps it
+	Remark    string                // on a plan that awaits approval, and is cancelled for the change
 }
 
 // Revise previews a plan afresh, keeping the user's earlier choices and adding new ones.
@@ -53,6 +54,11 @@ func (s Service) Revise(ctx context.Context, r Revision) (*reset.Plan, error) {
 	}
 	if r.Options != nil {
 		request.Options = *r.Options
+	}
+	if r.MapTopics != nil {
+		if err := request.MapTopics(r.MapTopics); err != nil {
+			return nil, err
+		}
 	}
 	return plan, s.preview(ctx, plan, request)
 }

@@ -42,7 +42,7 @@ func (s Service) Import(ctx context.Context, upload Upload, name string) (*snaps
 	}
 	if upload.OnlyGroup && upload.Group != "" {
 		all := len(file.Offsets)
-		if file.Set, err = (reset.Scope{Groups: []string{upload.Group}}).Narrow(file.Set, ""); err != nil {
+		if file.Set, err = (reset.Scope{Groups: []string{upload.Group}}).Narrow(file.Set); err != nil {
 			return nil, err
 		}
 		if rest := all - len(file.Offsets); rest > 0 {

@@ -21,18 +21,26 @@ const (
 	maxResumeReads   = 10_000  // distinct commits whose records are read; with more, the time index has to do
 	maxResumeRecords = 200_000 // that those reads look at, together
 	resumeTimeout    = 20 * time.Second
+	parallelReads    = 8
 )
 
-// FillResumeTimes fills in the resume times that a set lacks, for a move on the cluster with an id.
-func (s Service) FillResumeTimes(ctx context.Context, set snapshot.Set, clusterID string) error {
-	// On the set's own cluster, a topic that needs times has been re-created, so its log has nothing to tell.
-	for _, peer := range s.cluster.Peers {
-		isOrigin := set.ClusterID != clusterID && set.ClusterID == peer.Monitor.View().ClusterID
-		if isOrigin && s.caller.Actor.On(peer.Name).Need(access.Viewer) == nil {
-			readResumeTimes(ctx, peer, set)
-		}
+// FillResumeTimes fills in the resume times that a set lacks, from the cluster that it came from or else from the time index.
+func (s Service) FillResumeTimes(ctx context.Context, set snapshot.Set) error {
+	if origin := s.reachable(set.ClusterID); origin != nil {
+		readResumeTimes(ctx, origin, set)
 	}
 	return estimateResumeTimes(ctx, s.cluster.Store, set)
+}
+
+// reachable finds the cluster with an id, if it is worth asking and the actor may see it. Otherwise it returns nil.
+func (s Service) reachable(clusterID string) *backend.Cluster {
+	for _, peer := range s.cluster.Peers {
+		if clusterID != "" && peer.Monitor.View().ClusterID == clusterID && peer.Reachable() &&
+			s.caller.Actor.On(peer.Name).Need(access.Viewer) == nil {
+			return peer
+		}
+	}
+	return nil
 }
 
 // logOffset is a place in a log, which several groups may have committed.
@@ -80,7 +88,7 @@ func readResumeTimes(ctx context.Context, cluster *backend.Cluster, set snapshot
 // readEach reads the resume time of each place that lies within its log. One that cannot be read stays unknown.
 func readEach(ctx context.Context, client *kafka.Client, state *offsets.ClusterState, wanted map[logOffset]*snapshot.Resume) {
 	var readers errgroup.Group
-	readers.SetLimit(8)
+	readers.SetLimit(parallelReads)
 	for at, resume := range wanted {
 		log := state.Log(at.Partition)
 		if !log.Watermarks.Known || log.Watermarks.Value.Clamp(at.offset) != at.offset {

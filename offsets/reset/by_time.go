@@ -1,60 +1,128 @@
 package reset
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/mirror"
 	"tidemark/offsets/snapshot"
 )
 
 // timestampTarget is a row that goes to a record time.
 type timestampTarget struct {
-	offsets.GroupPartition
+	savedRow
 	snapshot.Resume
-	Spread bool // the partition counts differ, so it has the earliest time of its whole topic
-	Found  offsets.TimeOffset
+	Spread   bool                // the partition counts differ, so it has the earliest time of its whole topic, and any of that topic's saved commits
+	Back     bool                // the commit was saved on a copy of this log
+	Running  offsets.Maybe[bool] // whether the group goes on reading there, if that was seen just now
+	Found    offsets.TimeOffset
+	Original Original
+
+	ByTime     offsets.Maybe[int64] // where all that leads; unknown if nowhere
+	Checkpoint *Checkpoint
 }
 
-// Time is the time to look up.
-func (row *timestampTarget) Time() time.Time { return time.UnixMilli(row.Timestamp) }
+// Copy is the first record here that is not older than a resume time, and the log that the time was read from.
+type Copy struct {
+	Origin  offsets.PartitionTime
+	TopicID string // of that log
+	Topic   string // here
+	Offset  int64
+}
 
-// splitByTime splits saved commits into those whose numbers are known to hold in the state, and the rows that go by time.
-func splitByTime(s snapshot.Set, state *offsets.ClusterState) (numbered snapshot.Set, timed []timestampTarget) {
-	numbered.ClusterID = s.ClusterID
-	for run := range offsets.ByGroupAndTopic(s.Offsets) {
+// Original is the first record that is not older than a resume time, in the log that the time was read from.
+type Original struct {
+	Offset offsets.Maybe[int64]
+	Same   offsets.Maybe[bool] // whether its copy has its timestamp, key and value; unknown unless both could be read
+}
+
+// targetsByTime finds where saved commits lie in this cluster's logs. Those whose numbers hold here keep them.
+func (d *Draft) targetsByTime(ctx context.Context, commits Commits, origin Origin, rows []savedRow) ([]target, error) {
+	numbered, foreign := splitByLog(commits.ClusterID, rows, d.State.ClusterState)
+	timed, err := d.timestampTargets(ctx, commits, origin, foreign)
+	if err != nil {
+		return nil, err
+	}
+	// Going by time needs all partitions of a topic, so only now can some be left out.
+	inScope := Scope{Topics: d.request.savedScope(commits.Set).Topics}.Matcher()
+	leftOut := func(row savedRow) bool {
+		return !inScope(offsets.GroupPartition{Partition: offsets.Partition{Topic: row.saved.Topic, ID: row.ID}})
+	}
+	numbered = slices.DeleteFunc(numbered, leftOut)
+	d.timed = slices.DeleteFunc(timed, func(row timestampTarget) bool { return leftOut(row.savedRow) })
+	d.ByTimestamp = true
+
+	d.lookUpTimes(ctx)
+	if err := d.findOriginals(ctx, commits.ClusterID); err != nil {
+		return nil, err
+	}
+	checkpointNotes, err := d.addCheckpoints(ctx, origin)
+	if err != nil {
+		return nil, err
+	}
+	targets := targetsByNumber(commits.ClusterID, numbered)
+	for i := range d.timed {
+		targets = append(targets, d.timed[i].target(d.State.ClusterState, d.request.Options))
+	}
+	slices.SortFunc(targets, func(a, b target) int { return a.Compare(b.GroupPartition) })
+	d.Notes = slices.Concat(d.Notes, d.byTimeNotes(), d.shortfallNotes(commits), checkpointNotes)
+	return targets, nil
+}
+
+// splitByLog splits rows into those whose saved numbers are known to hold in the state, and those that count another log.
+func splitByLog(clusterID string, rows []savedRow, state *offsets.ClusterState) (numbered, foreign []savedRow) {
+	for run := range offsets.ByGroupAndTopic(rows) {
 		topic := state.Topics[run[0].Topic]
 		unreadable := topic == nil || topic.Err != nil // which the rows then show
-		sameLog := !unreadable && s.ClusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].TopicID
-		if unreadable || sameLog {
-			numbered.Offsets = append(numbered.Offsets, run...)
-			continue
+		if unreadable || clusterID == state.ClusterID && topic.ID != "" && topic.ID == run[0].saved.TopicID {
+			numbered = append(numbered, run...)
+		} else {
+			foreign = append(foreign, run...)
 		}
-		earliest := earliestOf(run)
-		if earliest.Partitions == 0 || int(earliest.Partitions) == len(topic.Logs) {
-			for _, saved := range run {
-				timed = append(timed, timestampTarget{GroupPartition: saved.GroupPartition, Resume: saved.Resume})
+	}
+	return numbered, foreign
+}
+
+// timestampTargets gives each of some rows its time. Where a topic has another number of partitions here, each of those gets a row.
+func (d *Draft) timestampTargets(ctx context.Context, commits Commits, origin Origin, rows []savedRow) (timed []timestampTarget, _ error) {
+	set := snapshot.Set{ClusterID: commits.ClusterID, Offsets: make([]snapshot.Saved, len(rows))}
+	for i := range rows {
+		set.Offsets[i] = *rows[i].saved
+		rows[i].saved = &set.Offsets[i]
+	}
+	if err := d.loader.FillResumeTimes(ctx, set); err != nil {
+		return nil, err
+	}
+	for run := range offsets.ByGroupAndTopic(rows) {
+		first, logs := run[0], d.State.Topics[run[0].Topic].Logs
+		_, prefixed := mirror.AliasOf(first.saved.Topic, first.Topic)
+		row := timestampTarget{savedRow: first, Resume: earliestOf(run), Back: prefixed || origin.Mirrors && first.saved.Topic == first.Topic}
+		row.Running.Value, row.Running.Known = commits.Running[first.saved.Group]
+		row.Spread = row.Partitions != 0 && int(row.Partitions) != len(logs)
+		if row.Spread {
+			for i := range logs {
+				row.Partition = logs[i].Partition
+				timed = append(timed, row)
 			}
 			continue
 		}
-		for i := range topic.Logs {
-			timed = append(timed, timestampTarget{
-				GroupPartition: offsets.GroupPartition{Group: run[0].Group, Partition: topic.Logs[i].Partition},
-				Resume:         earliest, Spread: true,
-			})
+		for _, own := range run {
+			row.savedRow, row.Resume = own, own.saved.Resume
+			timed = append(timed, row)
 		}
 	}
-	return numbered, timed
+	return timed, nil
 }
 
 // earliestOf returns a time before every unread record of a topic. It is unknown if that of any partition is.
-func earliestOf(run []snapshot.Saved) snapshot.Resume {
-	earliest := snapshot.Resume{By: snapshot.Earlier, Timestamp: run[0].Resume.Timestamp}
-	for _, saved := range run {
-		r := saved.Resume
+func earliestOf(run []savedRow) snapshot.Resume {
+	earliest := snapshot.Resume{By: snapshot.Earlier, Timestamp: run[0].saved.Resume.Timestamp}
+	for _, row := range run {
+		r := row.saved.Resume
 		earliest.Timestamp, earliest.Partitions = min(earliest.Timestamp, r.Timestamp-r.Disorder), max(earliest.Partitions, r.Partitions)
 		if r.By == "" {
 			earliest.By = ""
@@ -66,20 +134,104 @@ func earliestOf(run []snapshot.Saved) snapshot.Resume {
 	return earliest
 }
 
-func (row *timestampTarget) target(state *offsets.ClusterState) target {
-	t := target{
-		GroupPartition: row.GroupPartition, to: offsets.At(row.Found.Offset.Value), relative: true, problem: human.Error(row.Found.Err),
+// lookUpTimes fills in Found. The log ends were read first, so a row that finds no record goes to an end that no newer one lies before.
+func (d *Draft) lookUpTimes(ctx context.Context) {
+	questions := make([]offsets.PartitionTime, len(d.timed))
+	for i := range d.timed {
+		questions[i] = offsets.PartitionTime{Partition: d.timed[i].Partition, Timestamp: d.timed[i].Timestamp}
 	}
-	when := row.Time().UTC().Format("2006-01-02 15:04:05.000 MST")
-	switch {
+	found := offsets.LookUpEach(questions, func(times map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset {
+		return d.loader.OffsetsForTimes(ctx, times)
+	})
+	for i := range d.timed {
+		row := &d.timed[i]
+		row.Found = found[questions[i]]
+		if log := d.State.Log(row.Partition); row.By != "" && row.Found.Err == nil && log.Watermarks.Known {
+			row.ByTime = offsets.Some(log.Watermarks.Value.End)
+		}
+	}
+	for i := range d.timed {
+		if row := &d.timed[i]; row.ByTime.Known && row.Found.Offset.Known {
+			row.ByTime = row.Found.Offset
+			watermarks := &d.State.Log(row.Partition).Watermarks.Value
+			watermarks.End = max(watermarks.End, row.ByTime.Value+1) // the record may have come after the end was read
+		}
+	}
+}
+
+// findOriginals fills in Original, and keeps the rows that fail back from passing over records which the copy may have lacked.
+func (d *Draft) findOriginals(ctx context.Context, clusterID string) error {
+	var copies []Copy
+	for i := range d.timed {
+		if c, found := d.timed[i].foundCopy(); found {
+			copies = append(copies, c)
+		}
+	}
+	originals, err := d.loader.Originals(ctx, clusterID, copies)
+	for i := range d.timed {
+		row := &d.timed[i]
+		if c, found := row.foundCopy(); found {
+			row.Original = originals[c]
+		}
+		if !row.lostOnTheWayBack(d.State.ClusterState) {
+			continue
+		}
+		commit := offsets.OffsetOf(d.State.Group(row.Group).CommitOn(row.Partition))
+		row.ByTime = offsets.Maybe[int64]{Value: min(row.ByTime.Value, commit.Value), Known: commit.Known}
+	}
+	return err
+}
+
+func (row *timestampTarget) foundCopy() (c Copy, found bool) {
+	origin := offsets.PartitionTime{Partition: row.saved.Partition, Timestamp: row.Timestamp}
+	return Copy{origin, row.saved.TopicID, row.Topic, row.Found.Offset.Value}, row.By != "" && row.Found.Offset.Known && !row.Spread
+}
+
+// foundItself reports whether the record that was found is the one that the resume time leads to on the origin, as far as can be told.
+func (row *timestampTarget) foundItself() bool {
+	if row.Original.Same.Known {
+		return row.Original.Same.Value
+	}
+	return row.Found.Offset.Known && row.Found.Time.UnixMilli() == row.Timestamp && !row.Spread
+}
+
+// lostOnTheWayBack reports whether the group stands, on a copy of this log, at a record that is not here. Producers may have gone on
+// writing to the copy. Its times then say nothing of this log, whose last records may never have reached the copy.
+func (row *timestampTarget) lostOnTheWayBack(state *offsets.ClusterState) bool {
+	watermarks := state.Log(row.Partition).Watermarks
+	if !row.Back || row.By == "" || row.Found.Err != nil || !watermarks.Known {
+		return false
+	}
+	passesOver := cmp.Or(row.Found.Offset, offsets.Some(watermarks.Value.End)).Value > watermarks.Value.Start
+	return passesOver && !row.foundItself()
+}
+
+// startsLate reports whether the log has no record as old as the resume time, so that it may lack unread ones.
+func (row *timestampTarget) startsLate(state *offsets.ClusterState) bool {
+	atStart := row.Found.Offset.Known && row.Found.Offset == state.Log(row.Partition).Start()
+	return atStart && !row.Spread && row.Timestamp > 0 && !row.foundItself()
+}
+
+func (row *timestampTarget) target(state *offsets.ClusterState, options Options) target {
+	t := target{GroupPartition: row.GroupPartition, to: offsets.At(row.ByTime.Value), relative: true, problem: human.Error(row.Found.Err)}
+	when := time.UnixMilli(row.Timestamp).UTC().Format("2006-01-02 15:04:05.000 MST")
+	switch lost := row.lostOnTheWayBack(state); {
+	case options.UseCheckpoints && row.Checkpoint.usable():
+		t.to, t.problem, t.note = offsets.At(row.Checkpoint.Offset), "", "from MirrorMaker's checkpoint"
 	case row.By == "":
 		t.problem = "the time at which the group would have resumed was not saved, and can no longer be learned"
+	case lost && !row.ByTime.Known:
+		t.problem = "the record of " + when + " on " + row.saved.Topic + " is not in this log, and the group has no commit here to stay at"
+	case lost:
+		t.note = "no further than its commit here: the record of " + when + " on " + row.saved.Topic + " is not in this log"
 	case !row.Found.Offset.Known:
-		t.to, t.note = offsets.At(state.Log(row.Partition).Watermarks.Value.End), "no record here is as new as "+when
+		t.note = "no record here is as new as " + when
 	case row.Timestamp == 0:
 		t.note = "from the start of the log"
 	case row.Spread:
 		t.note = "from " + when + ", the earliest of its topic"
+	case row.startsLate(state):
+		t.note = "from the start of the log, which is newer than " + when
 	case row.By == snapshot.FirstUnread:
 		t.note = "from " + when + ", the first unread record's time"
 	case row.By == snapshot.LastRead:
@@ -88,95 +240,4 @@ func (row *timestampTarget) target(state *offsets.ClusterState) target {
 		t.note = "from " + when + ", an earlier bound"
 	}
 	return t
-}
-
-// timestampTargetNotes says what going by time does and does not guarantee.
-func timestampTargetNotes(timed []timestampTarget) []string {
-	var all, spread, bounded, ahead int
-	for i := range timed {
-		row := &timed[i]
-		if row.By == "" || row.Found.Err != nil {
-			continue
-		}
-		all++
-		if !row.Found.Offset.Known {
-			ahead++
-		}
-		if row.Spread {
-			spread++
-		} else if !row.Exact() {
-			bounded++
-		}
-	}
-	var notes []string
-	add := func(count int, format string) {
-		if count > 0 {
-			notes = append(notes, fmt.Sprintf(format, human.Count(count, "partition")))
-		}
-	}
-	add(all, "On %s the target is found by record time. "+
-		"If this log is a copy, with each record in the same partition and order, and no earlier timestamp, "+
-		"then none is skipped. Records with the same time, or out of order, are read again. Tidemark cannot check that it is such a copy.")
-	add(spread, "The partition counts differ, so on %s the target is the earliest time of the whole topic, and more is read again. "+
-		"An unread record that is older still, and that Tidemark did not see, can be skipped.")
-	add(bounded, "On %s the exact time is not known, so an earlier one is used, and more is read again.")
-	add(
-		ahead,
-		"On %s every record is older than that time, so the target is the log end. "+
-			"If a copy is still catching up, the group reads what arrives, also what it has read before.",
-	)
-	return notes
-}
-
-// targetsByTime finds where saved commits lie in this cluster's logs. Those whose numbers hold here keep them.
-func (d *Draft) targetsByTime(ctx context.Context, set snapshot.Set) ([]target, error) {
-	if err := d.loader.FillResumeTimes(ctx, set, d.State.ClusterID); err != nil {
-		return nil, err
-	}
-	numbered, timed := splitByTime(set, d.State.ClusterState)
-	d.lookUpEach(ctx, timed)
-	d.Notes = append(d.Notes, timestampTargetNotes(timed)...)
-	d.ByTimestamp = true
-
-	targets := targetsByNumber(numbered)
-	for i := range timed {
-		targets = append(targets, timed[i].target(d.State.ClusterState))
-	}
-	// Going by time needs all partitions of a topic, so only now can some be left out.
-	inScope := Scope{Topics: d.request.Topics}.Matcher()
-	targets = slices.DeleteFunc(targets, func(t target) bool { return !inScope(t.GroupPartition) })
-	slices.SortFunc(targets, func(a, b target) int { return a.Compare(b.GroupPartition) })
-	return targets, nil
-}
-
-// lookUpEach fills in Found. A ListOffsets request takes one time for each partition,
-// so a partition that several groups resume at different times takes several rounds.
-func (d *Draft) lookUpEach(ctx context.Context, rows []timestampTarget) {
-	type question struct {
-		offsets.Partition
-		timestamp int64
-	}
-	var rounds []map[offsets.Partition]time.Time
-	roundOf, timesOf := map[question]int{}, map[offsets.Partition]int{}
-	for i := range rows {
-		q := question{rows[i].Partition, rows[i].Timestamp}
-		if _, asked := roundOf[q]; asked {
-			continue
-		}
-		round := timesOf[q.Partition]
-		if round == len(rounds) {
-			rounds = append(rounds, map[offsets.Partition]time.Time{})
-		}
-		rounds[round][q.Partition] = rows[i].Time()
-		roundOf[q] = round
-		timesOf[q.Partition]++
-	}
-	answers := make([]map[offsets.Partition]offsets.TimeOffset, len(rounds))
-	for i, times := range rounds {
-		answers[i] = d.lookUp(ctx, times)
-	}
-	for i := range rows {
-		row := &rows[i]
-		row.Found = answers[roundOf[question{row.Partition, row.Timestamp}]][row.Partition]
-	}
 }

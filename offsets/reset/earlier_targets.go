@@ -23,7 +23,7 @@ func (d *Draft) earlierTargets(ctx context.Context, clusterID string, moves []Mo
 	if err := readRows(ctx, d, Chosen(moves)); err != nil {
 		return nil, err
 	}
-	if err := d.allowOwnGroups(ctx, snapshot.Set{ClusterID: clusterID}, fromKafka); err != nil {
+	if err := d.allowOwnGroups(ctx, Commits{Set: snapshot.Set{ClusterID: clusterID}}); err != nil {
 		return nil, err
 	}
 	var targets []target

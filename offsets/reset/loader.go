@@ -6,6 +6,7 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/mirror"
 	"tidemark/offsets/snapshot"
 )
 
@@ -27,11 +28,20 @@ type Loader interface {
 	// CommitsAt returns what history has of some groups, or of all, and says when that was sampled.
 	CommitsAt(ctx context.Context, groups []string, at time.Time) (set snapshot.Set, sampled string, err error)
 	// CommitsOn returns where some groups, or all, stand on another cluster.
-	CommitsOn(ctx context.Context, cluster string, groups []string) (set snapshot.Set, notes []string, err error)
-	// FillResumeTimes fills in the resume times that a set lacks, for a move on the cluster with an id.
-	FillResumeTimes(ctx context.Context, set snapshot.Set, clusterID string) error
+	CommitsOn(ctx context.Context, cluster string, groups []string) (commits Commits, notes []string, err error)
 	// SeenGroups keeps those of some groups that Tidemark has read from Kafka itself.
 	SeenGroups(ctx context.Context, groups []string) ([]string, error)
+
+	// Origin describes the cluster with an id. Its name is looked up unless it is given.
+	Origin(ctx context.Context, clusterID, name string) (Origin, error)
+	// ExistingTopics tells which of some topics this cluster has.
+	ExistingTopics(ctx context.Context, names []string) (map[string]bool, error)
+	// FillResumeTimes fills in the resume times that a set lacks.
+	FillResumeTimes(context.Context, snapshot.Set) error
+	// Originals finds, on the cluster with an id, the records that some of this cluster's would be copies of.
+	Originals(ctx context.Context, clusterID string, copies []Copy) (map[Copy]Original, error)
+	// Checkpoints reads MirrorMaker's checkpoints. It may return some beside an error, and returns none if their topic is missing.
+	Checkpoints(context.Context, CheckpointQuery) (map[offsets.GroupPartition]mirror.Checkpoint, error)
 
 	// CheckRecord fails, with the cause, unless there is a record at an offset.
 	CheckRecord(ctx context.Context, p offsets.Partition, offset int64) error

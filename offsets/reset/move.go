@@ -64,6 +64,8 @@ type Move struct {
 	Obstacle   Obstacle
 	Result     Result
 	Cause      string // explains the obstacle or the result
+
+	Translation *Translation // nil unless the target comes from a commit that counts another log
 }
 
 // Change counts the offsets that the move skips (above 0) or has the group read again (below 0).

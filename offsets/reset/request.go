@@ -8,13 +8,15 @@ import (
 
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/mirror"
 )
 
 // Request is all that a user asked of a plan. Previewing it again gives fresh targets, and keeps the user's choices.
 type Request struct {
 	Strategy Strategy `json:"-"` // its fields are stored beside those below
 	Scope
-	As string `json:"as,omitempty"` // saved commits go to a group of this name
+	As       string          `json:"as,omitempty"`        // saved commits go to a group of this name
+	TopicMap mirror.TopicMap `json:"topic_map,omitempty"` // and to topics of these
 
 	Filters []string `json:"filters,omitempty"` // a row starts unselected unless it matches them all
 	Edits   []Edit   `json:"edits,omitempty"`   // applied in order
@@ -35,6 +37,19 @@ type Options struct {
 	ByTime        bool `json:"by_time,omitempty"`        // where they do not, go to the time at which the group would have resumed
 
 	CreateShareGroup bool `json:"create_share_group,omitempty"` // like CreateGroup, but a group that is missing becomes a share group
+	UseCheckpoints   bool `json:"use_checkpoints,omitempty"`    // like ByTime, but MirrorMaker's checkpoint comes first, where it is safe
+}
+
+// translates reports whether saved commits are to be placed in logs that their numbers do not count.
+func (o Options) translates() bool { return o.ByTime || o.UseCheckpoints }
+
+// TopicMapField is the field of a form or an API request that holds the mappings of topics.
+const TopicMapField = "map_topics"
+
+// MapTopics replaces the request's mappings with those that a user has typed.
+func (r *Request) MapTopics(texts []string) (err error) {
+	r.TopicMap, err = mirror.ParseTopicMap(texts)
+	return usererr.InField(TopicMapField, err)
 }
 
 // validate refuses a request that is wrong whatever its strategy. Each strategy checks the rest.
@@ -44,9 +59,11 @@ func (r *Request) validate() error {
 		return errNoStrategy
 	case r.AllGroups && len(r.Groups) > 0:
 		return invalid("groups", "Choose some groups or all groups, not both.")
-	case r.Options.ByTime && (!DefinitionOf(r.Strategy.Name()).Saved || r.Options.SameOffsets):
+	case len(r.TopicMap) > 0 && !DefinitionOf(r.Strategy.Name()).Saved:
+		return invalid(TopicMapField, "Topics are mapped for offsets from a snapshot, a file, history or another cluster.")
+	case r.Options.translates() && (!DefinitionOf(r.Strategy.Name()).Saved || r.Options.SameOffsets):
 		return invalid("by_time",
-			"Going by time is for offsets from a snapshot, a file, history or another cluster, whose numbers do not hold here.")
+			"Going by time or by checkpoints is for offsets from a snapshot, a file, history or another cluster, whose numbers do not hold here.")
 	}
 	for _, name := range append(slices.Clip(r.Groups), r.As) {
 		if err := offsets.CheckGroupName(name); err != nil {

@@ -11,47 +11,63 @@ import (
 
 // The strategies that bring their own rows, as saved commits, share what follows. The request's scope only narrows those.
 
-// origin is what vouches for the names of the groups in a set of commits.
-type origin int
+// Commits is saved commits, under the names that they were saved with, and what else is known of them.
+type Commits struct {
+	snapshot.Set
+	Cluster string // the name of the cluster that they were read from, if the strategy knows it
 
-const (
-	fromKafka origin = iota // Tidemark read them itself
-	fromFile                // they may have come from a file, and so may be mistyped
-)
+	Running map[string]bool             // for each group that was read just now, whether it goes on reading
+	Ends    map[offsets.Partition]int64 // where the logs ended when they were last read, if the cluster no longer answers
 
-// narrow keeps the commits within the scope, under the group name that the request gives them. It reuses the set's memory.
+	mayBeMistyped bool // they may have come from a file, so nothing vouches for the names of their groups
+}
+
+// savedRow is a row of a plan, with the commit that it goes to. That may be of another group and topic.
+type savedRow struct {
+	offsets.GroupPartition
+	saved *snapshot.Saved
+}
+
+// narrow keeps the commits within the scope. It reuses the set's memory.
 func (d *Draft) narrow(set snapshot.Set) (narrowed snapshot.Set, leftOut int, err error) {
-	scope := d.request.Scope
-	if d.request.Options.ByTime {
-		scope = scope.WholeTopics()
-	}
-	if scope.AllGroups {
+	if d.request.AllGroups {
 		set = set.InKafka()
 	}
-	narrowed, err = scope.Narrow(set, d.request.As)
+	scope := d.request.savedScope(set)
+	if d.request.Options.translates() {
+		scope = scope.WholeTopics()
+	}
+	narrowed, err = scope.Narrow(set)
 	return narrowed, len(set.Offsets) - len(narrowed.Offsets), err
 }
 
-// savedTargets narrows a set of commits, and returns a target for each.
-func (d *Draft) savedTargets(ctx context.Context, set snapshot.Set, from origin) ([]target, error) {
-	set, _, err := d.narrow(set)
+// savedTargets narrows some commits, and returns a target for each.
+func (d *Draft) savedTargets(ctx context.Context, commits Commits) (_ []target, err error) {
+	if commits.Set, _, err = d.narrow(commits.Set); err != nil {
+		return nil, err
+	}
+	return d.narrowedTargets(ctx, commits)
+}
+
+func (d *Draft) narrowedTargets(ctx context.Context, commits Commits) ([]target, error) {
+	rows, err := d.request.renamedRows(commits.Offsets)
 	if err != nil {
 		return nil, err
 	}
-	return d.narrowedTargets(ctx, set, from)
-}
-
-func (d *Draft) narrowedTargets(ctx context.Context, set snapshot.Set, from origin) ([]target, error) {
-	if err := readRows(ctx, d, set.Offsets); err != nil {
+	if err := readRows(ctx, d, rows); err != nil {
 		return nil, err
 	}
-	if err := d.allowOwnGroups(ctx, set, from); err != nil {
+	if err := d.allowOwnGroups(ctx, commits); err != nil {
 		return nil, err
 	}
-	if d.request.Options.ByTime {
-		return d.targetsByTime(ctx, set)
+	origin, err := d.traceOrigin(ctx, commits, rows)
+	if err != nil {
+		return nil, err
 	}
-	return targetsByNumber(set), nil
+	if d.request.Options.translates() {
+		return d.targetsByTime(ctx, commits, origin, rows)
+	}
+	return targetsByNumber(commits.ClusterID, rows), nil
 }
 
 // readRows reads the groups and topics of some rows, if those are all the caller's.
@@ -65,14 +81,14 @@ func readRows[T offsets.Row](ctx context.Context, d *Draft, rows []T) (err error
 }
 
 // allowOwnGroups lets a plan create the groups that its offsets were read from, since restoring them is a request for that.
-func (d *Draft) allowOwnGroups(ctx context.Context, set snapshot.Set, from origin) error {
+func (d *Draft) allowOwnGroups(ctx context.Context, commits Commits) error {
 	r := d.request
-	if r.Options.CreateGroup || set.ClusterID == "" || r.As != "" {
+	if r.Options.CreateGroup || commits.ClusterID == "" || r.As != "" {
 		return nil
 	}
-	groups, _ := offsets.Names(set.Offsets)
+	groups, _ := offsets.Names(commits.Offsets)
 	missing := slices.DeleteFunc(groups, func(name string) bool { return !d.State.Group(name).Missing() })
-	if from == fromKafka || len(missing) == 0 {
+	if !commits.mayBeMistyped || len(missing) == 0 {
 		r.Options.CreateGroup = true
 		return nil
 	}
@@ -81,10 +97,13 @@ func (d *Draft) allowOwnGroups(ctx context.Context, set snapshot.Set, from origi
 	return err
 }
 
-func targetsByNumber(set snapshot.Set) []target {
-	targets := make([]target, len(set.Offsets))
-	for i, s := range set.Offsets {
-		targets[i] = target{GroupPartition: s.GroupPartition, to: s.Commit, saved: true, cluster: set.ClusterID, topicID: s.TopicID}
+func targetsByNumber(clusterID string, rows []savedRow) []target {
+	targets := make([]target, len(rows))
+	for i, row := range rows {
+		targets[i] = target{GroupPartition: row.GroupPartition, to: row.saved.Commit, saved: true, cluster: clusterID, topicID: row.saved.TopicID}
+		if row.saved.Topic != row.Topic {
+			targets[i].savedOn = row.saved.Topic
+		}
 	}
 	return targets
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tidemark/internal/human"
 	"tidemark/internal/parse"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -84,8 +83,8 @@ func (s Scope) Matcher() func(offsets.GroupPartition) bool {
 	}
 }
 
-// Narrow keeps the commits in scope, under the group name as if that is not empty. It reuses the set's memory.
-func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
+// Narrow keeps the commits in scope. It reuses the set's memory.
+func (s Scope) Narrow(set snapshot.Set) (snapshot.Set, error) {
 	inScope := s.Matcher()
 	set.Offsets = slices.DeleteFunc(set.Offsets, func(saved snapshot.Saved) bool { return !inScope(saved.GroupPartition) })
 	groups, topics := offsets.Names(set.Offsets)
@@ -100,17 +99,6 @@ func (s Scope) Narrow(set snapshot.Set, as string) (snapshot.Set, error) {
 		if _, found := slices.BinarySearch(topics, name); !found {
 			return set, usererr.InField("topics", usererr.NotFound.Errorf("None of the chosen offsets is on a topic named %s.", name))
 		}
-	}
-	if as == "" {
-		return set, nil
-	}
-	if len(groups) > 1 {
-		return set, usererr.InField("as", usererr.Invalid.Errorf(
-			"Only one group can be restored under another name, and %s are chosen.", human.Number(len(groups)),
-		))
-	}
-	for i := range set.Offsets {
-		set.Offsets[i].Group = as
 	}
 	return set, nil
 }

@@ -38,5 +38,5 @@ func (s AsOf) targets(ctx context.Context, d *Draft) ([]target, error) {
 	}
 	d.Title = "Go back to the offsets of " + human.ZonedTime(s.Time)
 	d.Notes = []string{sampled + " They are what the group had committed then, not the records written then."}
-	return d.savedTargets(ctx, set, fromKafka)
+	return d.savedTargets(ctx, Commits{Set: set})
 }

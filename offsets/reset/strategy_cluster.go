@@ -28,10 +28,10 @@ func (s FromCluster) targets(ctx context.Context, d *Draft) ([]target, error) {
 	if s.Cluster == "" {
 		return nil, invalid("cluster", "Name the cluster to copy from.")
 	}
-	set, notes, err := d.loader.CommitsOn(ctx, s.Cluster, d.request.Groups)
+	commits, notes, err := d.loader.CommitsOn(ctx, s.Cluster, d.request.Groups)
 	if err != nil {
 		return nil, err
 	}
 	d.Title, d.Notes = "Copy the offsets from cluster "+s.Cluster, notes
-	return d.savedTargets(ctx, set, fromKafka)
+	return d.savedTargets(ctx, commits)
 }

@@ -41,5 +41,5 @@ func (s ToOffsets) targets(ctx context.Context, d *Draft) ([]target, error) {
 	if leftOut > 0 {
 		d.Notes = []string{"Left out, as not of the chosen groups and topics: " + human.Count(leftOut, "given offset") + "."}
 	}
-	return d.narrowedTargets(ctx, set, fromFile)
+	return d.narrowedTargets(ctx, Commits{Set: set, mayBeMistyped: true})
 }

@@ -28,5 +28,5 @@ func (s Restore) targets(ctx context.Context, d *Draft) ([]target, error) {
 		return nil, err
 	}
 	d.Title = "Restore snapshot " + human.ID(s.Snapshot) + ": " + snap.Name
-	return d.savedTargets(ctx, set, fromFile)
+	return d.savedTargets(ctx, Commits{Set: set, mayBeMistyped: true})
 }

@@ -28,6 +28,10 @@ type Summary struct {
 	// "earliest" would have read them.
 	BeforeFirst int64 `json:"before_first"`
 
+	Reread        *Reread `json:"reread,omitempty" doc:"What the groups read again, if their commits come from other logs."`
+	ReadElsewhere int64   `json:"read_elsewhere,omitempty" doc:"Those of skipped that the groups have read on the other logs."`
+	Checkpoints   int     `json:"checkpoints,omitempty" doc:"The rows with a checkpoint of MirrorMaker's that could be used."`
+
 	// After a deletion, the reset policy decides between these two.
 	Deletions      int   `json:"deletions"`
 	CouldReadAgain int64 `json:"could_read_again"`
@@ -54,7 +58,7 @@ const examplesKept = 5
 
 // Summarize sums up a plan's rows.
 func Summarize(moves []Move) Summary {
-	s := Summary{Rows: len(moves), Results: map[Result]int{}}
+	s := Summary{Rows: len(moves), Results: map[Result]int{}, Reread: sumRereads(moves)}
 	var previous *Move
 	for rows := range ByGroup(moves) {
 		s.Groups++
@@ -115,7 +119,12 @@ func (s *Summary) addEffect(m *Move) {
 	if m.Clamped {
 		s.Clamped++
 	}
-	if !m.From.Known {
+	if m.Translation != nil && m.Translation.Checkpoint.usable() {
+		s.Checkpoints++
+	}
+	if m.ReadElsewhere() {
+		s.ReadElsewhere += m.Skipped()
+	} else if !m.From.Known {
 		s.FirstCommits++
 		s.BeforeFirst += to - watermarks.Start
 	}
@@ -155,6 +164,9 @@ func (s *Summary) Blocker(obstacle Obstacle) *Blocker {
 
 // MembersLookDead reports whether a queued plan waits only for members that may be gone.
 func (s *Summary) MembersLookDead() bool { return len(s.Blockers) == 1 && s.Blockers[0].LookDead }
+
+// NeverRead counts the skipped offsets that the groups have not read on another log either.
+func (s *Summary) NeverRead() int64 { return s.Skipped - s.ReadElsewhere }
 
 // Written counts the rows that are known to have been written.
 func (s *Summary) Written() int { return s.Results[Verified] + s.Results[MovedOn] }

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/internal/api"
+	"tidemark/internal/human"
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
+
+// Mapping holds the flag of the commands whose offsets may have been saved under other names of topics.
+type Mapping struct {
+	MapTopic []string `sep:"none" group:"Scope" placeholder:"FROM=TO" help:"Give saved offsets to a topic of another name. One * on both sides covers many: '*=east.*'. May be repeated."`
+}
+
+// mapSuggestion ends in flags that can be pasted.
+func mapSuggestion(plan *api.Plan) string {
+	var flags []string
+	for _, mapping := range plan.SuggestedMap {
+		flags = append(flags, "--map-topic "+shellWord(mapping))
+	}
+	if o := plan.Options; !o.ByTime && !o.UseCheckpoints && !o.SameOffsets {
+		flags = append(flags, "--by-time")
+	}
+	return "MirrorMaker seems to have other names for these topics on cluster " + plan.Cluster + ". To use those, give: " + strings.Join(flags, " ")
+}
+
+// offerMirrorFlags tells of the flags that MirrorMaker's topics make possible. A refusal has the suggested mapping itself.
+func (s *session) offerMirrorFlags(plan *api.Plan) {
+	if len(plan.SuggestedMap) > 0 && plan.Summary.CanExport() {
+		s.say("%s", mapSuggestion(plan))
+	}
+	if n := plan.Summary.Checkpoints; n > 0 && plan.State == reset.Previewed && !plan.Options.UseCheckpoints {
+		s.say("MirrorMaker has a checkpoint for %s. With --use-checkpoints, those are the targets.", human.Count(n, "partition"))
+	}
+}
+
+// describeRereads says how much each group reads again of what it has read on another log.
+func (s *session) describeRereads(plan *api.Plan) {
+	if plan.State.Final() && !plan.State.Undoable() {
+		return
+	}
+	for rows := range offsets.Runs(plan.Moves, func(m *api.Move) string { return m.Group }) {
+		if i := slices.IndexFunc(rows, func(m api.Move) bool { return m.Chosen && m.Translation != nil }); i >= 0 {
+			s.say("%s %s.", rows[i].Group, rows[i].Translation.OfGroup.Words())
+		}
+	}
+}
+
+func hasCheckpoint(m api.Move) bool { return m.Translation != nil && m.Translation.Checkpoint != nil }
+
+const checkpointHeader = "GROUP TOPIC PARTITION FROM TO CHANGE RESULT BY-TIME CHECKPOINT NOTE"
+
+func checkpointRow(m api.Move) []string {
+	var byTime, checkpoint *int64
+	if m.Translation != nil {
+		byTime = m.Translation.ByTime
+	}
+	if hasCheckpoint(m) {
+		c := m.Translation.Checkpoint
+		checkpoint = &c.Offset
+		if c.Unsafe != "" {
+			m.Note = strings.TrimPrefix(m.Note+"; the checkpoint is not used: "+c.Unsafe, "; ")
+		}
+	}
+	row := moveRow(m)
+	return slices.Insert(row, len(row)-1, optional(byTime), optional(checkpoint))
+}
