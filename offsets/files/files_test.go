@@ -94,17 +94,17 @@ func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 		"g,orders,0,7\n\"g,orders,1,8":                         "Line 2:",
 		"g,my orders,0,7":                                      "Line 1: \"my orders\" is not a topic name",
 		"caf\xe9,orders,0,7":                                   "Line 1: The group name \"caf\\xe9\"",
-		"Error: group 'h' is Stable.\ng,t,0,7":                 "Line 1: Kafka's tool failed",
+		"Error: group 'h' is Stable.\ng,t,0,7":                 "Line 1: The tool failed",
 		strings.Split(described, "04 ")[0]:                     "Line 5: The row has 5 values",
 		strings.Replace(snapshotJSON, "1204", "1.204e+21", 1):  "Line 6: \"1.204e+21\" was rounded",
 		strings.Replace(snapshotJSON, `,"offset":1204`, "", 1): "Line 6: The offset is missing",
 		strings.Replace(snapshotJSON, `"partition":1`, `"partition":0`, 1): "Line 6: my app on orders/0 has offset 1204 here, and " +
 			"7 on line 5",
-		strings.Replace(snapshotJSON, `"version": 1`, `"version": 2`, 1): "version 2",
-		snapshotJSON[:len(snapshotJSON)-5]:                               "cut short",
-		snapshotJSON + snapshotJSON:                                      "More follows",
-		`{"offsets": []}`:                                                "not a Tidemark snapshot",
-		`{"a":` + strings.Repeat("[", 100_000):                           "exceeded max depth",
+		strings.Replace(snapshotJSON, `"version": 1`, `"version": 2`, 1):    "version 2",
+		snapshotJSON[:len(snapshotJSON)-5]:                                  "cut short",
+		snapshotJSON + snapshotJSON:                                         "More follows",
+		`{"offsets": []}`:                                                   "not a Tidemark snapshot",
+		`{"format":"tidemark-snapshot","a":` + strings.Repeat("[", 100_000): "exceeded max depth",
 	} {
 		if _, err := Read(strings.NewReader(text), ""); !usererr.Invalid.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %s", text, err, want)
@@ -124,7 +124,7 @@ func TestFileAboveTheLimitIsRefused(t *testing.T) {
 
 func drawSet(t *rapid.T) snapshot.Set {
 	names := rapid.OneOf(rapid.SampledFrom([]string{
-		"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7",
+		"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7", "", "a\nb", "a\n\n\"b\",t,0,1\n", "a\rb", "$ x", "GROUP  x", "<html", "[\"", "-",
 	}), rapid.StringMatching(`[ -~é]{1,8}`))
 	set := snapshot.Set{ClusterID: "cluster", Offsets: rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) snapshot.Saved {
 		p := offsets.Partition{Topic: rapid.SampledFrom([]string{"orders", "-x", "3"}).Draw(t, ""), ID: rapid.Int32Min(0).Draw(t, "")}
@@ -203,7 +203,10 @@ func TestSheetsHoldNoFormulas(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{described, snapshotJSON, "orders,0,7\n", "Topic;Partition;Offset\n\"a\";1;\"2\"\n"} {
+	for _, seed := range []string{
+		described, snapshotJSON, rpkRunning, kafkactl, connectJSON, `{"t":{"0":1}}`,
+		"orders,0,7\n", "t:0:1\n", "Topic;Partition;Offset\n\"a\nb\";1;\"2\"\n",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -214,7 +217,7 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		if rows := len(file.Offsets); file.Check() != nil || len(file.Offsets) != rows {
+		if rows := len(file.Offsets); file.AtLogEnds() == nil && (file.Check() != nil || len(file.Offsets) != rows) {
 			t.Fatalf("%+v", file)
 		}
 	})

@@ -1,7 +1,8 @@
 package files
 
 import (
-	"encoding/csv"
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,51 +13,32 @@ import (
 	"tidemark/offsets/snapshot"
 )
 
-const (
-	separators = ",;\t|"
-	aligned    = ' ' // columns are padded with spaces
-	absent     = -1
-)
+const absent = -1
 
 // layout says where a table keeps each part of a row.
 type layout struct {
 	separator                       rune
 	group, topic, partition, offset int // columns
 	columns                         int
+	filled                          int  // columns that every row has
 	named                           bool // it has a header
+	newOffsets                      bool // its offsets were typed beside the present ones, and maybe not on every row
 	topicAt                         int  // in an aligned table, the place in the line where the topic starts
 }
 
-// cells splits a line, without the spaces around unquoted cells and the empty cells at its end.
-func cells(line string, separator rune) []string {
-	var all []string
-	switch {
-	case separator == aligned:
-		return strings.Fields(line)
-	case strings.Contains(line, `"`):
-		reader := csv.NewReader(strings.NewReader(strings.TrimRight(line, " ")))
-		reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
-		all, _ = reader.Read()
-		for i := range all {
-			if _, column := reader.FieldPos(i); !strings.HasPrefix(line[column-1:], `"`) {
-				all[i] = strings.TrimSpace(all[i])
-			}
-		}
-	default:
-		all = strings.Split(line, string(separator))
-		for i := range all {
-			all[i] = strings.TrimSpace(all[i])
-		}
-	}
-	for len(all) > 0 && all[len(all)-1] == "" {
-		all = all[:len(all)-1]
-	}
-	return all
-}
+// The names of columns, in lower case and with only their letters. The first that a header has counts.
+var (
+	groupNames     = []string{"group", "groupid", "groupname", "consumergroup"}
+	topicNames     = []string{"topic", "topicname"}
+	partitionNames = []string{"partition", "partitionid", "pid"}
+	newOffsetNames = []string{"newoffset", "targetoffset"}
+	offsetNames    = []string{"offset", "currentoffset", "committed", "committedoffset", "consumeroffset", "nextoffset", "position"}
+)
 
-// headerLayout reads a line as a header, or returns nil.
+// headerLayout reads a line as a header, or returns nil. One that has no column of offsets is a header all the same,
+// lest the lag or the log end be taken for those.
 func headerLayout(line string) *layout {
-	for _, separator := range separators + string(aligned) {
+	for _, separator := range delimiters + string(aligned) {
 		names := cells(line, separator)
 		for i, name := range names {
 			names[i] = strings.ToLower(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }), ""))
@@ -71,60 +53,91 @@ func headerLayout(line string) *layout {
 		}
 		l := &layout{
 			separator: separator, columns: len(names), named: true, topicAt: strings.Index(line, " TOPIC") + 1,
-			group: column("group", "groupid", "groupname", "consumergroup"),
-			topic: column("topic", "topicname"), partition: column("partition", "partitionid"),
-			offset: column("newoffset", "offset", "currentoffset", "committed", "committedoffset"),
+			group: column(groupNames...), topic: column(topicNames...), partition: column(partitionNames...),
+			offset: column(slices.Concat(newOffsetNames, offsetNames)...), newOffsets: column(newOffsetNames...) != absent,
 		}
-		if l.topic != absent && l.partition != absent && l.offset != absent {
+		l.filled = l.filledColumns(column("memberid"))
+		// A title may well speak of a topic and a partition, but not in capitals.
+		maybeTitle := separator == aligned && l.offset == absent && line != strings.ToUpper(line)
+		if l.topic != absent && l.partition != absent && !maybeTitle {
 			return l
 		}
 	}
 	return nil
 }
 
+// filledColumns counts the columns that each row must have. In an aligned table, fewer mean that the line was cut short,
+// except that rpk leaves those of a member blank.
+func (l *layout) filledColumns(memberID int) int {
+	keys := max(l.group, l.topic, l.partition) + 1
+	switch {
+	case l.separator == aligned && memberID >= max(keys, l.offset+1):
+		return memberID
+	case l.separator == aligned:
+		return l.columns
+	case l.newOffsets:
+		return keys
+	}
+	return max(keys, l.offset+1)
+}
+
+var errNotARow = usererr.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")
+
 // bareLayout guesses the layout of a table with no header from its first row.
-func bareLayout(line string) (_ *layout, err error) {
+func bareLayout(line, separators string) (_ *layout, err error) {
 	err = errNotARow
 	for _, separator := range separators {
 		all := cells(line, separator)
-		first := slices.IndexFunc(all, func(cell string) bool { return cell != "" })
-		n := len(all)
-		if width := n - first; first < 0 || width != 3 && width != 4 {
+		first, n := slices.IndexFunc(all, func(cell string) bool { return cell != "" }), len(all)
+		if startsWithEmptyName(line) && n == 4 {
+			first = 0
+		}
+		delimited := strings.ContainsRune(delimiters, separator)
+		if width := n - first; first < 0 || width != 3 && (width != 4 || !delimited) {
 			continue
 		}
-		l := &layout{separator: separator, columns: n, group: absent, topic: n - 3, partition: n - 2, offset: n - 1}
+		l := &layout{separator: separator, columns: n, filled: n, group: absent, topic: n - 3, partition: n - 2, offset: n - 1}
 		if n-first == 4 {
 			l.group = first
 		}
-		if _, err = parseRow("", all[l.topic], all[l.partition], "0"); err == nil {
+		_, badPartition := parseRow("", all[l.topic], all[l.partition], "0")
+		cause := cmp.Or(badPartition, offsets.CheckTopicName(all[l.topic]))
+		switch {
+		case cause == nil && (delimited || strings.ContainsAny(all[l.offset], "0123456789")): // "Week 5 offsets" is a title
 			return l, nil
+		case delimited:
+			err = cause
 		}
 	}
 	return nil, err
 }
 
-// row reads a line. A row that says that there is no commit gives nothing.
-func (l *layout) row(line, group string) (none offsets.Maybe[snapshot.Saved], err error) {
-	all := cells(line, l.separator)
-	if l.separator == aligned && l.group == 0 && l.topicAt > 0 {
-		// A group's name may hold spaces, so it is cut off where the header says.
-		if runes := []rune(line); len(runes) > l.topicAt && runes[l.topicAt-1] == ' ' && runes[l.topicAt] != ' ' {
-			all = append([]string{strings.TrimSpace(string(runes[:l.topicAt]))}, strings.Fields(string(runes[l.topicAt:]))...)
-		}
-	}
-	needed := max(l.group, l.topic, l.partition, l.offset) + 1
-	if l.separator == aligned {
-		needed = l.columns // fewer means that the line was cut short
-	}
-	if len(all) < needed || len(all) > l.columns && (l.separator != aligned || l.offset == l.columns-1) {
-		return none, usererr.Invalid.Errorf(
-			"The row has %s, where %d are expected: %.80q.", human.Count(len(all), "value"), l.columns, line,
-		)
-	}
-	if l.named && all[l.offset] == noCommit {
-		return none, nil
-	}
+// isRow reports whether a line is a row of a table with no header beyond doubt.
+func isRow(line, separators string) bool { return whyNoRow(line, separators) == nil }
+
+func whyNoRow(line, separators string) error {
+	_, err := bareLayout(line, separators)
+	return err
+}
+
+// What a row that is in order may have in place of an offset.
+var (
+	errNoCommit = errors.New("the group has no commit there")
+	errUnfilled = errors.New("no new offset was typed there")
+)
+
+func holdsNoOffset(err error) bool { return errors.Is(err, errNoCommit) || errors.Is(err, errUnfilled) }
+
+// row reads a line. If the table has no column of groups, the row is of the given one.
+func (l *layout) row(line, group string) (snapshot.Saved, error) {
+	all, err := l.split(line)
 	switch {
+	case err != nil:
+		return snapshot.Saved{}, err
+	case l.named && (all[l.offset] == noCommit || all[l.offset] == "unknown"): // which is what Kafka before 0.10.2 prints
+		return snapshot.Saved{}, errNoCommit
+	case l.newOffsets && all[l.offset] == "":
+		return snapshot.Saved{}, errUnfilled
 	case l.group != absent && l.named:
 		group, all[l.topic] = unguard(all[l.group]), unguard(all[l.topic])
 	case l.group != absent:
@@ -133,21 +146,52 @@ func (l *layout) row(line, group string) (none offsets.Maybe[snapshot.Saved], er
 	saved, err := parseRow(group, all[l.topic], all[l.partition], all[l.offset])
 	switch {
 	case err != nil:
-		return none, err
-	case group == "":
-		return none, usererr.Invalid.Errorf(
+		return saved, err
+	case group == "" && l.group == absent:
+		return saved, usererr.Invalid.Errorf(
 			"The row names no group. For rows of topic, partition and offset, name the one group that they belong to.",
 		)
+	case group == "" && (l.group > 0 || !startsWithEmptyName(line)):
+		return saved, usererr.Invalid.Errorf("The row's group is blank. Fill it in on every row.")
 	case saved.Offset >= 1e15 && saved.Offset%10 == 0:
-		return none, usererr.Invalid.Errorf(
+		return saved, usererr.Invalid.Errorf(
 			"%d looks rounded: spreadsheets keep only 15 digits. Use a JSON snapshot for offsets this large.", saved.Offset,
 		)
 	}
-	return offsets.Some(saved), nil
+	return saved, nil
 }
 
-// isRow reports whether a line is a row of a table with no header beyond doubt.
-func isRow(line string) bool {
-	l, _ := bareLayout(line)
-	return l != nil && offsets.CheckTopicName(cells(line, l.separator)[l.topic]) == nil
+// split returns a cell for each of the table's columns, if the line fits those.
+func (l *layout) split(line string) ([]string, error) {
+	if l.offset == absent {
+		return nil, usererr.Invalid.Errorf("The header above names no column of offsets. Call that one offset or committed.")
+	}
+	all := cells(line, l.separator)
+	if l.separator == aligned && l.group == 0 && l.topicAt > 0 {
+		// A group's name may hold spaces, so it is cut off where the header says.
+		if runes := []rune(line); len(runes) > l.topicAt && runes[l.topicAt-1] == ' ' && runes[l.topicAt] != ' ' {
+			all = append([]string{strings.TrimSpace(string(runes[:l.topicAt]))}, strings.Fields(string(runes[l.topicAt:]))...)
+		}
+	}
+	if len(all) < l.filled || len(all) > l.columns && (l.separator != aligned || l.offset == l.columns-1) {
+		return nil, usererr.Invalid.Errorf("The row has %s, where %d are expected: %.80q.", human.Count(len(all), "value"), l.columns, line)
+	}
+	if margin := l.margin(); slices.ContainsFunc(all[:margin], func(cell string) bool { return cell != "" }) {
+		return nil, usererr.Invalid.Errorf("The row has a value where the first row has none: %.80q. Give all rows the same columns.", line)
+	}
+	for len(all) <= l.offset {
+		all = append(all, "")
+	}
+	return all, nil
+}
+
+// margin counts the empty columns to the left of a table with no header.
+func (l *layout) margin() int {
+	switch {
+	case l.named:
+		return 0
+	case l.group != absent:
+		return l.group
+	}
+	return l.topic
 }

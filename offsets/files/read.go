@@ -1,5 +1,5 @@
-// Package files reads and writes offset files: the CSV and the tables of kafka-consumer-groups.sh,
-// Tidemark's JSON snapshots, and CSV for spreadsheets.
+// Package files reads and writes offset files: the tables of kafka-consumer-groups.sh and its peers,
+// Tidemark's JSON snapshots, Spark's and Connect's JSON, and CSV for spreadsheets.
 package files
 
 import (
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +26,10 @@ const MaxSize = 256 << 20
 // ErrTooLarge refuses a file above MaxSize.
 var ErrTooLarge = usererr.InField("file", usererr.Invalid.Errorf("The file is larger than %d MiB.", MaxSize>>20))
 
-// File is the content of an offset file. Only a JSON snapshot has a name, a note, ids and metadata.
+// File is the content of an offset file. Only a JSON snapshot has a name, ids and metadata.
 type File struct {
-	Name, Note string
+	Name string
+	Note string // also tells what was left out of the file, or made of it
 	snapshot.Set
 	Ambiguity error // why the file is probably not what it was read as, unless there is a topic with the first row's name
 }
@@ -46,12 +46,7 @@ func Read(r io.Reader, group string) (*File, error) {
 	}
 	var file File
 	rows := rowSet{rows: make([]numbered, 0, min(strings.Count(text.String(), "\n")+1, text.Len()/6, offsets.MaxRows))}
-	var err error
-	if startsLikeJSON.MatchString(text.String()) {
-		err = readJSON(text.String(), &file, &rows)
-	} else {
-		err = readTable(text.String(), group, &file, &rows)
-	}
+	err := readAny(text.String(), group, &file, &rows)
 	if err == nil {
 		file.Offsets, err = rows.finish()
 	}
@@ -60,8 +55,6 @@ func Read(r io.Reader, group string) (*File, error) {
 	}
 	return &file, nil
 }
-
-var startsLikeJSON = regexp.MustCompile(`^\s*\{\s*["}]`)
 
 func onLine(line int, err error) error {
 	return usererr.Invalid.Errorf("Line %d: %s Nothing was imported.", line, err)
@@ -85,7 +78,7 @@ func (s *rowSet) add(line int, saved snapshot.Saved) error {
 	} else if n > 0 {
 		last = s.rows[n-1].GroupPartition
 	}
-	if s.sum > 0 && saved.Offset == s.sum && strings.EqualFold(saved.Topic, "total") {
+	if s.sum > 0 && saved.Offset == s.sum && strings.EqualFold(cmp.Or(saved.Topic, saved.Group), "total") {
 		return usererr.Invalid.Errorf("The row is a total of those above it. Delete it.")
 	}
 	s.sum += saved.Offset

@@ -66,7 +66,8 @@ func (s *Sheet) Numbers(numbers ...offsets.Maybe[int64]) *Sheet {
 
 // Row adds the cells of a group, a topic and a partition.
 func (s *Sheet) Row(row offsets.GroupPartition) *Sheet {
-	return s.Text(row.Group, row.Topic).Numbers(offsets.Some(int64(row.ID)))
+	s.cells = append(s.cells, cmp.Or(quoted(guard(row.Group)), emptyName))
+	return s.Text(row.Topic).Numbers(offsets.Some(int64(row.ID)))
 }
 
 // EndRow writes the row.

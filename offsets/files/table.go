@@ -1,76 +1,121 @@
 package files
 
 import (
-	"regexp"
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
+	"tidemark/internal/human"
 	"tidemark/internal/usererr"
-	"tidemark/offsets"
 	"tidemark/offsets/snapshot"
 )
 
-// Lines that Kafka's tool, its logging, PowerShell and Excel put among the rows.
-var (
-	chatter = regexp.MustCompile(
-		`(?i)^"?(warn(ing)?:|consumer group '|slf4j|log4j:|note:|picked up \w*java|\[\d{4}-\d\d-\d\d |#type |sep=.$|\x60{3})`,
-	)
-	toolError = regexp.MustCompile(`^"?Error: `)
+// How many lines may come before a table: of a title, and of a tool's logging.
+const (
+	longestTitle    = 100
+	longestPreamble = 10_000
 )
 
-// readTable reads CSV, with or without a header, and the aligned tables that Kafka's tool prints.
+// tableReader reads CSV, with or without a header, and the tables and lists that command-line tools print.
+type tableReader struct {
+	rows       *rowSet
+	group      string // of the rows that name none
+	separators string // that a table with no header may have
+
+	table    *layout // nil until a header or a row has shown one
+	suspect  error   // about a line that is a bad row, unless a header shows that it was a title
+	aside    bool    // the lines are those of a table of something else
+	unfilled int     // rows with no new offset
+}
+
 func readTable(text, group string, file *File, rows *rowSet) error {
-	var table *layout
-	var suspect error // about a line that is a bad row, unless a header shows that it was a title
-	number := 0
-	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		number++
-		trimmed := strings.TrimSpace(line)
-		if strings.Trim(trimmed, ",;|\t \"\x1a") == "" || strings.HasPrefix(trimmed, "# ") {
-			continue
+	r := tableReader{rows: rows, group: group, separators: bareSeparators(text)}
+	for number, line := range lines(text) {
+		if r.table == nil && number > longestPreamble {
+			return cmp.Or(r.suspect, usererr.Invalid.Errorf("The file's first %s lines hold no offsets.", human.Number(longestPreamble)))
 		}
-		var saved offsets.Maybe[snapshot.Saved]
-		err := errNotARow
-		if table != nil {
-			saved, err = table.row(line, group)
+		if err := r.take(number, line); err != nil {
+			return err
 		}
-		if err != nil {
-			switch header := headerLayout(line); {
-			case table == nil && isRow(line): // even if its group has a name like a warning
-				table, _ = bareLayout(line)
-				saved, err = table.row(line, group)
-			case toolError.MatchString(trimmed):
-				return onLine(number, usererr.Invalid.Errorf("Kafka's tool failed here, so the file may be incomplete: %.200q.", trimmed))
-			case chatter.MatchString(trimmed):
-				continue
-			case header != nil:
-				table, suspect = header, nil
-				continue
-			case table == nil:
-				table, err = bareLayout(line)
-				if table != nil {
-					saved, err = table.row(line, group)
-				} else if suspect == nil && !isTitle(trimmed) {
-					suspect = onLine(number, err)
-				}
-			}
+	}
+	if r.table != nil && !r.table.named && r.table.group != absent {
+		file.Ambiguity = usererr.InField("file", checkNotShifted(rows.rows))
+	}
+	if r.unfilled > 0 && len(rows.rows) == 0 {
+		return usererr.Invalid.Errorf("The column of new offsets is empty. Fill it in, or delete it to take the other offsets.")
+	}
+	if r.unfilled > 0 {
+		file.Note = "Left out: " + human.Count(r.unfilled, "row") + " with no new offset."
+	}
+	return r.suspect
+}
+
+// bareSeparators picks the separators of a table with no header. A title may look like "orders 0 12" or "orders:0:12",
+// as a time of day does. So those are rows only in a file that starts with no header, and with no row of another kind.
+func bareSeparators(text string) string {
+	for number, line := range lines(text) {
+		if number > longestTitle {
+			break
 		}
-		switch {
-		case table == nil:
-			continue
-		case suspect != nil:
-			return suspect
-		case err == nil && saved.Known:
-			err = rows.add(number, saved.Value)
+		if headerLayout(withoutColours(line)) != nil || isRow(line, delimiters) {
+			return delimiters
 		}
-		if err != nil {
+	}
+	return delimiters + string(aligned) + ":"
+}
+
+// take reads one line. Whatever fits the table is a row, even if its group has a name like a warning or a prompt.
+func (r *tableReader) take(number int, line string) error {
+	line = withoutColours(line)
+	trimmed := strings.TrimSpace(line)
+	if isBlank(trimmed) || strings.HasPrefix(trimmed, "# ") {
+		r.aside = r.aside && trimmed != ""
+		return nil
+	}
+	if r.table == nil && !r.aside && isRow(line, r.separators) {
+		r.table, _ = bareLayout(line, r.separators)
+	}
+	rowErr := errNotARow
+	if r.table != nil && !r.aside {
+		var saved snapshot.Saved
+		if saved, rowErr = r.table.row(line, r.group); rowErr == nil || holdsNoOffset(rowErr) {
+			return r.add(number, saved, rowErr)
+		}
+	}
+	switch header := headerLayout(line); {
+	case toolError.MatchString(trimmed):
+		return onLine(number, usererr.Invalid.Errorf("The tool failed here, so the file may be incomplete: %.200q.", trimmed))
+	case header != nil && !isNoise(trimmed):
+		r.table, r.suspect, r.aside = header, nil, false
+	case otherHeader.MatchString(trimmed):
+		r.aside = true
+	case rpkGroup.MatchString(trimmed):
+		r.group = rpkGroup.FindStringSubmatch(trimmed)[1]
+	case r.aside || isNoise(trimmed):
+	case r.table != nil:
+		return cmp.Or(r.suspect, onLine(number, rowErr))
+	case alignedFigures.MatchString(trimmed):
+		return onLine(number, usererr.Invalid.Errorf("This is a row of a table whose header is missing. Include the line that names its columns."))
+	case r.suspect == nil && !isTitle(trimmed):
+		r.suspect = onLine(number, whyNoRow(line, r.separators))
+	}
+	return nil
+}
+
+// add takes in a row of the table.
+func (r *tableReader) add(number int, saved snapshot.Saved, noOffset error) error {
+	switch {
+	case r.suspect != nil:
+		return r.suspect
+	case errors.Is(noOffset, errUnfilled):
+		r.unfilled++
+	case noOffset == nil:
+		if err := r.rows.add(number, saved); err != nil {
 			return onLine(number, err)
 		}
 	}
-	if table != nil && !table.named && table.group != absent {
-		file.Ambiguity = usererr.InField("file", checkNotShifted(rows.rows))
-	}
-	return suspect
+	return nil
 }
 
 // checkNotShifted refuses rows of four values with no header in which every "topic" is a number. Those are rather a topic,
@@ -84,10 +129,3 @@ func checkNotShifted(rows []numbered) error {
 		"If that is meant, add the header group,topic,partition,offset. If not, write topic,partition,offset, with no comma in the offset.",
 		rows[0].Group, rows[0].Topic))
 }
-
-var errNotARow = usererr.Invalid.Errorf("This is not a row of offsets. A row is topic,partition,offset or group,topic,partition,offset.")
-
-var endsLikeARow = regexp.MustCompile(`[,;|\t].*\d|\s\d+\s+\d+$`)
-
-// isTitle reports whether a line above rows with no header can safely be passed over.
-func isTitle(line string) bool { return !endsLikeARow.MatchString(strings.TrimRight(line, ",;|\t\"")) }

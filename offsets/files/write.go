@@ -2,9 +2,9 @@ package files
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"strconv"
-	"strings"
 
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -22,7 +22,7 @@ func WriteKafkaCSV(w io.Writer, saved []snapshot.Saved, withGroup bool) error {
 	out := bufio.NewWriter(w)
 	for _, s := range saved {
 		if withGroup {
-			_, _ = out.WriteString(quoted(s.Group) + ",")
+			_, _ = out.WriteString(cmp.Or(quoted(s.Group), emptyName) + ",")
 		}
 		_, _ = out.WriteString(s.Topic + "," + decimal(s.ID) + "," + decimal(s.Offset) + "\n")
 	}
@@ -39,14 +39,6 @@ func WriteSourceCSV(w io.Writer, saved []snapshot.Saved) error {
 		sheet.Numbers(offsets.Some(s.Offset), offsets.Some(s.Offset-1)).EndRow()
 	}
 	return sheet.Close()
-}
-
-// quoted quotes more than encoding/csv does: also what a reader might trim, or split at another separator.
-func quoted(cell string) string {
-	if cell != strings.TrimSpace(cell) || strings.ContainsAny(cell, separators+"\"#{\r\n") {
-		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
-	}
-	return cell
 }
 
 // Targets returns where a plan's chosen rows go, for export. It refuses a plan that a file cannot stand for.
