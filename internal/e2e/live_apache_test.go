@@ -239,7 +239,9 @@ func TestLiveMoveWhoseCoordinatorDiesBeforeTheCommit(t *testing.T) {
 		group = Name("group")
 		coordinator = w.Admin.FindGroupCoordinators(t.Context(), group)[group].NodeID
 	}
-	consumers := w.Consume("java-sync", group, topic, ConsumerOptions{Members: 2})
+	// These brokers do not delay a rebalance, so the replay could be over before the read-back, which would then prove nothing.
+	w.Commit(group, topic, 100, 100)
+	consumers := w.Consume("java-sync", group, topic, ConsumerOptions{Members: 2, BlockAt: map[int32]int64{0: 40, 1: 40}})
 	w.awaitCommits(group, 2, 2, 100)
 
 	plan := w.preview(request(reset.ToOffset{Offset: 40}, group, topic))
@@ -250,8 +252,9 @@ func TestLiveMoveWhoseCoordinatorDiesBeforeTheCommit(t *testing.T) {
 
 	plan = w.await(plan, reset.Applied)
 	w.expectRows(plan, "100>40 verified, 100>40 verified")
+	consumers.Unblock()
 	for _, m := range w.moves(plan) {
-		expectReadFrom(t, consumers, plan, &m, 100)
+		expectReadFrom(t, consumers, plan, &m, 0)
 	}
 }
 
