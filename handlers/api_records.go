@@ -12,9 +12,9 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
-	"tidemark/internal/logs"
 	"tidemark/internal/records"
 	"tidemark/offsets"
+	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -84,7 +84,7 @@ func wireBytes(raw []byte, format string) (*string, string) {
 	case utf8.Valid(raw):
 		return new(string(raw)), format
 	}
-	return new(base64.StdEncoding.EncodeToString(raw)), "base64"
+	return new(base64.StdEncoding.EncodeToString(raw)), strings.TrimPrefix(format+"+base64", "+")
 }
 
 func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struct {
@@ -102,12 +102,12 @@ func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struc
 	}
 	search, err := svc.Records().Search(ctx, records.SearchQuery{
 		Query:   q,
-		Pattern: logs.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+		Pattern: match.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
 	})
 	return s.lineResponse(func(ctx context.Context, out *lineStream) error {
 		return search.Run(ctx, func(matches []record.Entry, p *record.Progress) error {
-			for _, match := range matches {
-				out.record(new(wireRecord(match)))
+			for _, entry := range matches {
+				out.record(new(wireRecord(entry)))
 			}
 			return out.progress(p)
 		})
@@ -116,17 +116,18 @@ func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struc
 
 func (s *server) apiBatches(ctx context.Context, svc *cluster.Services, in *struct {
 	LogFilter
-	Limit int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Backward bool `query:"backward" doc:"The page that ends at the start that is given, or else the partition's last."`
+	Limit    int  `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }) (*reply[api.Batches], error) {
 	q, err := in.query(time.UTC)
 	if err != nil {
 		return nil, err
 	}
-	page, err := svc.Records().Batches(ctx, q, in.Limit)
+	page, err := svc.Records().Batches(ctx, q, in.Backward, in.Limit)
 	if err != nil {
 		return nil, err
 	}
-	return &reply[api.Batches]{api.Batches{Next: page.Next, LogEnd: page.Log.End, Items: each(page.Batches, func(b record.Batch) api.Batch {
+	items := each(page.Batches, func(b record.Batch) api.Batch {
 		first, newest := api.StampOf(b.FirstTime), api.StampOf(b.MaxTime)
 		return api.Batch{
 			First: b.First, Last: b.Last, Count: b.Count, Codec: b.Codec, LogAppendTime: b.LogAppendTime,
@@ -134,7 +135,10 @@ func (s *server) apiBatches(ctx context.Context, svc *cluster.Services, in *stru
 			ProducerID: b.ProducerID, ProducerEpoch: b.ProducerEpoch, FirstSequence: b.FirstSequence, LeaderEpoch: b.LeaderEpoch,
 			Transactional: b.Transactional, Marker: b.Marker, Transaction: string(b.Txn),
 		}
-	})}}, nil
+	})
+	return &reply[api.Batches]{api.Batches{
+		Items: items, From: page.From, Next: page.Next, LogStart: page.Log.Start, LogEnd: page.Log.End,
+	}}, nil
 }
 
 func (s *server) apiProduce(ctx context.Context, svc *cluster.Services, in *struct{ Body api.NewRecord }) (*reply[api.Produced], error) {

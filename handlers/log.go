@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"tidemark/internal/logs"
 	"tidemark/internal/records"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/files"
+	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 	"tidemark/web"
@@ -25,17 +26,22 @@ const (
 	maxMatches = 200 // on a page
 )
 
+func patternOf(c echo.Context) match.Pattern {
+	get := c.QueryParam
+	return match.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
+}
+
 func searchQueryOf(c echo.Context) (q records.SearchQuery, err error) {
 	get := c.QueryParam
 	zone, err := zoneOf(c)
 	if err != nil {
 		return q, err
 	}
-	q.Pattern = logs.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
+	q.Pattern = patternOf(c)
 	q.Query, err = LogFilter{
 		Topic: get("topic"), Partition: get("partition"), Cursor: get("cursor"),
 		Offset: get("offset"), Time: get("time"), Group: get("group"),
-		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "",
+		EndOffset: get("end_offset"), Until: get("until"), Aborted: get("aborted") != "", Raw: get("raw") != "",
 	}.query(zone)
 	return q, err
 }
@@ -53,16 +59,58 @@ func (s *server) log(c echo.Context) error {
 	return renderFormError(c, err, func(form web.Form) templ.Component { return web.LogPage(form, nil) })
 }
 
-func (s *server) showLog(c echo.Context, q records.Query) error {
-	show := c.QueryParam("show")
-	if show == "first" || show == "last" || show == "live" {
-		q = records.Query{Topic: q.Topic, Partition: q.Partition, Until: q.Until, EndOffset: q.EndOffset, WithAborted: q.WithAborted}
+func (s *server) showLog(c echo.Context, q records.Query) (err error) {
+	var page *record.Page
+	switch c.QueryParam("show") {
+	case "live", "stopped":
+		page, err = followLog(c, q)
+	case "around":
+		page, err = servicesOf(c).Records().Around(c.Request().Context(), q, logSize)
+	case "first", "last":
+		q = unplaced(q)
+		fallthrough
+	default:
+		page, err = servicesOf(c).Records().Page(c.Request().Context(), q, goesBack(c, &q), logSize)
 	}
-	page, err := servicesOf(c).Records().Page(c.Request().Context(), q, show == "earlier" || !q.Placed() && show != "first", logSize)
 	if err != nil {
 		return err
 	}
 	return render(c, web.LogPage(web.Form{Values: c.QueryParams()}, page))
+}
+
+func unplaced(q records.Query) records.Query {
+	q.Cursor, q.Offset, q.Time, q.Group = nil, offsets.Maybe[int64]{}, time.Time{}, ""
+	return q
+}
+
+// goesBack reports whether a page ends at the query's place. With no place, pages open at the end of the log.
+func goesBack(c echo.Context, q *records.Query) bool {
+	show := c.QueryParam("show")
+	return show == "earlier" || !q.Placed() && show != "first"
+}
+
+// followLog reads the page that follows a topic. Its state is all in its URL, which it renews for its next refresh and its links.
+func followLog(c echo.Context, q records.Query) (page *record.Page, err error) {
+	live := records.LiveQuery{Query: unplaced(q), Stopped: c.QueryParam("show") == "stopped"}
+	live.Cursor = q.Cursor
+	if live.Shown, err = record.ParsePlaces(c.QueryParam("rows")); err != nil {
+		return nil, err
+	}
+	leftOut, err := offsetField(c.QueryParams(), "left_out")
+	if err != nil {
+		return nil, err
+	}
+	live.LeftOut = leftOut.Value
+	if page, err = servicesOf(c).Records().Live(c.Request().Context(), live, logSize); err != nil {
+		return nil, err
+	}
+	next, state := *frameOf(c).URL, frameOf(c).URL.Query()
+	state.Set("cursor", page.Next.String())
+	state.Set("rows", page.Places().String())
+	state.Set("left_out", strconv.FormatInt(page.LeftOut, 10))
+	next.RawQuery = state.Encode()
+	frameOf(c).URL = &next
+	return page, nil
 }
 
 // showSearch sends its page as the matches come. The search ends when the browser stops loading.
@@ -89,7 +137,7 @@ func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 			yield(web.Finding{Problem: cause.Message})
 		}
 	}
-	page := web.SearchPage(web.Form{Values: c.QueryParams()}, results)
+	page := web.SearchPage(web.Form{Values: c.QueryParams()}, search.Matcher(), results)
 	_ = page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), deadlineWriter{c.Response()}) // fails only if the browser has gone
 	return nil
 }
@@ -110,8 +158,8 @@ func (s *server) downloadMatches(c echo.Context) error {
 		out := s.openLines(c)
 		defer out.end()
 		return search.Run(out.ctx, func(matches []record.Entry, _ *record.Progress) error {
-			for _, match := range matches {
-				_ = out.lines.Encode(wireRecord(match)) // Flush reports a failure
+			for _, entry := range matches {
+				_ = out.lines.Encode(wireRecord(entry)) // Flush reports a failure
 			}
 			return out.Flush()
 		})
@@ -146,7 +194,14 @@ func withRecord(
 
 func (s *server) record(c echo.Context) error {
 	return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
-		return render(c, web.RecordPage(p, rec, web.Form{Values: c.QueryParams()}))
+		found, err := patternOf(c).Compile() // of the search that has led here
+		if err != nil {
+			return err
+		}
+		if c.QueryParam("raw") != "" {
+			rec.DecodedKey, rec.DecodedValue = record.Decoded{}, record.Decoded{}
+		}
+		return render(c, web.RecordPage(p, rec, &found, web.Form{Values: c.QueryParams()}))
 	})
 }
 
@@ -163,7 +218,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
 		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
-			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, rec, form) })
+			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, rec, &match.Matcher{}, form) })
 		})
 	}
 	return nil
@@ -190,7 +245,7 @@ func (s *server) batches(c echo.Context) error {
 	var page *record.BatchPage
 	q, err := searchQueryOf(c)
 	if err == nil {
-		page, err = servicesOf(c).Records().Batches(c.Request().Context(), q.Query, rowsSize)
+		page, err = servicesOf(c).Records().Batches(c.Request().Context(), q.Query, goesBack(c, &q.Query), rowsSize)
 	}
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })

@@ -24,7 +24,10 @@ type Chunk struct {
 
 // Records yields the chunk's records from the offset that was asked for, without transaction markers. An error ends it.
 // A record is valid only until the next, so one that is kept must be cloned.
-func (c *Chunk) Records() iter.Seq2[*record.Record, error] {
+func (c *Chunk) Records() iter.Seq2[*record.Record, error] { return c.RecordsByBatch(func([]byte) {}) }
+
+// RecordsByBatch is Records, and shows each batch's unpacked bytes to a function before it yields that batch's records.
+func (c *Chunk) RecordsByBatch(unpacked func([]byte)) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
 		d := acquireDecompressor()
 		defer d.release()
@@ -35,6 +38,7 @@ func (c *Chunk) Records() iter.Seq2[*record.Record, error] {
 			}
 			r.Txn = txn
 			records, err := b.recordReader(d)
+			unpacked(records.Src)
 			for left := b.NumRecords; left > 0 && err == nil; left-- {
 				err = b.readRecord(&records, &r)
 				if err == nil && r.Offset >= c.from && !yield(&r, nil) {

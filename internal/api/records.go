@@ -79,20 +79,24 @@ type SearchLine struct {
 
 // Progress is how far a search has come, with the records before it.
 type Progress struct {
-	Scanned   int64  `json:"scanned"`
-	Total     int64  `json:"total"`
-	Matches   int    `json:"matches"`
-	Undecoded int    `json:"undecoded" doc:"Records that were searched raw, because they could not be decoded."`
-	Deleted   int64  `json:"deleted" doc:"Offsets that retention took before they were searched."`
-	Cursor    string `json:"cursor" doc:"Pass as cursor to go on."`
-	Ended     bool   `json:"ended" doc:"True on the last line of a search that was not cut off."`
+	Scanned        int64  `json:"scanned"`
+	Total          int64  `json:"total"`
+	Matches        int    `json:"matches"`
+	Undecoded      int    `json:"undecoded" doc:"Records that were searched raw, because they could not be decoded."`
+	UndecodedCause string `json:"undecoded_cause,omitempty" doc:"Why one of them could not."`
+	Deleted        int64  `json:"deleted" doc:"Offsets that retention took before they were searched."`
+	Cursor         string `json:"cursor" doc:"Pass as cursor to go on."`
+	Ended          bool   `json:"ended" doc:"True on the last line of a search that was not cut off."`
+	TryField       bool   `json:"try_field,omitempty" doc:"Nothing matched, and q reads as a field's comparison: try it with mode=field."`
 }
 
 // Batches is a page of one partition's batches. Offsets that no batch covers were removed by compaction.
 type Batches struct {
-	Items  []Batch `json:"items"`
-	Next   int64   `json:"next" doc:"Pass as offset for the next page."`
-	LogEnd int64   `json:"log_end"`
+	Items    []Batch `json:"items"`
+	From     int64   `json:"from" doc:"Pass as offset, with backward, for the page before."`
+	Next     int64   `json:"next" doc:"Pass as offset for the next page."`
+	LogStart int64   `json:"log_start"`
+	LogEnd   int64   `json:"log_end"`
 }
 
 // Batch is a batch of records as the log stores it.

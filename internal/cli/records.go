@@ -16,6 +16,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
+	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 )
 
@@ -42,7 +43,7 @@ type recordsCommand struct {
 
 	Search     string `group:"Search" xor:"search" placeholder:"TEXT" help:"Only records that hold this text."`
 	Regex      string `group:"Search" xor:"search" placeholder:"RE" help:"Only records that match this regular expression."`
-	Field      string `group:"Search" xor:"search" placeholder:"PATH[=VALUE]" help:"Only JSON with this field, like customer.id=42."`
+	Field      string `group:"Search" xor:"search" placeholder:"PATH[=VALUE]" help:"Only JSON with this field, like customer.id=42 or 'total>=100'."`
 	In         string `group:"Search" placeholder:"PART" help:"Look only in key, value or headers."`
 	IgnoreCase bool   `group:"Search" help:"Match in any letter case."`
 	Aborted    bool   `group:"Search" help:"Include the records of aborted transactions."`
@@ -154,27 +155,13 @@ func (r *reader) page(ctx context.Context, limit int, backward bool) (*api.Recor
 	return page, err
 }
 
-func (r *reader) print(record *api.Record) {
+func (r *reader) print(rec *api.Record) {
 	r.printed++
 	if r.json {
-		_ = printJSON(&session{Console: Console{Out: r.out}}, record) // Flush reports a failure
+		_ = printJSON(&session{Console: Console{Out: r.out}}, rec) // Flush reports a failure
 		return
 	}
-	text := func(value *string, format string) string {
-		if value == nil {
-			return "null"
-		}
-		if format == "base64" {
-			return "base64:" + *value
-		}
-		return cmp.Or(Printable(*value), `""`)
-	}
-	if record.Topic != "" {
-		_, _ = fmt.Fprintf(r.out, "%s\t%s\t", record.Effect, record.Topic)
-	}
-	stamp := cmp.Or(record.Format("2006-01-02T15:04:05.000Z"), "-")
-	_, _ = fmt.Fprintln(r.out, strings.TrimRight(fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s", record.Partition, record.Offset, stamp,
-		text(record.Key, record.KeyFormat), text(record.Value, record.ValueFormat), record.Transaction), "\t"))
+	_, _ = fmt.Fprintln(r.out, recordRow(rec))
 }
 
 func (r *reader) stream(ctx context.Context, path string, q url.Values) error {
@@ -214,8 +201,8 @@ func (r *reader) next(lines *bufio.Reader) (line api.SearchLine, err error) {
 	if err != nil {
 		return line, fmt.Errorf("the answer was cut off: %w", err)
 	}
-	if record, found := bytes.CutPrefix(text, []byte(`{"record":`)); found && r.json { // as it is, which is many times faster
-		_, _ = r.out.Write(record[:len(record)-len("}\n")])
+	if rec, found := bytes.CutPrefix(text, []byte(`{"record":`)); found && r.json { // as it is, which is many times faster
+		_, _ = r.out.Write(rec[:len(rec)-len("}\n")])
 		return line, r.out.WriteByte('\n')
 	}
 	err = json.Unmarshal(text, &line)
@@ -227,7 +214,10 @@ func (r *reader) next(lines *bufio.Reader) (line api.SearchLine, err error) {
 
 func (r *reader) finish(ctx context.Context, progress *api.Progress, err error, following bool) error {
 	if progress.Undecoded > 0 {
-		r.say("%s could not be decoded, and were searched raw.", human.Count(progress.Undecoded, "record"))
+		r.say("%s", record.UndecodedNote(progress.Undecoded, progress.UndecodedCause))
+	}
+	if progress.TryField {
+		r.say("Nothing matched. To compare a JSON field, give the same with --field.")
 	}
 	if progress.Cursor != "" && (err != nil || progress.Scanned < progress.Total) {
 		r.say("To go on, start from: --cursor %s", progress.Cursor)

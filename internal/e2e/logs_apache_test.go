@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
-	"tidemark/internal/logs"
 	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
+	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -67,11 +67,11 @@ func (w *world) agreesWithDump(m *terminal, topic string) (empty int) {
 	).Output()
 	Check(w.t, err)
 	var theirs, ours []string
-	for _, match := range dumpedBatch.FindAllStringSubmatch(string(dump), -1) {
-		if match[3] == "0" {
+	for _, batch := range dumpedBatch.FindAllStringSubmatch(string(dump), -1) {
+		if batch[3] == "0" {
 			empty++
 		} else {
-			theirs = append(theirs, strings.Join(match[1:], " "))
+			theirs = append(theirs, strings.Join(batch[1:], " "))
 		}
 	}
 	for _, b := range decode[[]api.Batch](w.t, m.run("topics", "batches", topic, "--partition", "0", "--limit", "1000", "--json")) {
@@ -161,6 +161,24 @@ func TestCompactedLogReadsAsKcatReadsIt(t *testing.T) {
 	Equal(t, "the first page", w.read(topic, from(0)), "19960=3 19961=3 19962=3")
 }
 
+func TestRecordsAroundOneReachAcrossCompactionsGaps(t *testing.T) {
+	w := apacheWorld(t)
+	topic, m := Name("topic"), w.terminal()
+	w.CreateTopic(topic, 1, 1, map[string]*string{
+		"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0"),
+	})
+	var batch []*kgo.Record
+	for i := range 1000 { // every hundredth has a key of its own
+		batch = append(batch, &kgo.Record{Topic: topic, Key: fmt.Append(nil, i*(1-min(i%100, 1))), Value: []byte("v"), Timestamp: w.TimeOf(0)})
+	}
+	Check(t, w.Client.ProduceSync(t.Context(), batch...).FirstErr())
+	Check(t, w.Client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte("roll"), Value: []byte("roll")}).FirstErr())
+	Eventually(t, "compaction", func() bool { return strings.Count(m.run("records", topic), "\n") == 11 })
+	page := m.get(linkOf(m.get("/log/record?partition=0&offset=800&topic="+topic), "Records around it"))
+	Equal(t, "the rows", fmt.Sprint(rowsOf(page)), "[0-300 0-400 0-500 0-600 0-700 0-800 0-900 0-999 0-1000]")
+	Contains(t, page, `id="at-0-800" aria-current`)
+}
+
 func TestSearchSurvivesItsLeader(t *testing.T) {
 	apache := SharedApache(t)
 	w := newWorld(t, Connect(t, apache.Brokers))
@@ -174,7 +192,7 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	Check(t, w.NewClient(kgo.ProducerBatchMaxBytes(100_000)).ProduceSync(t.Context(), batch...).FirstErr())
 
 	search, err := w.svc.Records().Search(t.Context(), records.SearchQuery{
-		Query: records.Query{Topic: topic}, Pattern: logs.Pattern{Text: "true", In: "key"},
+		Query: records.Query{Topic: topic}, Pattern: match.Pattern{Text: "true", In: "key"},
 	})
 	Check(t, err)
 	found, killed := map[offsets.Partition][]int64{}, false

@@ -123,7 +123,17 @@ func TestSearchInABrowserStreamsStopsAndContinues(t *testing.T) {
 	b.Press("Follow live")
 	w.Produce(topic, 1, 30, 31)
 	b.Await(Value(0, 30))
+	w.Produce(topic, 1, 31, 131)
+	b.Await(Value(0, 130))
+	w.Produce(topic, 1, 131, 132)
+	b.Await(Value(0, 131))
 	b.Shoot("following")
+	const shown = `[...document.querySelectorAll(".records tbody tr")].map(row => row.id)`
+	before := b.Eval(shown)
+	b.Press("Stop following")
+	w.Produce(topic, 1, 132, 133)
+	b.Open(b.Eval("location.href"))
+	Equal(t, "the rows once stopped", b.Eval(shown), before)
 }
 
 func TestSkippingTheSeventhRecordInABrowser(t *testing.T) {

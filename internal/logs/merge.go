@@ -3,6 +3,7 @@ package logs
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -25,6 +26,7 @@ type Browse struct {
 	Backward    bool // the last page of the ranges, and not the first
 	Limit       int
 	WithAborted bool
+	Evenly      bool // take from each partition in turn, whatever the timestamps
 }
 
 // Merge reads a page of each range, and keeps the records that come first. Each partition's stay in their order.
@@ -58,7 +60,49 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 	if b.Backward {
 		slices.Reverse(merged.Entries)
 	}
+	if b.Evenly {
+		sortByTime(merged.Entries)
+	}
 	return merged, err
+}
+
+// sortByTime sorts entries, and keeps each partition's in their order.
+func sortByTime(entries []record.Entry) {
+	latest, order := map[int32]int64{}, map[record.Place]int64{}
+	for _, e := range entries {
+		latest[e.Partition] = max(latest[e.Partition], e.Time.UnixMilli())
+		order[e.Place()] = latest[e.Partition]
+	}
+	slices.SortStableFunc(entries, func(x, y record.Entry) int {
+		return cmp.Or(cmp.Compare(order[x.Place()], order[y.Place()]), cmp.Compare(x.Partition, y.Partition))
+	})
+}
+
+// Beyond reports whether the ranges next to a page may hold a record, and counts the aborted ones that it passes.
+// Offsets alone do not tell, since markers, aborted records and compaction's gaps have them too.
+func Beyond(ctx context.Context, client *kafka.Client, b Browse) (more bool, aborted int) {
+	const surelyMore = 100_000 // offsets
+	var size int64
+	for _, r := range b.Ranges {
+		size += r.End - r.Start
+	}
+	if size > surelyMore {
+		return true, 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	for _, r := range b.Ranges {
+		read, reach := Read, r.End
+		if b.Backward {
+			read, reach = ReadBack, r.Start
+		}
+		page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Range, Limit: 1, WithAborted: b.WithAborted})
+		if err != nil || len(page.Records) > 0 || page.Next != reach { // whoever goes there meets the error
+			return true, 0
+		}
+		aborted += page.Aborted
+	}
+	return false, aborted
 }
 
 // sortedEntry is an entry with its place in the direction of travel.
@@ -76,7 +120,9 @@ func (b Browse) entries(partition int32, records []record.Record) []sortedEntry 
 	}
 	for i, r := range records {
 		entries[i] = sortedEntry{record.Entry{Record: r, Partition: partition}, sign * r.Time.UnixMilli()}
-		if i > 0 {
+		if b.Evenly { // by lot within a turn, for when there are more partitions than records on a page
+			entries[i].order = int64(i)<<32 | int64(rand.Uint32())
+		} else if i > 0 {
 			entries[i].order = max(entries[i].order, entries[i-1].order)
 		}
 	}

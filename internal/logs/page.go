@@ -117,19 +117,3 @@ func sizeOf(r *record.Record) int {
 	}
 	return size
 }
-
-// ReadBatches describes a page of a range's batches, and returns where the next page starts.
-func ReadBatches(ctx context.Context, client *kafka.Client, r PartitionRange, limit int) (batches []record.Batch, next int64, err error) {
-	next = r.Start
-	for started := time.Now(); next < r.End && len(batches) < limit && time.Since(started) < pageTimeout; {
-		chunk, err := client.Fetch(ctx, r.Partition, next, kafka.MaxFetchBytes)
-		if err != nil || chunk.Next == next {
-			return batches, next, err
-		}
-		batches, next = append(batches, chunk.Batches()...), chunk.Next
-	}
-	if len(batches) > limit {
-		batches, next = batches[:limit], batches[limit-1].Last+1
-	}
-	return batches, next, nil
-}

@@ -1,18 +1,22 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"tidemark/internal/human"
 	"tidemark/internal/serde"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
+	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -22,21 +26,49 @@ const (
 	failoverTimeout = 30 * time.Second // how long a scan waits for a partition to have a leader again
 )
 
+// MatchAll is the matcher that takes every record.
+var MatchAll match.Matcher
+
 // Scan looks through ranges of a topic. It holds one chunk and one decompressed batch for each of its readers, whatever their length.
 type Scan struct {
 	Client      *kafka.Client
-	Decoder     *serde.Decoder
-	Match       Matcher
+	Decoder     *serde.Decoder // nil to search records raw
+	Match       match.Matcher
 	WithAborted bool
+
+	// Turns, if set, limits how many chunks are read at once by the scans that share it. None is held while a step waits to be taken.
+	Turns     *semaphore.Weighted
+	StepBytes int // of matches, after which a step ends; 0 for as many as a page holds
 }
 
 // Step is how far a scan has come on one partition, with the matches since its last step there.
 type Step struct {
-	Partition int32
-	Matches   []record.Entry
-	Next      int64
-	Undecoded int   // records that were searched raw, because they could not be decoded
-	Deleted   int64 // offsets that retention took before they were searched
+	Partition      int32
+	Matches        []record.Entry
+	Next           int64
+	Undecoded      []int64 // the offsets of records that were searched raw, because they could not be decoded
+	UndecodedCause string  // of the first of those
+	Deleted        int64   // offsets that retention took before they were searched
+}
+
+// Limit ends the step before the match that would be one too many.
+func (s *Step) Limit(matches int) {
+	if len(s.Matches) > matches {
+		s.Matches, s.Next = s.Matches[:matches], s.Matches[matches].Offset
+		before, _ := slices.BinarySearch(s.Undecoded, s.Next)
+		s.Undecoded = s.Undecoded[:before]
+	}
+}
+
+// AddTo counts the step, which began at an offset, in a search's progress.
+func (s *Step) AddTo(p *record.Progress, from int64) {
+	p.Scanned += s.Next - from
+	p.Matches += len(s.Matches)
+	p.Deleted += s.Deleted
+	if len(s.Undecoded) > 0 {
+		p.Undecoded += len(s.Undecoded)
+		p.UndecodedCause = cmp.Or(p.UndecodedCause, s.UndecodedCause)
+	}
 }
 
 // Run yields each partition's steps in order. An error ends it.
@@ -73,7 +105,7 @@ func (s Scan) Run(ctx context.Context, ranges []PartitionRange) iter.Seq2[Step, 
 
 func (s Scan) scan(ctx context.Context, r PartitionRange, steps chan<- Step) error {
 	for advanced := time.Now(); r.Start < r.End; {
-		step, err := s.step(ctx, r)
+		step, err := s.stepInTurn(ctx, r)
 		if err == nil && step.Next == r.Start { // a new leader's end may trail the old one's for a moment
 			err = usererr.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, human.Number(r.Start))
 		}
@@ -95,6 +127,16 @@ func (s Scan) scan(ctx context.Context, r PartitionRange, steps chan<- Step) err
 	return nil
 }
 
+func (s Scan) stepInTurn(ctx context.Context, r PartitionRange) (Step, error) {
+	if s.Turns != nil {
+		if err := s.Turns.Acquire(ctx, 1); err != nil {
+			return Step{}, err
+		}
+		defer s.Turns.Release(1)
+	}
+	return s.step(ctx, r)
+}
+
 func (s Scan) step(ctx context.Context, r PartitionRange) (Step, error) {
 	step := Step{Partition: r.ID, Next: r.Start}
 	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MaxFetchBytes)
@@ -113,14 +155,15 @@ func (s Scan) step(ctx context.Context, r PartitionRange) (Step, error) {
 
 // search looks through a chunk. It stops early once it has a page of matches.
 func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) (Step, error) {
-	step, size := Step{Partition: r.ID, Next: r.Start}, 0
-	for rec, err := range chunk.Records() {
+	step, room := Step{Partition: r.ID, Next: r.Start}, cmp.Or(s.StepBytes, pageBytes)
+	var batchMayMatch bool
+	for rec, err := range chunk.RecordsByBatch(func(unpacked []byte) { batchMayMatch = s.Match.MayMatch(unpacked) }) {
 		switch {
 		case err != nil && step.Next == r.Start:
 			return step, err
 		case err != nil: // the matches so far are handed over first, and the next step meets the error again
 			return step, nil
-		case rec.Offset >= r.End || size > pageBytes || ctx.Err() != nil:
+		case rec.Offset >= r.End || room < 0 || ctx.Err() != nil:
 			step.Next = min(rec.Offset, r.End)
 			return step, nil
 		}
@@ -128,16 +171,17 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 		if rec.Txn == record.TxnAborted && !s.WithAborted {
 			continue
 		}
-		if s.Decoder.IsPlain(r.Topic, rec) && !s.Match(rec.Key, rec.Value, rec.Headers) {
-			continue
+		var key, value record.Decoded
+		plain := s.Decoder.IsPlain(r.Topic, rec)
+		if !plain {
+			key, value = s.Decoder.Decode(ctx, r.Topic, rec)
 		}
-		key, value := s.Decoder.Decode(ctx, r.Topic, rec)
-		if key.Problem != "" || value.Problem != "" {
-			step.Undecoded++
+		if cause := s.Match.Unsearched(rec, &key, &value); cause != "" && s.Decoder != nil {
+			step.Undecoded, step.UndecodedCause = append(step.Undecoded, rec.Offset), cmp.Or(step.UndecodedCause, cause)
 		}
-		if s.Match(key.Or(rec.Key), value.Or(rec.Value), rec.Headers) {
+		if (batchMayMatch || !plain) && s.Match.Match(key.Or(rec.Key), value.Or(rec.Value), rec.Headers) {
 			step.Matches = append(step.Matches, record.Entry{Record: rec.Clone(), Partition: r.ID, DecodedKey: key, DecodedValue: value})
-			size += sizeOf(rec) + len(key.JSON) + len(value.JSON) + entryOverhead
+			room -= sizeOf(rec) + len(key.JSON) + len(value.JSON) + entryOverhead
 		}
 	}
 	step.Next = min(chunk.Next, r.End)

@@ -83,10 +83,11 @@ func (e *Excerpt) Run(ctx context.Context, report func(*reset.Stretch, []record.
 				return err
 			}
 			if limit > 0 && len(step.Matches) >= limit-p.Matches {
-				step.Matches, p.Ended = step.Matches[:limit-p.Matches], true
+				step.Limit(limit - p.Matches)
+				p.Ended = true
 			}
-			p.Scanned, at = p.Scanned+step.Next-at, step.Next
-			p.Matches, p.Undecoded, p.Deleted = p.Matches+len(step.Matches), p.Undecoded+step.Undecoded, p.Deleted+step.Deleted
+			step.AddTo(p, at)
+			at = step.Next
 			if err := report(stretch, step.Matches, p); err != nil || p.Ended {
 				return err
 			}

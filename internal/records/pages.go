@@ -3,7 +3,6 @@ package records
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"tidemark/internal/human"
 	"tidemark/internal/logs"
@@ -18,29 +17,63 @@ var errDeletedMeanwhile = usererr.Conflict.Errorf("Retention deleted these recor
 // Page reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
 // that is the topic's first page or its last.
 func (s Service) Page(ctx context.Context, q Query, backward bool, limit int) (*record.Page, error) {
-	l, err := s.locate(ctx, &q)
+	l, page, err := s.read(ctx, &q, backward, limit)
+	if err == nil {
+		s.lookBeyond(ctx, &q, l, page)
+	}
+	return page, err
+}
+
+func (s Service) read(ctx context.Context, q *Query, backward bool, limit int) (*located, *record.Page, error) {
+	l, err := s.locate(ctx, q)
+	if err != nil {
+		return nil, nil, err
+	}
+	merged, err := s.merge(ctx, logs.Browse{Ranges: l.toRead(q, backward), Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	if err != nil {
+		return nil, nil, err
+	}
+	page, err := s.pageOf(ctx, q, l, merged)
+	return l, page, err
+}
+
+// Around reads the page that starts a few records before the query's place, however many offsets back that is.
+func (s Service) Around(ctx context.Context, q Query, limit int) (*record.Page, error) {
+	const before = 5
+	_, earlier, err := s.read(ctx, &q, true, before)
 	if err != nil {
 		return nil, err
 	}
-	ranges := slices.Clone(l.ranges)
-	for i := range ranges {
-		if r := &ranges[i]; backward && q.Placed() {
-			r.Range = offsets.Range{Start: l.topic.Logs[r.ID].Watermarks.Value.Start, End: r.Start}
-		}
-	}
-	page := &record.Page{Topic: l.topic, Problems: l.problems}
-	page.Merged, err = logs.Merge(ctx, s.cluster.Kafka, logs.Browse{
-		Ranges: ranges, Backward: backward, Limit: limit, WithAborted: q.WithAborted,
-	})
+	q.Cursor = earlier.From
+	return s.Page(ctx, q, false, limit)
+}
+
+func (s Service) merge(ctx context.Context, b logs.Browse) (*record.Merged, error) {
+	merged, err := logs.Merge(ctx, s.cluster.Kafka, b)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile
-	} else if err != nil {
-		return nil, err
 	}
+	return merged, err
+}
+
+// lookBeyond finds out whether there is anything to see before a page, and after it.
+func (s Service) lookBeyond(ctx context.Context, q *Query, l *located, page *record.Page) {
+	before, after := logs.Browse{Backward: true, WithAborted: q.WithAborted}, logs.Browse{WithAborted: q.WithAborted}
 	for _, r := range l.ranges {
-		page.Earlier = page.Earlier || page.From[r.ID] > l.topic.Logs[r.ID].Watermarks.Value.Start
-		page.Later = page.Later || page.Next[r.ID] < r.End
+		earlier, later := r, r
+		earlier.Range = offsets.Range{Start: l.topic.Logs[r.ID].Watermarks.Value.Start, End: page.From[r.ID]}
+		later.Start = page.Next[r.ID]
+		before.Ranges, after.Ranges = append(before.Ranges, earlier), append(after.Ranges, later)
 	}
+	var abortedBefore, abortedAfter int
+	page.Earlier, abortedBefore = logs.Beyond(ctx, s.cluster.Kafka, before)
+	page.Later, abortedAfter = logs.Beyond(ctx, s.cluster.Kafka, after)
+	page.Aborted += abortedBefore + abortedAfter
+}
+
+// pageOf decodes merged records, and marks where groups stand among them.
+func (s Service) pageOf(ctx context.Context, q *Query, l *located, merged *record.Merged) (*record.Page, error) {
+	page := &record.Page{Merged: merged, Topic: l.topic, Problems: l.problems}
 	decoder, err := s.decoderFor(ctx, q.Raw, q.Topic)
 	if err != nil {
 		return nil, err
@@ -70,7 +103,7 @@ func (s Service) readersOf(l *located) []*offsets.Group {
 func (s Service) Get(ctx context.Context, p offsets.Partition, offset int64) (*record.Entry, error) {
 	end := max(offset, offset+1) // which overflows for the highest offset
 	q := Query{Topic: p.Topic, Partition: offsets.Some(p.ID), Offset: offsets.Some(offset), EndOffset: offsets.Some(end), WithAborted: true}
-	page, err := s.Page(ctx, q, false, 1)
+	_, page, err := s.read(ctx, &q, false, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +142,8 @@ func (s Service) DownloadPage(ctx context.Context, q Query, backward bool, limit
 	)
 }
 
-// Batches describes the batches from the query's place on, or from the log start.
-func (s Service) Batches(ctx context.Context, q Query, limit int) (*record.BatchPage, error) {
+// Batches describes the batches from the query's place on or, going backward, up to it. With no place, those are the first or the last.
+func (s Service) Batches(ctx context.Context, q Query, backward bool, limit int) (*record.BatchPage, error) {
 	if !q.Partition.Known {
 		return nil, usererr.InField("partition", usererr.Invalid.Errorf("Batches are shown for one partition at a time."))
 	}
@@ -118,11 +151,18 @@ func (s Service) Batches(ctx context.Context, q Query, limit int) (*record.Batch
 	if err != nil {
 		return nil, err
 	}
-	r := l.ranges[0]
-	page := &record.BatchPage{Log: l.topic.Logs[r.ID].Watermarks.Value, From: r.Start}
-	page.Batches, page.Next, err = logs.ReadBatches(ctx, s.cluster.Kafka, r, limit)
+	r := l.toRead(&q, backward)[0]
+	page := &record.BatchPage{Log: l.topic.Logs[r.ID].Watermarks.Value, From: r.Start, Next: r.End}
+	if backward {
+		page.Batches, page.From, err = logs.ReadBatchesBack(ctx, s.cluster.Kafka, r, limit)
+	} else {
+		page.Batches, page.Next, err = logs.ReadBatches(ctx, s.cluster.Kafka, r, limit)
+	}
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile
+	}
+	if n := len(page.Batches); n > 0 { // a batch is whole, wherever in it the place is
+		page.From, page.Next = min(page.From, page.Log.Clamp(page.Batches[0].First)), max(page.Next, page.Batches[n-1].Last+1)
 	}
 	return page, err
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/internal/logs"
@@ -46,6 +47,17 @@ type located struct {
 	group    *offsets.Group        // the query's, read afresh
 	ranges   []logs.PartitionRange // from the place, or else the log start, to the end
 	problems []string              // of the partitions that have no range
+}
+
+// toRead returns the ranges from the query's place on or, going backward, those up to it.
+func (l *located) toRead(q *Query, backward bool) []logs.PartitionRange {
+	ranges := slices.Clone(l.ranges)
+	for i := range ranges {
+		if r := &ranges[i]; backward && q.Placed() {
+			r.Range = offsets.Range{Start: l.topic.Logs[r.ID].Watermarks.Value.Start, End: r.Start}
+		}
+	}
+	return ranges
 }
 
 func (s Service) locate(ctx context.Context, q *Query) (*located, error) {

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"tidemark/internal/human"
 	"tidemark/internal/logs"
 	"tidemark/internal/pace"
@@ -14,28 +16,34 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
 const (
-	maxSearches = 4  // that read at once, on one cluster in one process
-	maxFollows  = 32 // which take turns with the searches whenever they have something to read
-	followEvery = 500 * time.Millisecond
-	reportEvery = 250 * time.Millisecond
+	maxSearches     = 4 // that read at once, on one cluster in one process
+	maxFollows      = 32
+	followReads     = 8       // partitions that all followers together read at once
+	followStepBytes = 2 << 20 // which bounds what waits in memory for a slow follower
+	followEvery     = 500 * time.Millisecond
+	reportEvery     = 250 * time.Millisecond
 )
 
 // Slots limits how many searches run at once on one cluster.
-type Slots struct{ searches, follows chan struct{} }
+type Slots struct {
+	searches, follows chan struct{}
+	followReads       *semaphore.Weighted
+}
 
 // NewSlots returns slots that are all free.
 func NewSlots() *Slots {
-	return &Slots{make(chan struct{}, maxSearches), make(chan struct{}, maxFollows)}
+	return &Slots{make(chan struct{}, maxSearches), make(chan struct{}, maxFollows), semaphore.NewWeighted(followReads)}
 }
 
 // SearchQuery asks for the records of part of a topic that match a pattern.
 type SearchQuery struct {
 	Query
-	logs.Pattern
+	match.Pattern
 	Limit    int  // of matches; 0 for all
 	Follow   bool // go on with new records, for ever
 	Download bool // the matches go into a file
@@ -55,7 +63,7 @@ type Search struct {
 
 // Search prepares a search, from the query's place or else from the start.
 func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
-	match, err := q.Compile()
+	matcher, err := q.Compile()
 	if err != nil {
 		return nil, err
 	}
@@ -77,13 +85,17 @@ func (s Service) Search(ctx context.Context, q SearchQuery) (*Search, error) {
 	}
 	search := &Search{
 		Topic: l.topic, service: s, query: q, ranges: l.ranges, slot: s.slots.searches, progress: record.Progress{Cursor: record.Cursor{}},
-		scan: logs.Scan{Client: s.cluster.Kafka, Decoder: decoder, Match: match, WithAborted: q.WithAborted},
+		scan: logs.Scan{Client: s.cluster.Kafka, Decoder: decoder, Match: matcher, WithAborted: q.WithAborted},
 	}
 	if q.Follow {
 		search.slot = s.slots.follows
+		search.scan.Turns, search.scan.StepBytes = s.slots.followReads, followStepBytes
 	}
 	return search, s.takeSlot(ctx, search.slot, search.entry())
 }
+
+// Matcher returns what the search looks for, to point it out in the matches.
+func (search *Search) Matcher() *match.Matcher { return &search.scan.Match }
 
 // takeSlot takes one of some slots for a reading of records, and audits that.
 func (s Service) takeSlot(ctx context.Context, slots chan struct{}, entry *audit.Entry) error {
@@ -106,7 +118,7 @@ func (search *Search) entry() *audit.Entry {
 	}
 	entry := search.service.caller.AuditEntry("records.searched", q.subject(), "All of "+human.Count(size, "offset")+".")
 	if q.Text != "" {
-		entry.Detail = fmt.Sprintf("For the %s %q, in %search.", cmp.Or(q.Mode, "text"), q.Text, human.Count(size, "offset"))
+		entry.Detail = fmt.Sprintf("For the %s %q, in %s.", cmp.Or(q.Mode, "text"), q.Text, human.Count(size, "offset"))
 	}
 	if q.Follow {
 		entry.Detail += " It follows new records."
@@ -126,6 +138,7 @@ func (search *Search) Run(ctx context.Context, report func([]record.Entry, *reco
 			return err
 		}
 		search.progress.Ended = search.full() || !search.query.Follow
+		search.progress.TryField = search.progress.Ended && search.progress.Matches == 0 && search.query.LooksLikeField()
 		if err := report(nil, &search.progress); err != nil || search.progress.Ended {
 			return err
 		}
@@ -145,23 +158,15 @@ func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry
 	for _, r := range search.ranges {
 		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start
 	}
-	if search.query.Follow && !p.Done() {
-		select {
-		case search.service.slots.searches <- struct{}{}:
-			defer func() { <-search.service.slots.searches }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 	for step, err := range search.scan.Run(ctx, search.ranges) {
 		if err != nil {
 			return err
 		}
-		if room := search.query.Limit - p.Matches; search.query.Limit > 0 && len(step.Matches) > room {
-			step.Matches, step.Next = step.Matches[:room], step.Matches[room].Offset
+		if search.query.Limit > 0 {
+			step.Limit(search.query.Limit - p.Matches)
 		}
-		p.Scanned, p.Cursor[step.Partition] = p.Scanned+step.Next-p.Cursor[step.Partition], step.Next
-		p.Matches, p.Undecoded, p.Deleted = p.Matches+len(step.Matches), p.Undecoded+step.Undecoded, p.Deleted+step.Deleted
+		step.AddTo(p, p.Cursor[step.Partition])
+		p.Cursor[step.Partition] = step.Next
 		if len(step.Matches) > 0 || time.Since(reported) > reportEvery {
 			if err := report(step.Matches, p); err != nil || search.full() {
 				return err

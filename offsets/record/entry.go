@@ -1,10 +1,5 @@
 package record
 
-import (
-	"bytes"
-	"encoding/json"
-)
-
 // Decoded is what decoding made of a key or value. It is zero for one that needs none.
 type Decoded struct {
 	Format  string // "avro", "protobuf", "json-schema" or "consumer-offsets"
@@ -27,10 +22,9 @@ type Entry struct {
 	DecodedKey, DecodedValue Decoded
 }
 
-// Show shows up to limit bytes of the decoded form or, if there is none, of the raw one.
-func (d *Decoded) Show(raw []byte, limit int) Display {
-	shown := Show(d.Or(raw), limit)
-	shown.Size, shown.Format, shown.Problem = len(raw), d.Format, d.Problem
-	shown.BrokenJSON = shown.Form == Text && bytes.HasPrefix(raw, []byte("{")) && !json.Valid(raw)
+// Show shows up to limit bytes of the decoded form or, if there is none, of the raw one. The matches lie in that form.
+func (d *Decoded) Show(raw []byte, limit int, matches ...Span) Display {
+	shown := Show(d.Or(raw), limit, matches...)
+	shown.Size, shown.Format, shown.Problem, shown.BrokenJSON = len(raw), d.Format, d.Problem, IsBrokenJSON(d.Or(raw))
 	return shown
 }

@@ -19,9 +19,18 @@ type Merged struct {
 type Page struct {
 	*Merged
 	Topic          *offsets.Topic
-	Earlier, Later bool     // there are offsets before it, and after it
+	Earlier, Later bool     // there may be records before it, and after it
 	Problems       []string // of the partitions that it lacks
 	Marks          []Mark   // in the order of their places
+	LeftOut        int64    // offsets that following has passed over, since more arrived than a page holds
+}
+
+// Places returns where the page's entries lie.
+func (p *Page) Places() (places Places) {
+	for i := range p.Entries {
+		places = append(places, p.Entries[i].Place())
+	}
+	return places
 }
 
 // First is the record that a group would read first from some offset.
