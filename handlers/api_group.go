@@ -19,6 +19,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
 		ExpiresExactly: g.ExpiresExactly, Abandoned: g.Abandoned, IdleSeconds: g.Idle().Truncate(time.Second).Seconds(),
 		Team: g.Owner.Team, Runbook: g.Owner.Runbook, Ignored: g.Owner.Ignore,
+		Application: string(g.Application()), Connector: g.SinkConnector(), Stateful: g.HasState(), TopicsHidden: g.TopicsHidden,
 	}
 	group.ReadRate, group.WriteRate = wireRates(g.Rates)
 	if !g.MembersHidden && g.Err == nil {
@@ -26,7 +27,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 			member := api.Member{
 				ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Partitions: len(m.Owns),
 				Lag: m.Lag.Pointer(), Complete: m.Unknown == 0 && g.Missed == nil, Stalled: m.Stalled,
-				Age: api.Age{LagSeconds: seconds(m.Age), Estimated: m.Estimated},
+				Age: api.Age{LagSeconds: seconds(m.Age), Estimated: m.Estimated}, Tasks: wireTasks(m.Tasks),
 			}
 			member.ReadRate, member.WriteRate = wireRates(m.Rates)
 			return member
@@ -34,6 +35,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 	}
 	if withPartitions {
 		group.Partitions = make([]api.Position, len(g.Positions))
+		shared := g.SharedOwners()
 		for i, p := range g.Positions {
 			owner := p.OwnerOrZero()
 			group.Partitions[i] = api.Position{
@@ -42,10 +44,23 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
 				NegativeCommit: p.Negative, Problem: human.Error(p.Log.Err),
 				Owner: owner.ClientID, OwnerHost: owner.Host, OwnerInstanceID: owner.InstanceID, OwnerMemberID: owner.ID,
+				InternalTopic: string(g.InternalTopic(p.Log.Topic)),
+			}
+			for _, m := range shared[p.Log.Partition] {
+				group.Partitions[i].Owners = append(group.Partitions[i].Owners, api.SharedOwner{ID: m.ID, ClientID: m.ClientID})
 			}
 		}
 	}
 	return group
+}
+
+func wireTasks(t *offsets.Tasks) *api.Tasks {
+	if t == nil {
+		return nil
+	}
+	return &api.Tasks{
+		ProcessID: t.ProcessID, Active: offsets.TaskIDs(t.Active), Standby: offsets.TaskIDs(t.Standby), Warmup: offsets.TaskIDs(t.Warmup),
+	}
 }
 
 func wireRates(rates offsets.Maybe[health.Rates]) (read, write *float64) {

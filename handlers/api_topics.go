@@ -20,6 +20,9 @@ func wireTopic(t *overview.Topic) api.Topic {
 		Groups:         each(t.Readers, func(g *overview.Group) string { return g.Name }), Problem: human.Error(t.Err),
 		HiddenGroups: t.HiddenReaders, DiskBytes: t.Disk.Bytes.Pointer(), DiskProblem: human.Error(t.Disk.Err),
 	}
+	if use := t.Streams; use.Kind != "" {
+		topic.Streams = &api.StreamsUse{Application: use.Application, Kind: string(use.Kind)}
+	}
 	topic.Offline, topic.Shrunk = t.CountUnhealthy()
 	return topic
 }

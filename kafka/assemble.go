@@ -66,8 +66,8 @@ func (g *fetchedGroup) place(log *offsets.Log, block *sarama.OffsetFetchResponse
 		g.fail(block.Err)
 		return
 	}
-	position := offsets.Position{Log: log, Owner: owners[log.Partition], Negative: block.Offset < 0}
-	if !position.Negative {
+	position := offsets.Position{Log: log, Owner: owners[log.Partition], Negative: block.Offset < 0 && g.Type != offsets.Share}
+	if block.Offset >= 0 {
 		position.Commit = offsets.Some(offsets.Commit{Offset: block.Offset, Metadata: block.Metadata, Epoch: block.LeaderEpoch})
 	}
 	g.Positions = append(g.Positions, position)

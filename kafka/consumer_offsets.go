@@ -114,6 +114,3 @@ func (consumerOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 	}
 	return codes{whole: response.ErrorCode, partitions: response.Errors}, nil
 }
-
-// maxDeletes keeps the tombstones of one request within the size of a batch.
-func (consumerOffsets) maxDeletes() int { return 1000 }

@@ -13,13 +13,15 @@ import (
 )
 
 // The types of the records in __consumer_offsets, with which their keys start. The others up to the last are assignments,
-// topologies and the records of share groups.
+// topologies, and which partitions of a share group have state. Its start offsets are in another topic.
 const (
 	legacyCommitType   = 0
 	commitType         = 1
 	generationType     = 2
 	consumerEpochType  = 3
 	consumerMemberType = 5
+	shareMemberType    = 10
+	shareEpochType     = 11
 	streamsEpochType   = 17
 	streamsMemberType  = 19
 	lastType           = 23
@@ -41,12 +43,12 @@ func decodeCoordinatorRecord(key, value []byte, r *commitlog.Record) {
 	case generationType:
 		r.Kind = commitlog.Generation
 		readable = r.Tombstone || hasVersion(value, lastGenerationVersion) && decodeGeneration(value, r)
-	case consumerEpochType, streamsEpochType:
+	case consumerEpochType, shareEpochType, streamsEpochType:
 		r.Kind = commitlog.Epoch
-	case consumerMemberType, streamsMemberType:
+	case consumerMemberType, shareMemberType, streamsMemberType:
 		r.Kind, r.Members = commitlog.Member, []offsets.Member{{ID: fields.String()}}
 		if !r.Tombstone && hasVersion(value, 0) { // in a newer version it is a member all the same
-			decodeMember(value, &r.Members[0])
+			decodeMember(recordType, value, &r.Members[0])
 		}
 	default:
 		r.Kind, readable = commitlog.Irrelevant, recordType > 0 && recordType <= lastType
@@ -90,10 +92,13 @@ func decodeGeneration(value []byte, r *commitlog.Record) bool {
 	return true
 }
 
-// decodeMember reads the fields that the members of both protocols start with. Kmsg has neither record.
-func decodeMember(value []byte, member *offsets.Member) {
+// decodeMember reads the fields that the members of the newer protocols start with. Kmsg has none of these records.
+func decodeMember(recordType int16, value []byte, member *offsets.Member) {
 	fields := kbin.Reader{Src: value[2:]}
-	instanceID := fields.CompactNullableString()
+	var instanceID *string
+	if recordType != shareMemberType { // share groups have no static members
+		instanceID = fields.CompactNullableString()
+	}
 	fields.CompactNullableString() // its rack
 	clientID, host := fields.CompactString(), fields.CompactString()
 	*member = newMember(member.ID, clientID, host, instanceID)

@@ -36,6 +36,7 @@ func coordinatorRecords() map[string]coordinatorRecord {
 		"a generation":                {keyOf(2, "g"), generation, commitlog.Generation},
 		"a member":                    {keyOf(5, "g", "m"), member, commitlog.Member},
 		"a member of a newer version": {keyOf(19, "g", "m"), []byte{0, 1}, commitlog.Member},
+		"a share member":              {keyOf(10, "g", "m"), slices.Delete(slices.Clone(member), 2, 3), commitlog.Member},
 		"an assignment":               {keyOf(8, "g", "m"), []byte{0, 0}, commitlog.Irrelevant},
 		"a newer type":                {keyOf(99, "g"), []byte{0, 0}, commitlog.Unknown},
 		"no key":                      {nil, []byte{0, 0}, commitlog.Unknown},
@@ -50,7 +51,7 @@ func TestWhatEachCoordinatorRecordIsTakenFor(t *testing.T) {
 			t.Errorf("%s is of kind %d", name, r.Kind)
 		}
 		wrongCommit := name == "a commit" && r.Commit != offsets.Commit{Offset: 7, Epoch: 2}
-		if wrongCommit || name == "a member" && r.Members[0].Host != "10.0.0.1" {
+		if wrongCommit || (name == "a member" || name == "a share member") && r.Members[0].Host != "10.0.0.1" {
 			t.Errorf("%s is read as %+v", name, r)
 		}
 		if c.want == commitlog.Unknown {

@@ -51,7 +51,7 @@ func retriable(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
 		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
-		lasts := errors.Is(err, errNoLeader) || errors.Is(err, errNoShareState) || errors.Is(err, errWholeTopicsOnly)
+		lasts := errors.Is(err, errNoLeader) || errors.Is(err, errNoShareState)
 		return err != nil && !undecodable && !unanswered(err) && !lasts
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.

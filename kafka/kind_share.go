@@ -3,6 +3,8 @@ package kafka
 import (
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/offsets"
 )
 
 // describeShare describes share groups (KIP-932), with ShareGroupDescribe.
@@ -17,7 +19,7 @@ func describeShare(b *conn, groups groupSet) (failures, error) {
 		if g == nil {
 			continue
 		}
-		g.State = described.GroupState
+		g.State, g.Epoch = described.GroupState, offsets.Some(described.GroupEpoch)
 		for _, m := range described.Members {
 			member := newMember(m.MemberID, m.ClientID, m.ClientHost, nil)
 			member.Topics = m.SubscribedTopicNames

@@ -98,7 +98,8 @@ func (g *fetchedGroup) disownAbsent(state *offsets.ClusterState) {
 // Those are known from the last read of all topics. A read for a plan does not rely on that, and lists them again.
 func (c *Client) inferTopologies(ctx context.Context, groups []offsets.Group, query offsets.Query) error {
 	lacksTopology := func(g offsets.Group) bool { return g.Topology == nil && g.IsStreams() }
-	if !query.AllGroups && !query.AllowStale && slices.ContainsFunc(groups, lacksTopology) {
+	forPlan := !query.AllGroups && !query.AllowStale && !query.SkipWatermarks
+	if forPlan && slices.ContainsFunc(groups, lacksTopology) {
 		if _, err := c.fetchMetadata(ctx, nil); err != nil {
 			return err
 		}

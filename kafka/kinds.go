@@ -9,7 +9,7 @@ import (
 type groupKind struct {
 	// describe fills in the state and the members of some groups. It is nil if Tidemark cannot list them.
 	describe func(*conn, groupSet) (failures, error)
-	// describeEmpty is set if the description of a group without members tells something too.
+	// describeEmpty is set if the description of a group without members tells something too: its topology, or its epoch.
 	describeEmpty bool
 	offsets       offsetAPI
 }
@@ -21,8 +21,6 @@ type offsetAPI interface {
 	// commit and delete write rows of one group.
 	commit(b *conn, rows []*reset.Move) (codes, error)
 	delete(b *conn, rows []*reset.Move) (codes, error)
-	// maxDeletes is how many rows one call of delete takes.
-	maxDeletes() int
 }
 
 // kinds is where each kind of group is registered, under the type that ListGroups gives.
@@ -30,7 +28,7 @@ var kinds = map[offsets.GroupType]groupKind{
 	offsets.Classic:  {describe: describeClassic, offsets: consumerOffsets{}},
 	offsets.Consumer: {describe: describeConsumer, offsets: consumerOffsets{}},
 	offsets.Streams:  {describe: describeStreams, describeEmpty: true, offsets: consumerOffsets{}},
-	offsets.Share:    {describe: describeShare, offsets: shareOffsets{}},
+	offsets.Share:    {describe: describeShare, describeEmpty: true, offsets: shareOffsets{}},
 }
 
 // kindOf returns a type's kind. One that Tidemark does not know is taken to commit as consumers do, and its members stay hidden.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -11,10 +12,10 @@ import (
 	"tidemark/offsets/reset"
 )
 
-var (
-	errWholeTopicsOnly = errors.New("a share group's offsets are deleted by whole topics, and this one has others than the chosen")
-	errNoShareState    = errors.New("the share coordinator did not give the start offsets in time")
-)
+var errNoShareState = errors.New("the share coordinator did not give the start offsets in time")
+
+// noStartOffset is the start offset of a partition on which no record has been acknowledged yet.
+const noStartOffset = -1
 
 // shareOffsets is the offsetAPI of share groups, whose start offsets live in __share_group_state:
 // DescribeShareGroupOffsets, AlterShareGroupOffsets and DeleteShareGroupOffsets.
@@ -51,9 +52,6 @@ func (g *fetchedGroup) takeStartOffsets(answer kmsg.DescribeShareGroupOffsetsRes
 			if err := codeError(sarama.KError(p.ErrorCode)); err != nil {
 				return err
 			}
-			if p.StartOffset < 0 { // no member has acknowledged a record there yet
-				continue
-			}
 			if g.commits[topic.Topic] == nil {
 				g.commits[topic.Topic] = map[int32]*sarama.OffsetFetchResponseBlock{}
 			}
@@ -74,20 +72,27 @@ func (g *fetchedGroup) applyLags() {
 	}
 	for i := range g.Positions {
 		p := &g.Positions[i]
-		if lag, given := g.lags[p.Log.Partition]; given {
-			p.Delivered = int32(min(max(p.Lag().Value-lag, 0), math.MaxInt32))
+		if lag, given := g.lags[p.Log.Partition]; given && p.Lag().Known {
+			p.Delivered = int32(min(max(p.Log.End().Value-p.Commit.Value.Offset-lag, 0), math.MaxInt32))
 		}
 	}
 }
 
 func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
+	return alterStartOffsets(b, rows)
+}
+
+// alterStartOffsets sets each row's target, or clears its start offset if it is to be deleted.
+func alterStartOffsets(b *conn, rows []*reset.Move) (codes, error) {
 	request := &kmsg.AlterShareGroupOffsetsRequest{GroupID: rows[0].Group}
 	for run := range offsets.Runs(rows, topicOfRow) {
 		topic := kmsg.AlterShareGroupOffsetsRequestTopic{Topic: run[0].Topic}
 		for _, m := range run {
-			topic.Partitions = append(
-				topic.Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: m.ID, StartOffset: m.To.Value.Offset},
-			)
+			partition := kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: m.ID, StartOffset: m.To.Value.Offset}
+			if m.Delete {
+				partition.StartOffset = noStartOffset
+			}
+			topic.Partitions = append(topic.Partitions, partition)
 		}
 		request.Topics = append(request.Topics, topic)
 	}
@@ -105,43 +110,34 @@ func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
 	return answer, nil
 }
 
-// delete works on whole topics, as Kafka does. So it reads the start offsets first, and refuses a topic that has one on another partition.
+// delete takes no partition but those of the rows. DeleteShareGroupOffsets works on whole topics, so it serves only if the group
+// lists no other partition of theirs. Otherwise the start offsets are cleared one by one, and the partitions stay listed.
 func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 	g := &fetchedGroup{Group: offsets.Group{Name: rows[0].Group}}
 	failed, err := api.fetch(b, groupSet{g.Name: g}, true)
-	if err == nil {
-		err = failed[g.Name]
-	}
-	if err != nil {
+	if err = cmp.Or(err, failed[g.Name]); err != nil {
 		return codes{}, unsentError{err}
 	}
-	request, answer := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: g.Name}, codes{topics: map[string]error{}}
+	request := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: g.Name}
 	for run := range offsets.Runs(rows, topicOfRow) {
-		topic, others := run[0].Topic, g.commits[run[0].Topic]
+		others := g.commits[run[0].Topic]
 		for _, m := range run {
 			delete(others, m.ID)
 		}
 		if len(others) > 0 {
-			answer.topics[topic] = unsentError{errWholeTopicsOnly}
-		} else {
-			request.Topics = append(request.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic})
+			return alterStartOffsets(b, rows)
 		}
-	}
-	if len(request.Topics) == 0 {
-		return answer, nil
+		request.Topics = append(request.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: run[0].Topic})
 	}
 	var response kmsg.DeleteShareGroupOffsetsResponse
 	if err := b.send(request, &response); err != nil {
 		return codes{}, err
 	}
-	answer.whole = sarama.KError(response.ErrorCode)
+	answer := codes{whole: sarama.KError(response.ErrorCode), topics: map[string]sarama.KError{}}
 	for _, topic := range response.Topics {
-		answer.topics[topic.Topic] = codeError(sarama.KError(topic.ErrorCode))
+		answer.topics[topic.Topic] = sarama.KError(topic.ErrorCode)
 	}
 	return answer, nil
 }
-
-// maxDeletes keeps a topic's rows in one request.
-func (shareOffsets) maxDeletes() int { return math.MaxInt }
 
 func topicOfRow(m **reset.Move) string { return (*m).Topic }

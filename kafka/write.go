@@ -82,7 +82,7 @@ func (w *writer) writeGroup(ctx context.Context, rows []reset.Move) {
 		}
 	}
 	w.writeRows(ctx, commits, api.commit)
-	for chunk := range slices.Chunk(deletions, api.maxDeletes()) {
+	for chunk := range slices.Chunk(deletions, 1000) {
 		w.writeRows(ctx, chunk, api.delete)
 	}
 }
@@ -98,7 +98,7 @@ func (w *writer) pause(ctx context.Context, wait time.Duration) bool {
 type codes struct {
 	whole      sarama.KError
 	wholeOnly  bool // that code also tells of success
-	topics     map[string]error
+	topics     map[string]sarama.KError
 	partitions map[string]map[int32]sarama.KError
 }
 
@@ -106,8 +106,8 @@ func (c codes) of(p offsets.Partition) error {
 	if c.whole != sarama.ErrNoError || c.wholeOnly {
 		return codeError(c.whole)
 	}
-	if err, found := c.topics[p.Topic]; found {
-		return err
+	if code, found := c.topics[p.Topic]; found {
+		return codeError(code)
 	}
 	if code, found := c.partitions[p.Topic][p.ID]; found {
 		return codeError(code)

@@ -95,8 +95,6 @@ func (g *Group) CheckReadable() error {
 		return usererr.Unavailable.Errorf("Group %s cannot be read: %s.", g.Name, g.Err)
 	case g.Missing():
 		return usererr.NotFound.Errorf("There is no group named %s.", g.Name)
-	case g.OffsetsUnsupported:
-		return usererr.Invalid.Errorf("%s is %s.", g.Name, g.WhyUnsupported())
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func (g *Group) IsConnectWorkers() bool { return g.Type == Classic && g.Protocol
 // By default a sink's group is connect-NAME, and its clients are connector-consumer-NAME-TASK. A connector may override either,
 // so the clients' ids go first, and the group's name decides where they do not tell.
 func (g *Group) SinkConnector() string {
-	if !g.InKafka() || g.Type == Streams || g.IsConnectWorkers() {
+	if !g.InKafka() || g.IsConnectWorkers() {
 		return ""
 	}
 	isTask := func(m Member) bool { return connectorOfClient(m.ClientID) != "" }
@@ -23,7 +23,7 @@ func (g *Group) SinkConnector() string {
 	}
 	// Connect sets a client id, so a member with the Java client's default one is an ordinary consumer.
 	ordinary := slices.ContainsFunc(g.Members, func(m Member) bool { return strings.HasPrefix(m.ClientID, "consumer-"+g.Name) })
-	if name, found := strings.CutPrefix(g.Name, "connect-"); found && !ordinary && g.Type != Share {
+	if name, found := strings.CutPrefix(g.Name, "connect-"); found && !ordinary && g.Type != Share && !g.IsStreams() {
 		return name
 	}
 	return ""

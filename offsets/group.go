@@ -37,9 +37,10 @@ type Group struct {
 	State     string // empty when unknown
 	Protocol  string // "consumer", "connect" and so on; empty if no member ever joined
 	Members   []Member
-	Positions []Position // in partition order: those that Kafka lists a commit for, or that have an owner
-	Topology  *Topology  // of a Streams application, if its coordinator tells it or it has internal topics
-	Err       error      // why this read of the group failed
+	Positions []Position   // in partition order: those that Kafka lists a commit for, or that have an owner
+	Epoch     Maybe[int32] // of a share group; it rises whenever a member joins or leaves
+	Topology  *Topology    // of a Streams application, if its coordinator tells it or it has internal topics
+	Err       error        // why this read of the group failed
 
 	PendingTxnCommit   bool // an open transaction holds a commit; only a read with require_stable sees this
 	MembersHidden      bool // it may have members that Tidemark cannot list
@@ -138,6 +139,36 @@ func (g *Group) Unsubscribed(topic string) bool {
 // IsSimple reports whether no member has ever joined the group, so that all its commits came from outside any membership.
 func (g *Group) IsSimple() bool { return g.Type == Classic && g.Protocol == "" && !g.HasMembers() }
 
+// Application is what runs a group, where that is more than plain consumers.
+type Application string
+
+// The applications that Tidemark can tell.
+const (
+	StreamsApplication Application = "streams"
+	ConnectSink        Application = "connect-sink"
+	ConnectWorkers     Application = "connect-workers"
+)
+
+// Application tells what runs the group. It is empty for plain consumers.
+func (g *Group) Application() Application {
+	switch {
+	case g.IsConnectWorkers():
+		return ConnectWorkers
+	case g.IsStreams():
+		return StreamsApplication
+	case g.SinkConnector() != "":
+		return ConnectSink
+	}
+	return ""
+}
+
+// NoConsumer reports whether the group's members use it for something other than reading topics, as Connect's workers
+// and the schema registry do.
+func (g *Group) NoConsumer() bool {
+	otherProtocol := g.Type == Classic && g.Protocol != "" && g.Protocol != "consumer"
+	return otherProtocol && len(g.Positions) == 0 && (g.Err == nil || g.IsConnectWorkers())
+}
+
 // IndexOf finds the group's position on a partition.
 func (g *Group) IndexOf(partition Partition) (i int, found bool) {
 	return slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int { return p.Log.Compare(want) })
@@ -196,13 +227,17 @@ func (p Position) OwnerOrZero() Member {
 	return *p.Owner
 }
 
+// Next returns the offset from which the group's records are unread. For any but a share group that is the commit.
+// Kafka stores a start offset only with the next acknowledgement, so it trails even a group that is done with every record.
+func (p Position) Next() int64 { return p.Commit.Value.Offset + int64(p.Delivered) }
+
 // Lag counts the offsets that the group has yet to read and that the log still holds.
 func (p Position) Lag() Maybe[int64] {
 	if !p.Commit.Known || !p.Log.Watermarks.Known {
 		return Maybe[int64]{}
 	}
 	watermarks := p.Log.Watermarks.Value
-	return Some(watermarks.End - watermarks.Clamp(p.Commit.Value.Offset) - int64(p.Delivered))
+	return Some(watermarks.End - watermarks.Clamp(p.Next()))
 }
 
 // Lost counts the offsets that retention deleted before the group read them.
@@ -210,7 +245,7 @@ func (p Position) Lost() Maybe[int64] {
 	if !p.Lag().Known {
 		return Maybe[int64]{}
 	}
-	return Some(max(p.Log.Watermarks.Value.Start-p.Commit.Value.Offset, 0))
+	return Some(max(p.Log.Watermarks.Value.Start-p.Next(), 0))
 }
 
 // PastEnd reports whether the commit lies beyond the end of the log.
@@ -225,11 +260,16 @@ type Totals struct {
 	Unknown int // partitions left out of Lag
 	PastEnd int
 	Topics  []string
+
+	lacksTopic bool
 }
+
+// Partial reports whether Lag lacks a part: some partitions, or a topic that Kafka hides.
+func (t *Totals) Partial() bool { return t.Unknown > 0 || t.lacksTopic }
 
 // Totals sums up the group's positions.
 func (g *Group) Totals() Totals {
-	var t Totals
+	t := Totals{lacksTopic: g.TopicsHidden}
 	for _, p := range g.Positions {
 		if n := len(t.Topics); n == 0 || t.Topics[n-1] != p.Log.Topic {
 			t.Topics = append(t.Topics, p.Log.Topic)

@@ -9,5 +9,5 @@ func (g *Group) HasCommits() bool {
 
 // Bare reports whether the group is known to have neither members nor offsets.
 func (g *Group) Bare() bool {
-	return g.Err == nil && len(g.Positions) == 0 && !g.HasMembers() && !g.OffsetsUnsupported
+	return g.Err == nil && len(g.Positions) == 0 && !g.HasMembers() && !g.TopicsHidden
 }

@@ -92,10 +92,10 @@ func (c *RetentionCut) Sentence() string {
 func lossOf(g *Group, deleted map[Partition]Range) GroupLoss {
 	loss := GroupLoss{Group: g.Name}
 	for p, doomed := range deleted {
-		commit := g.CommitOn(p)
-		if !commit.Known {
+		i, found := g.IndexOf(p)
+		if !found || !g.Positions[i].Commit.Known {
 			loss.Uncommitted++
-		} else if lost := doomed.End - doomed.Clamp(commit.Value.Offset); lost > 0 {
+		} else if lost := doomed.End - doomed.Clamp(g.Positions[i].Next()); lost > 0 {
 			loss.Lost, loss.Partitions = loss.Lost+lost, loss.Partitions+1
 		}
 	}

@@ -35,6 +35,18 @@ type Task struct {
 // String spells the task's id as Streams does in its logs.
 func (t Task) String() string { return t.Subtopology + "_" + strconv.Itoa(int(t.Partition)) }
 
+// TaskList joins the ids of some tasks.
+func TaskList(tasks []Task, separator string) string { return strings.Join(TaskIDs(tasks), separator) }
+
+// TaskIDs spells the ids of some tasks.
+func TaskIDs(tasks []Task) []string {
+	ids := make([]string, len(tasks))
+	for i, task := range tasks {
+		ids[i] = task.String()
+	}
+	return ids
+}
+
 // Tasks is what a member of a streams-protocol group runs.
 type Tasks struct {
 	ProcessID               string // the same for all stream threads of one instance

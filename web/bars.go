@@ -42,7 +42,7 @@ func positionBar(p offsets.Position) []piece {
 	if !p.Lag().Known {
 		return nil
 	}
-	watermarks, at := p.Log.Watermarks.Value, p.Commit.Value.Offset
+	watermarks, at := p.Log.Watermarks.Value, p.Next()
 	s := scale{Start: min(watermarks.Start, at), End: watermarks.End}
 	return append(s.track(at), s.stretch("lost", at, max(at, watermarks.Start)), s.mark("now", at))
 }

@@ -1113,9 +1113,9 @@ func groupCells(g *overview.Group, link string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var41 string
-		templ_7745c5c3_Var41, templ_7745c5c3_Err = templ.JoinStringErrs(pick(g.Owner.Team != "", g.Owner.Team+" · ", "") + human.List(g.Topics, len(g.Topics)))
+		templ_7745c5c3_Var41, templ_7745c5c3_Err = templ.JoinStringErrs(groupCaption(g))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 250, Col: 115}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 250, Col: 43}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var41))
 		if templ_7745c5c3_Err != nil {
@@ -1260,6 +1260,12 @@ func groupCells(g *overview.Group, link string) templ.Component {
 	})
 }
 
+// groupCaption gives a group's team, what runs it, and its topics.
+func groupCaption(g *overview.Group) string {
+	parts := []string{g.Owner.Team, roleText(g), human.List(g.Topics, len(g.Topics))}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
 func statusTag(status health.Status) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -1331,7 +1337,7 @@ func sparkline(status health.Status, lags []offsets.Maybe[int64]) templ.Componen
 			var templ_7745c5c3_Var54 string
 			templ_7745c5c3_Var54, templ_7745c5c3_Err = templruntime.NewAttributeExpression(plain(sparkWidth)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 275, Col: 69}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 281, Col: 69}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var54)
 			if templ_7745c5c3_Err != nil {
@@ -1344,7 +1350,7 @@ func sparkline(status health.Status, lags []offsets.Maybe[int64]) templ.Componen
 			var templ_7745c5c3_Var55 string
 			templ_7745c5c3_Var55, templ_7745c5c3_Err = templruntime.NewAttributeExpression(plain(sparkHeight)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 275, Col: 99}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 281, Col: 99}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var55)
 			if templ_7745c5c3_Err != nil {
@@ -1371,7 +1377,7 @@ func sparkline(status health.Status, lags []offsets.Maybe[int64]) templ.Componen
 		var templ_7745c5c3_Var56 string
 		templ_7745c5c3_Var56, templ_7745c5c3_Err = templruntime.NewAttributeExpression(sparkPath(lags)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 275, Col: 146}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `groups.templ`, Line: 281, Col: 146}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var56)
 		if templ_7745c5c3_Err != nil {
@@ -1387,9 +1393,9 @@ func sparkline(status health.Status, lags []offsets.Maybe[int64]) templ.Componen
 
 func lagText(g *health.Health) string {
 	if !g.Lag.Known {
-		return pick(len(g.Positions) == 0 && g.Err == nil, "–", "unknown")
+		return pick(len(g.Positions) == 0 && g.Err == nil && !g.TopicsHidden, "–", "unknown")
 	}
-	return pick(g.Unknown > 0, "≥ ", "") + human.Number(g.Lag.Value)
+	return pick(g.Partial(), "≥ ", "") + human.Number(g.Lag.Value)
 }
 
 func membersText(g *overview.Group) string {

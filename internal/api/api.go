@@ -45,7 +45,7 @@ type Group struct {
 	Type   string        `json:"type" doc:"classic, consumer, streams or share; for a source, sql or zookeeper"`
 	Source string        `json:"source,omitempty" doc:"Where its offsets live, if not in Kafka."`
 	State  *string       `json:"state"`
-	Status health.Status `json:"status" enum:"losing-data,down,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up"`
+	Status health.Status `json:"status" enum:"losing-data,down,stalled,falling-behind,unknown,catching-up,stopped,keeping-up,caught-up,no-consumer"`
 	Reason string        `json:"reason" doc:"The evidence for the status."`
 	Lag    *int64        `json:"lag"`
 	Age
@@ -62,6 +62,10 @@ type Group struct {
 	Runbook          string     `json:"runbook,omitempty"`
 	Ignored          bool       `json:"ignored,omitempty" doc:"Its owner wants no alerts for it."`
 	Cluster          string     `json:"cluster,omitempty" doc:"In a list that spans clusters."`
+	Application      string     `json:"application,omitempty" enum:"streams,connect-sink,connect-workers" doc:"What runs it, if Tidemark can tell."`
+	Connector        string     `json:"connector,omitempty" doc:"For a Connect sink."`
+	Stateful         bool       `json:"stateful,omitempty" doc:"Its Streams application has state stores with changelogs."`
+	TopicsHidden     bool       `json:"topics_hidden,omitempty" doc:"It reads a topic that Tidemark may not describe, which lag lacks."`
 	Complete         bool       `json:"complete" doc:"Whether lag is current and counts every partition."`
 	Lost             int64      `json:"lost"`
 	Topics           []string   `json:"topics"`
@@ -90,24 +94,41 @@ type Member struct {
 	Stalled   bool     `json:"stalled,omitempty"`
 	ReadRate  *float64 `json:"read_rate" doc:"Offsets a second, over the last five minutes."`
 	WriteRate *float64 `json:"write_rate" doc:"To its partitions."`
+	Tasks     *Tasks   `json:"tasks,omitempty" doc:"Under the streams protocol."`
+}
+
+// Tasks is what a stream thread runs. A task's id is its subtopology and partition, like 0_3.
+type Tasks struct {
+	ProcessID string   `json:"process_id"`
+	Active    []string `json:"active"`
+	Standby   []string `json:"standby"`
+	Warmup    []string `json:"warmup"`
+}
+
+// SharedOwner is one of the members that read a partition of a share group.
+type SharedOwner struct {
+	ID       string `json:"id"`
+	ClientID string `json:"client_id"`
 }
 
 // Position is where a group stands on one partition.
 type Position struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	Committed *int64 `json:"committed"`
+	Committed *int64 `json:"committed" doc:"For a share group, the start offset."`
 	LogStart  *int64 `json:"log_start"`
 	LogEnd    *int64 `json:"log_end"`
 	Lag       *int64 `json:"lag"`
 	Lost      *int64 `json:"lost"`
 	Age
-	CommittedAt     *time.Time `json:"committed_at,omitempty" doc:"For one group, where __consumer_offsets is followed: when it last committed here, as of a read interval ago."`
-	Stalled         bool       `json:"stalled,omitempty"`
-	NegativeCommit  bool       `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
-	Owner           string     `json:"owner,omitempty" doc:"The client id of the member that reads it."`
-	OwnerHost       string     `json:"owner_host,omitempty"`
-	OwnerInstanceID string     `json:"owner_instance_id,omitempty" doc:"If that is a static member."`
-	OwnerMemberID   string     `json:"owner_member_id,omitempty"`
-	Problem         string     `json:"problem,omitempty"`
+	CommittedAt     *time.Time    `json:"committed_at,omitempty" doc:"For one group, where __consumer_offsets is followed: when it last committed here, as of a read interval ago."`
+	Stalled         bool          `json:"stalled,omitempty"`
+	NegativeCommit  bool          `json:"negative_commit,omitempty" doc:"The group committed a negative offset, which consumers take for none."`
+	Owner           string        `json:"owner,omitempty" doc:"The client id of the member that reads it."`
+	OwnerHost       string        `json:"owner_host,omitempty"`
+	OwnerInstanceID string        `json:"owner_instance_id,omitempty" doc:"If that is a static member."`
+	OwnerMemberID   string        `json:"owner_member_id,omitempty"`
+	Owners          []SharedOwner `json:"owners,omitempty" doc:"In a share group: all the members that read it, of which owner is the first."`
+	InternalTopic   string        `json:"internal_topic,omitempty" enum:"repartition,subscription" doc:"What the topic is to the group's Streams application."`
+	Problem         string        `json:"problem,omitempty"`
 }

@@ -15,6 +15,7 @@ type Topic struct {
 	Name             string           `json:"name"`
 	ID               string           `json:"id"`
 	Internal         bool             `json:"internal"`
+	Streams          *StreamsUse      `json:"streams,omitempty" doc:"If it is an internal topic of a Streams application."`
 	PartitionCount   int              `json:"partition_count"`
 	Replicas         int              `json:"replicas"`
 	Offline          int              `json:"offline" doc:"Partitions with no leader."`
@@ -71,4 +72,10 @@ type NewTopic struct {
 	Name       string `json:"name"`
 	Partitions int64  `json:"partitions,omitempty" doc:"The brokers' default, if left out."`
 	Replicas   int64  `json:"replicas,omitempty"`
+}
+
+// StreamsUse is what a topic is to a Streams application.
+type StreamsUse struct {
+	Application string `json:"application" doc:"Its group."`
+	Kind        string `json:"kind" enum:"repartition,subscription,changelog"`
 }

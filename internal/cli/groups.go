@@ -14,6 +14,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/human"
 	"tidemark/offsets"
+	"tidemark/offsets/health"
 )
 
 type groupsCommand struct {
@@ -136,11 +137,16 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 		return err
 	case at != "":
 		s.say("This is the sample of %s, the last at or before that time.", utc(g.ReadAt))
+	case g.Status == health.NoConsumer && !c.JSON:
+		s.say("%s is no consumer. %s", g.Name, g.Reason)
 	case !c.JSON:
 		s.say(
 			"%s is %s, with a lag of %s. Status: %s. %s", g.Name,
 			*cmp.Or(g.State, new("in an unknown state")), cmp.Or(totalLag(g.Lag, g.Complete), "unknown size"), g.Status, g.Reason,
 		)
+	}
+	if remark := kindRemark(g); remark != "" && !c.JSON {
+		s.say("%s", remark)
 	}
 	if g.ExpiresAt != nil && !c.JSON {
 		s.say("Its offsets expire no sooner than %s.", utc(*g.ExpiresAt))
@@ -162,6 +168,44 @@ func (c *groupsDescribeCommand) Run(ctx context.Context, console Console) error 
 	return err
 }
 
+// kindRemark says what the table of a group that is no plain consumer does not.
+func kindRemark(g *api.Group) string {
+	switch {
+	case g.Connector != "":
+		return "It is the group of Connect's sink " + g.Connector + "."
+	case g.Type == string(offsets.Share):
+		return "It is a share group: COMMITTED is the start offset, and LAG leaves out the records past that which are done."
+	case g.Application != string(offsets.StreamsApplication):
+		return ""
+	}
+	remark := "Kafka Streams runs it."
+	if g.Stateful {
+		remark = "Kafka Streams runs it, with state."
+	}
+	var internal []string
+	for _, p := range g.Partitions {
+		if p.InternalTopic != "" && !slices.Contains(internal, p.Topic) {
+			internal = append(internal, p.Topic)
+		}
+	}
+	if len(internal) > 0 {
+		remark += " Internal topics: " + strings.Join(internal, ", ") + "."
+	}
+	return remark
+}
+
+// ownersOf names the client that reads a partition, or the several of a share group.
+func ownersOf(p api.Position) string {
+	if len(p.Owners) == 0 {
+		return p.Owner
+	}
+	clients := make([]string, len(p.Owners))
+	for i, owner := range p.Owners {
+		clients[i] = owner.ClientID
+	}
+	return strings.Join(clients, ",")
+}
+
 // showPartitions prints the partitions. The members follow on standard error, so that a script still reads a single table.
 func showPartitions(s *session, g *api.Group) error {
 	const header = "GROUP TOPIC PARTITION COMMITTED LOG-START LOG-END LAG LOST BEHIND OWNER LAST-COMMIT HOST INSTANCE MEMBER"
@@ -175,24 +219,34 @@ func showPartitions(s *session, g *api.Group) error {
 		}
 		return []string{
 			g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag),
-			optional(p.Lost), behind(p.Age), p.Owner, committedAt, p.OwnerHost, p.OwnerInstanceID, offsets.ShortMemberID(p.OwnerMemberID),
+			optional(p.Lost), behind(p.Age), ownersOf(p), committedAt, p.OwnerHost, p.OwnerInstanceID, offsets.ShortMemberID(p.OwnerMemberID),
 		}
 	})
 	if err != nil || s.json || len(g.Members) == 0 {
 		return err
 	}
 	s.say("")
-	return printTable(s.Err, memberHeader, g.Members, memberRow)
+	return printTable(s.Err, memberHeader(g), g.Members, memberRow)
 }
 
 func showMembers(s *session, g *api.Group) error {
 	if g.Members == nil {
-		return fmt.Errorf("the members of %s cannot be listed: %s", g.Name, cmp.Or(g.Problem, "it is a "+g.Type+" group"))
+		cause := "it is a " + g.Type + " group"
+		if g.TopicsHidden {
+			cause = "it reads a topic that Tidemark may not describe"
+		}
+		return fmt.Errorf("the members of %s cannot be listed: %s", g.Name, cmp.Or(g.Problem, cause))
 	}
-	return show(s, g.Members, g.Members, memberHeader, memberRow)
+	return show(s, g.Members, g.Members, memberHeader(g), memberRow)
 }
 
-const memberHeader = "CLIENT HOST INSTANCE MEMBER PARTITIONS LAG BEHIND READS ARRIVE"
+func memberHeader(g *api.Group) string {
+	const header = "CLIENT HOST INSTANCE MEMBER PARTITIONS LAG BEHIND READS ARRIVE"
+	if g.Type == string(offsets.Streams) {
+		return header + " ACTIVE STANDBY WARMUP"
+	}
+	return header
+}
 
 func memberRow(m api.Member) []string {
 	rate := func(perSecond *float64) string {
@@ -201,10 +255,14 @@ func memberRow(m api.Member) []string {
 		}
 		return strings.ReplaceAll(human.Rate(*perSecond), ",", "")
 	}
-	return []string{
+	row := []string{
 		m.ClientID, m.Host, m.InstanceID, offsets.ShortMemberID(m.ID), decimal(m.Partitions),
 		totalLag(m.Lag, m.Complete), behind(m.Age), rate(m.ReadRate), rate(m.WriteRate),
 	}
+	if t := m.Tasks; t != nil {
+		return append(row, strings.Join(t.Active, ","), strings.Join(t.Standby, ","), strings.Join(t.Warmup, ","))
+	}
+	return row
 }
 
 // examples lays out command lines for --help.

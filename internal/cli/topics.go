@@ -83,6 +83,9 @@ func (c *topicsListCommand) Run(ctx context.Context, console Console) error {
 }
 
 func readersOf(t api.Topic) string {
+	if t.Streams != nil && len(t.Groups) == 0 {
+		t.Groups = []string{t.Streams.Application + " (" + t.Streams.Kind + ")"}
+	}
 	if t.HiddenGroups {
 		return strings.TrimSpace(human.List(t.Groups, len(t.Groups)) + " (hidden)")
 	}
@@ -104,6 +107,9 @@ func (c *topicsDescribeCommand) Run(ctx context.Context, console Console) error 
 	topic, err := fetch[api.Topic](ctx, s, "Reading", api.Get("/topic", query("name", c.Topic, "retention", retention)))
 	if err != nil {
 		return err
+	}
+	if use := topic.Streams; use != nil && !c.JSON {
+		s.say("It is a %s topic of the Streams application %s.", use.Kind, use.Application)
 	}
 	if topic.RetentionCut != nil {
 		return s.showRetentionCut(topic)

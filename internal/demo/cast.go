@@ -71,6 +71,7 @@ type group struct {
 	members  int
 	takes    time.Duration // to handle a record
 	validate bool          // it stops at a record that is not JSON, and tries that one for ever
+	share    bool          // it is a share group
 	story    []scene       // oldest first, up to the demo's start
 }
 
@@ -99,6 +100,7 @@ func groups() []group {
 			{3 * h, 22 * h, rests}, {150 * m, 0, runs}, {0, 150 * m, rests},
 		}},
 		{name: "ledger", topic: payments(), members: 4, story: healthy},
+		{name: "email-receipts", topic: payments(), members: 5, share: true, story: healthy},
 		{name: "warehouse-export", topic: clicks(), members: 1, story: []scene{{2 * h, 0, runs}, {0, 2 * h, rests}}},
 	}
 }

@@ -67,6 +67,12 @@ func (s *Shop) seed(ctx context.Context) error {
 		}
 	}
 	for _, g := range groups() {
+		if g.share {
+			if err := s.seedShareGroup(ctx, g); err != nil {
+				return err
+			}
+			continue
+		}
 		var commits kadm.Offsets
 		for p := range g.topic.partitions {
 			commit, _ := g.at(0, p)
@@ -115,8 +121,12 @@ func (s *Shop) SetRunning(name string, run bool) error {
 func (s *Shop) start(g group) {
 	ctx, stop := context.WithCancel(s.life)
 	var members sync.WaitGroup
+	consume := s.consume
+	if g.share {
+		consume = s.consumeShared
+	}
 	for member := range g.members {
-		members.Go(func() { s.consume(ctx, g, member) })
+		members.Go(func() { consume(ctx, g, member) })
 	}
 	s.wg.Go(members.Wait)
 	s.running[g.name] = func() { stop(); members.Wait() }

@@ -54,6 +54,9 @@ func readingAt(ago time.Duration, present *offsets.ClusterState) *offsets.Cluste
 	}
 	for _, g := range append(groups(), vanished()) {
 		group := offsets.Group{Name: g.name, Type: offsets.Classic, Protocol: "consumer"}
+		if g.share {
+			group.Type, group.Protocol = offsets.Share, "share"
+		}
 		for p := range g.topic.partitions {
 			var commit int64
 			commit, group.State = g.at(ago, p)

@@ -12,7 +12,6 @@ import (
 
 	"tidemark/internal/human"
 	. "tidemark/internal/testenv"
-	"tidemark/internal/usererr"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/overview"
@@ -104,11 +103,11 @@ func TestJavaConsumersResumeAtThePreviewedRecord(t *testing.T) {
 func TestEachTypeOfGroup(t *testing.T) {
 	t.Parallel()
 	for kind, want := range map[string]struct {
-		groupType       offsets.GroupType
-		joined, visible int
+		groupType offsets.GroupType
+		members   int
 	}{
-		"classic": {offsets.Classic, 3, 3}, "consumer": {offsets.Consumer, 3, 3},
-		"streams-classic": {offsets.Classic, 1, 1}, "streams-streams": {offsets.Streams, 1, 0},
+		"classic": {offsets.Classic, 3}, "consumer": {offsets.Consumer, 3},
+		"streams-classic": {offsets.Classic, 1}, "streams-streams": {offsets.Streams, 1},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			if want.groupType != offsets.Classic {
@@ -117,7 +116,7 @@ func TestEachTypeOfGroup(t *testing.T) {
 			w := apacheWorld(t)
 			topic, group := w.Topic(3, 20), Name("group")
 			var leaves []func()
-			for range want.joined {
+			for range want.members {
 				leaves = append(leaves, JavaMember(t, group, topic, kind))
 			}
 			g := w.viewed(group, func(g *overview.Group) bool {
@@ -125,10 +124,10 @@ func TestEachTypeOfGroup(t *testing.T) {
 				for _, p := range g.Positions {
 					owners[p.Owner] = true
 				}
-				return g.State == offsets.Stable && lags(g) == "0 0 0" && len(owners)-1 == want.visible
+				return g.State == offsets.Stable && lags(g) == "0 0 0" && len(owners)-1 == want.members
 			})
 			Equal(t, "type", g.Type, want.groupType)
-			Equal(t, "members", len(w.group(group).Members), want.visible)
+			Equal(t, "members", len(w.group(group).Members), want.members)
 
 			plan := w.submit(w.preview(request(reset.ToOffset{Offset: 5}, group)), reset.Previewed)
 			Contains(t, plan.Detail, "the group is running")
@@ -141,17 +140,6 @@ func TestEachTypeOfGroup(t *testing.T) {
 			w.expectCommits(group, topic, "0:5 1:5 2:5")
 		})
 	}
-}
-
-func TestShareGroupIsListedButNotMoved(t *testing.T) {
-	SinceKafka(t, "4.2")
-	w := apacheWorld(t)
-	topic, group := w.Topic(1, 5), Name("group")
-	JavaMember(t, group, topic, "share")
-	w.viewed(group, func(g *overview.Group) bool { return g.Type == offsets.Share })
-	Contains(t, w.site().get(groupURL(group)), "This is a share group")
-	_, err := w.svc.Plans().Preview(t.Context(), request(reset.ToEarliest{}, group, topic))
-	expectError(t, err, usererr.Invalid, "share group")
 }
 
 // groupOn returns a new name for a group that a certain broker coordinates.

@@ -169,4 +169,6 @@ func TestEachWayOfSigningInToKafka(t *testing.T) {
 	Contains(t, out, "GROUP_AUTHORIZATION_FAILED")
 	m.fails("records "+topic+" --cluster watcher", "TOPIC_AUTHORIZATION_FAILED")
 	Equal(t, "the commits after the refusal", s.Commits(watched, topic), "0:5")
+
+	t.Run("a denied topic", func(t *testing.T) { expectLagBesideADeniedTopic(t, Connect(t, s.Brokers), m, "watcher") })
 }

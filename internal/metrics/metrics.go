@@ -114,7 +114,7 @@ func (w *writer) ofGroups() {
 		func(g *overview.Group) (string, figure) { return "", flag(g.Owner.Ignore) })
 	w.perGroup("tidemark_consumergroup_lag_seconds", "Age of the oldest unread record, which may be estimated.",
 		func(g *health.Health) figure {
-			return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && g.Unknown == 0}
+			return figure{Value: g.Age.Value.Seconds(), Known: g.Age.Known && !g.Partial()}
 		})
 	w.perGroup("tidemark_consumergroup_lost_offsets", "Offsets that retention deleted unread.",
 		func(g *health.Health) figure { return count(g.Lost) })

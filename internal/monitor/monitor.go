@@ -188,7 +188,7 @@ func (m *Monitor) RefreshGroup(ctx context.Context, name string, timeout time.Du
 	}
 	m.members.add(state, now())
 	g := state.Group(name)
-	if err := g.CheckReadable(); err != nil && !g.OffsetsUnsupported {
+	if err := g.CheckReadable(); err != nil {
 		return nil, err
 	}
 	last, read := view.Group(name).Baseline(), view.NextRead(offsets.Window{From: started, To: now()})

@@ -53,7 +53,8 @@ func (r *recorder) sortOut(ctx context.Context, found, held []change.Event) (sor
 }
 
 func inCommitLog(event *change.Event, progress *commitlog.Progress) bool {
-	return len(progress.Partitions) > 0 && offsets.ParseGroupID(event.Group()).InKafka() && !event.Window.To.Before(progress.Since)
+	committedThere := !event.OfShareGroup() && offsets.ParseGroupID(event.Group()).InKafka()
+	return len(progress.Partitions) > 0 && committedThere && !event.Window.To.Before(progress.Since)
 }
 
 // wasLogged reports whether the log has an event that ends where one does whose window it covers only in part.

@@ -93,6 +93,8 @@ func (c *Condition) Check() error {
 		return invalid("kind", "Choose what to watch: %s.", oneOf(Kinds()))
 	case unknownStatus >= 0:
 		return invalid("statuses", "%.40q is not a status. Choose %s.", c.Statuses[unknownStatus], oneOf(health.Statuses()))
+	case slices.Contains(c.Statuses, health.NoConsumer):
+		return invalid("statuses", "A group that is no consumer raises no alert.")
 	case c.Kind == Lag && c.Lag < 0:
 		return invalid("lag", "A lag cannot be negative.")
 	case c.Kind.Timed() && (c.Seconds <= 0 || c.Seconds > year):
@@ -146,10 +148,14 @@ func (c *Condition) hasStatus(status health.Status) bool {
 // Evidence says why the condition holds for a group, or is empty. Figures that are stale are evidence only of an unknown status.
 func (c *Condition) Evidence(g *health.Health, stale bool, now time.Time) string {
 	switch {
+	case g.NoConsumer():
 	case c.Kind == Status && c.hasStatus(g.Status):
 		return "It is " + string(g.Status) + ". " + g.Reason
 	case stale:
 	case c.Kind == Lag && g.Lag.Value > c.Lag:
+		if g.Partial() {
+			return "Its lag is at least " + human.Number(g.Lag.Value) + "."
+		}
 		return "Its lag is " + human.Number(g.Lag.Value) + "."
 	case c.Kind == Behind && g.Age.Value > duration(c.Seconds):
 		return "Its oldest unread record is " + human.Duration(g.Age.Value) + " old."
@@ -182,9 +188,9 @@ func (c *Condition) ended(a *Alert, g *health.Health) bool {
 	case Status:
 		return g.Recovered(a.Status, a.Since)
 	case Lag:
-		return g.Unknown == 0
+		return !g.Partial()
 	case Behind, Retention:
-		return g.Unknown == 0 && (g.Age.Known || len(g.Positions) == 0)
+		return !g.Partial() && (g.Age.Known || len(g.Positions) == 0)
 	default:
 		return g.Running() || !g.Expires.IsZero()
 	}

@@ -142,7 +142,7 @@ func TestConditionSurvivesBeingTyped(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := alert.Condition{
 			Kind:     rapid.SampledFrom(alert.Kinds()).Draw(t, "kind"),
-			Statuses: rapid.SliceOf(rapid.SampledFrom(health.Statuses())).Draw(t, "statuses"),
+			Statuses: rapid.SliceOf(rapid.SampledFrom(health.Statuses()[:health.NoConsumer.Rank()])).Draw(t, "statuses"),
 			Lag:      rapid.Int64Min(0).Draw(t, "lag"), Seconds: rapid.Int64Range(1, 365*86400).Draw(t, "seconds"),
 			Hold: 60 * rapid.Int64Range(0, 3000).Draw(t, "hold"),
 		}

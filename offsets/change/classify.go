@@ -34,7 +34,9 @@ func (c *classifier) classify(last GroupState, g *offsets.Group) GroupState {
 	}
 	read, a := c.read, last
 	a.hadMembers = a.hadMembers || g.HasMembers() || read.MembersSeen[g.Name].After(a.Settled.From)
-	a.inSource = !g.InKafka()
+	// A share group's offsets have no leader epoch by which to tell a member that came and went between two reads. Its own epoch does.
+	a.hadMembers = a.hadMembers || a.epoch.Known && g.Epoch.Known && a.epoch != g.Epoch
+	a.inSource, a.share, a.epoch = !g.InKafka(), g.Type == offsets.Share || a.share && g.Missing(), g.Epoch
 	a.Undone = slices.ContainsFunc(c.writes[g.Name], Write.isUndo)
 	a.unwatched = a.unwatched || Late(a.readAt, read.From, read.Interval)
 	a.readAt, a.QuietPeriod = read.To, a.cadence.quietPeriod(read.To)
@@ -89,7 +91,8 @@ func (c *classifier) findEvents(a *GroupState, g *offsets.Group, steps []step) (
 		}
 		moved := slices.ContainsFunc(stretch, step.isExternal)
 		advanced := !a.hadMembers && slices.ContainsFunc(stretch, step.forward)
-		v.advanced = v.advanced || advanced && (!moved || a.QuietPeriod > 0)
+		// Nothing reads in a share group without being a member.
+		v.advanced = v.advanced || advanced && !a.share && (!moved || a.QuietPeriod > 0)
 		switch {
 		case moved:
 			v.events = append(v.events, *eventOf(g, window, stretch, partOfMove(a, stretch)))
@@ -101,6 +104,11 @@ func (c *classifier) findEvents(a *GroupState, g *offsets.Group, steps []step) (
 			if first := eventOf(g, window, stretch, func(s *step) bool { return s.kind == Jump }); first != nil {
 				v.firstCommits = append(v.firstCommits, *first)
 			}
+		}
+	}
+	for _, e := range slices.Concat(v.events, v.firstCommits) {
+		for i := range e.Moves {
+			e.Moves[i].Share = a.share
 		}
 	}
 	return v
@@ -157,7 +165,7 @@ func (c *classifier) hadVisibleCommits(a *GroupState) bool {
 
 // holds reports whether the group's events are jumps that may still turn out to be the first commits of a consumer without membership.
 func (c *classifier) holds(a *GroupState, g *offsets.Group) bool {
-	neverHadMembers := g.Protocol == "" && g.State == offsets.Empty
+	neverHadMembers := !a.share && g.Protocol == "" && g.State == offsets.Empty
 	onlyJumps := !slices.ContainsFunc(a.held, func(e Event) bool { return e.Kind != Jump })
 	return neverHadMembers && onlyJumps && c.read.To.Sub(a.cadence.latest) < readsToHold*c.read.Interval
 }

@@ -52,6 +52,9 @@ type Event struct {
 // Group names the group of an event that concerns just one.
 func (e *Event) Group() string { return e.Moves[0].Group }
 
+// OfShareGroup reports whether the event's rows are start offsets, of which __consumer_offsets tells nothing.
+func (e *Event) OfShareGroup() bool { return len(e.Moves) > 0 && e.Moves[0].Share }
+
 // MoveOf returns a row of an event.
 func MoveOf(group string, log *offsets.Log, from, to offsets.Maybe[offsets.Commit]) reset.Move {
 	return reset.Move{

@@ -21,11 +21,13 @@ type GroupState struct {
 	// QuietPeriod is above 0 while such a group runs. It is how long the group must be still to count as stopped.
 	QuietPeriod time.Duration
 
-	positions  []offsets.Position // as of Settled
-	readAt     time.Time          // of the last read that found the group
-	hadMembers bool               // at some read from Settled on
-	unwatched  bool               // since Settled, there was time for a member to come and go between two reads
-	inSource   bool               // its offsets live outside Kafka
+	positions  []offsets.Position   // as of Settled
+	readAt     time.Time            // of the last read that found the group
+	hadMembers bool                 // at some read from Settled on
+	unwatched  bool                 // since Settled, there was time for a member to come and go between two reads
+	inSource   bool                 // its offsets live outside Kafka
+	share      bool                 // it is a share group, or was until it went
+	epoch      offsets.Maybe[int32] // at the last read
 	emptied    bool
 	missed     bool // by the last read
 	cadence    cadence

@@ -50,7 +50,7 @@ func (l *State) Resume(from *Checkpoint, started, now time.Time) *State {
 		known, settled := l.Group(g.Name), instant(g.At)
 		a := GroupState{
 			Group: g.Name, Settled: settled, Memberless: g.Memberless, positions: g.Positions, readAt: settled.To,
-			hadMembers: g.HasMembers(), unwatched: unwatched, missed: g.At.Before(from.At),
+			share: g.Type == offsets.Share, hadMembers: g.HasMembers(), unwatched: unwatched, missed: g.At.Before(from.At),
 			ours: known.ours, oursUntil: known.oursUntil, held: held[g.Name], recent: slices.Clone(held[g.Name]),
 			cadence: known.cadence.upTo(settled.To), StillSince: known.StillSince,
 		}

@@ -108,6 +108,10 @@ func (c *comparison) follow(pair offsets.Pair) {
 		c.ours()[partition] = write
 		c.group.MovedAt, c.group.oursUntil = c.read.To, c.read.To.Add(overwriteWindow)
 	}
+	// Kafka lists a partition with no start offset also when its share coordinator has failed to answer. A deletion unlists it.
+	if c.group.share && pair.Is.Log != nil && !pair.Is.Commit.Known {
+		return
+	}
 	c.note(step{plansBefore: len(c.plans), log: log, from: at, to: pair.Is.Commit})
 }
 

@@ -18,10 +18,10 @@ func countsFromLastMember(g *offsets.Group) bool {
 }
 
 // expiry returns when Kafka may delete commits of the group. Only __consumer_offsets tells exactly. Without it, this is
-// the earliest that it can be, and is known only if the start of that clock was seen.
+// the earliest that it can be, and is known only if the start of that clock was seen. Start offsets do not expire.
 func (h *Health) expiry(read *Read) (expires time.Time, exact bool) {
 	retention := read.Settings.OffsetsRetention
-	if h.Running() || !retention.Known || len(h.Partitions) == 0 || !h.InKafka() {
+	if h.Running() || !retention.Known || len(h.Partitions) == 0 || !h.InKafka() || h.Type == offsets.Share {
 		return time.Time{}, false
 	}
 	since := MillisOf(h.LastMember)

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"iter"
 	"time"
 
 	"tidemark/offsets"
@@ -27,9 +28,9 @@ func memberIndexes(members []offsets.Member) map[string]int {
 }
 
 // updateMemberRates follows each member's throughput as Observe does the group's. What was read of a partition that has changed
-// hands since the last read counts for neither member.
+// hands since the last read counts for neither member. Kafka does not tell which member of a share group has read a record.
 func (h *Health) updateMemberRates(last *Health, afresh, moved bool) {
-	if len(h.Members) == 0 {
+	if len(h.Members) == 0 || h.Type == offsets.Share {
 		return
 	}
 	indexes, progress := memberIndexes(h.Members), make([]counts, len(h.Members))
@@ -53,15 +54,30 @@ func (h *Health) updateMemberRates(last *Health, afresh, moved bool) {
 	}
 }
 
-// MemberLags sums up the positions of each member, in the order of Members.
+// ownerships yields the index of each position with each of its owners.
+func (h *Health) ownerships() iter.Seq2[int, *offsets.Member] {
+	return func(yield func(int, *offsets.Member) bool) {
+		shared := h.SharedOwners()
+		for i, p := range h.Positions {
+			owners := shared[p.Log.Partition]
+			if len(owners) == 0 && p.Owner != nil {
+				owners = []*offsets.Member{p.Owner}
+			}
+			for _, owner := range owners {
+				if !yield(i, owner) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// MemberLags sums up the positions of each member, in the order of Members. A shared partition counts in full for each of its owners.
 func (h *Health) MemberLags() []MemberLag {
 	lags, indexes := make([]MemberLag, len(h.Members)), memberIndexes(h.Members)
 	undated := make([]bool, len(lags))
-	for i, p := range h.Positions {
-		if p.Owner == nil {
-			continue
-		}
-		index := indexes[p.Owner.ID]
+	for i, owner := range h.ownerships() {
+		p, index := h.Positions[i], indexes[owner.ID]
 		m, lag, age := &lags[index], p.Lag(), h.AgeAt(i)
 		m.Stalled = m.Stalled || h.StalledAt(i)
 		if !lag.Known && !p.NeverWritten() {

@@ -13,6 +13,7 @@ type PartitionState struct {
 	Waiting        Millis        // since when a record has been unread, with the group running and the commit standing still
 	Oldest         Millis        // when the oldest unread record was written
 	ScannedTo      int64         // the commit is followed by nothing but markers and aborted records up to this offset
+	Delivered      int32         // the position's, without the records that happened to be written during a read
 	CommitInterval time.Duration // how long it has lately waited between commits, if that is long
 
 	Unread bool // some record may be left
@@ -59,13 +60,34 @@ func (t *PartitionState) waited(now Millis) time.Duration {
 func (t PartitionState) carryOver(pair offsets.Pair, since Millis) PartitionState {
 	if pair.Was.Log != nil && offsets.OffsetOf(pair.Was.Commit) == offsets.OffsetOf(pair.Is.Commit) {
 		t.commitUnchanged = true
+		t.followDelivered(pair)
 		return t
 	}
-	next := PartitionState{Moved: since}
+	next := PartitionState{Moved: since, Delivered: pair.Is.Delivered}
 	if gap := max(t.waited(since), t.CommitInterval/2); gap > minStallTimeout/3 {
 		next.CommitInterval = gap.Truncate(time.Second)
 	}
 	return next
+}
+
+// followDelivered takes a read in which a share group's start offset has stood still. Position.Delivered then jitters on a busy topic,
+// and a probe of one offset would never confirm a stall. So it is believed to have risen only if the broker's lag shows progress.
+func (t *PartitionState) followDelivered(pair offsets.Pair) {
+	delivered := pair.Is.Delivered
+	if delivered == t.Delivered || !pair.Is.Lag().Known {
+		return
+	}
+	switch lag := pair.Is.Lag().Value; {
+	case delivered < t.Delivered:
+		t.Delivered, t.ScannedTo = delivered, 0
+	case lag == 0 || lag < pair.Was.Lag().Value:
+		t.Delivered = delivered
+	}
+}
+
+// unreadFrom is the offset before which no record is unread.
+func (t *PartitionState) unreadFrom(p *offsets.Position) int64 {
+	return max(p.Commit.Value.Offset+int64(t.Delivered), t.ScannedTo)
 }
 
 // Probe asks for the first record from an offset on.
@@ -86,7 +108,7 @@ type ProbeResult struct {
 
 // probe returns where the position's first unread record is to be looked for.
 func (t *PartitionState) probe(p *offsets.Position) Probe {
-	return Probe{p.Log.Partition, p.Log.TopicID, p.Log.Watermarks.Value.Clamp(max(p.Commit.Value.Offset, t.ScannedTo))}
+	return Probe{p.Log.Partition, p.Log.TopicID, p.Log.Watermarks.Value.Clamp(t.unreadFrom(p))}
 }
 
 // follows reports whether it is known from where the position's records are unread.
@@ -116,7 +138,7 @@ func (t *PartitionState) update(p *offsets.Position, running bool, timeline Time
 		return
 	}
 	watermarks, probe := p.Log.Watermarks.Value, t.probe(p)
-	overtaken := watermarks.Start > max(p.Commit.Value.Offset, t.ScannedTo)
+	overtaken := watermarks.Start > t.unreadFrom(p)
 	// A running group may have committed after its commits were read, and then purged the log, as Streams does.
 	t.Losing = overtaken && p.Commit.Known && !t.unsubscribed && (t.commitUnchanged || !running)
 	if t.probedAt != probe.Offset {

@@ -48,9 +48,13 @@ func (h *Health) soleOwner(chosen func(i int) bool) (owner *offsets.Member, coun
 	return owner, count, count > 0
 }
 
-// hasPeers reports whether a member is one of several that own partitions. A member that works alone cannot stand out.
+// hasPeers reports whether a member is one of several that own partitions. A member that works alone cannot stand out,
+// and neither can one of a share group, whose partitions are not its own.
 func (h *Health) hasPeers(member *offsets.Member) bool {
-	return member != nil && slices.ContainsFunc(h.Positions, func(p offsets.Position) bool { return p.Owner != nil && p.Owner != member })
+	if member == nil || h.Type == offsets.Share {
+		return false
+	}
+	return slices.ContainsFunc(h.Positions, func(p offsets.Position) bool { return p.Owner != nil && p.Owner != member })
 }
 
 // ownerRemark follows a sentence about one partition.

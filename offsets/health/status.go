@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/internal/human"
+	"tidemark/offsets"
 )
 
 // Status sums up how a group is doing.
@@ -22,11 +23,12 @@ const (
 	Stopped       Status = "stopped"
 	KeepingUp     Status = "keeping-up"
 	CaughtUp      Status = "caught-up"
+	NoConsumer    Status = "no-consumer"
 )
 
 // Statuses lists the statuses, worst first.
 func Statuses() []Status {
-	return []Status{LosingData, Down, Stalled, FallingBehind, Unknown, CatchingUp, Stopped, KeepingUp, CaughtUp}
+	return []Status{LosingData, Down, Stalled, FallingBehind, Unknown, CatchingUp, Stopped, KeepingUp, CaughtUp, NoConsumer}
 }
 
 // Rank is 0 for the worst status, and rises from there.
@@ -44,7 +46,7 @@ func (h *Health) NeedsAttention() bool { return h.Status.NeedsAttention() && !h.
 // It has not if the group has merely stopped, become unreadable, or got worse.
 func (h *Health) Recovered(from Status, found time.Time) bool {
 	switch {
-	case len(h.Positions) == 0:
+	case len(h.Positions) == 0 && !h.TopicsHidden:
 		return true
 	case from == Stopped:
 		return h.Running()
@@ -52,7 +54,7 @@ func (h *Health) Recovered(from Status, found time.Time) bool {
 		return false
 	case !from.NeedsAttention():
 		return true
-	case h.Status.Rank() <= from.Rank(), !h.Running() && (from == Down || h.unread() || h.Unknown > 0):
+	case h.Status.Rank() <= from.Rank(), !h.Running() && (from == Down || h.unread() || h.Partial()):
 		return false
 	}
 	// A consumer that has just restarted has not waited long enough to count as stalled, and may crash again.
@@ -66,8 +68,8 @@ func (h *Health) evaluate() (Status, string) {
 		status   Status
 		evidence func(*Health) string
 	}{
-		{LosingData, losingData}, {Down, down}, {Stalled, stalled}, {FallingBehind, fallingBehind}, {Unknown, unreadable},
-		{Stopped, stopped}, {CaughtUp, caughtUp}, {CatchingUp, catchingUp}, {KeepingUp, keepingUp},
+		{NoConsumer, noConsumer}, {LosingData, losingData}, {Down, down}, {Stalled, stalled}, {FallingBehind, fallingBehind},
+		{Unknown, unreadable}, {Stopped, stopped}, {CaughtUp, caughtUp}, {CatchingUp, catchingUp}, {KeepingUp, keepingUp},
 	} {
 		if evidence := rule.evidence(h); evidence != "" {
 			return rule.status, evidence + h.presenceRemark()
@@ -98,6 +100,16 @@ func (h *Health) where(index, count int) string {
 		return h.Positions[index].Log.String()
 	}
 	return h.Positions[index].Log.String() + " and " + human.Count(count-1, "other partition")
+}
+
+func noConsumer(h *Health) string {
+	switch {
+	case !h.NoConsumer():
+		return ""
+	case h.IsConnectWorkers():
+		return "The workers of a Kafka Connect cluster share out their tasks in this group. It reads no topic."
+	}
+	return fmt.Sprintf("Its members' protocol is %.40q, not that of consumers, and it has no commits.", h.Protocol)
 }
 
 func losingData(h *Health) string {
@@ -133,6 +145,8 @@ func stalled(h *Health) string {
 	format := "The commit on %s has not moved for %s, with %s unread."
 	if !p.Commit.Known {
 		format = "The group has made no first commit on %s for %s, while %s arrived."
+	} else if h.Type == offsets.Share {
+		format = "The start offset on %s has not moved for %s, with %s unread."
 	}
 	evidence := fmt.Sprintf(
 		format, h.where(index, count), human.Duration(partition.waited(now)), human.Count(partition.unreadOffsets(p), "offset"),
@@ -181,8 +195,8 @@ func unreadable(h *Health) string {
 	switch {
 	case h.Err != nil:
 		return "The group cannot be read: " + h.Err.Error() + "."
-	case h.OffsetsUnsupported:
-		return "It is " + h.WhyUnsupported() + "."
+	case h.TopicsHidden:
+		return "Its lag lacks a topic that Tidemark may not describe."
 	case len(h.Positions) == 0:
 		return "The group has no commits."
 	case h.PastEnd > 0:

@@ -27,6 +27,7 @@ type partition struct {
 	start, commit int64
 	openAt        offsets.Maybe[int64] // where an open transaction starts
 	uncommitted   bool
+	delivered     int32 // past the commit, in a share group
 }
 
 func (p *partition) end() int64 { return int64(len(p.written)) }
@@ -39,7 +40,8 @@ type trace struct {
 	protocol   string
 	partitions []*partition
 	owners     []string // the id of each partition's owner; they share a client id and a host
-	denied     bool     // the logs cannot be fetched
+	share      bool
+	denied     bool // the logs cannot be fetched
 
 	writes  []change.Write
 	read    Read
@@ -92,13 +94,18 @@ func (tr *trace) run(length time.Duration, step func(id int, p *partition)) *tra
 func (tr *trace) observe() {
 	topic := &offsets.Topic{Name: "t", ID: "id", Logs: make([]offsets.Log, len(tr.partitions))}
 	g := &offsets.Group{Name: "g", Type: offsets.Classic, State: tr.state, Protocol: tr.protocol}
+	if tr.share {
+		g.Type = offsets.Share
+	}
 	for id, p := range tr.partitions {
 		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Watermarks: offsets.Some(
 			offsets.Range{Start: p.start, End: p.end()},
 		)}
 		switch {
 		case !p.uncommitted:
-			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit))})
+			g.Positions = append(g.Positions, offsets.Position{
+				Log: &topic.Logs[id], Commit: offsets.Some(offsets.At(p.commit)), Delivered: p.delivered,
+			})
 		case tr.state == offsets.Stable: // it has an owner
 			g.Positions = append(g.Positions, offsets.Position{Log: &topic.Logs[id]})
 		}

@@ -33,6 +33,7 @@ const (
 	colPeakLag
 	colPeakAge
 	colMetadata // its length
+	colDelivered
 	columns
 )
 
@@ -67,7 +68,7 @@ func (s *Sample) cells(i int) [columns]int64 {
 		colCommit: commit, colEpoch: int64(p.Commit.Epoch) + 1, colClear: max(state.ScannedTo-commit, 0),
 		colOldest: s.before(state.Oldest), colMoved: s.before(state.Moved), colWaiting: max(s.before(state.Waiting)-1, 0),
 		colGap: int64(state.CommitInterval / time.Second), colPeakLag: p.PeakLag, colPeakAge: int64(p.PeakAge / time.Second),
-		colMetadata: int64(len(p.Commit.Metadata)),
+		colMetadata: int64(len(p.Commit.Metadata)), colDelivered: int64(p.Delivered),
 	}
 	if p.Watermarks.Known {
 		cells[colStart], cells[colEnd] = max(p.Watermarks.Value.Start-commit, 0), p.Watermarks.Value.End-commit
@@ -79,7 +80,7 @@ func (s *Sample) point(i int, cells *[columns]int64) Point {
 	commit := cells[colCommit]
 	p := Point{
 		ID: int32(cells[colID] + int64(i)), Commit: offsets.Commit{Offset: commit, Epoch: int32(cells[colEpoch] - 1)},
-		PeakLag: cells[colPeakLag], PeakAge: time.Duration(cells[colPeakAge]) * time.Second,
+		PeakLag: cells[colPeakLag], PeakAge: time.Duration(cells[colPeakAge]) * time.Second, Delivered: int32(cells[colDelivered]),
 		State: health.PartitionState{
 			Oldest: s.earlier(cells[colOldest]), Moved: s.earlier(cells[colMoved]),
 			CommitInterval: time.Duration(cells[colGap]) * time.Second, Losing: cells[colFlags]&4 != 0,
@@ -126,7 +127,7 @@ func (s *Sample) Encode() []byte {
 	data := make([]byte, 0, 48+8*len(s.Points))
 	hasPresence := s.Presence.Since != 0
 	for _, n := range []int64{
-		version, flags(s.Running, s.Memberless, hasPresence),
+		version, flags(s.Running, s.Memberless, hasPresence, s.Share),
 		s.Gap.Milliseconds(), unseen, s.before(s.LastMember), s.PeakLag, int64(len(s.Points)),
 	} {
 		data = binary.AppendVarint(data, n)
@@ -169,7 +170,7 @@ func (s *Sample) Decode(at time.Time, data []byte) error {
 	set := next()
 	*s = Sample{
 		At: health.MillisOf(at), Points: s.Points[:0], Running: set&1 != 0,
-		Memberless: set&2 != 0, Gap: time.Duration(next()) * time.Millisecond,
+		Memberless: set&2 != 0, Share: set&8 != 0, Gap: time.Duration(next()) * time.Millisecond,
 	}
 	if unseen := next(); unseen != 0 {
 		s.Seen = s.At - health.Millis(unseen)

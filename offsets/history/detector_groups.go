@@ -30,7 +30,7 @@ func (d *ChangeDetector) runs(g *health.Health) map[Series]run {
 func (d *ChangeDetector) sample(s *groupState, g *health.Health, r run) *Sample {
 	d.points = pointsOf(d.points[:0], g, r)
 	return &Sample{
-		At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(),
+		At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(), Share: g.Type == offsets.Share,
 		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember), Presence: g.Presence,
 	}
 }
@@ -38,7 +38,9 @@ func (d *ChangeDetector) sample(s *groupState, g *health.Health, r run) *Sample 
 func pointsOf(points []Point, g *health.Health, r run) []Point {
 	for i := r.from; i < r.to; i++ {
 		if p := &g.Positions[i]; p.Commit.Known {
-			points = append(points, Point{ID: p.Log.ID, Watermarks: p.Log.Watermarks, Commit: p.Commit.Value, State: g.Partitions[i]})
+			points = append(points, Point{
+				ID: p.Log.ID, Watermarks: p.Log.Watermarks, Commit: p.Commit.Value, Delivered: p.Delivered, State: g.Partitions[i],
+			})
 		}
 	}
 	return points
@@ -51,7 +53,7 @@ func differs(before *health.Health, was run, after *health.Health, is run) bool 
 	}
 	for i, j := was.from, is.from; i < was.to; i, j = i+1, j+1 {
 		p, q, a, b := &before.Positions[i], &after.Positions[j], &before.Partitions[i], &after.Partitions[j]
-		moved := p.Log.ID != q.Log.ID || p.Commit != q.Commit
+		moved := p.Log.ID != q.Log.ID || p.Commit != q.Commit || p.Delivered != q.Delivered
 		flagsChanged := a.Unread != b.Unread || a.Losing != b.Losing || (a.Oldest == 0) != (b.Oldest == 0)
 		lostMore := b.Losing && p.Log.Start() != q.Log.Start()
 		if moved || flagsChanged || lostMore {

@@ -39,7 +39,7 @@ func TestSampleSurvivesEncoding(t *testing.T) {
 			}
 		}
 		for _, id := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(rapid.Int32Range(0, 99), rapid.ID).Draw(t, "partitions"))) {
-			p := Point{ID: id, Commit: offsets.Commit{
+			p := Point{ID: id, Delivered: rapid.Int32Min(0).Draw(t, "delivered"), Commit: offsets.Commit{
 				Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata"),
 			}}
 			if rapid.Bool().Draw(t, "has a span") {

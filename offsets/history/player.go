@@ -112,17 +112,22 @@ func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.H
 		}
 		for i := range s.Points {
 			point := &s.Points[i]
-			position, at := offsets.Position{Commit: offsets.Some(point.Commit)}, watermarksOf(point, s, logs)
+			position, at := offsets.Position{Commit: offsets.Some(point.Commit), Delivered: point.Delivered}, watermarksOf(point, s, logs)
 			if topic != nil && int(point.ID) < len(topic.Logs) && topic.Logs[point.ID].Watermarks == at {
 				position.Log = &topic.Logs[point.ID]
 			} else {
 				position.Log = new(logOf(series, point.ID, at))
 			}
-			h.Positions, h.Partitions = append(h.Positions, position), append(h.Partitions, point.State)
+			state := point.State
+			state.Delivered = point.Delivered
+			h.Positions, h.Partitions = append(h.Positions, position), append(h.Partitions, state)
 		}
 	}
 	h.ReadAt = cmp.Or(newest.Seen, max(newest.At, p.read)).Time()
 	h.Began, h.LastMember, h.Presence = h.ReadAt, newest.LastMember.Time(), newest.Presence
+	if newest.Share {
+		h.Type = offsets.Share
+	}
 	if newest.Running {
 		h.State, h.LastMember = offsets.Stable, h.ReadAt
 	}

@@ -38,6 +38,7 @@ type Sample struct {
 	Presence   health.Presence
 	Running    bool  // it had members
 	Memberless bool  // it is known to commit without members
+	Share      bool  // it is a share group
 	PeakLag    int64 // the highest lag of all points together since the last sample, if above the present one
 }
 
@@ -46,6 +47,7 @@ type Point struct {
 	ID         int32
 	Watermarks offsets.Maybe[offsets.Range]
 	Commit     offsets.Commit
+	Delivered  int32 // as in offsets.Position
 	State      health.PartitionState
 
 	PeakLag int64 // as in Sample
@@ -54,7 +56,7 @@ type Point struct {
 
 // figures returns the point's lag and age at a time when its log had the given watermarks.
 func (p *Point) figures(watermarks offsets.Maybe[offsets.Range], at health.Millis) (offsets.Maybe[int64], offsets.Maybe[time.Duration]) {
-	position := offsets.Position{Log: &offsets.Log{Watermarks: watermarks}, Commit: offsets.Some(p.Commit)}
+	position := offsets.Position{Log: &offsets.Log{Watermarks: watermarks}, Commit: offsets.Some(p.Commit), Delivered: p.Delivered}
 	return position.Lag(), p.State.Age(&position, at)
 }
 

@@ -35,7 +35,7 @@ func (g *Group) NeedsAttention() bool { return g.Health.NeedsAttention() && !g.O
 
 // rank puts last the groups that have no offsets to worry about: those set aside, and such as those of Kafka Connect's workers.
 func (g *Group) rank() int {
-	if g.SetAside() || len(g.Positions) == 0 && g.Err == nil {
+	if g.SetAside() || len(g.Positions) == 0 && g.Err == nil && !g.TopicsHidden {
 		return math.MaxInt
 	}
 	return g.Status.Rank()
@@ -75,7 +75,7 @@ func (g *Group) On(topic string) *offsets.Group {
 }
 
 // Complete reports whether the group's lag is current and counts every partition.
-func (g *Group) Complete() bool { return g.Missed == nil && g.Err == nil && g.Unknown == 0 }
+func (g *Group) Complete() bool { return g.Missed == nil && g.Err == nil && !g.Partial() }
 
 // Stale returns the group as one that the latest read missed.
 func (g *Group) Stale(cause error) *Group {

@@ -1,6 +1,6 @@
 package overview
 
-// Tally sums up some groups.
+// Tally sums up some groups. Those that are no consumers count for nothing.
 type Tally struct {
 	Count    int
 	SetAside int // groups that are abandoned or ignored, which the figures below leave out
@@ -14,6 +14,9 @@ type Tally struct {
 }
 
 func (t *Tally) add(g *Group) {
+	if g.NoConsumer() {
+		return
+	}
 	t.Count++
 	if g.SetAside() {
 		t.SetAside++

@@ -15,6 +15,7 @@ type Topic struct {
 	Rates    []offsets.Maybe[float64] // of each partition
 	Rate     offsets.Maybe[float64]
 	Readers  []*Group // in name order
+	Streams  StreamsUse
 
 	HiddenReaders bool              // groups that the view leaves out read it too
 	Disk          offsets.DiskUsage // empty unless it was asked for
@@ -24,6 +25,7 @@ type Topic struct {
 func (v *View) Describe(t *offsets.Topic) *Topic {
 	topic := &Topic{
 		Topic: t, Settings: v.Settings.Topics[t.Name], Readers: v.readers()[t.Name], Rates: make([]offsets.Maybe[float64], len(t.Logs)),
+		Streams: v.streamsUses()[t.Name],
 	}
 	for i := range t.Logs {
 		topic.Rates[i] = v.Timelines.Of(&t.Logs[i]).Rate(v.ReadAt)
@@ -41,10 +43,14 @@ func (v *View) DescribeWithin(whole *View, t *offsets.Topic) *Topic {
 	return topic
 }
 
-// ReadTopics returns the topics on which some group has a commit, or to which a member has subscribed.
+// ReadTopics returns the topics on which some group has a commit, or to which a member has subscribed,
+// and the internal topics of Streams applications. Those read their changelogs without a commit.
 func (v *View) ReadTopics() map[string]bool {
 	read := map[string]bool{}
 	for topic := range v.readers() {
+		read[topic] = true
+	}
+	for topic := range v.streamsUses() {
 		read[topic] = true
 	}
 	for _, g := range v.Groups {
@@ -69,8 +75,8 @@ func (v *View) UnknownReaders() (reasons []string) {
 	if slices.ContainsFunc(v.Groups, func(g *Group) bool { return g.Err != nil }) {
 		reasons = append(reasons, "some groups cannot be read")
 	}
-	if slices.ContainsFunc(v.Groups, func(g *Group) bool { return g.OffsetsUnsupported }) {
-		reasons = append(reasons, "the cluster has share groups, whose topics Tidemark does not know")
+	if slices.ContainsFunc(v.Groups, func(g *Group) bool { return g.MembersHidden && g.InKafka() }) {
+		reasons = append(reasons, "the members of some groups cannot be listed")
 	}
 	return reasons
 }

@@ -44,7 +44,8 @@ type View struct {
 	matches      *matches
 	orders       map[Order]func() []*Group
 	teams        func() []string
-	readers      func() map[string][]*Group // by topic
+	readers      func() map[string][]*Group   // by topic
+	streamsUses  func() map[string]StreamsUse // by topic
 	topicOrder   func() []*offsets.Topic
 }
 
@@ -91,7 +92,7 @@ func (v *View) finish() *View {
 		v.add(g)
 	}
 	v.readers, v.topicOrder = sync.OnceValue(v.indexReaders), sync.OnceValue(v.orderTopics)
-	v.teams = sync.OnceValue(v.listTeams)
+	v.teams, v.streamsUses = sync.OnceValue(v.listTeams), sync.OnceValue(v.indexStreamsUses)
 	v.orders = lazyOrders(v.Groups)
 	v.parts, v.matches = &sync.Map{}, &matches{byFilter: map[Filter][]*Group{}}
 	return v

@@ -1,0 +1,56 @@
+package kafka
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/offsets"
+	"tidemark/offsets/reset"
+)
+
+func TestShareGroupsAddTwoRequestsToAReadHoweverManyTheyAre(t *testing.T) {
+	fake, client, moves := planOnFake(t, 40)
+	var mu sync.Mutex
+	sent := map[string]int{}
+	fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		sent[kmsg.NameForKey(r.Key())]++
+		return nil, nil, false
+	})
+	// write gives some groups a type and an offset, and returns the requests of the next read.
+	write := func(moves []reset.Move, groupType offsets.GroupType) string {
+		state := &offsets.ClusterState{}
+		for _, m := range moves {
+			state.Groups = append(state.Groups, offsets.Group{Name: m.Group, Type: groupType})
+		}
+		client.Write(t.Context(), moves, state)
+		for range 2 { // the first read finds the brokers
+			mu.Lock()
+			clear(sent)
+			mu.Unlock()
+			read, err := client.Read(t.Context(), offsets.Query{AllGroups: true, AllowStale: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if g := read.Group(moves[0].Group); g.Type != groupType || !g.HasCommits() {
+				t.Fatalf("a %s group is read as %+v", groupType, g)
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		maps.DeleteFunc(sent, func(name string, _ int) bool { return name == "ApiVersions" }) // one for each new connection
+		return fmt.Sprint(sent)
+	}
+	const others = "ListGroups:1 ListOffsets:2 Metadata:1 OffsetFetch:1"
+	if got := write(moves[:20], offsets.Classic); got != "map["+others+"]" {
+		t.Errorf("without share groups, a read sends %s", got)
+	}
+	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:1 "+others+" ShareGroupDescribe:1]" {
+		t.Errorf("with them, it sends %s", got)
+	}
+}
