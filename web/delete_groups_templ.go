@@ -264,7 +264,7 @@ func deletionFacts(p *reset.Plan) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Offsets", human.Number(s.Deletions), "", "saved for undo, with their metadata").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Offsets", human.Number(s.Deletions), "", "saved for undo").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -508,7 +508,7 @@ func unreadText(rows []reset.Move) string {
 	}
 	var unread int64
 	for _, m := range rows {
-		lag := offsets.Position{Log: &offsets.Log{Watermarks: m.Watermarks}, Commit: m.From}.Lag()
+		lag := offsets.Position{Log: &offsets.Log{Watermarks: m.Watermarks}, Commit: m.From, Delivered: m.Delivered}.Lag()
 		if !lag.Known {
 			return "unknown"
 		}

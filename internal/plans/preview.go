@@ -53,10 +53,12 @@ func (s Service) preview(ctx context.Context, plan *reset.Plan, request *reset.R
 	plan.ClusterID, plan.PreviewedAt, plan.ExpiresAt = now.ClusterID, now.Began, now.Began.Add(previewLife)
 	plan.Live, plan.SuggestedMap = false, draft.SuggestedMap
 	if plan.DeletesGroups() {
-		plan.Notes = slices.Concat(draft.Notes, s.hiddenTopicNotes(ctx))
+		plan.Notes = slices.Concat(draft.Notes, reset.DeletionNotes(moves), s.hiddenTopicNotes(ctx))
 	} else {
 		plan.Notes = slices.Concat(draft.Notes, s.logNotes(ctx, draft), reset.Notes(moves, now), s.expiryNotes(moves, now))
 		plan.Disruption = reset.Disrupts(moves, now, s.caller.Rights, s.readRate)
+		brokers, secured := s.cluster.Kafka.Bootstrap()
+		plan.StateResets = reset.StateResets(moves, now, brokers, secured)
 	}
 	plan.UpdateSummary(moves, now)
 	return s.cluster.Store.SavePlan(ctx, plan, store.PlanChange{Request: request, Moves: moves})

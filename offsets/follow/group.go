@@ -26,6 +26,7 @@ type MovedGroup struct {
 	IdleAt     time.Time        `json:"idle_at" doc:"It began to read no sooner than this."`
 	EndedAt    time.Time        `json:"ended_at,omitzero"`
 	Removed    int              `json:"removed,omitempty" doc:"The members that a live move removed."`
+	Share      bool             `json:"share,omitempty" doc:"It is a share group, whose start offsets stand for commits."`
 	Members    []SeenMember     `json:"members" doc:"At the latest read."`
 	Partitions []MovedPartition `json:"partitions" doc:"Those that the plan moved."`
 }
@@ -62,13 +63,13 @@ func Begin(plan *reset.Plan, moves []reset.Move) (groups []*MovedGroup) {
 		at := plan.WrittenAt.UTC()
 		g := &MovedGroup{
 			Name: rows[0].Group, Outcome: reset.Following, MovedAt: at, IdleAt: at,
-			Removed: plan.Removed[rows[0].Group], Members: []SeenMember{},
+			Removed: plan.Removed[rows[0].Group], Share: rows[0].Share, Members: []SeenMember{},
 		}
 		for i := range rows {
 			if m := &rows[i]; m.Moved() {
 				p := MovedPartition{Partition: m.Partition, TopicID: m.TopicID, To: m.To.Value.Offset}
 				if m.From.Known {
-					p.From = new(m.Watermarks.Value.Clamp(m.From.Value.Offset))
+					p.From = new(m.Watermarks.Value.Clamp(m.From.Value.Offset) + int64(m.Delivered))
 				}
 				g.Partitions = append(g.Partitions, p)
 			}
@@ -116,7 +117,11 @@ func (g *MovedGroup) observeMembers(members []offsets.Member, at time.Time) (cha
 func (p *MovedPartition) observe(h *health.Health, i int, at time.Time) (changed bool) {
 	was, position := *p, &h.Positions[i]
 	p.Unowned = h.State == offsets.Stable && len(h.Members) > 0 && position.Owner == nil
-	if commit := position.Commit.Value.Offset; commit > p.Position() {
+	commit := position.Commit.Value.Offset
+	if position.Lag() == offsets.Some[int64](0) { // the start offset that Kafka gives for a share group may stay behind even then
+		commit += int64(position.Delivered)
+	}
+	if commit > p.Position() {
 		p.Latest = &Sighting{Offset: commit, At: at}
 		if p.First == nil {
 			p.First = p.Latest

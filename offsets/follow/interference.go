@@ -52,7 +52,7 @@ func (g *MovedGroup) takeWrite(write change.Write) (pending bool) {
 		case m == nil || !m.Chosen:
 		case write.EndedAt.IsZero():
 			return true
-		case m.Result.MayHaveWritten() && offsets.OffsetOf(m.From) != offsets.OffsetOf(m.To):
+		case m.Result.MayHaveWritten() && (m.Share || offsets.OffsetOf(m.From) != offsets.OffsetOf(m.To)):
 			g.End(reset.FollowUpSuperseded, fmt.Sprintf("Plan %d moved it again.", write.ID), write.WrittenAt)
 			return false
 		}

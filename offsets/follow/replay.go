@@ -67,7 +67,7 @@ const (
 )
 
 // ReplayUnseen reports whether the group is through a long replay, and no commit was seen within it.
-// That is all that a consumer shows which seeks by itself, and so has read nothing again.
+// That is all that a consumer shows which seeks by itself, and so has read nothing again. A share consumer cannot seek.
 func (g *MovedGroup) ReplayUnseen() bool {
 	var size int64
 	for i := range g.Partitions {
@@ -77,7 +77,7 @@ func (g *MovedGroup) ReplayUnseen() bool {
 		}
 		size += p.ReplaySize()
 	}
-	return size > onePoll
+	return size > onePoll && !g.Share
 }
 
 // Conclude ends the follow-up of a group that is Through. Peak is the most offsets a second that it was seen to read before the move.

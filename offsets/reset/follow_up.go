@@ -21,7 +21,7 @@ func (f FollowUp) Words() string { return strings.ReplaceAll(string(f), "-", " "
 // FollowUpPrefix comes before an ending, in the action of its audit entry.
 const FollowUpPrefix = "follow-up."
 
-// Moved reports whether the row is known to have been given another offset than it had.
+// Moved reports whether the row is known to have been given another offset than it had, or to have records delivered again.
 func (m *Move) Moved() bool {
-	return m.Result.Written() && m.To.Known && (!m.From.Known || m.From.Value.Offset != m.To.Value.Offset)
+	return m.Result.Written() && m.To.Known && (!m.From.Known || m.From.Value.Offset != m.To.Value.Offset || m.redelivered() > 0)
 }

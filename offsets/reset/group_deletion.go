@@ -35,7 +35,7 @@ func deletionObstacle(g *offsets.Group, now FreshState) (Obstacle, string) {
 	if now.Activity[g.Name].MayBeCommitting {
 		return Committing, "the group has no members, but something has lately committed for it, and may go on"
 	}
-	if now.Activity[g.Name].HiddenCommits {
+	if now.Activity[g.Name].HiddenCommits || g.TopicsHidden {
 		return Unmovable, "it has commits on a topic that Tidemark may not describe, and so cannot save"
 	}
 	return "", ""
@@ -73,7 +73,7 @@ func recheckDeletions(plan *Plan, moves []Move, now FreshState) (stale string) {
 		case g.Missing():
 			return fmt.Sprintf("Group %s has gone since the preview.", g.Name)
 		case rows[0].Obstacle != "":
-		case !holdsExactly(g, rows):
+		case !holdsExactly(g, rows) || rows[0].Share != (g.Type == offsets.Share):
 			return fmt.Sprintf("The commits of %s have changed since the preview.", g.Name)
 		case now.Activity[g.Name].LastActive.After(plan.PreviewedAt):
 			return fmt.Sprintf("Group %s has been in use since the preview.", g.Name)
@@ -108,6 +108,14 @@ func toDeletedOffset(m *Move, now *offsets.Group) (target, bool) {
 	t, taken := toOldOffset(m, now)
 	t.exact = !now.CommitOn(m.Partition).Known
 	return t, taken && !m.NoOffset()
+}
+
+// DeletionNotes says what the undo of a deletion of groups cannot do.
+func DeletionNotes(moves []Move) []string {
+	if share := Summarize(moves).Share; share.Rows > 0 {
+		return []string{share.undoCaution()}
+	}
+	return nil
 }
 
 // GroupResults counts in words the groups that a plan has deleted.

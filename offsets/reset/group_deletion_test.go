@@ -35,12 +35,12 @@ func graveyard() FreshState {
 		group("idle", same),
 		group("members", func(g *Group) { g.State, g.Members = Stable, []Member{{ClientID: "c", Host: "h"}} }),
 		group("recent", same),
-		group("share", func(g *Group) { g.Type, g.OffsetsUnsupported, g.Positions = Share, true, nil }),
 		group("transaction", func(g *Group) { g.PendingTxnCommit = true }),
 		group("two-topics", func(g *Group) {
 			g.Positions = append(slices.Clone(g.Positions), Position{Log: now.Log(Partition{Topic: "payroll"}), Commit: Some(At(1))})
 		}),
 		group("unreadable", func(g *Group) { g.Err, g.Positions = ErrNoTopic, nil }),
+		group("workers", func(g *Group) { g.Protocol, g.Positions = "connect", nil }),
 	}
 	now.Committing = map[string]time.Duration{"committing": time.Minute}
 	now.Activity = map[string]Activity{
@@ -97,10 +97,9 @@ func TestWhichGroupsADeletionTakes(t *testing.T) {
 		{deletion(DeleteGroups{}, "bare"), onOrders, "Deleting bare needs the operator role on all of it"},
 		{deletion(DeleteGroups{}), everything, "Say which groups"},
 		{deletion(DeleteGroups{Match: access.Patterns{"!x"}}, "idle"), everything, "Patterns add to the named groups"},
-		{deletion(DeleteGroups{}, "share"), everything, "share is a share group"},
 		{deletion(DeleteGroups{}, "idle@source:app"), everything, "The offsets of idle live in source app"},
 		{deletion(DeleteGroups{}, "typo"), everything, "There is no group named typo"},
-		{deletion(DeleteGroups{Idle: 2 * time.Hour}), everything, "No group is left to delete. Left out: 1 group of type share"},
+		{deletion(DeleteGroups{Idle: 2 * time.Hour}), everything, "No group is left to delete. Left out: 1 group of Kafka Connect's workers"},
 	} {
 		draft, err := Preview(t.Context(), c.request, stubLoader{now: graveyard()}, access.Actor{Grants: c.grants}.On("default"))
 		if err == nil {

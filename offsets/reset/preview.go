@@ -37,6 +37,7 @@ func Preview(ctx context.Context, r *Request, loader Loader, caller *access.Call
 	if err := cmp.Or(caller.NeedOnGroups(access.Operator, r.Groups...), r.validate(), d.checkNamedTopics()); err != nil {
 		return nil, err
 	}
+	r.Options.CreateGroup = r.Options.CreateGroup || r.Options.CreateShareGroup
 	targets, err := r.Strategy.targets(ctx, d)
 	switch {
 	case err != nil:
@@ -45,6 +46,11 @@ func Preview(ctx context.Context, r *Request, loader Loader, caller *access.Call
 		return nil, invalid("topics", "There is nothing to move: no offset matches this choice of groups and partitions.")
 	case len(targets) > offsets.MaxRows:
 		return nil, offsets.ErrTooManyRows
+	}
+	if r.Options.CreateShareGroup {
+		for i := range d.State.Groups {
+			d.State.expectShareGroup(d.State.Groups[i].Name)
+		}
 	}
 	d.Moves = r.moves(targets, d.State)
 	if err := access.NeedOperatorOn(caller.Rights, d.Moves); err != nil {
@@ -80,11 +86,17 @@ func (r *Request) moves(targets []target, now FreshState) []Move {
 		}
 		m := t.resolve(now.ClusterState, r.Options)
 		m.Chosen = (t.unchosen == "" || r.Options.IncludeMoved) && !r.filtersOut(t.GroupPartition)
+		if r.leavesOutInternal(&m, now.Group(m.Group)) {
+			m.Chosen, t.unchosen = false, noteInternal
+		}
 		if edited {
 			m.Chosen = edit.Chosen
 		}
 		if m.Note == "" || !m.Chosen && t.unchosen != "" {
 			m.Note = t.unchosen
+		}
+		if m.Note == "" && m.redelivered() > 0 {
+			m.Note = noteRedelivers
 		}
 		moves[i] = m
 	}

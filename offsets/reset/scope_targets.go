@@ -71,6 +71,9 @@ func (r *Request) checkGroups(state *offsets.ClusterState) error {
 		if err := g.CheckReadable(); err != nil {
 			return usererr.InField("groups", err)
 		}
+		if g.IsConnectWorkers() {
+			return invalid("groups", name+" is "+connectWorkers+". A sink connector's own group is usually named connect-NAME.")
+		}
 	}
 	return nil
 }

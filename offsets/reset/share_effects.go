@@ -70,16 +70,16 @@ func (s *ShareSummary) cautions() (cautions []string) {
 			"The group is done with %s past its start offsets, and gets %s of those again.", human.Count(s.Delivered, "offset"), again))
 	}
 	if s.Bounded > 0 {
-		cautions = append(cautions, "Kafka does not say which offsets those are, so the counts of what is read again and skipped are upper bounds.")
+		cautions = append(cautions, "Kafka does not say which those are, so the counts of what is read again and skipped are upper bounds.")
 	}
-	return append(cautions, s.UndoCaution())
+	return append(cautions, s.undoCaution())
 }
 
-// UndoCaution says what an undo cannot bring back.
-func (s *ShareSummary) UndoCaution() string {
+// undoCaution says what an undo cannot bring back.
+func (s *ShareSummary) undoCaution() string {
 	caution := "Undo brings back a share group's start offsets, but not its acknowledgements and delivery counts"
 	if s.Delivered > 0 {
-		caution += ": after it, the group gets " + human.Count(s.Delivered, "offset") + " that it is done with now"
+		caution += ". So after an undo it gets " + human.Count(s.Delivered, "offset") + " again that it is done with now"
 	}
 	return caution + "."
 }

@@ -23,3 +23,5 @@ func (s FreshState) expectTypeOf(m *Move) (problem string) {
 	}
 	return "it was a consumer group, and a share group has its name now"
 }
+
+const noteRedelivers = "what is acknowledged from the target on is delivered again"

@@ -38,6 +38,11 @@ func (s CopyGroup) targets(ctx context.Context, d *Draft) ([]target, error) {
 	d.Title, d.Notes = "Copy the offsets of "+s.Source, CopyNotes(d.loader.Running([]string{s.Source}))
 
 	source := d.State.Group(s.Source)
+	if source.Type == offsets.Share {
+		for _, name := range d.request.Groups {
+			d.State.expectShareGroup(name)
+		}
+	}
 	committed := slices.DeleteFunc(committedPartitions(source), func(p offsets.Partition) bool { return !source.CommitOn(p).Known })
 	partitionsOf := func(g *offsets.Group) []offsets.Partition {
 		if g.Name == s.Source { // it is among "all groups"

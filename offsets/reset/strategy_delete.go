@@ -10,8 +10,8 @@ import (
 type DeleteOffsets struct{}
 
 var deleteOffsets = define(Definition{
-	Flag:   Flag{Name: "delete-offsets", Help: "Delete the commits, so that the consumer's reset policy decides."},
-	Choice: Choice{Label: "Delete the offsets", Hint: "The consumer's reset policy then decides."},
+	Flag:   Flag{Name: "delete-offsets", Help: "Delete the offsets, so that the reset policy decides."},
+	Choice: Choice{Label: "Delete the offsets", Hint: "The reset policy then decides."},
 }, noArgument[DeleteOffsets])
 
 // Name implements Strategy.

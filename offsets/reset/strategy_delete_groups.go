@@ -127,8 +127,8 @@ func (s DeleteGroups) whyPassedOver(d *Draft, g *offsets.Group) string {
 		return "that cannot be read"
 	case offsets.CheckGroupName(g.Name) != nil:
 		return "with a name that Tidemark cannot store"
-	case g.OffsetsUnsupported:
-		return "of type " + string(g.Type) + ", whose offsets Tidemark cannot save"
+	case g.IsConnectWorkers():
+		return "of Kafka Connect's workers"
 	case !operatesWhole(d.caller.Rights, g):
 		return "with offsets on which you lack the operator role"
 	case obstacle.EndsWithConsumers():
@@ -149,6 +149,9 @@ func (s DeleteGroups) targetsOf(g *offsets.Group, activity Activity) (targets []
 	}
 	if activity.Idle < s.Idle {
 		t.unchosen = "seen idle for only " + human.Duration(activity.Idle)
+	}
+	if g.IsConnectWorkers() {
+		t.note = "that of Kafka Connect's workers, which make it again when they start"
 	}
 	if !g.HasCommits() {
 		return []target{t}

@@ -57,6 +57,10 @@ func (s SkipRecord) annotate(ctx context.Context, d *Draft) error {
 	if !count.Known {
 		others = "up to " + human.Count(before.End-before.Start, "other record")
 	}
+	if m.Share {
+		d.Notes = append(d.Notes, "This also skips "+others+" between the start offset and that one. Some may be acknowledged already.")
+		return nil
+	}
 	d.Notes = append(d.Notes, "This also skips "+others+" between the commit and that one. "+
 		"Kafka cannot tell whether the consumer handled them before it failed, so download them if they matter.")
 	return nil

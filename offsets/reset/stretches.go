@@ -30,17 +30,15 @@ func Stretches(moves []Move, phase Phase, only Effect) []Stretch {
 	var all []Stretch
 	for i := range moves {
 		m := &moves[i]
-		change := m.ChangeIn(phase).Value
-		if !m.Chosen || change == 0 {
+		if !m.Chosen || !m.ChangeIn(phase).Known {
 			continue
 		}
-		from := m.Watermarks.Value.Clamp(m.From.Value.Offset)
-		s := Stretch{m.Partition, offsets.Range{Start: from, End: from + change}, m.TopicID, Skipped}
-		if change < 0 {
-			s.Range, s.Effect = offsets.Range{Start: from + change, End: from}, Replayed
+		from, to := m.Watermarks.Value.Clamp(m.From.Value.Offset), m.Watermarks.Value.Clamp(m.To.Value.Offset)
+		if m.Skipped() > 0 && only != Replayed {
+			all = append(all, Stretch{m.Partition, offsets.Range{Start: from, End: to}, m.TopicID, Skipped})
 		}
-		if only == "" || only == s.Effect {
-			all = append(all, s)
+		if again := m.ReadAgain(); again > 0 && only != Skipped {
+			all = append(all, Stretch{m.Partition, offsets.Range{Start: to, End: to + again}, m.TopicID, Replayed})
 		}
 	}
 	slices.SortFunc(all, func(a, b Stretch) int {
