@@ -143,18 +143,21 @@ type topicsBatchesCommand struct {
 	Topic     string `arg:""`
 	Partition string `required:"" placeholder:"N"`
 	Offset    string `placeholder:"N" help:"Where to start (default: the log start)."`
+	Backward  bool   `help:"Show the batches before the offset, or else the partition's last."`
 	Limit     int    `default:"100" help:"How many batches, up to 1000."`
 }
 
 func (c *topicsBatchesCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
 	page, err := fetch[api.Batches](ctx, s, "Reading", api.Get("/batches", query(
-		"topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit),
+		"topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit), "backward", strconv.FormatBool(c.Backward),
 	)))
 	if err != nil {
 		return err
 	}
-	if page.Next < page.LogEnd {
+	if c.Backward && page.From > page.LogStart {
+		defer s.say("There are more before --offset %d.", page.From)
+	} else if !c.Backward && page.Next < page.LogEnd {
 		defer s.say("There are more from --offset %d on.", page.Next)
 	}
 	return show(

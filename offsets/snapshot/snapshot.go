@@ -34,6 +34,7 @@ type Saved struct {
 	offsets.Commit
 	TopicID string `json:"topic_id,omitempty"`
 	Resume  Resume `json:"resume,omitzero" required:"false"`
+	Share   bool   `json:"share,omitempty" doc:"It is the start offset of a share group."`
 }
 
 // Set is saved commits, in Row order, with the id of the cluster that they came from, if known.
@@ -57,7 +58,7 @@ func Of(r *offsets.ClusterState) Set {
 			if p.Commit.Known {
 				set.Offsets = append(set.Offsets, Saved{
 					GroupPartition: offsets.GroupPartition{Group: r.Groups[i].Name, Partition: p.Log.Partition},
-					Commit:         p.Commit.Value, TopicID: p.Log.TopicID,
+					Commit:         p.Commit.Value, TopicID: p.Log.TopicID, Share: r.Groups[i].Type == offsets.Share,
 				})
 			}
 		}
