@@ -58,6 +58,9 @@ func (s *server) routeOperations(a huma.API) {
 	operation(a, post, "/records", "Produce a record on a sandbox", s.apiProduce)
 	operation(a, get, "/records/search", "Search or follow records", s.apiSearch)
 	operation(a, get, "/batches", "Describe batches", s.apiBatches)
+	operation(a, get, "/formats", "List chosen formats", s.apiFormats)
+	operation(a, post, "/formats", "Choose the formats of a topic", s.apiSetFormats)
+	operation(a, post, "/formats/try", "Try formats on a topic", s.apiTryFormats)
 
 	operation(a, get, "/plans", "List plans", s.apiPlans)
 	operation(a, post, "/plans", "Preview a plan", s.apiPreview)

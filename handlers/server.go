@@ -68,6 +68,7 @@ func New(config Config) http.Handler {
 
 	s.routeAPI(e, gate.bearer)
 	e.POST("/snapshots/import", s.importSnapshot, gate.signedIn, needs(access.Operator)) // takes more than the other forms
+	e.POST("/log/formats", s.changeFormats, gate.signedIn, needs(access.Reader))         // and so does this
 
 	pages := e.Group("", middleware.BodyLimit("4M"))
 	if s.demo == nil {
@@ -123,11 +124,12 @@ func (s *server) routePages(g *echo.Group) {
 	g.POST("/topic/delete", s.deleteTopic)
 	g.GET("/topic/produce", formPage(web.ProducePage), admin)
 	g.POST("/topic/produce", s.produce)
-	g.GET("/log", s.log)
+	g.GET("/log", s.log, withFormats)
+	g.GET("/log/formats", s.formats)
 	g.GET("/log.jsonl", s.downloadMatches)
 	g.GET("/log/batches", s.batches)
-	g.GET("/log/record", s.record)
-	g.POST("/log/record", s.moveToRecord)
+	g.GET("/log/record", s.record, withFormats)
+	g.POST("/log/record", s.moveToRecord, withFormats)
 	g.GET("/log/download", s.download)
 
 	g.GET("/move", s.moveForm, operator)

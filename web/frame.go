@@ -12,6 +12,7 @@ import (
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
+	"tidemark/offsets/format"
 	"tidemark/offsets/overview"
 )
 
@@ -31,6 +32,8 @@ type Frame struct {
 	access.Policy
 	View *overview.View // nil unless the actor may see the cluster
 	Demo []DemoGroup    // empty outside the demo
+
+	Formats format.Choice // of the topic, on a page of its records
 }
 
 // DemoGroup is a group whose consumers a visitor to the demo can stop and start.

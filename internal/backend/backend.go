@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"tidemark/internal/monitor"
 	"tidemark/internal/serde"
 	"tidemark/internal/sources"
@@ -53,6 +55,8 @@ type Cluster struct {
 	Store   *store.Store
 	History *monitor.Archive
 	Peers   []*Cluster // all that the server has, this one too
+
+	Descriptors *lru.Cache[string, *serde.Descriptors] // users' files, compiled, by their SHA-256
 }
 
 // New returns a cluster. It connects to nothing yet.
@@ -62,9 +66,10 @@ func New(config Config, db *store.Store) *Cluster {
 		return &monitor.Archive{Store: db, Cluster: config.Name, Interval: config.Interval, Limits: limits}
 	}
 	reader := sources.Reader{Kafka: kafka.NewClient(config.Kafka), Sources: config.Sources}
+	descriptors, _ := lru.New[string, *serde.Descriptors](32) // fails only for a size below 1
 	return &Cluster{
 		Name: config.Name, URL: config.URL, Interval: config.Interval, Alerting: config.Alerting, Policy: config.Policy,
-		Kafka: reader.Kafka, Reader: reader, Decoder: &serde.Decoder{Registry: config.Registry},
+		Kafka: reader.Kafka, Reader: reader, Decoder: &serde.Decoder{Registry: config.Registry}, Descriptors: descriptors,
 		Monitor: monitor.New(reader, archiveIn(db.Background())), Store: db, History: archiveIn(db),
 	}
 }

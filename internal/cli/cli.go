@@ -30,6 +30,7 @@ type Commands struct {
 	Snapshots    snapshotsCommand    `cmd:"" help:"Take, export, import and restore snapshots."`
 	Topics       topicsCommand       `cmd:"" help:"List and describe topics, and change them on a sandbox."`
 	Records      recordsCommand      `cmd:"" help:"Print, search or follow a topic's records."`
+	Formats      formatsCommand      `cmd:"" help:"Choose how a topic's keys and values are decoded."`
 	Share        shareCommand        `cmd:"" help:"Make a link to a lag view that works with no account."`
 	Shares       sharesCommand       `cmd:"" help:"List and revoke share links."`
 	Alerts       alertsCommand       `cmd:"" help:"List and silence alerts, and manage their rules."`

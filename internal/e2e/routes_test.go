@@ -46,6 +46,8 @@ func whoMay() map[string][]string {
 		"reader": {
 			"GET /log " + log, "GET /log.jsonl " + log, "GET /log/batches " + log, "GET /log/record " + log, "GET /log/download " + log,
 			"GET /api/v1/records " + log, "GET /api/v1/records/search " + log, "GET /api/v1/batches " + log,
+			"GET /log/formats ?topic=$T", "POST /log/formats ?topic=$T do=preview",
+			"GET /api/v1/formats", `POST /api/v1/formats/try ? {"topic":"$T"}`,
 		},
 		"operator": {
 			"POST /group/at ?name=$G&time=2020-01-01", "POST /log/record " + log + " group=$G",
@@ -71,6 +73,7 @@ func whoMay() map[string][]string {
 			`PUT /api/v1/alerts/rules/:id ? {"kind":"events","destination":9}`, "GET /api/v1/destinations", "GET /owners", "POST /owners",
 			"GET /api/v1/owners", `POST /api/v1/owners ? {"groups":[]}`,
 			`PUT /api/v1/owners/:id ? {"groups":[]}`, "DELETE /api/v1/owners/:id",
+			"POST /log/formats ?topic=$T do=save", `POST /api/v1/formats ? {"topic":"$T"}`,
 		},
 		"admin": {
 			"GET /topics/new", "POST /topics/new", "GET /topic/delete ?name=$T", "POST /topic/delete ?name=$T",

@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +19,16 @@ func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) 
 	ctx, cancel := context.WithTimeout(ctx, backend.OptionalTimeout)
 	defer cancel()
 	firsts := make([]record.First, len(queries))
+	var topics []string
+	for _, q := range queries {
+		if q != nil {
+			topics = append(topics, q.Partition.Topic)
+		}
+	}
+	decoder, err := decoderOf(ctx, cluster, slices.Compact(topics))
+	if err != nil {
+		return firsts // as unread, and not in a format other than the chosen one
+	}
 	var readers errgroup.Group
 	readers.SetLimit(8)
 	for i, q := range queries {
@@ -29,7 +40,7 @@ func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) 
 			firsts[i].Read = err == nil && page.Next >= q.Range.End
 			if len(page.Records) > 0 {
 				r := page.Records[0]
-				_, value := cluster.Decoder.Decode(ctx, q.Partition.Topic, &r)
+				_, value := decoder.Decode(ctx, q.Partition.Topic, &r)
 				firsts[i] = record.First{
 					Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Txn: r.Txn,
 				}
