@@ -42,11 +42,10 @@ type Group struct {
 	Topology  *Topology    // of a Streams application, if its coordinator tells it or it has internal topics
 	Err       error        // why this read of the group failed
 
-	PendingTxnCommit   bool // an open transaction holds a commit; only a read with require_stable sees this
-	MembersHidden      bool // it may have members that Tidemark cannot list
-	MembersRemovable   bool // its coordinator lets another client remove its members
-	TopicsHidden       bool // it reads a topic that Tidemark may not describe, and Kafka does not say which
-	OffsetsUnsupported bool // Tidemark neither reads nor writes the offsets of its type
+	PendingTxnCommit bool // an open transaction holds a commit; only a read with require_stable sees this
+	MembersHidden    bool // it may have members that Tidemark cannot list
+	MembersRemovable bool // its coordinator lets another client remove its members
+	TopicsHidden     bool // it reads a topic that Tidemark may not describe, and Kafka does not say which
 }
 
 // NewGroup returns a group of which only the name is known so far.
@@ -57,11 +56,6 @@ func NewGroup(name, state string) Group {
 
 // InKafka reports whether Kafka holds the group's offsets, and not a source.
 func (g *Group) InKafka() bool { return g.Source == "" }
-
-// WhyUnsupported words OffsetsUnsupported, to follow "it is".
-func (g *Group) WhyUnsupported() string {
-	return "a " + string(g.Type) + " group, and Tidemark does not handle their offsets"
-}
 
 // Member is one consumer of a group.
 type Member struct {

@@ -17,9 +17,11 @@ import (
 
 func snapshotOffsets() runTable[snapshot.Saved] {
 	return runTable[snapshot.Saved]{
-		name:    "snapshot_offsets",
-		columns: []string{"offsets", "epochs", "metadata", "resume_bases", "resume_timestamps", "resume_disorders", "resume_partitions"},
-		place:   func(s *snapshot.Saved) (offsets.GroupPartition, string) { return s.GroupPartition, s.TopicID },
+		name: "snapshot_offsets",
+		columns: []string{
+			"offsets", "epochs", "metadata", "resume_bases", "resume_timestamps", "resume_disorders", "resume_partitions", "share_groups",
+		},
+		place: func(s *snapshot.Saved) (offsets.GroupPartition, string) { return s.GroupPartition, s.TopicID },
 		encode: func(run []snapshot.Saved) []array {
 			type saved = snapshot.Saved
 			return append(encodeCommits(run, func(s *saved) offsets.Maybe[offsets.Commit] { return offsets.Some(s.Commit) }),
@@ -27,6 +29,7 @@ func snapshotOffsets() runTable[snapshot.Saved] {
 				column(run, func(s *saved) int64 { return s.Resume.Timestamp }),
 				column(run, func(s *saved) int64 { return s.Resume.Disorder }),
 				column(run, func(s *saved) int32 { return s.Resume.Partitions }),
+				column(run, func(s *saved) bool { return s.Share }),
 			)
 		},
 		decoder: func() ([]pgtype.ArraySetter, func(*runHead, int) snapshot.Saved) {
@@ -35,16 +38,19 @@ func snapshotOffsets() runTable[snapshot.Saved] {
 				bases                 pgtype.FlatArray[string]
 				timestamps, disorders pgtype.FlatArray[int64]
 				partitions            pgtype.FlatArray[int32]
+				share                 pgtype.FlatArray[bool]
 			)
 			targets := []pgtype.ArraySetter{
-				&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions,
+				&commits.offsets, &commits.epochs, &commits.metadata, &bases, &timestamps, &disorders, &partitions, &share,
 			}
 			return targets, func(head *runHead, i int) snapshot.Saved {
 				resume := snapshot.Resume{
 					By: snapshot.Basis(cell(bases, i)), Timestamp: cell(timestamps, i),
 					Disorder: cell(disorders, i), Partitions: cell(partitions, i),
 				}
-				return snapshot.Saved{GroupPartition: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume}
+				return snapshot.Saved{
+					GroupPartition: head.row(i), Commit: commits.at(i).Value, TopicID: head.topicID, Resume: resume, Share: cell(share, i),
+				}
 			}
 		},
 	}

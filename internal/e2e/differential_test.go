@@ -182,16 +182,40 @@ func TestAllGroupsAgreesWithKafkasOwnTool(t *testing.T) {
 	for range 3 {
 		Check(t, e.Admin.CommitAllOffsets(t.Context(), Name("group"), e.commits()))
 	}
-	rows := func(export string) string {
-		lines := regexp.MustCompile(`(?m)^\S+,\d+,\d+$`).FindAllString(export, -1)
-		Equal(t, "there are rows", len(lines) > 0, true)
-		slices.Sort(lines)
-		return strings.Join(lines, "\n")
-	}
 	for n := range 7 {
 		line := slices.Concat([]string{"--reset-offsets", "--all-groups", "--all-topics", "--dry-run", "--export"}, e.target(n))
-		Equal(t, fmt.Sprint(line), rows(m.run(append([]string{"reset", "--allow-clamp"}, line...)...)), rows(KafkaTool(t, line...)))
+		ours := m.run(append([]string{"reset", "--allow-clamp"}, line...)...)
+		Equal(t, fmt.Sprint(line), exportedRows(t, ours), exportedRows(t, KafkaTool(t, line...)))
 	}
+}
+
+// Kafka's tool takes a Streams application's internal topics for any other. Tidemark agrees only where they are named.
+func TestOnlyKafkasOwnToolRewindsInternalTopicsUnasked(t *testing.T) {
+	w := apacheWorld(t)
+	input, group, m := w.Topic(1, 10), Name("streams"), w.terminal()
+	internal := group + "-by-key-repartition"
+	w.CreateTopic(internal, 1, 1, nil)
+	w.Produce(internal, 1, 0, 10)
+	w.Commit(group, input, 10)
+	w.Commit(group, internal, 10)
+	exports := func(scope ...string) (ours, theirs string) {
+		line := append([]string{"--reset-offsets", "--group", group, "--to-earliest", "--dry-run", "--export"}, scope...)
+		return exportedRows(t, m.run(append([]string{"reset"}, line...)...)), exportedRows(t, KafkaTool(t, line...))
+	}
+	unquoted := strings.NewReplacer(`"`, "").Replace // Kafka's tool quotes long names
+	ours, theirs := exports("--all-topics")
+	Equal(t, "our rows", ours, input+",0,0")
+	Equal(t, "Kafka's rows", unquoted(theirs), internal+",0,0\n"+input+",0,0")
+	ours, theirs = exports("--topic", input, "--topic", internal)
+	Equal(t, "our rows where both are named", ours, unquoted(theirs))
+}
+
+func exportedRows(t *testing.T, export string) string {
+	t.Helper()
+	lines := regexp.MustCompile(`(?m)^\S+,\d+,\d+$`).FindAllString(export, -1)
+	Equal(t, "there are rows", len(lines) > 0, true)
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
 }
 
 // oneGroup is what a row of a file leaves out when there is just one group.

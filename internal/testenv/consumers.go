@@ -50,7 +50,7 @@ type Consumers struct {
 }
 
 // Consume starts members of a group, which read a topic until Stop is called or the test ends. It does not wait for them to join.
-// The client is one of Clients or MoreClients, or "java-hung".
+// The client is one of Clients or MoreClients, or "java-hung", or "connect-worker", which reads no topic.
 func (c *Cluster) Consume(client, group, topic string, options ConsumerOptions) *Consumers {
 	c.t.Helper()
 	canBlock := client == "java-sync" || client == "java-hung"
@@ -84,6 +84,8 @@ func (c *Consumers) start(client string) {
 		c.startSpring()
 	case "connect-sink":
 		c.startConnect()
+	case "connect-worker":
+		c.eachMember(c.startConnectWorker)
 	default:
 		c.t.Fatalf("there is no client %q", client)
 	}

@@ -44,12 +44,18 @@ func (c *Consumers) startSpring() {
 
 const (
 	connectWorkerSettings = `bootstrap.servers=%s
-offset.storage.file.filename=%s
 offset.flush.interval.ms=1000
 listeners=http://127.0.0.1:0
 plugin.discovery=service_load
 key.converter=org.apache.kafka.connect.storage.StringConverter
 value.converter=org.apache.kafka.connect.storage.StringConverter
+`
+	connectClusterSettings = `group.id=%s
+config.storage.topic=%[1]s-configs
+offset.storage.topic=%[1]s-offsets
+status.storage.topic=%[1]s-status
+offset.storage.partitions=1
+status.storage.partitions=1
 `
 	connectSinkSettings = `name=%s
 connector.class=ReportingSink
@@ -57,6 +63,16 @@ topics=%s
 tasks.max=%d
 `
 )
+
+// startConnectWorker runs a worker in distributed mode, with no connector. It needs three brokers.
+func (c *Consumers) startConnectWorker() {
+	c.t.Helper()
+	needApache(c.t)
+	file := filepath.Join(c.t.TempDir(), "worker.properties")
+	settings := fmt.Sprintf(connectWorkerSettings, c.bootstrap()) + fmt.Sprintf(connectClusterSettings, c.group)
+	Check(c.t, os.WriteFile(file, []byte(settings), 0o600))
+	c.startProcess(Java(context.Background(), "org.apache.kafka.connect.cli.ConnectDistributed", file))
+}
 
 // startConnect runs a standalone worker, with a task of one sink connector for each member.
 func (c *Consumers) startConnect() {
@@ -71,7 +87,8 @@ func (c *Consumers) startConnect() {
 
 	dir := c.t.TempDir()
 	worker, sink := filepath.Join(dir, "worker.properties"), filepath.Join(dir, "sink.properties")
-	Check(c.t, os.WriteFile(worker, fmt.Appendf(nil, connectWorkerSettings, c.bootstrap(), filepath.Join(dir, "offsets")), 0o600))
+	settings := fmt.Appendf(nil, connectWorkerSettings+"offset.storage.file.filename=%s\n", c.bootstrap(), filepath.Join(dir, "offsets"))
+	Check(c.t, os.WriteFile(worker, settings, 0o600))
 	Check(c.t, os.WriteFile(sink, fmt.Appendf(nil, connectSinkSettings, connector, c.topic, c.options.Members), 0o600))
 	classPath := []string{plugin, kafkaJars}
 	c.startProcess(javaOn(context.Background(), classPath, "org.apache.kafka.connect.cli.ConnectStandalone", worker, sink))

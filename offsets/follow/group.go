@@ -119,7 +119,7 @@ func (p *MovedPartition) observe(h *health.Health, i int, at time.Time) (changed
 	p.Unowned = h.State == offsets.Stable && len(h.Members) > 0 && position.Owner == nil
 	commit := position.Commit.Value.Offset
 	if position.Lag() == offsets.Some[int64](0) { // the start offset that Kafka gives for a share group may stay behind even then
-		commit += int64(position.Delivered)
+		commit = position.Next()
 	}
 	if commit > p.Position() {
 		p.Latest = &Sighting{Offset: commit, At: at}

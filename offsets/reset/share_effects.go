@@ -67,7 +67,7 @@ func (s *ShareSummary) cautions() (cautions []string) {
 			again = human.Number(s.Redelivered)
 		}
 		cautions = append(cautions, fmt.Sprintf(
-			"The group is done with %s past its start offsets, and gets %s of those again.", human.Count(s.Delivered, "offset"), again))
+			"The group is done with about %s past its start offsets, and gets %s of those again.", human.Count(s.Delivered, "offset"), again))
 	}
 	if s.Bounded > 0 {
 		cautions = append(cautions, "Kafka does not say which those are, so the counts of what is read again and skipped are upper bounds.")
@@ -79,7 +79,7 @@ func (s *ShareSummary) cautions() (cautions []string) {
 func (s *ShareSummary) undoCaution() string {
 	caution := "Undo brings back a share group's start offsets, but not its acknowledgements and delivery counts"
 	if s.Delivered > 0 {
-		caution += ". So after an undo it gets " + human.Count(s.Delivered, "offset") + " again that it is done with now"
+		caution += ". So after an undo it gets about " + human.Count(s.Delivered, "offset") + " again that it is done with now"
 	}
 	return caution + "."
 }

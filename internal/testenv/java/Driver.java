@@ -253,7 +253,7 @@ public class Driver {
     /** Runs one of Kafka's scripts, and returns what it prints. */
     static String tool(String script, List<String> args) {
         var all = new ArrayList<>(args);
-        if (!all.contains("--bootstrap-server")) all.addAll(List.of("--bootstrap-server", brokers));
+        if (all.stream().noneMatch(arg -> arg.startsWith("--bootstrap-server"))) all.addAll(List.of("--bootstrap-server", brokers));
         var words = all.toArray(String[]::new);
         synchronized (console) {
             var out = new ByteArrayOutputStream();
