@@ -76,16 +76,23 @@ func escapesFrom(b []byte, depth int) int {
 
 // escapedSpans takes spans in what unescape made of b, and moves them to where they lie in b.
 func escapedSpans(b []byte, from int, spans []record.Span) []record.Span {
-	at, plainAt := 0, 0
+	return spansInSource(spans, func(at int) (size, rewritten int) {
+		if at < from || b[at] != '\\' {
+			return 1, 1
+		}
+		r, size := readEscape(b[at:])
+		return size, utf8.RuneLen(r)
+	})
+}
+
+// spansInSource moves ordered spans from a rewritten text to its source. Sizes says how many bytes the character at an index
+// of the source takes, there and once rewritten.
+func spansInSource(spans []record.Span, sizes func(at int) (size, rewritten int)) []record.Span {
+	at, rewrittenAt := 0, 0
 	advance := func(to int) int {
-		for plainAt < to {
-			size, plainSize := 1, 1
-			if at >= from && b[at] == '\\' {
-				var r rune
-				r, size = readEscape(b[at:])
-				plainSize = utf8.RuneLen(r)
-			}
-			at, plainAt = at+size, plainAt+plainSize
+		for rewrittenAt < to {
+			size, rewritten := sizes(at)
+			at, rewrittenAt = at+size, rewrittenAt+rewritten
 		}
 		return at
 	}

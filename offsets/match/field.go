@@ -42,7 +42,7 @@ func newField(typed string, ignoreCase bool) (*field, error) {
 
 func (f *field) requiredLiteral() literal {
 	switch {
-	case f.operator == "=" && f.numeric:
+	case f.equalsNumber():
 		return newLiteral(cmp.Or(f.number.digits, "0"), false)
 	case f.operator == "=" && f.value != "" && f.compact == "":
 		return newLiteral(f.value, f.ignoreCase)
@@ -75,11 +75,21 @@ func isIndex(step string) bool {
 }
 
 func (f *field) mayMatch(data []byte) bool {
-	return f.required.mayBeIn(data) || f.operator == "=" && f.numeric && containsAcrossPoint(data, f.required.text)
+	return f.required.mayBeIn(data) || f.equalsNumber() && containsAcrossPoint(data, f.required.text)
 }
 
+// mayHold is mayMatch for one key or value. There, unlike in a batch, a digit next to a number's digits is part of that number.
+func (f *field) mayHold(part []byte) bool {
+	if digits := f.required.text; f.equalsNumber() {
+		return containsAlone(part, digits) || containsAcrossPoint(part, digits) || f.required.mayBeEscapedIn(part)
+	}
+	return f.required.mayBeIn(part)
+}
+
+func (f *field) equalsNumber() bool { return f.numeric && f.operator == "=" }
+
 func (f *field) matches(part []byte) bool {
-	return f.mayMatch(part) && record.StartsLikeJSON(part) && !f.walk(root(part), f.path, stop)
+	return record.StartsLikeJSON(part) && f.mayHold(part) && !f.walk(root(part), f.path, stop)
 }
 
 func (f *field) matchesHeader(h record.Header) bool { return !f.walkHeader(h, stop) }

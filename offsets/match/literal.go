@@ -40,6 +40,32 @@ func (l *literal) isIn(data []byte) bool {
 	return bytes.Contains(data, l.text)
 }
 
+func (l *literal) spansIn(data []byte) (spans []record.Span) {
+	searched := data
+	if l.ignoreCase {
+		searched = appendFolded(make([]byte, 0, len(data)), data)
+	}
+	for at := 0; len(spans) < maxSpans; {
+		i := bytes.Index(searched[at:], l.text)
+		if i < 0 {
+			break
+		}
+		at += i + len(l.text)
+		spans = append(spans, record.Span{Start: at - len(l.text), End: at})
+	}
+	if !l.ignoreCase {
+		return spans
+	}
+	return spansInSource(spans, func(at int) (size, folded int) {
+		r, size := utf8.DecodeRune(data[at:])
+		if size == 1 {
+			return 1, 1
+		}
+		return size, utf8.RuneLen(fold(r))
+	})
+}
+
+// mayBeEscapedIn looks for an escape that stands for one of the literal's characters, or that may be part of another escape.
 func (l *literal) mayBeEscapedIn(data []byte) bool {
 	for i := bytes.IndexByte(data, '\\'); i >= 0; i = bytes.IndexByte(data, '\\') {
 		data = data[i:]

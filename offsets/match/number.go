@@ -47,6 +47,21 @@ func (n number) compare(other number) int {
 	return n.sign * cmp.Or(cmp.Compare(n.exponent, other.exponent), strings.Compare(n.digits, other.digits))
 }
 
+// containsAlone reports whether data holds some digits with no other next to them but zeros.
+func containsAlone(data, digits []byte) bool {
+	isSignificant := func(i int) bool { return 0 <= i && i < len(data) && '1' <= data[i] && data[i] <= '9' }
+	for at := 0; ; at++ {
+		i := bytes.Index(data[at:], digits)
+		if i < 0 {
+			return false
+		}
+		at += i
+		if !isSignificant(at-1) && !isSignificant(at+len(digits)) {
+			return true
+		}
+	}
+}
+
 // containsAcrossPoint reports whether data holds some digits with a decimal point among them, as 4.2e1 holds 42.
 func containsAcrossPoint(data, digits []byte) bool {
 	for at := 0; len(digits) > 1; at++ {

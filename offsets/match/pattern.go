@@ -90,9 +90,9 @@ func (m *Matcher) Unsearched(r *record.Record, key, value *record.Decoded) strin
 		return value.Problem
 	case key.Problem != "" && (all || m.inKey):
 		return key.Problem
-	case m.inValue && value.JSON == nil && !m.finder.reads(r.Value):
+	case m.inValue && !m.finder.reads(value.Or(r.Value)):
 		return "its value" + binary
-	case m.inKey && key.JSON == nil && !m.finder.reads(r.Key):
+	case m.inKey && !m.finder.reads(key.Or(r.Key)):
 		return "its key" + binary
 	}
 	return ""

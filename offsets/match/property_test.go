@@ -221,16 +221,15 @@ func checkShortcuts(t interface{ Fatalf(string, ...any) }, p Pattern, value []by
 	if err != nil || p.Text == "" {
 		return
 	}
-	var plain finder
+	var want bool
 	switch f := m.finder.(type) {
 	case *text:
-		plain = &text{test: func(b []byte) bool { return len(f.indexes(b, 1)) > 0 }}
+		want = (&text{test: func(b []byte) bool { return len(f.find(b)) > 0 }}).matches(value)
 	case *field:
-		unfiltered := *f
-		unfiltered.required, plain = literal{}, &unfiltered
+		want = record.StartsLikeJSON(value) && !f.walk(root(value), f.path, stop)
 	}
 	got := m.finder.matches(value)
-	if got != plain.matches(value) || got && !m.MayMatch(bytes.Join([][]byte{{'\\'}, value, {'n'}}, nil)) {
+	if got != want || got && !m.MayMatch(bytes.Join([][]byte{{'\\'}, value, {'n'}}, nil)) {
 		t.Fatalf("%+v in %q: a shortcut has changed the answer", p, value)
 	}
 	spans := m.InValue(value)

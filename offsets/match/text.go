@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -15,39 +14,19 @@ import (
 type text struct {
 	required literal
 	test     func([]byte) bool
-	indexes  func(b []byte, most int) [][]int
+	find     func([]byte) []record.Span
 }
-
-// anyI adds the dotted and dotless I of Turkish, which fold takes for an i, and an expression's (?i) does not.
-var anyI = strings.NewReplacer("i", "[iİı]")
 
 func newText(wanted string, ignoreCase bool) (*text, error) {
-	if !utf8.ValidString(wanted) {
-		return newBytes([]byte(wanted), ignoreCase)
-	}
-	t := &text{required: newLiteral(wanted, ignoreCase)}
-	source := regexp.QuoteMeta(string(t.required.text))
-	if ignoreCase {
-		source = "(?i)" + anyI.Replace(source)
-	}
-	t.test, t.indexes = t.required.isIn, regexp.MustCompile(source).FindAllIndex
-	return t, nil
-}
-
-// newBytes finds bytes that are not UTF-8, such as a word in Latin-1. It points out the first place only.
-func newBytes(wanted []byte, ignoreCase bool) (*text, error) {
-	if ignoreCase {
+	l := newLiteral(wanted, ignoreCase)
+	t := &text{test: l.isIn, find: l.spansIn}
+	switch {
+	case utf8.ValidString(wanted): // or else, as a word in Latin-1, it may match part of an escaped character
+		t.required = l
+	case ignoreCase:
 		return nil, usererr.Invalid.Errorf("The search is not UTF-8, so its letter case cannot be ignored.")
 	}
-	return &text{
-		test: func(b []byte) bool { return bytes.Contains(b, wanted) },
-		indexes: func(b []byte, _ int) [][]int {
-			if i := bytes.Index(b, wanted); i >= 0 {
-				return [][]int{{i, i + len(wanted)}}
-			}
-			return nil
-		},
-	}, nil
+	return t, nil
 }
 
 func newRegex(source string, ignoreCase bool) (*text, error) {
@@ -59,9 +38,14 @@ func newRegex(source string, ignoreCase bool) (*text, error) {
 		cause := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
 		return nil, usererr.Invalid.Errorf("That is not a regular expression: %s.", cause)
 	}
-	t, expression := &text{required: longestLiteral(tree)}, regexp.MustCompile(source)
-	t.test, t.indexes = expression.Match, expression.FindAllIndex
-	return t, nil
+	expression := regexp.MustCompile(source)
+	find := func(b []byte) (spans []record.Span) {
+		for _, found := range expression.FindAllIndex(b, maxSpans) {
+			spans = append(spans, record.Span{Start: found[0], End: found[1]})
+		}
+		return spans
+	}
+	return &text{required: longestLiteral(tree), test: expression.Match, find: find}, nil
 }
 
 // longestLiteral returns the longest piece that every match of an expression must hold.
@@ -107,31 +91,24 @@ func (t *text) matches(part []byte) bool {
 func (t *text) matchesHeader(h record.Header) bool { return t.matches(h.Value) || t.matches(h.Key) }
 
 func (t *text) spans(part []byte) []record.Span {
-	if !t.matches(part) {
+	if !t.required.mayBeIn(part) {
 		return nil
 	}
 	plain := record.TrimBOM(part)
 	spans := record.Shift(t.nestedSpans(plain, 0), len(part)-len(plain))
 	if len(plain) < len(part) {
-		spans = append(spans, t.writtenSpans(part)...)
+		spans = append(spans, t.find(part)...)
 	}
 	return record.Join(spans)
 }
 
 // nestedSpans returns the matches in b as it is written, and with the escapes resolved from a depth of nesting on.
 func (t *text) nestedSpans(b []byte, depth int) []record.Span {
-	spans, from := t.writtenSpans(b), escapesFrom(b, depth)
+	spans, from := t.find(b), escapesFrom(b, depth)
 	if plain := unescape(b, from); plain != nil && depth < maxNesting {
 		spans = append(spans, escapedSpans(b, from, t.nestedSpans(plain, depth+1))...)
 	}
 	return record.Join(spans)
-}
-
-func (t *text) writtenSpans(b []byte) (spans []record.Span) {
-	for _, found := range t.indexes(b, maxSpans) {
-		spans = append(spans, record.Span{Start: found[0], End: found[1]})
-	}
-	return spans
 }
 
 func (t *text) headerSpans(h record.Header) (name, value []record.Span) {

@@ -80,7 +80,13 @@ func appendSpelled(pieces []Piece, b []byte, match bool) []Piece {
 	return pieces
 }
 
-func trimBeforeJSON(b []byte) []byte { return bytes.TrimLeft(TrimBOM(b), " \t\r\n") }
+func trimBeforeJSON(b []byte) []byte {
+	b = TrimBOM(b)
+	for len(b) > 0 && (b[0] == ' ' || b[0] == '\t' || b[0] == '\r' || b[0] == '\n') { // faster than TrimLeft, for a search's sake
+		b = b[1:]
+	}
+	return b
+}
 
 // StartsLikeJSON reports whether b opens an object or an array.
 func StartsLikeJSON(b []byte) bool {
