@@ -218,7 +218,9 @@ func (s *server) moveToRecord(c echo.Context) error {
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
 		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
-			return renderFormError(c, refusal, func(form web.Form) templ.Component { return web.RecordPage(p, rec, &match.Matcher{}, form) })
+			return renderFormError(c, refusal, func(form web.Form) templ.Component {
+				return web.RecordPage(p, rec, &match.Matcher{}, form)
+			})
 		})
 	}
 	return nil

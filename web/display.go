@@ -39,7 +39,9 @@ func showHeaders(e *record.Entry, count, nameLimit, valueLimit int, found *match
 	for _, i := range slices.Sorted(slices.Values(chosen[:min(len(chosen), count)])) {
 		h := e.Headers[i]
 		name, value := found.InHeader(h)
-		shown = append(shown, shownHeader{i, record.Show(h.Key, nameLimit, name...), new(record.Decoded).Show(h.Value, valueLimit, value...)})
+		shown = append(shown, shownHeader{
+			index: i, name: record.Show(h.Key, nameLimit, name...), value: new(record.Decoded).Show(h.Value, valueLimit, value...),
+		})
 	}
 	return shown
 }

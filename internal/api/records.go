@@ -26,10 +26,10 @@ type Record struct {
 	Offset    int64        `json:"offset"`
 	Stamp
 	Key         *string  `json:"key"`
-	KeyFormat   string   `json:"key_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
+	KeyFormat   string   `json:"key_format,omitempty" doc:"What it was decoded from, like avro or gzip+avro. It ends in base64 if the key is that."`
 	KeyError    string   `json:"key_error,omitempty" doc:"Why it could not be decoded."`
 	Value       *string  `json:"value"`
-	ValueFormat string   `json:"value_format,omitempty" enum:"base64,avro,protobuf,json-schema,consumer-offsets"`
+	ValueFormat string   `json:"value_format,omitempty"`
 	ValueError  string   `json:"value_error,omitempty"`
 	Headers     []Header `json:"headers"`
 	Transaction string   `json:"transaction,omitempty" enum:"aborted,undecided"`

@@ -117,7 +117,8 @@ func TestRecordsThatStayRawAreCountedWithTheirCause(t *testing.T) {
 	const framed = "\x00\x00\x00\x00\x07" + `{"note":"JSON for a schema of the registry"}`
 	topic, m := w.topicOf(`{"id":1}`, framed, `{"id":1}`, framed, "\x08\x96\x01"), w.terminal()
 	m.run("records", topic, "--field", "id=1")
-	Contains(t, m.said, "3 records could not be decoded")
+	Contains(t, m.said, "3 records could not be decoded", "no schema registry is set")
+	Contains(t, m.run("records", topic, "--offset", "1", "--limit", "1"), "\tThe value is not decoded: ", "no schema registry is set")
 	Contains(t, m.get("/log?q=absent&topic="+topic), "0 matches", "3 records could not be decoded")
 	m.run("records", topic, "--field", "id=1", "--limit", "1")
 	Contains(t, m.said, "1 record could not be decoded")
@@ -140,7 +141,7 @@ func TestSearchAgreesWithDecodingEveryRecord(t *testing.T) {
 	topic := w.Topic(3, 0)
 	part := func() []byte {
 		n := random.IntN(40)
-		layouts := []string{`{"n":%d}`, `{"n":%d.0}`, `{"\u006e":"%d"}`, `["M\u00fc %d"]`, "MÜ %d", "\uFEFF" + `{"n":%de0}`, "\xff\xfe\x00%d"}
+		layouts := []string{`{"n":%d}`, `{"n":%d.0}`, `{"\u006e":"%d"}`, `["M\u00fc %d"]`, "MÜ %d", "\uFEFF" + `{"n":%de0}`, "\xff\x00%d"}
 		if random.IntN(8) == 0 {
 			return []byte{0, 0, 0, 0, 1, byte(2 * n)} // Avro
 		}
@@ -158,7 +159,9 @@ func TestSearchAgreesWithDecodingEveryRecord(t *testing.T) {
 	Check(t, err)
 	var matched int
 	for range 40 {
-		kinds := [][2]string{{"text", `"n":%d`}, {"text", "Mü %d"}, {"regex", `ü %d\b`}, {"field", "n=%d"}, {"field", "n>%d"}, {"field", "h.n=%d"}}
+		kinds := [][2]string{
+			{"text", `"n":%d`}, {"text", "Mü %d"}, {"regex", `ü %d\b`}, {"field", "n=%d"}, {"field", "n>%d"}, {"field", "h.n=%d"},
+		}
 		kind := kinds[random.IntN(len(kinds))]
 		q := records.SearchQuery{Query: records.Query{Topic: topic}, Limit: 5 + random.IntN(50), Pattern: match.Pattern{
 			Mode: kind[0], Text: fmt.Sprintf(kind[1], random.IntN(40)), IgnoreCase: random.IntN(2) == 0,
@@ -251,7 +254,8 @@ func TestSlowFollowersHoldUpNoSearchAndNoOtherFollower(t *testing.T) {
 	stuck.Wait()
 	m := w.terminal()
 	Equal(t, "a search", strings.Count(m.run("records", topic, "--search", "record"), "\n"), 30)
-	Equal(t, "a follower", strings.Count(m.run("records", topic, "--search", "record", "--follow", "--offset", "0", "--limit", "30"), "\n"), 30)
+	followed := m.run("records", topic, "--search", "record", "--follow", "--offset", "0", "--limit", "30")
+	Equal(t, "a follower", strings.Count(followed, "\n"), 30)
 	cancel()
 	ended.Wait()
 }
@@ -299,6 +303,9 @@ func TestBatchesOpenAtTheEndAndGoBothWays(t *testing.T) {
 			return all
 		}
 		Equal(t, "backward", fmt.Sprint(offsetsOf(backward)), fmt.Sprint(offsetsOf(get("&limit=1000").Items)))
+
+		Contains(t, m.run("topics", "batches", topic, "--partition", "0", "--backward", "--limit", "1"), " 359 ")
+		Contains(t, m.said, "more before --offset")
 
 		page := m.get(linkOf(m.get("/log?partition=0&topic="+topic), "Batches"))
 		Contains(t, page, "359</a>")

@@ -68,7 +68,8 @@ func (s Service) keepShown(ctx context.Context, q *LiveQuery, l *located, arrive
 		first := slices.IndexFunc(kept, func(p record.Place) bool { return p.Partition == r.ID })
 		if first >= 0 && arrived.From[r.ID] == r.Start { // or else there would be a gap between its rows
 			start := max(kept[first].Offset, l.topic.Logs[r.ID].Watermarks.Value.Start)
-			ranges = append(ranges, logs.PartitionRange{Partition: r.Partition, Range: offsets.Range{Start: min(start, r.Start), End: r.Start}})
+			r.Range = offsets.Range{Start: min(start, r.Start), End: r.Start}
+			ranges = append(ranges, r)
 		}
 	}
 	shown, err := s.merge(ctx, logs.Browse{Ranges: ranges, Backward: true, Limit: room, WithAborted: q.WithAborted})

@@ -10,7 +10,8 @@ import (
 func BenchmarkMatch(b *testing.B) {
 	const layout = `{"id":%d,"trace":"%016x%016x","customer":"cust-%06d","status":"paid","amount":%d.%02d,"currency":"EUR",` +
 		`"item":{"sku":"SKU-%05d","quantity":%d},"source":"checkout-service","agent":"Mozilla/5.0 (X11; Linux x86_64)","note":"%s"}`
-	for _, note := range [][2]string{{"plain", "leave the parcel at the front desk"}, {"escaped", `f\u00fcr \"Zo\u00eb\" at the front desk`}} {
+	notes := [][2]string{{"plain", "leave the parcel at the front desk"}, {"escaped", `f\u00fcr \"Zo\u00eb\" at the front desk`}}
+	for _, note := range notes {
 		random, keys, values := rand.New(rand.NewPCG(1, 2)), make([][]byte, 1024), make([][]byte, 1024)
 		for i := range values {
 			keys[i] = fmt.Append(nil, "order-", 1_000_000+i)

@@ -77,7 +77,9 @@ func TestTextIsFoundWhateverItsEscapes(t *testing.T) {
 			}
 			m, _ := p.Compile()
 			b := []byte(value)
-			for _, got := range []bool{m.Match(b, nil, nil), m.Match(nil, nil, []record.Header{{Value: b}}), m.Match(nil, nil, []record.Header{{Key: b}})} {
+			for _, got := range []bool{
+				m.Match(b, nil, nil), m.Match(nil, nil, []record.Header{{Value: b}}), m.Match(nil, nil, []record.Header{{Key: b}}),
+			} {
 				if got != (want != "-") {
 					t.Errorf("%+v in a key or header %s: got %t", p, value, got)
 				}
@@ -133,7 +135,8 @@ func TestFields(t *testing.T) {
 			}
 		}
 	}
-	if got := found(t, Pattern{Mode: "field", Text: "NAME=müller", IgnoreCase: true}, `{"Name":"M\u00dcLLER","cut":[1,`); got != `"M\u00dcLLER"` {
+	anyCase := Pattern{Mode: "field", Text: "NAME=müller", IgnoreCase: true}
+	if got := found(t, anyCase, `{"Name":"M\u00dcLLER","cut":[1,`); got != `"M\u00dcLLER"` {
 		t.Errorf("in any case, in JSON that was cut short: got %s", got)
 	}
 }
@@ -198,7 +201,8 @@ func TestWhatCannotBeSearchedIsTold(t *testing.T) {
 		{Pattern{Text: "a", In: "headers"}, "", framed, "no schema", ""},
 	} {
 		m, _ := c.Compile()
-		got := m.Unsearched(&record.Record{Key: []byte(c.key), Value: []byte(c.value)}, &record.Decoded{}, &record.Decoded{Problem: c.problem})
+		r := &record.Record{Key: []byte(c.key), Value: []byte(c.value)}
+		got := m.Unsearched(r, &record.Decoded{}, &record.Decoded{Problem: c.problem})
 		if !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v: got %q", c, got)
 		}

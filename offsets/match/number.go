@@ -70,8 +70,8 @@ func containsAcrossPoint(data, digits []byte) bool {
 			break
 		}
 		at += i
-		for before := 1; before < len(digits) && before <= at; before++ {
-			if data[at-1] == digits[before-1] && bytes.HasSuffix(data[:at], digits[:before]) && bytes.HasPrefix(data[at+1:], digits[before:]) {
+		for n := 1; n < len(digits) && n <= at; n++ {
+			if data[at-1] == digits[n-1] && bytes.HasSuffix(data[:at], digits[:n]) && bytes.HasPrefix(data[at+1:], digits[n:]) {
 				return true
 			}
 		}

@@ -242,8 +242,8 @@ func checkShortcuts(t interface{ Fatalf(string, ...any) }, p Pattern, value []by
 
 func TestShortcutsChangeNothingInBrokenOrNestedJSON(t *testing.T) {
 	tokens := rapid.SampledFrom([]string{
-		`{"a":`, `"{`, `"[`, `"`, `\`, `\\`, `\u005c`, `\u0075`, `u00fc`, `00fc`, `\u00`, `\u0066c`, `\ud83d`, `\ude00`, "n", "ü", "4", ".", "2", "e1",
-		"\xc3", "\uFEFF", "[", "]", "}", ",",
+		`{"a":`, `"{`, `"[`, `"`, `\`, `\\`, `\u005c`, `\u0075`, `u00fc`, `00fc`, `\u00`, `\u0066c`, `\ud83d`, `\ude00`,
+		"n", "ü", "4", ".", "2", "e1", "\xc3", "\uFEFF", "[", "]", "}", ",",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.SampledFrom([]string{"", `{"a":`, `{"a":"`, `"{`}).Draw(t, "start") +

@@ -48,7 +48,7 @@ func parseQuery(typed string) (q query, err error) {
 	}
 	found := comparison.FindStringSubmatch(rest)
 	if found == nil {
-		return q, misread("%.40q is not understood. Compare with =, !=, <, <=, > or >=, and put a name that has such signs in quotes.", rest)
+		return q, misread("%.40q is not understood. Compare with =, !=, <, <=, > or >=, and quote a name that has such signs.", rest)
 	}
 	q.operator, q.value = strings.Replace(found[1], "==", "=", 1), found[2]
 	q.quoted = quotedValue.MatchString(q.value)

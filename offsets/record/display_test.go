@@ -67,7 +67,10 @@ func TestTheFirstMatchIsShownHoweverDeep(t *testing.T) {
 
 func TestBrokenJSONIsFlagged(t *testing.T) {
 	for want, values := range map[bool][]string{
-		true:  {`{"n":`, ` {"n":`, "\n[1,2", `[{"a":1},]`, `[1 2]`, `[1]]`, "[", "\uFEFF{'a':1}", `{}{}`, `{"n":NaN}`, "{\"a\":\"M\xfcller\"}"},
+		true: {
+			`{"n":`, ` {"n":`, "\n[1,2", `[{"a":1},]`, `[1 2]`, `[1]]`, "[", "\uFEFF{'a':1}", `{}{}`, `{"n":NaN}`,
+			"{\"a\":\"M\xfcller\"}",
+		},
 		false: {` {"n":1} `, "[]", "\uFEFF[1]", "[INFO] started", "[2027-01-04 12:00:00][main] ok", "plain", "", "{\x00\x00\x00"},
 	} {
 		for _, value := range values {
