@@ -6,7 +6,7 @@ CAMPAIGN_TIME ?= 45m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench campaign older clients release
+.PHONY: test setup lint generate kafka fuzz bench campaign older clients mirror release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 18m ./...
@@ -38,7 +38,7 @@ fuzz: ## Each fuzz target, for FUZZ_TIME
 	done
 
 bench: setup ## The figures of docs/performance.md; BENCH=Apache2k picks some, and BENCH=Soak is not among the rest
-	go test -run '^$$' -bench '$(or $(BENCH),Apache|Kfake|History|Large|Live)' -benchtime 1x -timeout 2h ./internal/bench
+	go test -run '^$$' -bench '$(or $(BENCH),Apache|Kfake|History|Large|Live|Failover)' -benchtime 1x -timeout 2h ./internal/bench
 
 campaign: setup ## Random plans under faults, for CAMPAIGN_TIME
 	TIDEMARK_CAMPAIGN=$(CAMPAIGN_TIME) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e
@@ -54,6 +54,9 @@ clients: ## Live moves with Spring Kafka, aiokafka, KafkaJS and Kafka Connect to
 		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
 		TIDEMARK_TEST_KAFKA=$$version TIDEMARK_MORE_CLIENTS=1 go test -count=1 -timeout 20m -run TestLiveMove ./internal/e2e || exit 1; \
 	done
+
+mirror: setup ## Groups fail over through a real MirrorMaker 2, and back
+	TIDEMARK_MIRROR_MAKER=1 go test -count=1 -v -timeout 10m -run ThroughMirrorMaker ./internal/e2e
 
 release: ## Archives and checksums in dist, for PLATFORMS
 	bash .ci/release $(PLATFORMS)

@@ -29,13 +29,18 @@ type server struct {
 // serve starts the program on a database that has no accounts yet.
 // Unless flags say otherwise, it reads the cluster only when a plan has moved something.
 func serve(b *testing.B, c *Cluster, database string, flags ...string) *server {
+	return serveWith(b, database, append([]string{"--brokers", c.Brokers[0]}, flags...)...)
+}
+
+// serveWith is serve for flags that name the clusters.
+func serveWith(b *testing.B, database string, flags ...string) *server {
 	accounts, addr := auth.New(Store(b, database)), FreeAddr(b)
 	link, err := accounts.NewSetupSecret(b.Context())
 	Check(b, err)
 	s := &server{url: "http://" + addr, client: http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 200}}}
 	s.cookie, err = accounts.SetUp(b.Context(), link, "bench", token)
 	Check(b, err)
-	cmd := Tidemark(b, append([]string{"serve", "--brokers", c.Brokers[0], "--database-url", database, "--listen", addr}, flags...)...)
+	cmd := Tidemark(b, append([]string{"serve", "--database-url", database, "--listen", addr}, flags...)...)
 	cmd.Env = append(os.Environ(), "TIDEMARK_ADMIN_TOKEN="+token, "TIDEMARK_INTERVAL=1h", "TIDEMARK_SNAPSHOT_EVERY=0")
 	s.stop, s.pid = Serve(b, cmd, addr), cmd.Process.Pid
 	Eventually(b, "the first read", func() bool { return s.fetch(b, "/readyz", io.Discard) == nil })

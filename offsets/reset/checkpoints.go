@@ -76,7 +76,7 @@ func (d *Draft) readCheckpoints(ctx context.Context, query CheckpointQuery, orig
 	for _, row := range rows {
 		_, key := row.checkpointKey(origin)
 		if c, found := latest[key]; found {
-			row.Checkpoint = &Checkpoint{c.Downstream, c.Upstream, c.Time.UTC(), row.whyUnsafe(c, d.State.Log(row.Partition))}
+			row.Checkpoint = &Checkpoint{c.Downstream, c.Upstream, c.Time.UTC(), row.whyUnsafe(c, d.State.ClusterState)}
 		}
 	}
 	return err
@@ -84,14 +84,17 @@ func (d *Draft) readCheckpoints(ctx context.Context, query CheckpointQuery, orig
 
 // whyUnsafe says why a checkpoint could skip records that the row's group has not read, if it could.
 // One that is merely old only has more read again.
-func (row *timestampTarget) whyUnsafe(c mirror.Checkpoint, log *offsets.Log) string {
-	switch reached := row.commitHere(); {
+func (row *timestampTarget) whyUnsafe(c mirror.Checkpoint, state *offsets.ClusterState) string {
+	end, reached := state.Log(row.Partition).End(), row.commitHere()
+	switch {
 	case c.Upstream > row.saved.Offset: // MirrorMaker has not seen a rewind, or the commit is an older one
 		return fmt.Sprintf("it translates offset %s, which is ahead of the commit, %s", human.Number(c.Upstream), human.Number(row.saved.Offset))
-	case log.Watermarks.Known && c.Downstream > log.Watermarks.Value.End:
+	case end.Known && c.Downstream > end.Value:
 		return "it lies past the end of this log"
 	case reached.Known && c.Downstream > reached.Value: // as when one of the two topics has been re-created since
 		return "it lies further on than the commit can, going by record time"
+	case row.lostOnTheWayBack(state) && c.Downstream > row.ByTime.Value:
+		return "it may lie past records that never reached the copy"
 	}
 	return ""
 }

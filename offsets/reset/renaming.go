@@ -22,6 +22,24 @@ type Origin struct {
 	Mirrors bool        // it holds MirrorMaker's checkpoints of this cluster, so its topics may be copies of those here
 }
 
+// MapTopics replaces the request's mappings with those that a user has typed.
+// A row that was left out before there were any is left out under its new name too.
+func (r *Request) MapTopics(texts []string) error {
+	topicMap, err := mirror.ParseTopicMap(texts)
+	if err != nil {
+		return usererr.InField(TopicMapField, err)
+	}
+	if len(r.TopicMap) == 0 {
+		for i, edit := range r.Edits {
+			if name, err := topicMap.Rename(edit.Topic); err == nil && name != edit.Topic {
+				r.Edits[i].Topic, r.Edits[i].Offset = name, nil // which was typed for the other topic
+			}
+		}
+	}
+	r.TopicMap = topicMap
+	return nil
+}
+
 // savedScope returns the scope in a set's own names. A topic that the set lacks may be given by the name that it is mapped to.
 func (r *Request) savedScope(set snapshot.Set) Scope {
 	scope := r.Scope
@@ -81,7 +99,7 @@ func (d *Draft) traceOrigin(ctx context.Context, commits Commits, rows []savedRo
 		return origin, err
 	}
 	if len(r.TopicMap) > 0 {
-		d.Notes = append(d.Notes, "Topics are mapped by "+human.List(r.TopicMap.Strings(), len(r.TopicMap))+".")
+		d.Notes = append(d.Notes, "Topics have other names here ("+human.List(r.TopicMap.Strings(), len(r.TopicMap))+").")
 		if err := needViewerOfRenamed(d.caller.Actor.On(cmp.Or(origin.Name, d.caller.Cluster)), rows); err != nil {
 			return origin, err
 		}

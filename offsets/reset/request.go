@@ -46,12 +46,6 @@ func (o Options) translates() bool { return o.ByTime || o.UseCheckpoints }
 // TopicMapField is the field of a form or an API request that holds the mappings of topics.
 const TopicMapField = "map_topics"
 
-// MapTopics replaces the request's mappings with those that a user has typed.
-func (r *Request) MapTopics(texts []string) (err error) {
-	r.TopicMap, err = mirror.ParseTopicMap(texts)
-	return usererr.InField(TopicMapField, err)
-}
-
 // validate refuses a request that is wrong whatever its strategy. Each strategy checks the rest.
 func (r *Request) validate() error {
 	switch {

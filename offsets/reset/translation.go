@@ -25,7 +25,7 @@ func (m *Move) ReadElsewhere() bool {
 	return t != nil && (t.ByTime != nil && to <= *t.ByTime || t.Checkpoint.usable() && to <= t.Checkpoint.Offset)
 }
 
-// Reread counts the records that a group has read on another log, and reads again after a move.
+// Reread counts the records that a group has read, on another log or on this one, and reads again after a move.
 type Reread struct {
 	AtMost   *int64 `json:"at_most" doc:"Of the records that are here at the preview."`
 	Unknown  string `json:"unknown,omitempty" doc:"Why at_most is null."`
@@ -48,8 +48,11 @@ func (r Reread) plus(other Reread) Reread {
 
 // Bound words AtMost.
 func (r Reread) Bound() string {
-	if r.AtMost == nil {
+	switch {
+	case r.AtMost == nil:
 		return "an unknown number of records"
+	case *r.AtMost == 0:
+		return "no record"
 	}
 	return "at most " + human.Count(*r.AtMost, "record")
 }
@@ -126,7 +129,7 @@ func (row *timestampTarget) reread(m *Move) Reread {
 	r := Reread{AtMost: new(max(m.Watermarks.Value.End-to, 0))}
 	reached := row.commitHere()
 	if reached.Known {
-		r.Estimate = new(min(max(reached.Value-to, 0), *r.AtMost))
+		r.Estimate = new(min(max(reached.Value-to, m.ReadAgain()), *r.AtMost))
 	} else if *r.AtMost == 0 {
 		r.Estimate = r.AtMost
 	}
@@ -136,7 +139,7 @@ func (row *timestampTarget) reread(m *Move) Reread {
 	case row.Running.Known && row.Original.Same.Value:
 		// The commit is the group's last, and both logs have the same record. Past that record, offsets here may be
 		// transaction markers, so a target that lies further on is not known to leave out as many records.
-		r.AtMost = new(reached.Value - min(to, found))
+		r.AtMost = new(max(reached.Value-min(to, found), m.ReadAgain()))
 	case row.By != "" && row.behind():
 		r.AtMost, r.Unknown = nil, "this cluster lacks records that the group has read, and those may yet arrive"
 	}
