@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -12,8 +13,8 @@ import (
 	"tidemark/offsets/reset"
 )
 
-func TestShareGroupsAddTwoRequestsToAReadHoweverManyTheyAre(t *testing.T) {
-	fake, client, moves := planOnFake(t, 40)
+func TestOnlyShareGroupsAddRequestsToARead(t *testing.T) {
+	fake, client, moves := planOnFake(t, 20+shareGroupsPerRequest+1)
 	var mu sync.Mutex
 	sent := map[string]int{}
 	fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
@@ -50,7 +51,25 @@ func TestShareGroupsAddTwoRequestsToAReadHoweverManyTheyAre(t *testing.T) {
 	if got := write(moves[:20], offsets.Classic); got != "map["+others+"]" {
 		t.Errorf("without share groups, a read sends %s", got)
 	}
-	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:1 "+others+" ShareGroupDescribe:1]" {
+	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:2 "+others+" ShareGroupDescribe:1]" {
 		t.Errorf("with them, it sends %s", got)
+	}
+}
+
+func TestASilentShareCoordinatorHarmsOnlyShareGroups(t *testing.T) {
+	t.Parallel()
+	fake, client, moves := planOnFake(t, 2)
+	consumer, share := moves[0].Group, moves[1].Group
+	client.Write(t.Context(), moves, &offsets.ClusterState{Groups: []offsets.Group{{Name: share, Type: offsets.Share}}})
+	fake.ControlKey(kmsg.DescribeShareGroupOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		return nil, nil, true // no answer
+	})
+	state, err := client.Read(t.Context(), offsets.Query{Groups: []string{consumer, share}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, errNoShareState) {
+		t.Errorf("the consumer group is read as %+v, and the share group fails with %v", g, state.Group(share).Err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 var errNoCoordinator = errors.New("some groups have no coordinator, because part of __consumer_offsets has no leader")
 
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests
-// to each broker, however many groups there are (brokers before 3.0 need one more for each group).
+// to each broker, however many groups there are (but one more for each 25 share groups and, before 3.0, for each group).
 // What it could not read is marked in the state; an error means that no broker answered.
 func (c *Client) Read(ctx context.Context, query offsets.Query) (state *offsets.ClusterState, err error) {
 	retry(ctx, func() (again bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,24 +22,30 @@ const noStartOffset = -1
 // DescribeShareGroupOffsets, AlterShareGroupOffsets and DeleteShareGroupOffsets.
 type shareOffsets struct{}
 
+// shareGroupsPerRequest keeps a request well within its time-out. For each group, the broker asks the share coordinators
+// and the partitions' leaders in turn.
+const shareGroupsPerRequest = 25
+
 // fetch has no use for requireStable, since no transaction can hold a start offset.
 func (shareOffsets) fetch(b *conn, groups groupSet, _ bool) (failures, error) {
-	request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
 	failed := make(failures, len(groups))
-	for name := range groups {
-		request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
-		failed[name] = errNotInResponse
-	}
-	// The broker asks other brokers for the answer. If they are slow, that must not count as its own time-out, which fails all its groups.
-	var response kmsg.DescribeShareGroupOffsetsResponse
-	if err := b.sendWithin(b.config.Net.ReadTimeout/2, request, &response); timedOut(err) {
-		return nil, errNoShareState
-	} else if err != nil {
-		return nil, err
-	}
-	for _, answer := range response.Groups {
-		if g := groups[answer.GroupID]; g != nil {
-			failed[g.Name] = g.takeStartOffsets(answer)
+	for names := range slices.Chunk(groups.names(), shareGroupsPerRequest) {
+		request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
+		for _, name := range names {
+			request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
+			failed[name] = errNotInResponse
+		}
+		// If those other brokers are slow, that must not count as this one's time-out, which fails all its groups.
+		var response kmsg.DescribeShareGroupOffsetsResponse
+		if err := b.sendWithin(b.config.Net.ReadTimeout/2, request, &response); timedOut(err) {
+			return nil, errNoShareState
+		} else if err != nil {
+			return nil, err
+		}
+		for _, answer := range response.Groups {
+			if g := groups[answer.GroupID]; g != nil {
+				failed[g.Name] = g.takeStartOffsets(answer)
+			}
 		}
 	}
 	return failed, nil

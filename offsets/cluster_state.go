@@ -77,6 +77,17 @@ func (s *ClusterState) SortedSourceErrors() (errs []error) {
 
 // Unread lists what the state lacks of the groups that it was asked for.
 func (s *ClusterState) Unread() []string {
+	unread := s.unreadGroups()
+	for i := range s.Groups {
+		if g := &s.Groups[i]; g.TopicsHidden && g.Err == nil {
+			unread = append(unread, fmt.Sprintf("group %q reads a topic that Tidemark may not describe", g.Name))
+		}
+	}
+	return unread
+}
+
+// unreadGroups lists the groups that the state lacks whole.
+func (s *ClusterState) unreadGroups() []string {
 	unread := human.Errors(slices.Concat(s.Gaps, s.SortedSourceErrors()))
 	for i := range s.Groups {
 		if g := &s.Groups[i]; g.Err != nil {
@@ -101,7 +112,7 @@ func (g *Group) CheckReadable() error {
 
 // CheckComplete refuses a state that lacks some of the groups that it was asked for.
 func (s *ClusterState) CheckComplete() error {
-	if unread := s.Unread(); len(unread) > 0 {
+	if unread := s.unreadGroups(); len(unread) > 0 {
 		return usererr.Unavailable.Errorf("Kafka gave only part of the answer: %s.", human.List(unread, len(unread)))
 	}
 	return nil

@@ -24,6 +24,7 @@ import (
 // setStartOffsets moves a share group from outside, or creates it, with an offset for each partition from 0 on.
 func setStartOffsets(t *testing.T, c *Cluster, group, topic string, at ...int64) {
 	t.Helper()
+	c.DeleteGroupAfterTest(group)
 	request := kmsg.AlterShareGroupOffsetsRequest{GroupID: group, Topics: []kmsg.AlterShareGroupOffsetsRequestTopic{{Topic: topic}}}
 	var want []string
 	for p, offset := range at {
@@ -65,7 +66,6 @@ func (m *terminal) expectAgreement(script, group string, columns ...string) (fig
 	Eventually(m.t, "the same figures as "+script, func() bool {
 		printed := KafkaScript(m.t, script, "--describe", "--offsets", "--verbose", "--group", group)
 		figures = columnsOf(m.run("groups", "describe", group), "TOPIC", "PARTITION", "COMMITTED", "LAG")
-		m.t.Logf("ours: %s\n%s", figures, printed)
 		return figures != "" && figures == columnsOf(printed, columns...)
 	})
 	return figures
@@ -204,7 +204,7 @@ func TestStreamsApplicationIsShownWithItsInternalTopics(t *testing.T) {
 			for _, p := range g.Partitions {
 				Equal(t, p.Topic+" is internal", p.InternalTopic == "repartition", p.Topic == repartition)
 			}
-			Contains(t, m.get(groupURL(group)), "Kafka Streams, with state", "Streams repartition")
+			Contains(t, m.get(groupURL(group)), "Kafka Streams, with state", "internal: repartition")
 			use := decode[api.Topic](t, m.run("topics", "describe", changelog, "--json")).Streams
 			Equal(t, "the changelog", *use, api.StreamsUse{Application: group, Kind: "changelog"})
 			Contains(t, m.get("/topics?q="+changelog), "Streams changelog", "holds state of "+group)
@@ -252,7 +252,7 @@ func expectLagBesideADeniedTopic(t *testing.T, c *Cluster, m *terminal, user str
 	join.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{
 		Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{SubtopologyID: "0", SourceTopics: []string{open, secret}}},
 	}
-	joined, err := join.RequestWith(t.Context(), c.Client)
+	joined, err := join.RequestWith(t.Context(), c.Client.SeedBrokers()[0]) // the only one; franz-go does not route this request
 	Check(t, err)
 	Check(t, kerr.ErrorForCode(joined.ErrorCode))
 
@@ -265,5 +265,7 @@ func expectLagBesideADeniedTopic(t *testing.T, c *Cluster, m *terminal, user str
 		Equal(t, "its type", strings.HasPrefix(group, g.Type), true)
 		Equal(t, "its lag", fmt.Sprint(*g.Lag, g.Topics, g.Complete), "6 ["+open+"] false")
 		Contains(t, m.get("/c/"+user+groupURL(group)), "≥ 6", "a topic that Tidemark may not describe")
+		Contains(t, m.get("/c/"+user+"/lag.csv?group="+group), "also reads a topic")
+		Contains(t, m.run("snapshots", "take", "--cluster", user, "--group", group, "--json"), "Incomplete", "may not describe")
 	}
 }

@@ -170,5 +170,6 @@ func TestEachWayOfSigningInToKafka(t *testing.T) {
 	m.fails("records "+topic+" --cluster watcher", "TOPIC_AUTHORIZATION_FAILED")
 	Equal(t, "the commits after the refusal", s.Commits(watched, topic), "0:5")
 
+	p.setUp(p.setupPath())
 	t.Run("a denied topic", func(t *testing.T) { expectLagBesideADeniedTopic(t, Connect(t, s.Brokers), m, "watcher") })
 }

@@ -74,7 +74,7 @@ func (s Service) ExportLag(ctx context.Context, group offsets.Maybe[string], fil
 	return files.Download{Name: "lag.csv", Write: func(w io.Writer) error {
 		sheet := files.NewLagSheet(w)
 		for _, g := range groups {
-			sheet.Add(&g.Group, g.Missed)
+			sheet.Add(&g.Group, g.Shortfall())
 		}
 		return sheet.Close()
 	}}, nil

@@ -40,8 +40,11 @@ func (t *PartitionState) Age(p *offsets.Position, now Millis) offsets.Maybe[time
 	return offsets.Some(max(now.Sub(t.Oldest), time.Millisecond)) // a producer's clock may be ahead of ours
 }
 
-// Estimated reports whether the age comes from a timeline, and not from the record.
-func (t *PartitionState) Estimated() bool { return t.Unread && t.Oldest != 0 && !t.Exact }
+// Estimated reports whether the age comes from a timeline, and not from the record. A share group's may be too low even then:
+// Kafka tells how many records past the start offset are done, but not which, and the first ones are taken for those.
+func (t *PartitionState) Estimated() bool {
+	return t.Unread && t.Oldest != 0 && (!t.Exact || t.Delivered > 0)
+}
 
 // stallTimeout is how long a record may wait before the partition counts as stalled.
 func (t *PartitionState) stallTimeout() time.Duration {

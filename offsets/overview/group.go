@@ -2,6 +2,7 @@ package overview
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -76,6 +77,16 @@ func (g *Group) On(topic string) *offsets.Group {
 
 // Complete reports whether the group's lag is current and counts every partition.
 func (g *Group) Complete() bool { return g.Missed == nil && g.Err == nil && !g.Partial() }
+
+var errTopicHidden = errors.New("the group also reads a topic that Tidemark may not describe")
+
+// Shortfall says why the group's rows are old, or are not all that it has. It is nil if neither is so.
+func (g *Group) Shortfall() error {
+	if g.Missed == nil && g.TopicsHidden {
+		return errTopicHidden
+	}
+	return g.Missed
+}
 
 // Stale returns the group as one that the latest read missed.
 func (g *Group) Stale(cause error) *Group {
