@@ -266,6 +266,6 @@ func expectLagBesideADeniedTopic(t *testing.T, c *Cluster, m *terminal, user str
 		Equal(t, "its lag", fmt.Sprint(*g.Lag, g.Topics, g.Complete), "6 ["+open+"] false")
 		Contains(t, m.get("/c/"+user+groupURL(group)), "≥ 6", "a topic that Tidemark may not describe")
 		Contains(t, m.get("/c/"+user+"/lag.csv?group="+group), "also reads a topic")
-		Contains(t, m.run("snapshots", "take", "--cluster", user, "--group", group, "--json"), "Incomplete", "may not describe")
+		m.fails("snapshots take --cluster "+user+" --group "+group, "No snapshot was taken", "may not describe")
 	}
 }
