@@ -135,6 +135,13 @@ func (a *countingApp) replayFromEmptyState(m *terminal) {
 	plan := decode[api.Plan](a.t, m.call("POST /plans", body, http.StatusOK))
 	m.run("plans", "apply", human.ID(plan.ID))
 	Contains(a.t, m.get("/plans/"+human.ID(plan.ID)), html.EscapeString(plan.StateResets[0]))
+	if a.protocol == "streams" {
+		b := signedIn(a.t, m.site)
+		b.Open(m.base + "/move?group=" + a.id)
+		b.Shoot("streams-move")
+		b.Open(m.base + "/plans/" + human.ID(a.rewind(m).ID))
+		b.Shoot("streams-preview")
+	}
 	Contains(a.t, paste(a.t, plan.StateResets[0]), "Done.")
 	a.AwaitTopic(a.repartition, false)
 	a.AwaitTopic(a.changelog, false)
