@@ -51,8 +51,7 @@ func retriable(err error) bool {
 	code, isCode := errors.AsType[sarama.KError](err)
 	if !isCode {
 		_, undecodable := errors.AsType[sarama.PacketDecodingError](err)
-		lasts := errors.Is(err, errNoLeader) || errors.Is(err, errNoShareState)
-		return err != nil && !undecodable && !unanswered(err) && !lasts
+		return err != nil && !undecodable && !unanswered(err) && !errors.Is(err, errNoLeader)
 	}
 	switch code { //nolint:exhaustive // The rest do not pass.
 	case sarama.ErrNotCoordinatorForConsumer, sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrOffsetsLoadInProgress,

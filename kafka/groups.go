@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -54,6 +55,22 @@ type groupRequest struct {
 	err    error
 }
 
+// run sends the request. It asks twice more for start offsets that were held back, since a new request is mostly answered at once.
+func (r *groupRequest) run(ctx context.Context, p *pool, addr string) {
+	r.failed = failures{}
+	for left, tries := r.groups, 3; len(left) > 0 && tries > 0 && r.err == nil; tries-- {
+		var failed failures
+		failed, r.err = call(ctx, p, addr, func(b *conn) (failures, error) { return r.send(b, left) })
+		maps.Copy(r.failed, failed)
+		left = nil
+		for name, err := range failed {
+			if errors.Is(err, errNoShareState) {
+				left = left.with(r.groups[name])
+			}
+		}
+	}
+}
+
 // requestsFor returns a request for the members of each kind of group, and one for each API by which offsets are read.
 func requestsFor(groups []*fetchedGroup, requireStable bool) (requests []*groupRequest) {
 	toDescribe, toFetch := map[offsets.GroupType]groupSet{}, map[offsetAPI]groupSet{}
@@ -98,9 +115,7 @@ func (c *Client) askCoordinator(ctx context.Context, addr string, groups []*fetc
 	requests := requestsFor(groups, requireStable)
 	var wg sync.WaitGroup
 	for _, r := range requests {
-		wg.Go(func() {
-			r.failed, r.err = call(ctx, c.pool, addr, func(b *conn) (failures, error) { return r.send(b, r.groups) })
-		})
+		wg.Go(func() { r.run(ctx, c.pool, addr) })
 	}
 	wg.Wait()
 	for _, r := range requests {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,7 +16,7 @@ import (
 )
 
 func TestOnlyShareGroupsAddRequestsToARead(t *testing.T) {
-	fake, client, moves := planOnFake(t, 20+shareGroupsPerRequest+1)
+	fake, client, moves := planOnFake(t, 23)
 	var mu sync.Mutex
 	sent := map[string]int{}
 	fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
@@ -51,25 +53,31 @@ func TestOnlyShareGroupsAddRequestsToARead(t *testing.T) {
 	if got := write(moves[:20], offsets.Classic); got != "map["+others+"]" {
 		t.Errorf("without share groups, a read sends %s", got)
 	}
-	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:2 "+others+" ShareGroupDescribe:1]" {
+	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:3 "+others+" ShareGroupDescribe:1]" {
 		t.Errorf("with them, it sends %s", got)
 	}
 }
 
-func TestASilentShareCoordinatorHarmsOnlyShareGroups(t *testing.T) {
+func TestStartOffsetsThatAreHeldBackAreAskedForAgainAndHarmNoOtherGroup(t *testing.T) {
 	t.Parallel()
-	fake, client, moves := planOnFake(t, 2)
-	consumer, share := moves[0].Group, moves[1].Group
-	client.Write(t.Context(), moves, &offsets.ClusterState{Groups: []offsets.Group{{Name: share, Type: offsets.Share}}})
-	fake.ControlKey(kmsg.DescribeShareGroupOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		return nil, nil, true // no answer
-	})
-	state, err := client.Read(t.Context(), offsets.Query{Groups: []string{consumer, share}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, errNoShareState) {
-		t.Errorf("the consumer group is read as %+v, and the share group fails with %v", g, state.Group(share).Err)
+	for silences, want := range map[int32]error{1: nil, math.MaxInt32: errNoShareState} {
+		t.Run(fmt.Sprint(silences), func(t *testing.T) {
+			t.Parallel()
+			fake, client, moves := planOnFake(t, 2)
+			consumer, share := moves[0].Group, moves[1].Group
+			client.Write(t.Context(), moves, &offsets.ClusterState{Groups: []offsets.Group{{Name: share, Type: offsets.Share}}})
+			var asked atomic.Int32
+			fake.ControlKey(kmsg.DescribeShareGroupOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+				fake.KeepControl()
+				return nil, nil, asked.Add(1) <= silences // handled, with no answer
+			})
+			state, err := client.Read(t.Context(), offsets.Query{Groups: []string{consumer, share}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, want) || asked.Load() > 3 {
+				t.Errorf("after %d requests, the share group has the error %v, and the other is %+v", asked.Load(), state.Group(share).Err, g)
+			}
+		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 var errNoCoordinator = errors.New("some groups have no coordinator, because part of __consumer_offsets has no leader")
 
 // Read reads groups, their commits and the logs that those are on. It sends a fixed number of requests
-// to each broker, however many groups there are (but one more for each 25 share groups and, before 3.0, for each group).
+// to each broker, however many groups there are (but one more for each share group and, before 3.0, for each group).
 // What it could not read is marked in the state; an error means that no broker answered.
 func (c *Client) Read(ctx context.Context, query offsets.Query) (state *offsets.ClusterState, err error) {
 	retry(ctx, func() (again bool) {
@@ -61,7 +61,9 @@ func (c *Client) readOnce(ctx context.Context, query offsets.Query) (state *offs
 		wg.Go(func() { spansAgain = c.readWatermarks(ctx, cluster.topics) })
 	}
 	pace.OnEachCore(len(fetched), func(i int) { state.Groups[i] = fetched[i].assemble(state) })
-	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool { return retriable(g.Err) })
+	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool {
+		return retriable(g.Err) && !errors.Is(g.Err, errNoShareState) // which has had its tries
+	})
 	wg.Wait()
 	for _, g := range fetched {
 		g.applyLags()

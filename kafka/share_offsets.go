@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,7 +12,7 @@ import (
 	"tidemark/offsets/reset"
 )
 
-var errNoShareState = errors.New("the share coordinator did not give the start offsets in time")
+var errNoShareState = errors.New("Kafka did not give its start offsets in time")
 
 // noStartOffset is the start offset of a partition on which no record has been acknowledged yet.
 const noStartOffset = -1
@@ -22,30 +21,26 @@ const noStartOffset = -1
 // DescribeShareGroupOffsets, AlterShareGroupOffsets and DeleteShareGroupOffsets.
 type shareOffsets struct{}
 
-// shareGroupsPerRequest keeps a request well within its time-out. For each group, the broker asks the share coordinators
-// and the partitions' leaders in turn.
-const shareGroupsPerRequest = 25
-
-// fetch has no use for requireStable, since no transaction can hold a start offset.
+// fetch asks for one group at a time. To work out a group's lag the broker asks the partitions' leaders, and where two such questions
+// meet, Kafka 4.4 holds one back for seconds. It has no use for requireStable, since no transaction can hold a start offset.
 func (shareOffsets) fetch(b *conn, groups groupSet, _ bool) (failures, error) {
 	failed := make(failures, len(groups))
-	for names := range slices.Chunk(groups.names(), shareGroupsPerRequest) {
-		request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
-		for _, name := range names {
-			request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
-			failed[name] = errNotInResponse
-		}
-		// If those other brokers are slow, that must not count as this one's time-out, which fails all its groups.
+	for name := range groups {
+		failed[name] = errNoShareState
+	}
+	for name, g := range groups {
+		request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1, Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: name}}}
 		var response kmsg.DescribeShareGroupOffsetsResponse
-		if err := b.sendWithin(b.config.Net.ReadTimeout/2, request, &response); timedOut(err) {
-			return nil, errNoShareState
-		} else if err != nil {
+		switch err := b.sendWithin(b.config.Net.ReadTimeout/4, request, &response); {
+		case timedOut(err): // it waits for other brokers, so this must not count as its own time-out, which fails all its groups
+			b.close()
+			return failed, nil
+		case err != nil:
 			return nil, err
-		}
-		for _, answer := range response.Groups {
-			if g := groups[answer.GroupID]; g != nil {
-				failed[g.Name] = g.takeStartOffsets(answer)
-			}
+		case len(response.Groups) != 1:
+			failed[name] = errNotInResponse
+		default:
+			failed[name] = g.takeStartOffsets(response.Groups[0])
 		}
 	}
 	return failed, nil
