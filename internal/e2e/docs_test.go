@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+
 	"tidemark/internal/api"
 	. "tidemark/internal/testenv"
 	"tidemark/store/embedded"
@@ -87,7 +89,13 @@ go() { :; }; make() { :; }; start-consumers() { :; }; kubectl() { :; }
 
 func TestTheManualsCommandsWork(t *testing.T) {
 	t.Parallel()
-	home, c, east, west := t.TempDir(), Connect(t, SharedApache(t).Brokers), Fake(t), Fake(t)
+	home, c := t.TempDir(), Connect(t, SharedApache(t).Brokers)
+	east, west := Fake(t, kfake.ClusterID("east")), Fake(t, kfake.ClusterID("west"))
+	west.Epoch = east.Epoch
+	for cluster, mirrored := range map[*Cluster]string{west: "east.orders", east: "west.orders"} {
+		cluster.CreateTopic(mirrored, 4, 1, nil)
+		cluster.Produce(mirrored, 4, 0, 1300)
+	}
 	Check(t, os.Chmod(filepath.Dir(home), 0o755))
 	for _, cluster := range []*Cluster{c, east, west} {
 		cluster.CreateTopic("orders", 4, 1, nil)

@@ -3,23 +3,23 @@ package snapshots
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"tidemark/internal/backend"
 	"tidemark/internal/logs"
 	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/history"
-	"tidemark/offsets/record"
 	"tidemark/offsets/reset"
 )
 
 // Originals finds, on the cluster with an id, the records that some of this cluster's would be copies of.
-// If that cluster answers, each pair is compared. If not, its time index may have the offset.
+// If that cluster answers, the pairs that ask for it are compared. For the rest, its time index may have the offset.
 func (s Service) Originals(ctx context.Context, clusterID string, copies []reset.Copy) (map[reset.Copy]reset.Original, error) {
 	originals, topicIDs := map[reset.Copy]reset.Original{}, map[string]bool{}
 	for _, c := range copies {
@@ -32,8 +32,9 @@ func (s Service) Originals(ctx context.Context, clusterID string, copies []reset
 	for c := range originals {
 		originals[c] = reset.Original{Offset: indexedOffset(indexes[c.TopicID], c.Origin)}
 	}
-	if origin := s.reachable(clusterID); origin != nil && len(originals) > 0 && len(originals) <= maxResumeReads {
-		s.compareWith(ctx, origin, originals)
+	compared := slices.DeleteFunc(slices.Collect(maps.Keys(originals)), func(c reset.Copy) bool { return !c.Compare })
+	if origin := s.reachable(clusterID); origin != nil && len(compared) > 0 && len(compared) <= maxResumeReads {
+		maps.Copy(originals, s.compareWith(ctx, origin, compared))
 	}
 	return originals, nil
 }
@@ -51,13 +52,13 @@ func indexedOffset(index history.TimeIndex, at offsets.PartitionTime) offsets.Ma
 	return offsets.Maybe[int64]{}
 }
 
-// compareWith replaces each original that the origin's logs still hold, and that can be read in time.
-func (s Service) compareWith(ctx context.Context, origin *backend.Cluster, originals map[reset.Copy]reset.Original) {
+// compareWith returns the originals that the origin's logs still hold, as far as they and their copies can be read in time.
+func (s Service) compareWith(ctx context.Context, origin *backend.Cluster, copies []reset.Copy) map[reset.Copy]reset.Original {
 	ctx, cancel := context.WithTimeout(ctx, resumeTimeout)
 	defer cancel()
 	topics := origin.Monitor.View().Topics
-	copies := slices.DeleteFunc(slices.Collect(maps.Keys(originals)), func(c reset.Copy) bool {
-		return topics[c.Origin.Topic] != nil && topics[c.Origin.Topic].ID != c.TopicID
+	copies = slices.DeleteFunc(copies, func(c reset.Copy) bool {
+		return topics[c.Origin.Topic] != nil && topics[c.Origin.Topic].ID != c.TopicID // it has been re-created
 	})
 	questions := make([]offsets.PartitionTime, len(copies))
 	for i, c := range copies {
@@ -66,40 +67,36 @@ func (s Service) compareWith(ctx context.Context, origin *backend.Cluster, origi
 	found := offsets.LookUpEach(questions, func(times map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset {
 		return origin.Kafka.OffsetsForTimes(ctx, slices.Collect(maps.Keys(times)), func(p offsets.Partition) time.Time { return times[p] })
 	})
-	same := make([]offsets.Maybe[bool], len(copies))
-	var readers errgroup.Group
-	readers.SetLimit(parallelReads)
+	copies = slices.DeleteFunc(copies, func(c reset.Copy) bool { return !found[c.Origin].Offset.Known })
+	there, here := make([]logOffset, len(copies)), make([]logOffset, len(copies))
 	for i, c := range copies {
-		if at := found[c.Origin].Offset; at.Known {
-			readers.Go(func() error {
-				same[i] = sameRecord(
-					recordAt(ctx, origin.Kafka, c.Origin.Partition, at.Value),
-					recordAt(ctx, s.cluster.Kafka, offsets.Partition{Topic: c.Topic, ID: c.Origin.ID}, c.Offset),
-				)
-				return nil
-			})
+		there[i] = logOffset{c.Origin.Partition, found[c.Origin].Offset.Value}
+		here[i] = logOffset{offsets.Partition{Topic: c.Topic, ID: c.Origin.ID}, c.Offset}
+	}
+	ofOriginals, ofCopies := digestsAt(ctx, origin.Kafka, there), digestsAt(ctx, s.cluster.Kafka, here)
+	originals := map[reset.Copy]reset.Original{}
+	for i, c := range copies {
+		if a, b := ofOriginals[there[i]], ofCopies[here[i]]; a != nil && b != nil {
+			originals[c] = reset.Original{Offset: found[c.Origin].Offset, Same: offsets.Some(bytes.Equal(a, b))}
 		}
 	}
-	_ = readers.Wait()
-	for i, c := range copies {
-		if same[i].Known {
-			originals[c] = reset.Original{Offset: found[c.Origin].Offset, Same: same[i]}
+	return originals
+}
+
+// digestsAt hashes the timestamp, key and value of the record at each of some places. It leaves out those that cannot be read.
+func digestsAt(ctx context.Context, client *kafka.Client, places []logOffset) map[logOffset][]byte {
+	var mu sync.Mutex
+	digests := map[logOffset][]byte{}
+	readByPartition(places, func(p offsets.Partition, starts []int64) {
+		query := logs.Query{Partition: p, Range: offsets.Range{End: starts[len(starts)-1] + 1}, Limit: 1, WithAborted: true}
+		for page := range logs.ReadEach(ctx, client, query, starts) {
+			for _, r := range page.Records {
+				digest := sha256.Sum256(slices.Concat(fmt.Appendln(nil, r.Time.UnixMilli(), len(r.Key)), r.Key, r.Value))
+				mu.Lock()
+				digests[logOffset{p, r.Offset}] = digest[:]
+				mu.Unlock()
+			}
 		}
-	}
-}
-
-// recordAt returns nil if the record cannot be read.
-func recordAt(ctx context.Context, client *kafka.Client, p offsets.Partition, offset int64) *record.Record {
-	page, err := logs.Read(ctx, client, logs.Query{Partition: p, Range: offsets.Range{Start: offset, End: offset + 1}, Limit: 1, WithAborted: true})
-	if err != nil || len(page.Records) == 0 {
-		return nil
-	}
-	return &page.Records[0]
-}
-
-func sameRecord(a, b *record.Record) offsets.Maybe[bool] {
-	if a == nil || b == nil {
-		return offsets.Maybe[bool]{}
-	}
-	return offsets.Some(a.Time.Equal(b.Time) && bytes.Equal(a.Key, b.Key) && bytes.Equal(a.Value, b.Value))
+	})
+	return digests
 }

@@ -21,7 +21,6 @@ const (
 	maxResumeReads   = 10_000  // distinct commits whose records are read; with more, the time index has to do
 	maxResumeRecords = 200_000 // that those reads look at, together
 	resumeTimeout    = 20 * time.Second
-	parallelReads    = 8
 )
 
 // FillResumeTimes fills in the resume times that a set lacks, from the cluster that it came from or else from the time index.
@@ -87,16 +86,31 @@ func readResumeTimes(ctx context.Context, cluster *backend.Cluster, set snapshot
 
 // readEach reads the resume time of each place that lies within its log. One that cannot be read stays unknown.
 func readEach(ctx context.Context, client *kafka.Client, state *offsets.ClusterState, wanted map[logOffset]*snapshot.Resume) {
-	var readers errgroup.Group
-	readers.SetLimit(parallelReads)
-	for at, resume := range wanted {
-		log := state.Log(at.Partition)
-		if !log.Watermarks.Known || log.Watermarks.Value.Clamp(at.offset) != at.offset {
-			continue
+	limit := min(maxResumeRecords/len(wanted), 1000)
+	within := slices.DeleteFunc(slices.Collect(maps.Keys(wanted)), func(at logOffset) bool {
+		watermarks := state.Log(at.Partition).Watermarks
+		return !watermarks.Known || watermarks.Value.Clamp(at.offset) != at.offset
+	})
+	readByPartition(within, func(p offsets.Partition, commits []int64) {
+		for i, resume := range logs.ResumesAt(ctx, client, state.Log(p), commits, limit) {
+			resume.Partitions = int32(len(state.Topics[p.Topic].Logs))
+			*wanted[logOffset{p, commits[i]}] = resume
 		}
+	})
+}
+
+// readByPartition calls read with the distinct offsets of each partition, in order, for several partitions at once.
+func readByPartition(places []logOffset, read func(offsets.Partition, []int64)) {
+	byPartition := map[offsets.Partition][]int64{}
+	for _, at := range places {
+		byPartition[at.Partition] = append(byPartition[at.Partition], at.offset)
+	}
+	var readers errgroup.Group
+	readers.SetLimit(8)
+	for p, all := range byPartition {
 		readers.Go(func() error {
-			*resume = logs.ResumeAt(ctx, client, log, at.offset, min(maxResumeRecords/len(wanted), 1000))
-			resume.Partitions = int32(len(state.Topics[at.Topic].Logs))
+			slices.Sort(all)
+			read(p, slices.Compact(all))
 			return nil
 		})
 	}

@@ -32,6 +32,7 @@ type Copy struct {
 	TopicID string // of that log
 	Topic   string // here
 	Offset  int64
+	Compare bool // it matters whether the two records are the same, which takes reading them
 }
 
 // Original is the first record that is not older than a resume time, in the log that the time was read from.
@@ -184,7 +185,8 @@ func (d *Draft) findOriginals(ctx context.Context, clusterID string) error {
 
 func (row *timestampTarget) foundCopy() (c Copy, found bool) {
 	origin := offsets.PartitionTime{Partition: row.saved.Partition, Timestamp: row.Timestamp}
-	return Copy{origin, row.saved.TopicID, row.Topic, row.Found.Offset.Value}, row.By != "" && row.Found.Offset.Known && !row.Spread
+	c = Copy{origin, row.saved.TopicID, row.Topic, row.Found.Offset.Value, row.Back || row.Running == offsets.Some(false)}
+	return c, row.By != "" && row.Found.Offset.Known && !row.Spread
 }
 
 // foundItself reports whether the record that was found is the one that the resume time leads to on the origin, as far as can be told.
