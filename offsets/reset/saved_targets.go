@@ -57,6 +57,11 @@ func (d *Draft) narrowedTargets(ctx context.Context, commits Commits) ([]target,
 	if err := readRows(ctx, d, rows); err != nil {
 		return nil, err
 	}
+	for _, row := range rows {
+		if row.saved.Share {
+			d.State.expectShareGroup(row.Group)
+		}
+	}
 	if err := d.allowOwnGroups(ctx, commits); err != nil {
 		return nil, err
 	}
