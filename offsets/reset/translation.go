@@ -136,7 +136,7 @@ func (row *timestampTarget) reread(m *Move) Reread {
 	switch {
 	case row.Running.Value:
 		r.AtMost, r.Unknown = nil, "the group is still reading on the other cluster"
-	case row.Running.Known && row.Original.Same.Value:
+	case row.Running.Known && row.Original.Same.Value && !row.saved.Share: // a share group is done with records past its start offset too
 		// The commit is the group's last, and both logs have the same record. Past that record, offsets here may be
 		// transaction markers, so a target that lies further on is not known to leave out as many records.
 		r.AtMost = new(max(reached.Value-min(to, found), m.ReadAgain()))
