@@ -33,6 +33,7 @@ type jsonRow struct {
 	Topic     string      `json:"topic"`
 	Partition json.Number `json:"partition"`
 	Offset    json.Number `json:"offset"`
+	Share     bool        `json:"share,omitempty"`
 	// The epoch, the metadata and the resume time belong to this offset, and are dropped if someone edits the one above.
 	SavedOffset json.Number     `json:"saved_offset,omitempty"`
 	LeaderEpoch *int32          `json:"leader_epoch,omitempty"`
@@ -65,7 +66,7 @@ func WriteJSON(w io.Writer, snapshot *snapshot.Snapshot, set snapshot.Set) error
 		if saved.Commit != offsets.At(saved.Offset) {
 			row.SavedOffset, row.LeaderEpoch, row.Metadata = row.Offset, &saved.Epoch, saved.Metadata
 		}
-		row.Resume = saved.Resume
+		row.Resume, row.Share = saved.Resume, saved.Share
 		if row.Resume.By != "" {
 			row.SavedOffset = row.Offset
 		}
@@ -135,6 +136,7 @@ func readSnapshotRow(r *jsonReader, rows *rowSet) error {
 	if !knownBasis || row.Resume.Disorder < 0 {
 		return usererr.Invalid.Errorf("The row's resume time is not one that Tidemark wrote.")
 	}
+	saved.Share = row.Share
 	if row.SavedOffset == row.Offset {
 		saved.Metadata, saved.Resume = row.Metadata, row.Resume
 		if row.LeaderEpoch != nil {
