@@ -55,7 +55,12 @@ type Descriptors struct {
 }
 
 // parseProto parses the text of a file.
-func parseProto(name, text string) (*descriptorpb.FileDescriptorProto, error) {
+func parseProto(name, text string) (_ *descriptorpb.FileDescriptorProto, err error) {
+	defer func() { // as the library's compiler does around its parser; a registry's schema is loaded outside any request
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the parser failed on it: %v", cause)
+		}
+	}()
 	if nestsTooDeep(text) {
 		return nil, errors.New("its brackets are nested more than 100 deep")
 	}

@@ -59,6 +59,8 @@ func TestProtobufAtItsEdges(t *testing.T) {
 	} {
 		expectValue(t, decoderOf(t, "PROTOBUF", c[0]), frame+"\x01\x00"+c[1], "protobuf "+c[2])
 	}
+	withMap := decoderOf(t, "PROTOBUF", `syntax="proto3"; message M { map<int32, int32> m = 1; }`)
+	expectProblem(t, withMap, frame+"\x01\x00\x0a\x04\x08\x01\x0a\x00", "an entry of m has other types than the map")
 	nested := func(depth int, core []byte) string {
 		for range depth {
 			core = protowire.AppendBytes([]byte{0x0a}, core)
@@ -114,11 +116,8 @@ func FuzzProtobufAgreesWithTheLibrary(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, ourErr := d.toJSON(descriptor, data)
 		message := dynamicpb.NewMessage(descriptor)
-		if (proto.UnmarshalOptions{RecursionLimit: 100}).Unmarshal(data, message) != nil {
-			return
-		}
-		want, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true, Resolver: d.types}.Marshal(message)
-		if err != nil || hasUnknownFields(message, d) || ourErr != nil && strings.Contains(ourErr.Error(), "other types than the map") {
+		want := libraryJSON(data, message, d)
+		if want == nil || hasUnknownFields(message, d) || ourErr != nil && strings.Contains(ourErr.Error(), "other types than the map") {
 			return
 		}
 		check(t, ourErr)
@@ -126,6 +125,16 @@ func FuzzProtobufAgreesWithTheLibrary(f *testing.F) {
 			t.Fatalf("\n got %s\nwant %s", got, want)
 		}
 	})
+}
+
+// libraryJSON returns nil if the library refuses the data. It panics on a map's key that comes again with another type.
+func libraryJSON(data []byte, message proto.Message, d *Descriptors) []byte {
+	defer func() { _ = recover() }()
+	if (proto.UnmarshalOptions{RecursionLimit: 100}).Unmarshal(data, message) != nil {
+		return nil
+	}
+	text, _ := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true, Resolver: d.types}.Marshal(message)
+	return text
 }
 
 func hasUnknownFields(message protoreflect.Message, d *Descriptors) (found bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sort"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -91,7 +92,7 @@ func byNumber(a, b wireField) int { return cmp.Compare(a.number, b.number) }
 
 // numbered returns the occurrences of one number, from fields that are sorted by it.
 func numbered(fields []wireField, number protowire.Number) []wireField {
-	start, _ := slices.BinarySearchFunc(fields, wireField{number: number}, byNumber)
+	start := sort.Search(len(fields), func(i int) bool { return fields[i].number >= number }) // which, unlike slices, copies no field
 	end := start
 	for end < len(fields) && fields[end].number == number {
 		end++
