@@ -29,7 +29,8 @@ func BenchmarkDecodedSearchKfake(b *testing.B) {
 				if i == count-1 {
 					sample = f.last
 				}
-				producer.Produce(b.Context(), &kgo.Record{Topic: topic, Partition: int32(i % 6), Value: samples.Records[sample].Value}, done.Promise())
+				r := &kgo.Record{Topic: topic, Partition: int32(i % 6), Value: samples.Records[sample].Value}
+				producer.Produce(b.Context(), r, done.Promise())
 			}
 			Check(b, producer.Flush(b.Context()))
 			Check(b, done.Err())

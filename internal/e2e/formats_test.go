@@ -59,7 +59,8 @@ func TestRecordsOfRealSerializersAreFoundByTheirFields(t *testing.T) {
 	registry := &serdetest.Registry{Versions: serdetest.Load(t).Schemas}
 	w.restart(func(c *cluster.Config) { c.Registry = serde.NewRegistry(registry.Serve(t), nil) })
 	topic := w.sampleTopic(
-		"avro-logical", "avro-union", "avro-bad-defaults", "avro-header", "protobuf-order", "protobuf-header", "protobuf-unknown-any", "utf-16",
+		"avro-logical", "avro-union", "avro-bad-defaults", "avro-header",
+		"protobuf-order", "protobuf-header", "protobuf-unknown-any", "utf-16",
 	)
 	m := w.terminal()
 	for field, want := range map[string]string{

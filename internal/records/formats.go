@@ -83,7 +83,7 @@ func (s Service) draftFormats(ctx context.Context, change FormatChange) (d forma
 func (c FormatChange) descriptor(needed bool, stored format.Descriptor) (none format.Descriptor, err error) {
 	switch {
 	case !needed && c.File != nil:
-		return none, usererr.Invalid.Errorf("A descriptor file is of use only if keys or values are Protobuf. Choose that, or send no file.")
+		return none, usererr.Invalid.Errorf("A descriptor file is used only if keys or values are Protobuf. Choose that, or send none.")
 	case !needed:
 		return none, nil
 	case c.File != nil:

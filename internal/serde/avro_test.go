@@ -45,7 +45,7 @@ func TestAvroAtItsEdges(t *testing.T) {
 		expectValue(t, decoderOf(t, "", c[0]), frame+"\x01"+c[1], "avro "+c[2])
 	}
 	for _, c := range [][3]string{
-		{`{"type":"record","name":"List","fields":[{"name":"next","type":["null","List"]}]}`, strings.Repeat("\x02", 4<<20), "1,000 levels"},
+		{`{"type":"record","name":"L","fields":[{"name":"next","type":["null","L"]}]}`, strings.Repeat("\x02", 4<<20), "1,000 levels"},
 		{`{"type":"array","items":"null"}`, long(1<<40) + "\x00", "larger than 32 MiB"},
 		{`{"type":"array","items":"null"}`, long(maxJSON) + "\x00", "larger than 32 MiB"},
 		{`["null","int"]`, "\x04", "it has branch 2, where the schema has 2"},

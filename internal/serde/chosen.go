@@ -98,13 +98,10 @@ type window struct {
 	sequence   uint32
 }
 
+var windowSizes = map[format.Wrapper]int{format.TimeWindow: 8, format.SessionWindow: 16, format.WindowChangelog: 12}
+
 func splitWindow(wrapper format.Wrapper, data []byte) (window, error) {
-	size := 8
-	if wrapper == format.SessionWindow {
-		size = 16
-	} else if wrapper == format.WindowChangelog {
-		size = 12
-	}
+	size := windowSizes[wrapper]
 	if len(data) < size {
 		return window{}, fmt.Errorf("it has %s, and the window alone takes %d", human.Count(len(data), "byte"), size)
 	}
@@ -113,7 +110,8 @@ func splitWindow(wrapper format.Wrapper, data []byte) (window, error) {
 	w.end = w.start
 	if wrapper == format.SessionWindow { // whose end comes first
 		w.start = int64(binary.BigEndian.Uint64(suffix[8:]))
-	} else if wrapper == format.WindowChangelog {
+	}
+	if wrapper == format.WindowChangelog {
 		w.sequence = binary.BigEndian.Uint32(suffix[8:])
 	}
 	if w.start < 0 || w.end < w.start || !onCalendar(w.end/1000) {
@@ -142,7 +140,8 @@ func (w window) toJSON(key record.Decoded) []byte {
 	if w.Wrapper == format.SessionWindow {
 		out.member("window_end")
 		out.time(time.UnixMilli(w.end), time.RFC3339Nano)
-	} else if w.Wrapper == format.WindowChangelog {
+	}
+	if w.Wrapper == format.WindowChangelog {
 		out.member("sequence")
 		out.uint(uint64(w.sequence))
 	}

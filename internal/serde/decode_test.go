@@ -79,11 +79,13 @@ func TestWhatRealSerializersWrite(t *testing.T) {
 	const uuid, start = `"3f2a9c10-7b1e-4c55-9a0d-5e6f70819203"`, `"window_start":"2026-01-01T00:00:00Z"`
 	samples := serdetest.Load(t)
 	for _, c := range []struct{ sample, format, value, key string }{
-		{sample: "avro-logical", value: `avro {"total":40.50,"refund":-0.05,"small":0.000000,"day":"2026-03-01","at":"2026-01-01T00:00:00Z",` +
-			`"local":"2026-03-01T09:30:00.25","opens":"09:30:00","never":9223372036854775807,"id":"00000000-0000-0000-0000-000000000001"}`},
+		{sample: "avro-logical", value: `avro {"total":40.50,"refund":-0.05,"small":0.000000,"day":"2026-03-01",` +
+			`"at":"2026-01-01T00:00:00Z","local":"2026-03-01T09:30:00.25","opens":"09:30:00",` +
+			`"never":9223372036854775807,"id":"00000000-0000-0000-0000-000000000001"}`},
 		{sample: "avro-union", value: `avro {"event":{"shop.Refunded":{"id":9007199254740993}},"note":"Müller & <Co>","last":{"id":1}}`},
-		{sample: "avro-order", value: `avro {"id":1204,"customer":"cust-42","status":"PAID","total":40.50,"placed":"2026-01-01T00:00:00Z",` +
-			`"lines":[{"sku":"A1","quantity":2},{"sku":"B7","quantity":1}],"tags":{"weight":1.5},"note":"front desk"}`},
+		{sample: "avro-order", value: `avro {"id":1204,"customer":"cust-42","status":"PAID","total":40.50,` +
+			`"placed":"2026-01-01T00:00:00Z","lines":[{"sku":"A1","quantity":2},{"sku":"B7","quantity":1}],` +
+			`"tags":{"weight":1.5},"note":"front desk"}`},
 		{sample: "avro-bad-defaults", value: `avro {"name":"a","count":3,"tags":["x"],"default":true}`},
 		{sample: "avro-header", key: `avro {"id":7}`, value: `avro {"text":"hi"}`},
 		{sample: "protobuf-order", value: protobufOrder},
@@ -92,8 +94,9 @@ func TestWhatRealSerializersWrite(t *testing.T) {
 			sample: "protobuf-any",
 			value:  `protobuf {"id":"1","lines":[],"extra":{"@type":"type.googleapis.com/shop.Key","id":"7"},"note":"after"}`,
 		},
-		{sample: "protobuf-unknown-any", value: `protobuf {"id":"2","placed":{"seconds":"9223372036854775807","nanos":0},"lines":[],"extra":` +
-			`{"@type":"type.googleapis.com/other.Coupon","1":5,"6":[{"1":"A1","2":2},{"1":"B7","2":1}],"8":"coupon"},"note":"after"}`},
+		{sample: "protobuf-unknown-any", value: `protobuf {"id":"2","placed":{"seconds":"9223372036854775807","nanos":0},` +
+			`"lines":[],"extra":{"@type":"type.googleapis.com/other.Coupon",` +
+			`"1":5,"6":[{"1":"A1","2":2},{"1":"B7","2":1}],"8":"coupon"},"note":"after"}`},
 		{sample: "json-header", value: `json-schema {"n":1}`},
 		{sample: "utf-16", value: `utf-16 {"name":"Müller"}`},
 

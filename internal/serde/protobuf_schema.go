@@ -166,7 +166,9 @@ func link(ctx context.Context, files []*descriptorpb.FileDescriptorProto) (*Desc
 // namesFit checks the full names of some types, given the length of their scope's. Each is repeated in the name of every field.
 func namesFit(scope int, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto) bool {
 	return scope <= format.MaxMessageName &&
-		!slices.ContainsFunc(enums, func(e *descriptorpb.EnumDescriptorProto) bool { return !namesFit(scope+1+len(e.GetName()), nil, nil) }) &&
+		!slices.ContainsFunc(enums, func(e *descriptorpb.EnumDescriptorProto) bool {
+			return !namesFit(scope+1+len(e.GetName()), nil, nil)
+		}) &&
 		!slices.ContainsFunc(messages, func(m *descriptorpb.DescriptorProto) bool {
 			return !namesFit(scope+1+len(m.GetName()), m.NestedType, m.EnumType)
 		})

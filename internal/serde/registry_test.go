@@ -26,7 +26,8 @@ func TestReferencesAreFoundEvenIfSoftDeleted(t *testing.T) {
 		{Subject: "a/place", Version: 1, Deleted: true, Schema: recordWith("a.Place", "city", "City"), References: refersTo("a.City", "city")},
 		{Subject: "city", Version: 1, Deleted: true, Schema: recordWith("a.City", "name", "string")},
 		{ID: 2, Type: "PROTOBUF", References: refersTo("m.proto", "money"),
-			Schema: `syntax="proto3"; import "m.proto"; message A { int32 n = 1; } message B { message C { int64 big_id = 1; Money cost = 2; } }`},
+			Schema: `syntax="proto3"; import "m.proto"; message A { int32 n = 1; }
+				message B { message C { int64 big_id = 1; Money cost = 2; } }`},
 		{Subject: "money", Version: 1, Deleted: true, Type: "PROTOBUF", Schema: `syntax="proto3"; message Money { string currency = 1; }`},
 		{ID: 3, Schema: `"Gone"`, References: refersTo("Gone", "gone")},
 	}})

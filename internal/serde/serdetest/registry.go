@@ -65,7 +65,9 @@ func (r *Registry) Serve(t testing.TB) *url.URL {
 	} else {
 		route("/schemas/ids/{id}", r.byID, whole)
 	}
-	route("/schemas/ids/{id}/versions", r.byID, func(v Version) any { return []map[string]any{{"subject": v.Subject, "version": v.Version}} })
+	route("/schemas/ids/{id}/versions", r.byID, func(v Version) any {
+		return []map[string]any{{"subject": v.Subject, "version": v.Version}}
+	})
 	route("/schemas/guids/{guid}", r.byGUID, anonymous)
 	route("/schemas/guids/{guid}/ids", r.byGUID, func(v Version) any {
 		context, _ := split(v.Subject)
