@@ -113,8 +113,8 @@ func TestWhatRealSerializersWrite(t *testing.T) {
 			value: `session-window {"key":"eu",` + start + `,"window_end":"2026-01-01T00:01:30.5Z"}`,
 		},
 		{sample: "window-changelog", format: "window-changelog", value: `window-changelog {"key":"eu",` + start + `,"sequence":3}`},
-		{sample: "msgpack", format: "msgpack", value: `msgpack {"id":18446744073709551615,"name":"Müller","total":40.5,"7":[null,true,-1],` +
-			`"at":"2026-01-01T00:00:00Z","blob":"/wA=","own":{"ext":5,"data":"YWJj"}}`},
+		{sample: "msgpack", format: "msgpack", value: `msgpack {"id":18446744073709551615,"name":"Müller","total":40.5,` +
+			`"7":[null,true,-1],"at":"2026-01-01T00:00:00Z","blob":"/wA=","own":{"ext":5,"data":"YWJj"}}`},
 		{sample: "gzip-msgpack", format: "gzip+msgpack", value: `gzip+msgpack {"id":7}`},
 		{sample: "gzip-avro", format: "gzip", value: `gzip+avro {"name":"a","count":3,"tags":["x"],"default":true}`},
 		{sample: "protobuf-plain", format: "protobuf:shop.Order", value: protobufOrder},
@@ -216,7 +216,8 @@ func TestTheLastHeaderNamesTheSchema(t *testing.T) {
 func TestJSONSchemaKeepsItsNumbers(t *testing.T) {
 	decoder := decoderOf(t, "JSON", "{}")
 	expectValue(t, decoder, "plain text", "")
-	expectValue(t, decoder, frame+"\x01"+`{"n": 1.10, "big": 12345678901234567890123}`, `json-schema {"n":1.10,"big":12345678901234567890123}`)
+	expectValue(t, decoder, frame+"\x01"+`{"n": 1.10, "big": 12345678901234567890123}`,
+		`json-schema {"n":1.10,"big":12345678901234567890123}`)
 	expectProblem(t, decoder, frame+"\x01{", "does not fit json-schema")
 }
 

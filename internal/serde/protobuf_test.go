@@ -55,7 +55,8 @@ func TestProtobufAtItsEdges(t *testing.T) {
 		},
 		{`edition = "2023"; message M { int32 n = 1; int32 m = 2 [features.field_presence = IMPLICIT]; }`, "", `{"m":0}`},
 		{anyField, "\x0a\x08\x0a\x03x/M\x12\x01\xff", `{"a":{"type_url":"x/M","value":"/w=="}}`},
-		{anyField, "\x0a\x20\x0a\x1ax/google.protobuf.Duration\x12\x02\x08\x03", `{"a":{"@type":"x/google.protobuf.Duration","value":"3s"}}`},
+		{anyField, "\x0a\x20\x0a\x1ax/google.protobuf.Duration\x12\x02\x08\x03",
+			`{"a":{"@type":"x/google.protobuf.Duration","value":"3s"}}`},
 	} {
 		expectValue(t, decoderOf(t, "PROTOBUF", c[0]), frame+"\x01\x00"+c[1], "protobuf "+c[2])
 	}

@@ -23,7 +23,8 @@ func refersTo(name, subject string) []serdetest.Reference {
 func TestReferencesAreFoundEvenIfSoftDeleted(t *testing.T) {
 	decoder := decoderOn(t, &serdetest.Registry{Versions: []serdetest.Version{
 		{ID: 1, Schema: recordWith("Order", "to", "a.Place"), References: refersTo("a.Place", "a/place")},
-		{Subject: "a/place", Version: 1, Deleted: true, Schema: recordWith("a.Place", "city", "City"), References: refersTo("a.City", "city")},
+		{Subject: "a/place", Version: 1, Deleted: true, Schema: recordWith("a.Place", "city", "City"),
+			References: refersTo("a.City", "city")},
 		{Subject: "city", Version: 1, Deleted: true, Schema: recordWith("a.City", "name", "string")},
 		{ID: 2, Type: "PROTOBUF", References: refersTo("m.proto", "money"),
 			Schema: `syntax="proto3"; import "m.proto"; message A { int32 n = 1; }
