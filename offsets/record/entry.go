@@ -2,8 +2,8 @@ package record
 
 // Decoded is what decoding made of a key or value. It is zero for one that needs none.
 type Decoded struct {
-	Format  string // "avro", "protobuf", "json-schema" or "consumer-offsets"
-	JSON    []byte
+	Format  string // like "avro", or "gzip+avro" for one within another
+	JSON    []byte // or any bytes, if they were only unpacked
 	Problem string // why it could not be decoded
 }
 
