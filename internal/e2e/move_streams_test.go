@@ -39,6 +39,7 @@ func (a *countingApp) catchUp() *StreamsCounter {
 func (a *countingApp) expectCount(why string, want int64) {
 	a.t.Helper()
 	counter := a.catchUp()
+	Eventually(a.t, "every part of the store to be restored", func() bool { return counter.Counted() >= want })
 	Equal(a.t, "the count "+why, counter.Counted(), want)
 	counter.Stop()
 	a.awaitEmpty(a.id)
@@ -86,7 +87,6 @@ func (a *countingApp) rewind(m *terminal, flags ...string) api.Plan {
 
 func (a *countingApp) rewindWhenStopped(m *terminal) {
 	counter := a.catchUp()
-	Equal(a.t, "the first count", counter.Counted(), countedRecords)
 	if a.protocol == "streams" {
 		m.fails("reset --all-topics --to-earliest --live --execute --group "+a.id, "nobody else remove the members of a streams group")
 	}

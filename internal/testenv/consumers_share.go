@@ -31,6 +31,7 @@ type ShareConsumer struct {
 // Java's client fetches nothing more while it holds one, so hold records only on a topic with one partition.
 func (c *Cluster) ShareConsume(group, topic string, held ...Delivery) *ShareConsumer {
 	c.t.Helper()
+	c.DeleteGroupAfterTest(group)
 	c.setGroupConfig(group, "share.auto.offset.reset", "earliest")
 	args := []string{group, topic}
 	for _, record := range held {

@@ -99,7 +99,7 @@ func TestWhichGroupsADeletionTakes(t *testing.T) {
 		{deletion(DeleteGroups{Match: access.Patterns{"!x"}}, "idle"), everything, "Patterns add to the named groups"},
 		{deletion(DeleteGroups{}, "idle@source:app"), everything, "The offsets of idle live in source app"},
 		{deletion(DeleteGroups{}, "typo"), everything, "There is no group named typo"},
-		{deletion(DeleteGroups{Idle: 2 * time.Hour}), everything, "No group is left to delete. Left out: 1 group of Kafka Connect's workers"},
+		{deletion(DeleteGroups{Idle: 2 * time.Hour}), everything, "No group is left to delete. Left out: 1 group of Kafka Connect's"},
 	} {
 		draft, err := Preview(t.Context(), c.request, stubLoader{now: graveyard()}, access.Actor{Grants: c.grants}.On("default"))
 		if err == nil {

@@ -68,7 +68,8 @@ func streamsApp(name string, onRepartition int64) FreshState {
 	repartition.Logs = []Log{{Partition: Partition{Topic: repartition.Name}, Watermarks: Some(Range{End: 100})}}
 	now.Topics[repartition.Name] = repartition
 	g := &now.Groups[0]
-	g.Name, g.Topology = name, &Topology{Repartitions: []string{repartition.Name}, Changelogs: []string{name + "-s-changelog"}, Stateful: true}
+	g.Name = name
+	g.Topology = &Topology{Repartitions: []string{repartition.Name}, Changelogs: []string{name + "-s-changelog"}, Stateful: true}
 	if onRepartition >= 0 {
 		g.Positions = slices.Insert(g.Positions, 0, Position{Log: &repartition.Logs[0], Commit: Some(At(onRepartition))})
 	}

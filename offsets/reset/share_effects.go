@@ -60,17 +60,12 @@ func (s *ShareSummary) cautions() (cautions []string) {
 	cautions = append(cautions, "On each chosen partition of a share group, even one that is at its target, Kafka forgets "+
 		"which records are acknowledged, archived or in flight. Every record that it then delivers starts at a delivery count of 1.")
 	if s.Redelivered > 0 {
-		again := "all"
+		caution := fmt.Sprintf("The group is done with about %s past its start offsets. This delivers %s of them again.",
+			human.Count(s.Delivered, "offset"), human.Number(s.Redelivered))
 		if s.Bounded > 0 {
-			again = "at most " + human.Number(s.Redelivered)
-		} else if s.Redelivered < s.Delivered {
-			again = human.Number(s.Redelivered)
+			caution += " Kafka does not say which they are, so that and the counts of what is read again and skipped are upper bounds."
 		}
-		cautions = append(cautions, fmt.Sprintf(
-			"The group is done with about %s past its start offsets, and gets %s of those again.", human.Count(s.Delivered, "offset"), again))
-	}
-	if s.Bounded > 0 {
-		cautions = append(cautions, "Kafka does not say which those are, so the counts of what is read again and skipped are upper bounds.")
+		cautions = append(cautions, caution)
 	}
 	return append(cautions, s.undoCaution())
 }

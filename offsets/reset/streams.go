@@ -54,7 +54,7 @@ func internalTopicNotes(moves []Move, now FreshState) []string {
 // StateResetAdvice comes before a plan's StateResets.
 const StateResetAdvice = "To start from empty state, stop every instance and apply this plan. Then run the command below, " +
 	"and delete the application's folder under state.dir on each instance. The command deletes the internal topics, " +
-	"which no undo brings back, and leaves the input offsets alone."
+	"which no undo brings back. It leaves the input offsets alone, so the new state holds only what is read from there on."
 
 // maxStateResets is for how many applications one plan gives the command.
 const maxStateResets = 20
