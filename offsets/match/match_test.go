@@ -143,7 +143,8 @@ func TestFields(t *testing.T) {
 
 func TestFieldsInHeaders(t *testing.T) {
 	var headers []record.Header
-	for name, value := range map[string]string{"retry.count": "3", "who": `"M\u00fcller"`, "ctx": `{"user":7}`, "empty": "", "$kind": "a b"} {
+	values := map[string]string{"retry.count": "3", "who": `"M\u00fcller"`, "ctx": `{"user":7}`, "empty": "", "$kind": "a b"}
+	for name, value := range values {
 		headers = append(headers, record.Header{Key: []byte(name), Value: []byte(value)})
 	}
 	for typed, want := range map[string]bool{
@@ -170,7 +171,8 @@ func TestAFieldQueryThatIsNotUnderstoodIsRefused(t *testing.T) {
 		"stands for no name":          {"*.id=1"},
 	} {
 		for _, typed := range queries {
-			if _, err := (Pattern{Mode: "field", Text: typed}).Compile(); !usererr.Invalid.Is(err) || !strings.Contains(err.Error(), cause) {
+			_, err := Pattern{Mode: "field", Text: typed}.Compile()
+			if !usererr.Invalid.Is(err) || !strings.Contains(err.Error(), cause) {
 				t.Errorf("%s: got %v, want %q", typed, err, cause)
 			}
 		}
@@ -178,7 +180,9 @@ func TestAFieldQueryThatIsNotUnderstoodIsRefused(t *testing.T) {
 }
 
 func TestOnlyAComparisonLooksLikeAField(t *testing.T) {
-	for typed, want := range map[string]bool{"customer.id=42": true, "n>5": true, "A-1204": false, "a@b.example": false, "dGVzdA==": false} {
+	for typed, want := range map[string]bool{
+		"customer.id=42": true, "n>5": true, "A-1204": false, "a@b.example": false, "dGVzdA==": false,
+	} {
 		if (Pattern{Text: typed}).LooksLikeField() != want || (Pattern{Text: typed, Mode: "field"}).LooksLikeField() {
 			t.Errorf("%s: want %t", typed, want)
 		}
