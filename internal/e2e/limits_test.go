@@ -52,8 +52,14 @@ func TestHugeInputsAreRefusedUnderAMemoryCap(t *testing.T) {
 	m.run("records", "nested", "--field", "#=1")
 	Contains(t, m.get("/log/record?topic=nested&partition=0&offset=0"), "[[[[")
 	Contains(t, m.call("POST /plans", nested, http.StatusBadRequest), "depth")
-	Contains(t, m.call("POST /snapshots/import", `{"name": 1, "x":`+nested+`}`, http.StatusUnprocessableEntity), "Line 1")
-	Contains(t, m.call("POST /snapshots/import", `{"x":`+nested+`}`, http.StatusUnprocessableEntity), "depth")
+	for start, cause := range map[string]string{
+		`{"x":`: "not a Tidemark snapshot",
+		`{"format":"tidemark-snapshot","name":1,"x":`: "Line 1",
+		`{"format":"tidemark-snapshot","x":`:          "depth",
+		`{"orders":{"0":`:                             "depth",
+	} {
+		Contains(t, m.call("POST /snapshots/import", start+nested+`}`, http.StatusUnprocessableEntity), cause)
+	}
 	Contains(t, m.do(
 		http.MethodPost, api.Prefix+"/snapshots/import", "", io.LimitReader(zeros{}, 257<<20), http.StatusRequestEntityTooLarge,
 	), "larger than 256 MiB")
