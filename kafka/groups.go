@@ -20,6 +20,7 @@ type fetchedGroup struct {
 	coordinator  string
 	commits      map[string]map[int32]*sarama.OffsetFetchResponseBlock
 	lags         map[offsets.Partition]int64 // of a share group, where the broker gives them
+	heldBack     int                         // how often a share group's start offsets did not come in time
 	subscription subscription                // of one member of a classic group; Kafka tells it only while that is Stable
 }
 
@@ -55,16 +56,17 @@ type groupRequest struct {
 	err    error
 }
 
-// run sends the request. It asks twice more for start offsets that were held back, since a new request is mostly answered at once.
+// run sends the request. It asks again for start offsets that were held back, since a new request is mostly answered at once.
 func (r *groupRequest) run(ctx context.Context, p *pool, addr string) {
 	r.failed = failures{}
-	for left, tries := r.groups, 3; len(left) > 0 && tries > 0 && r.err == nil; tries-- {
+	for left, tries := r.groups, shareTries; len(left) > 0 && tries > 0 && r.err == nil; tries-- {
 		var failed failures
 		failed, r.err = call(ctx, p, addr, func(b *conn) (failures, error) { return r.send(b, left) })
 		maps.Copy(r.failed, failed)
 		left = nil
 		for name, err := range failed {
 			if errors.Is(err, errNoShareState) {
+				r.groups[name].heldBack++
 				left = left.with(r.groups[name])
 			}
 		}

@@ -18,11 +18,14 @@ import (
 func TestOnlyShareGroupsAddRequestsToARead(t *testing.T) {
 	fake, client, moves := planOnFake(t, 23)
 	var mu sync.Mutex
-	sent := map[string]int{}
+	sent, askedFor := map[string]int{}, map[string]bool{}
 	fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
 		mu.Lock()
 		defer mu.Unlock()
 		sent[kmsg.NameForKey(r.Key())]++
+		if request, ok := r.(*kmsg.DescribeShareGroupOffsetsRequest); ok {
+			askedFor[request.Groups[0].GroupID] = true
+		}
 		return nil, nil, false
 	})
 	// write gives some groups a type and an offset, and returns the requests of the next read.
@@ -47,10 +50,11 @@ func TestOnlyShareGroupsAddRequestsToARead(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		maps.DeleteFunc(sent, func(name string, _ int) bool { return name == "ApiVersions" }) // one for each new connection
+		sent["DescribeShareGroupOffsets"] = len(askedFor)                                     // a slow answer is asked for again
 		return fmt.Sprint(sent)
 	}
 	const others = "ListGroups:1 ListOffsets:2 Metadata:1 OffsetFetch:1"
-	if got := write(moves[:20], offsets.Classic); got != "map["+others+"]" {
+	if got := write(moves[:20], offsets.Classic); got != "map[DescribeShareGroupOffsets:0 "+others+"]" {
 		t.Errorf("without share groups, a read sends %s", got)
 	}
 	if got := write(moves[20:], offsets.Share); got != "map[DescribeShareGroupOffsets:3 "+others+" ShareGroupDescribe:1]" {
@@ -75,7 +79,7 @@ func TestStartOffsetsThatAreHeldBackAreAskedForAgainAndHarmNoOtherGroup(t *testi
 			if err != nil {
 				t.Fatal(err)
 			}
-			if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, want) || asked.Load() > 3 {
+			if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, want) || asked.Load() > shareTries {
 				t.Errorf("after %d requests, the share group has the error %v, and the other is %+v", asked.Load(), state.Group(share).Err, g)
 			}
 		})

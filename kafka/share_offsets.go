@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,6 +14,12 @@ import (
 )
 
 var errNoShareState = errors.New("Kafka did not give its start offsets in time")
+
+// A request for start offsets is given up after firstShareWait, which leaves a page time for another. Each later try waits twice as long.
+const (
+	firstShareWait = 500 * time.Millisecond
+	shareTries     = 4
+)
 
 // noStartOffset is the start offset of a partition on which no record has been acknowledged yet.
 const noStartOffset = -1
@@ -31,7 +38,7 @@ func (shareOffsets) fetch(b *conn, groups groupSet, _ bool) (failures, error) {
 	for name, g := range groups {
 		request := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1, Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: name}}}
 		var response kmsg.DescribeShareGroupOffsetsResponse
-		switch err := b.sendWithin(b.config.Net.ReadTimeout/4, request, &response); {
+		switch err := b.sendWithin(firstShareWait<<g.heldBack, request, &response); {
 		case timedOut(err): // it waits for other brokers, so this must not count as its own time-out, which fails all its groups
 			b.close()
 			return failed, nil
@@ -115,7 +122,7 @@ func alterStartOffsets(b *conn, rows []*reset.Move) (codes, error) {
 // delete takes no partition but those of the rows. DeleteShareGroupOffsets works on whole topics, so it serves only if the group
 // lists no other partition of theirs. Otherwise the start offsets are cleared one by one, and the partitions stay listed.
 func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
-	g := &fetchedGroup{Group: offsets.Group{Name: rows[0].Group}}
+	g := &fetchedGroup{Group: offsets.Group{Name: rows[0].Group}, heldBack: shareTries - 1} // the writer retries, so each try is a last one
 	failed, err := api.fetch(b, groupSet{g.Name: g}, true)
 	if err = cmp.Or(err, failed[g.Name]); err != nil {
 		return codes{}, unsentError{err}

@@ -65,15 +65,29 @@ func (m *terminal) expectAgreement(script, group string, columns ...string) (fig
 	m.t.Helper()
 	Eventually(m.t, "the same figures as "+script, func() bool {
 		printed := KafkaScript(m.t, script, "--describe", "--offsets", "--verbose", "--group", group)
-		figures = columnsOf(m.run("groups", "describe", group), "TOPIC", "PARTITION", "COMMITTED", "LAG")
+		figures = columnsOf(m.described(group), "TOPIC", "PARTITION", "COMMITTED", "LAG")
 		return figures != "" && figures == columnsOf(printed, columns...)
 	})
 	return figures
 }
 
+// described runs groups describe until that has fresh figures. It gives Kafka only two seconds, and fails with older ones after that.
+func (m *terminal) described(args ...string) (out string) {
+	m.t.Helper()
+	Eventually(m.t, "a fresh read of "+args[0], func() bool {
+		var err error
+		out, err = m.try(append([]string{"groups", "describe"}, args...)...)
+		if err != nil && !strings.Contains(err.Error(), "these figures were read at") {
+			m.t.Fatal(err)
+		}
+		return err == nil
+	})
+	return out
+}
+
 func (m *terminal) describe(group string, more ...string) api.Group {
 	m.t.Helper()
-	return decode[api.Group](m.t, m.run(append([]string{"groups", "describe", group, "--json"}, more...)...))
+	return decode[api.Group](m.t, m.described(append([]string{group, "--json"}, more...)...))
 }
 
 func stoppedWithLag(lag int64) func(*overview.Group) bool {
@@ -102,7 +116,7 @@ func TestShareGroupIsWatchedLikeAnyOther(t *testing.T) {
 	second := w.ShareConsume(group, topic)
 	w.viewed(group, func(g *overview.Group) bool { return len(g.SharedOwners()[offsets.Partition{Topic: topic}]) == 2 })
 	Equal(t, "the partition's owners", len(m.describe(group).Partitions[0].Owners), 2)
-	Equal(t, "the members", columnsOf(m.run("groups", "describe", group, "--members"), "CLIENT", "PARTITIONS"),
+	Equal(t, "the members", columnsOf(m.described(group, "--members"), "CLIENT", "PARTITIONS"),
 		columnsOf(KafkaScript(t, "kafka-share-groups", "--describe", "--members", "--group", group), "CLIENT-ID", "#PARTITIONS"))
 	agreed()
 	b := signedIn(t, m.site)
@@ -122,7 +136,8 @@ func TestShareGroupIsWatchedLikeAnyOther(t *testing.T) {
 	Equal(t, "its status, loss and expiry", fmt.Sprint(g.Status, " ", g.Lost, g.Expires.IsZero()), "stopped 0 true")
 	Equal(t, "the figures", agreed(), fmt.Sprint(topic, " 0 ", start, 3))
 	Equal(t, "the lag in history", *m.describe(group, "--at", w.recorded(group).Format(time.RFC3339Nano)).Lag, 3)
-	Contains(t, m.metrics(), fmt.Sprintf(`consumergroup=%q,topic=%q,partition="0"} 3`, group, topic))
+	series := fmt.Sprintf(`kafka_consumergroup_lag{cluster="default",consumergroup=%q,topic=%q,partition="0"} 3`, group, topic)
+	Eventually(t, series, func() bool { return strings.Contains(m.metrics(), series) })
 	w.followsLog()
 	Contains(t, m.run("groups", "history", group, "--json"), " on 127.0.0.1 joined", " left. 0 members now")
 	Equal(t, "its events", w.events(group), "")
@@ -190,7 +205,7 @@ func TestStreamsApplicationIsShownWithItsInternalTopics(t *testing.T) {
 				Equal(t, "its tasks and partitions", fmt.Sprint(member.Tasks.Active, member.Partitions), "[0_0 0_1 1_0 1_1] 4")
 				Contains(t, KafkaScript(t, "kafka-streams-groups", "--describe", "--members", "--group", group),
 					member.ID, member.Tasks.ProcessID, member.ClientID, "0:[0,1]", "1:[0,1]")
-				Contains(t, m.run("groups", "describe", group, "--members"), "ACTIVE", "0_0,0_1,1_0,1_1")
+				Contains(t, m.described(group, "--members"), "ACTIVE", "0_0,0_1,1_0,1_1")
 				b := signedIn(t, m.site)
 				b.Open(m.base + groupURL(group))
 				Contains(t, b.Text(), "0_0 0_1 1_0 1_1")
@@ -257,11 +272,11 @@ func expectLagBesideADeniedTopic(t *testing.T, c *Cluster, m *terminal, user str
 	Check(t, kerr.ErrorForCode(joined.ErrorCode))
 
 	for _, group := range []string{consumer, streams, share} {
-		var g api.Group
 		Eventually(t, "a hidden topic of "+group, func() bool {
-			g = m.describe(group, "--cluster", user)
-			return g.TopicsHidden
+			listed, _ := m.try("groups", "list", "--cluster", user, "--search", group, "--json")
+			return strings.Contains(listed, "topics_hidden")
 		})
+		g := m.describe(group, "--cluster", user)
 		Equal(t, "its type", strings.HasPrefix(group, g.Type), true)
 		Equal(t, "its lag", fmt.Sprint(*g.Lag, g.Topics, g.Complete), "6 ["+open+"] false")
 		Contains(t, m.get("/c/"+user+groupURL(group)), "≥ 6", "a topic that Tidemark may not describe")
