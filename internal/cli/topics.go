@@ -150,7 +150,8 @@ type topicsBatchesCommand struct {
 func (c *topicsBatchesCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
 	page, err := fetch[api.Batches](ctx, s, "Reading", api.Get("/batches", query(
-		"topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit), "backward", strconv.FormatBool(c.Backward),
+		"topic", c.Topic, "partition", c.Partition, "offset", c.Offset, "limit", decimal(c.Limit),
+		"backward", strconv.FormatBool(c.Backward),
 	)))
 	if err != nil {
 		return err
