@@ -59,7 +59,8 @@ func rowsOf(page string) (rows []string) {
 func TestSearchFindsJSONHoweverItIsWritten(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic, m := w.topicOf(
-			`{"name":"M\u00fcller"}`, `{"$type":"Order","user.id":7,"n":10.0}`, "\uFEFF"+`{"id":9007199254740993}`, `{"customer":{"id":42}}`,
+			`{"name":"M\u00fcller"}`, `{"$type":"Order","user.id":7,"n":10.0}`,
+			"\uFEFF"+`{"id":9007199254740993}`, `{"customer":{"id":42}}`,
 		), w.terminal()
 		for flags, want := range map[string]string{
 			"--search Müller": "0", "--search MÜLLER --ignore-case": "0", "--regex Mü.{4}": "0", "--field name=Müller": "0",
@@ -73,7 +74,8 @@ func TestSearchFindsJSONHoweverItIsWritten(t *testing.T) {
 			Equal(t, flags, got, want)
 		}
 		m.fails("records "+topic+" --field n>five", "compares numbers")
-		Contains(t, m.do(http.MethodGet, "/log?mode=field&q=n~5&topic="+topic, "", nil, http.StatusUnprocessableEntity), "is not understood")
+		refused := m.do(http.MethodGet, "/log?mode=field&q=n~5&topic="+topic, "", nil, http.StatusUnprocessableEntity)
+		Contains(t, refused, "is not understood")
 
 		const offer = "Search for it as a JSON field"
 		Equal(t, "as text", m.run("records", topic, "--search", "customer.id=42"), "")
@@ -98,7 +100,8 @@ func TestMatchesAndOddBytesAreMarked(t *testing.T) {
 	Check(t, w.Client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte("to Müller"), Headers: headers}).FirstErr())
 
 	table := m.run("records", topic, "--offset", "1")
-	Contains(t, table, `\x1b[31mERROR\x1b[0m`, `Herr M\xfcller \x9b pays`, `9=65\x0149=`, "The value starts like JSON, but is not valid JSON.")
+	Contains(t, table, `\x1b[31mERROR\x1b[0m`, `Herr M\xfcller \x9b pays`, `9=65\x0149=`)
+	Contains(t, table, "The value starts like JSON, but is not valid JSON.")
 	Equal(t, "control codes", record.OddBytes([]byte(table)), 0)
 	Contains(t, m.get("/log?topic="+topic), `Herr M<span class="odd">\xfc</span>ller`, "is not valid JSON")
 
@@ -293,7 +296,8 @@ func TestBatchesOpenAtTheEndAndGoBothWays(t *testing.T) {
 			return decode[api.Batches](t, m.call("GET /batches?partition=0&topic="+topic+query, "", http.StatusOK))
 		}
 		var backward []api.Batch
-		for page := get("&backward=true&limit=7"); len(page.Items) > 0; page = get(fmt.Sprint("&backward=true&limit=7&offset=", page.From)) {
+		const back = "&backward=true&limit=7"
+		for page := get(back); len(page.Items) > 0; page = get(fmt.Sprint(back, "&offset=", page.From)) {
 			backward = append(page.Items, backward...)
 		}
 		offsetsOf := func(batches []api.Batch) (all []int64) {

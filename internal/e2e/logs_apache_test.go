@@ -169,7 +169,11 @@ func TestRecordsAroundOneReachAcrossCompactionsGaps(t *testing.T) {
 	})
 	var batch []*kgo.Record
 	for i := range 1000 { // every hundredth has a key of its own
-		batch = append(batch, &kgo.Record{Topic: topic, Key: fmt.Append(nil, i*(1-min(i%100, 1))), Value: []byte("v"), Timestamp: w.TimeOf(0)})
+		key := "0"
+		if i%100 == 0 {
+			key = fmt.Sprint(i)
+		}
+		batch = append(batch, &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte("v"), Timestamp: w.TimeOf(0)})
 	}
 	Check(t, w.Client.ProduceSync(t.Context(), batch...).FirstErr())
 	Check(t, w.Client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte("roll"), Value: []byte("roll")}).FirstErr())
