@@ -80,7 +80,7 @@ func TestStartOffsetsThatAreHeldBackAreAskedForAgainAndHarmNoOtherGroup(t *testi
 				t.Fatal(err)
 			}
 			if g := state.Group(consumer); !g.Totals().Lag.Known || !errors.Is(state.Group(share).Err, want) || asked.Load() > shareTries {
-				t.Errorf("after %d requests, the share group has the error %v, and the other is %+v", asked.Load(), state.Group(share).Err, g)
+				t.Errorf("after %d requests, the share group has %v, and the other is %+v", asked.Load(), state.Group(share).Err, g)
 			}
 		})
 	}

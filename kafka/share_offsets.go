@@ -13,7 +13,7 @@ import (
 	"tidemark/offsets/reset"
 )
 
-var errNoShareState = errors.New("Kafka did not give its start offsets in time")
+var errNoShareState = errors.New("its start offsets did not come in time")
 
 // A request for start offsets is given up after firstShareWait, which leaves a page time for another. Each later try waits twice as long.
 const (

@@ -79,7 +79,9 @@ func TestWhatRunsAGroup(t *testing.T) {
 		},
 		"connect-workers ": {{Name: "connect-cluster", Type: Classic, Protocol: "connect"}},
 		"streams ":         {reading("connect-four", streamsMetadata, "orders")},
-		" ":                {with("connect-four", "consumer-connect-four-1"), with("billing", "connector-consumer-x"), reading("connect-", "")},
+		" ": {
+			with("connect-four", "consumer-connect-four-1"), with("billing", "connector-consumer-x"), reading("connect-", ""),
+		},
 	} {
 		for _, g := range groups {
 			if got := string(g.Application()) + " " + g.SinkConnector(); got != want {

@@ -219,7 +219,8 @@ func showPartitions(s *session, g *api.Group) error {
 		}
 		return []string{
 			g.Name, p.Topic, decimal(p.Partition), optional(p.Committed), optional(p.LogStart), optional(p.LogEnd), optional(p.Lag),
-			optional(p.Lost), behind(p.Age), ownersOf(p), committedAt, p.OwnerHost, p.OwnerInstanceID, offsets.ShortMemberID(p.OwnerMemberID),
+			optional(p.Lost), behind(p.Age), ownersOf(p), committedAt, p.OwnerHost, p.OwnerInstanceID,
+			offsets.ShortMemberID(p.OwnerMemberID),
 		}
 	})
 	if err != nil || s.json || len(g.Members) == 0 {
