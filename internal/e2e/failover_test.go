@@ -244,7 +244,7 @@ func TestFailoverOnThePages(t *testing.T) {
 	b.Shoot("failover-form")
 	b.Press("Preview on west")
 	b.Shoot("failover-suggestion")
-	b.Click(`[name="chosen.0"]`) // which stays left out under its new name
+	b.Eval(`document.querySelector("[name='chosen.0']").checked = false`) // which stays left out under its new name
 	b.Press("Map *=east.*")
 	Contains(t, b.Text(), "audit reads at most 1 record again", "That is not used")
 	b.Shoot("failover-checkpoints")
