@@ -595,7 +595,7 @@ func laterActions(p *reset.Plan) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if p.State == reset.Applied || p.State == reset.Partial {
-			templ_7745c5c3_Err = recordsLink(p, reset.Skipped, p.Summary.Skipped).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = recordsLink(p, reset.Skipped, p.Summary.NeverRead()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
