@@ -12,7 +12,7 @@ import (
 
 // Mapping holds the flag of the commands whose offsets may have been saved under other names of topics.
 type Mapping struct {
-	MapTopic []string `sep:"none" group:"Scope" placeholder:"FROM=TO" help:"Give saved offsets to a topic of another name. One * on both sides covers many: '*=east.*'. May be repeated."`
+	MapTopic []string `group:"Scope" sep:"none" placeholder:"FROM=TO" help:"Give saved offsets to a topic of another name. One * on both sides covers many: '*=east.*'. May be repeated."`
 }
 
 // mapSuggestion ends in flags that can be pasted.
@@ -24,7 +24,8 @@ func mapSuggestion(plan *api.Plan) string {
 	if o := plan.Options; !o.ByTime && !o.UseCheckpoints && !o.SameOffsets {
 		flags = append(flags, "--by-time")
 	}
-	return "MirrorMaker seems to have other names for these topics on cluster " + plan.Cluster + ". To use those, give: " + strings.Join(flags, " ")
+	return "MirrorMaker seems to have other names for these topics on cluster " + plan.Cluster + ". To use those, give: " +
+		strings.Join(flags, " ")
 }
 
 // offerMirrorFlags tells of the flags that MirrorMaker's topics make possible. A refusal has the suggested mapping itself.

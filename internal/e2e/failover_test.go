@@ -49,8 +49,8 @@ func (w *mirrored) remembered(cluster, group, line string) {
 	w.t.Helper()
 	Eventually(w.t, "history", func() bool {
 		out, _ := w.try("groups", "describe", group, "--cluster", cluster, "--at", time.Now().Format(time.RFC3339Nano))
-		return strings.Contains(squeezed(out), line) && holds(w.program.database(),
-			`NOT EXISTS (SELECT FROM history_series LEFT JOIN anchors USING (cluster_id, topic_id) WHERE kind = 'commits' AND anchors IS NULL)`)
+		return strings.Contains(squeezed(out), line) && holds(w.program.database(), `NOT EXISTS (
+			SELECT FROM history_series LEFT JOIN anchors USING (cluster_id, topic_id) WHERE kind = 'commits' AND anchors IS NULL)`)
 	})
 }
 

@@ -89,7 +89,10 @@ func digestsAt(ctx context.Context, client *kafka.Client, places []logOffset) ma
 	digests := map[logOffset][]byte{}
 	readByPartition(places, func(p offsets.Partition, starts []int64) {
 		query := logs.Query{Partition: p, Range: offsets.Range{End: starts[len(starts)-1] + 1}, Limit: 1, WithAborted: true}
-		for page := range logs.ReadEach(ctx, client, query, starts) {
+		for page, err := range logs.ReadEach(ctx, client, query, starts) {
+			if err != nil {
+				return // each of the partition's other reads would wait as long for the same error
+			}
 			for _, r := range page.Records {
 				digest := sha256.Sum256(slices.Concat(fmt.Appendln(nil, r.Time.UnixMilli(), len(r.Key)), r.Key, r.Value))
 				mu.Lock()

@@ -38,7 +38,8 @@ west.plugin.discovery=service_load
 func MirrorMaker(t testing.TB, east, west *Cluster, topic string) (kill func()) {
 	t.Helper()
 	needProgram(t, "mvn")
-	jars := installClient(t, "mirror-maker", []string{"mvn", "--batch-mode", "--quiet", "-DoutputDirectory=jars", "dependency:copy-dependencies"})
+	jars := installClient(t, "mirror-maker",
+		[]string{"mvn", "--batch-mode", "--quiet", "-DoutputDirectory=jars", "dependency:copy-dependencies"})
 	dir := t.TempDir()
 	settings := fmt.Appendf(nil, mirrorMakerSettings, strings.Join(east.Brokers, ","), strings.Join(west.Brokers, ","), topic)
 	Check(t, os.WriteFile(filepath.Join(dir, "mm2.properties"), settings, 0o600))
@@ -46,7 +47,8 @@ func MirrorMaker(t testing.TB, east, west *Cluster, topic string) (kill func()) 
 	Check(t, err)
 	defer func() { _ = log.Close() }()
 
-	cmd := javaOn(context.Background(), []string{filepath.Join(jars, "jars", "*")}, "org.apache.kafka.connect.mirror.MirrorMaker", "mm2.properties")
+	classPath := []string{filepath.Join(jars, "jars", "*")}
+	cmd := javaOn(context.Background(), classPath, "org.apache.kafka.connect.mirror.MirrorMaker", "mm2.properties")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	DieWithParent(cmd)
 	Check(t, cmd.Start())

@@ -16,7 +16,7 @@ import (
 type timestampTarget struct {
 	savedRow
 	snapshot.Resume
-	Spread   bool                // the partition counts differ, so it has the earliest time of its whole topic, and any of that topic's saved commits
+	Spread   bool                // the partition counts differ, so it has the earliest time of its topic, and any of its saved commits
 	Back     bool                // the commit was saved on a copy of this log
 	Running  offsets.Maybe[bool] // whether the group goes on reading there, if that was seen just now
 	Found    offsets.TimeOffset
@@ -101,7 +101,8 @@ func (d *Draft) timestampTargets(ctx context.Context, commits Commits, origin Or
 	for run := range offsets.ByGroupAndTopic(rows) {
 		first, logs := run[0], d.State.Topics[run[0].Topic].Logs
 		_, prefixed := mirror.AliasOf(first.saved.Topic, first.Topic)
-		row := timestampTarget{savedRow: first, Resume: earliestOf(run), Back: prefixed || origin.Mirrors && first.saved.Topic == first.Topic}
+		row := timestampTarget{savedRow: first, Resume: earliestOf(run)}
+		row.Back = prefixed || origin.Mirrors && first.saved.Topic == first.Topic
 		row.Running.Value, row.Running.Known = commits.Running[first.saved.Group]
 		row.Spread = row.Partitions != 0 && int(row.Partitions) != len(logs)
 		if row.Spread {

@@ -33,7 +33,8 @@ func (d *Draft) byTimeNotes() (notes []string) {
 	add(func(*timestampTarget) bool { return true },
 		"On %s the target is found by record time. "+
 			"If this log is a copy, with each record in the same partition and order, and no earlier timestamp, "+
-			"then none is skipped. Records with the same time, or out of order, are read again. Tidemark cannot check that it is such a copy.")
+			"then none is skipped. Records with the same time, or out of order, are read again. "+
+			"Tidemark cannot check that it is such a copy.")
 	add(func(row *timestampTarget) bool { return row.Spread },
 		"The partition counts differ, so on %s the target is the earliest time of the whole topic, and more is read again. "+
 			"An unread record that is older still, and that Tidemark did not see, can be skipped.")
@@ -72,7 +73,8 @@ func (d *Draft) shortfallNotes(commits Commits) []string {
 			short[row.Partition] = max(short[row.Partition], there-here)
 		}
 	}
-	note := "Records that have not been copied from cluster " + commits.Cluster + " are read only if the copying goes on, or after failing back."
+	note := "Records that have not been copied from cluster " + commits.Cluster +
+		" are read only if the copying goes on, or after failing back."
 	if len(short) == 0 {
 		return []string{note + " Tidemark cannot tell how many there are."}
 	}

@@ -88,7 +88,8 @@ func (row *timestampTarget) whyUnsafe(c mirror.Checkpoint, state *offsets.Cluste
 	end, reached := state.Log(row.Partition).End(), row.commitHere()
 	switch {
 	case c.Upstream > row.saved.Offset: // MirrorMaker has not seen a rewind, or the commit is an older one
-		return fmt.Sprintf("it translates offset %s, which is ahead of the commit, %s", human.Number(c.Upstream), human.Number(row.saved.Offset))
+		return fmt.Sprintf("it translates offset %s, which is ahead of the commit, %s",
+			human.Number(c.Upstream), human.Number(row.saved.Offset))
 	case end.Known && c.Downstream > end.Value:
 		return "it lies past the end of this log"
 	case reached.Known && c.Downstream > reached.Value: // as when one of the two topics has been re-created since

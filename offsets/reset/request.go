@@ -57,7 +57,8 @@ func (r *Request) validate() error {
 		return invalid(TopicMapField, "Topics are mapped for offsets from a snapshot, a file, history or another cluster.")
 	case r.Options.translates() && (!DefinitionOf(r.Strategy.Name()).Saved || r.Options.SameOffsets):
 		return invalid("by_time",
-			"Going by time or by checkpoints is for offsets from a snapshot, a file, history or another cluster, whose numbers do not hold here.")
+			"Going by time or by checkpoints is for offsets from a snapshot, a file, history or another cluster, "+
+				"whose numbers do not hold here.")
 	}
 	for _, name := range append(slices.Clip(r.Groups), r.As) {
 		if err := offsets.CheckGroupName(name); err != nil {

@@ -105,7 +105,9 @@ func (d *Draft) allowOwnGroups(ctx context.Context, commits Commits) error {
 func targetsByNumber(clusterID string, rows []savedRow) []target {
 	targets := make([]target, len(rows))
 	for i, row := range rows {
-		targets[i] = target{GroupPartition: row.GroupPartition, to: row.saved.Commit, saved: true, cluster: clusterID, topicID: row.saved.TopicID}
+		targets[i] = target{
+			GroupPartition: row.GroupPartition, to: row.saved.Commit, saved: true, cluster: clusterID, topicID: row.saved.TopicID,
+		}
 		if row.saved.Topic != row.Topic {
 			targets[i].savedOn = row.saved.Topic
 		}

@@ -77,7 +77,9 @@ func (d *Draft) annotateTranslations() error {
 		if m == nil {
 			continue
 		}
-		m.Translation = &Translation{Topic: row.saved.Topic, ByTime: row.ByTime.Pointer(), Checkpoint: row.Checkpoint, Reread: row.reread(m)}
+		m.Translation = &Translation{
+			Topic: row.saved.Topic, ByTime: row.ByTime.Pointer(), Checkpoint: row.Checkpoint, Reread: row.reread(m),
+		}
 		if !row.Spread {
 			m.Translation.Commit = new(row.saved.Offset)
 		}
