@@ -12,7 +12,6 @@ import (
 	"math"
 	"net/url"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -77,21 +76,12 @@ const defaultURL = "http://127.0.0.1:8080"
 func (s *session) command(cluster, format string, args ...any) string {
 	line := "tidemark " + fmt.Sprintf(format, args...)
 	if name := cmp.Or(cluster, s.client.Cluster); name != "" {
-		line += " --cluster " + shellWord(name)
+		line += " --cluster " + human.ShellWord(name)
 	}
 	if s.client.URL != defaultURL {
-		line += " --url " + shellWord(s.client.URL)
+		line += " --url " + human.ShellWord(s.client.URL)
 	}
 	return line
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // say prints a line for the person at the terminal.

@@ -19,7 +19,7 @@ type Mapping struct {
 func mapSuggestion(plan *api.Plan) string {
 	var flags []string
 	for _, mapping := range plan.SuggestedMap {
-		flags = append(flags, "--map-topic "+shellWord(mapping))
+		flags = append(flags, "--map-topic "+human.ShellWord(mapping))
 	}
 	if o := plan.Options; !o.ByTime && !o.UseCheckpoints && !o.SameOffsets {
 		flags = append(flags, "--by-time")

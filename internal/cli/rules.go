@@ -53,7 +53,7 @@ func (f *RuleFlags) apply(rule *api.NewRule, typed alert.Typed, destinations []a
 	if f.Groups != nil {
 		typed.Groups = access.ParsePatterns(*f.Groups)
 		if len(typed.Groups) == 0 {
-			return fmt.Errorf("--groups is empty; for all groups, give %s", shellWord("*"))
+			return fmt.Errorf("--groups is empty; for all groups, give %s", human.ShellWord("*"))
 		}
 	}
 	if f.Statuses != nil {
