@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/plans"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
+	"tidemark/offsets/files"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -196,7 +197,8 @@ func (s *server) apiCancel(ctx context.Context, svc *cluster.Services, in *struc
 
 func (s *server) apiExportPlan(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
-	WithGroup bool `query:"with_group" doc:"Write four columns even for one group."`
+	Format    files.Format `query:"format" default:"csv" enum:"csv,spark,connect"`
+	WithGroup bool         `query:"with_group" doc:"Write four columns even for one group."`
 }) (*huma.StreamResponse, error) {
-	return fileResponse(svc.Plans().Export(ctx, in.ID, in.WithGroup))
+	return fileResponse(svc.Plans().Export(ctx, in.ID, in.Format, in.WithGroup))
 }

@@ -9,6 +9,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
 	"tidemark/internal/snapshots"
+	"tidemark/offsets/files"
 	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
@@ -99,7 +100,8 @@ func (s *server) apiCompare(ctx context.Context, svc *cluster.Services, in *stru
 
 func (s *server) apiExportSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
-	Format string `query:"format" default:"json" enum:"json,csv"`
+	Format files.Format `query:"format" default:"json" enum:"json,csv,spark,connect"`
+	Group  string       `query:"group" doc:"Only this group. A file for Spark or Connect holds just one."`
 }) (*huma.StreamResponse, error) {
-	return fileResponse(svc.Snapshots().Export(ctx, in.ID, in.Format))
+	return fileResponse(svc.Snapshots().Export(ctx, in.ID, in.Format, in.Group))
 }

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"path"
@@ -46,13 +47,17 @@ func (s *server) auditSheet(c echo.Context) error {
 	return sendFile(c, download, err)
 }
 
+func formatOf(c echo.Context, usual files.Format) files.Format {
+	return cmp.Or(files.Format(c.QueryParam("format")), usual)
+}
+
 func (s *server) exportPlan(c echo.Context) error {
-	download, err := servicesOf(c).Plans().Export(c.Request().Context(), idOf(c), false)
+	download, err := servicesOf(c).Plans().Export(c.Request().Context(), idOf(c), formatOf(c, files.CSV), false)
 	return sendFile(c, download, err)
 }
 
 func (s *server) exportSnapshot(c echo.Context) error {
-	download, err := servicesOf(c).Snapshots().Export(c.Request().Context(), idOf(c), c.QueryParam("format"))
+	download, err := servicesOf(c).Snapshots().Export(c.Request().Context(), idOf(c), formatOf(c, files.JSON), c.QueryParam("group"))
 	return sendFile(c, download, err)
 }
 

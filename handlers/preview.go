@@ -42,11 +42,12 @@ func (s *server) actOnPreview(c echo.Context, form url.Values, seen web.PlanDeta
 	case do == "only":
 		next = tableQuery{}
 	case do == "download" && !saved:
-		return redirect(c, web.PlanLink(seen.ID)+"/export")
+		return redirect(c, web.Link(web.PlanLink(seen.ID)+"/export", "format", form.Get("format")))
 	case do == "download":
 		then = "download" // from the page of the new revision, which further edits need
 	}
-	return redirect(c, web.Link(web.PlanLink(seen.ID), "q", next.search, "page", next.page, "wait", form.Get("wait"), "then", then))
+	return redirect(c, web.Link(web.PlanLink(seen.ID),
+		"q", next.search, "page", next.page, "wait", form.Get("wait"), "format", form.Get("format"), "then", then))
 }
 
 func reasonOf(form url.Values) offsets.Maybe[string] {

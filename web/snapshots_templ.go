@@ -457,7 +457,7 @@ func ImportPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<form class=\"card pad stack\" method=\"post\" action=\"./snapshots/import\" enctype=\"multipart/form-data\"><p class=\"dim\">A Tidemark snapshot, or what <code>kafka-consumer-groups.sh</code> wrote with <code>--export</code> or <code>--describe</code>. It becomes a snapshot that you can look at and restore.</p><label class=\"field\"><span>File (up to 256 MiB)</span><input type=\"file\" name=\"file\" required></label> <label class=\"field\"><span>Group, if the file names none</span>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<form class=\"card pad stack\" method=\"post\" action=\"./snapshots/import\" enctype=\"multipart/form-data\"><p class=\"dim\">A Tidemark snapshot, CSV, what <code>kafka-consumer-groups.sh</code>, rpk or kafkactl prints of a group, or the JSON of Spark or Connect. It becomes a snapshot that you can look at and restore.</p><label class=\"field\"><span>File (up to 256 MiB)</span><input type=\"file\" name=\"file\" required></label> <label class=\"field\"><span>Group, if the file names none</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -12,6 +12,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
+	"tidemark/offsets/files"
 	"tidemark/offsets/reset"
 )
 
@@ -31,7 +32,8 @@ type Planning struct {
 	Topic   []string `sep:"none" group:"Scope" placeholder:"TOPIC[:0,1]" help:"A topic, or some of its partitions. May be repeated."`
 	DryRun  bool     `xor:"mode" group:"Applying" help:"Only preview, which is the default."`
 	Execute bool     `xor:"mode" group:"Applying" help:"Apply the plan, and wait for its result."`
-	Export  bool     `group:"Applying" help:"Print the targets as CSV for --from-file."`
+	Export  bool     `group:"Applying" help:"Print the targets as a file."`
+	Format  string   `group:"Applying" default:"csv" enum:"csv,spark,connect" help:"Of that file: csv for --from-file, spark or connect."`
 	Applying
 
 	CreateGroup   bool `group:"Permissions" help:"Create a group that does not exist."`
@@ -78,6 +80,8 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		return errors.New("--topic is empty")
 	case p.Export && p.JSON:
 		return errors.New("give --export or --json, not both")
+	case !p.Export && slices.Contains([]files.Format{files.Spark, files.Connect}, files.Format(p.Format)):
+		return errors.New("--format is for --export")
 	}
 	plan, err := fetch[api.Plan](ctx, s, "Previewing", preview)
 	if err != nil {
@@ -95,7 +99,7 @@ func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) e
 		err = s.showPlan(ctx, plan)
 	} else if plan.Summary.CanExport() {
 		s.describePlan(plan)
-		err = s.download(ctx, planPath(plan.ID)+"/export", query("with_group", strconv.FormatBool(len(p.Group) != 1)))
+		err = s.download(ctx, planPath(plan.ID)+"/export", query("format", p.Format, "with_group", strconv.FormatBool(len(p.Group) != 1)))
 	}
 	if err != nil {
 		return err

@@ -129,11 +129,12 @@ func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
 type snapshotsExportCommand struct {
 	Connection
 	ID     int64  `arg:""`
-	Format string `default:"json" enum:"json,csv" help:"json keeps metadata and ids; csv is for kafka-consumer-groups.sh."`
+	Format string `default:"json" enum:"json,csv,spark,connect" help:"json, with metadata and ids; csv for Kafka's tool; spark; connect."`
+	Group  string `placeholder:"GROUP" help:"Only this group. A file for Spark or Connect holds just one."`
 }
 
 func (c *snapshotsExportCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).download(ctx, snapshotPath(c.ID)+"/export", query("format", c.Format))
+	return c.open(console).download(ctx, snapshotPath(c.ID)+"/export", query("format", c.Format, "group", c.Group))
 }
 
 type snapshotsRestoreCommand struct {

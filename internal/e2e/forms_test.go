@@ -43,7 +43,7 @@ func TestAPreviewKeepsWhatWasTypedThroughPagesAndDownloads(t *testing.T) {
 	b.Press("Next")
 	Contains(t, b.Text(), "101 to 150 of 150", "chosen of 150")
 	b.Type("to.0", "4")
-	b.Press("Download CSV")
+	b.Press("Download")
 	Contains(t, b.Eval(`document.querySelector("meta[http-equiv]").content`), "/export")
 	csv := s.get("/plans/" + human.ID(plan.ID) + "/export")
 	Equal(t, "the file's start", csv[:20], "first,2,3\nfirst,3,0\n")

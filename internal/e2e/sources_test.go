@@ -180,7 +180,7 @@ func lookAtSource(t *testing.T, p *program, name string) {
 	b.Press("Move offsets")
 	b.Type("shift", "-1")
 	b.Press("Preview")
-	Contains(t, b.Text(), "does not write to a source", "Download CSV")
+	Contains(t, b.Text(), "does not write to a source", "Download")
 	b.Shoot("source-plan")
 }
 

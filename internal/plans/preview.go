@@ -31,7 +31,7 @@ func (s Service) PreviewFile(ctx context.Context, content io.Reader, request *re
 	if len(request.Groups) == 1 {
 		group = request.Groups[0]
 	}
-	file, err := s.snapshots().ReadFile(content, group)
+	file, err := s.snapshots().ReadFile(ctx, content, group)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package plans
 import (
 	"context"
 	"fmt"
-	"io"
-	"slices"
 
 	"tidemark/internal/backend"
 	"tidemark/internal/usererr"
@@ -12,7 +10,6 @@ import (
 	"tidemark/offsets/files"
 	"tidemark/offsets/follow"
 	"tidemark/offsets/reset"
-	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -89,17 +86,15 @@ func (s Service) List(ctx context.Context, filter store.PlanFilter) ([]*reset.Pl
 	return s.cluster.Store.Plans(ctx, s.cluster.Name, filter)
 }
 
-// Export returns a plan's targets as CSV: for Kafka's tool, or for the owners of sources.
-func (s Service) Export(ctx context.Context, id int64, withGroup bool) (files.Download, error) {
+// Export returns a plan's targets as a file.
+func (s Service) Export(ctx context.Context, id int64, format files.Format, withGroup bool) (files.Download, error) {
 	_, moves, _, err := s.Moves(ctx, id, store.RowFilter{})
 	if err != nil {
 		return files.Download{}, err
 	}
 	targets, err := files.Targets(moves)
-	return files.Download{Name: fmt.Sprintf("plan-%d.csv", id), Write: func(w io.Writer) error {
-		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return !s.GroupID().InKafka() }) {
-			return files.WriteSourceCSV(w, targets)
-		}
-		return files.WriteKafkaCSV(w, targets, withGroup)
-	}}, err
+	if err != nil {
+		return files.Download{}, err
+	}
+	return files.ExportTargets(fmt.Sprint("plan-", id), format, targets, withGroup)
 }

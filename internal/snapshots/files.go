@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tidemark/internal/human"
+	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 	"tidemark/offsets/reset"
@@ -23,20 +24,40 @@ type Upload struct {
 }
 
 // ReadFile reads an offset file for an operator. Rows that name no group belong to the one that is given.
-func (s Service) ReadFile(content io.Reader, group string) (*files.File, error) {
+func (s Service) ReadFile(ctx context.Context, content io.Reader, group string) (*files.File, error) {
 	if err := s.caller.Need(access.Operator); err != nil {
 		return nil, err
 	}
 	file, err := files.Read(content, group)
-	if err == nil && file.Ambiguity != nil && s.groups().View().Topics[file.Offsets[0].Topic] == nil {
+	if err != nil {
+		return nil, err
+	}
+	if file.Ambiguity != nil && s.groups().View().Topics[file.Offsets[0].Topic] == nil {
 		return nil, file.Ambiguity
 	}
-	return file, err
+	return file, s.resolveLogEnds(ctx, file)
+}
+
+// resolveLogEnds looks up the offsets of the rows that say "latest" or "earliest".
+func (s Service) resolveLogEnds(ctx context.Context, file *files.File) error {
+	rows := file.AtLogEnds()
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := access.NeedOperatorOn(s.caller.Rights, rows); err != nil {
+		return err
+	}
+	_, topics := offsets.Names(rows)
+	state, err := s.cluster.Kafka.Read(ctx, offsets.Query{Topics: topics})
+	if err != nil {
+		return err
+	}
+	return file.ResolveLogEnds(state)
 }
 
 // Import saves an offset file as a snapshot. With an empty name, the file gives one.
 func (s Service) Import(ctx context.Context, upload Upload, name string) (*snapshot.Snapshot, error) {
-	file, err := s.ReadFile(upload.Content, upload.Group)
+	file, err := s.ReadFile(ctx, upload.Content, upload.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -54,15 +75,14 @@ func (s Service) Import(ctx context.Context, upload Upload, name string) (*snaps
 	return snap, s.save(ctx, "imported", snap, file.Set, nil)
 }
 
-// Export returns a snapshot as "json", or as "csv" for Kafka's tool, where each row names its group.
-func (s Service) Export(ctx context.Context, id int64, format string) (files.Download, error) {
+// Export returns a snapshot as a file: all of it, or one group's offsets if that is named.
+func (s Service) Export(ctx context.Context, id int64, format files.Format, group string) (files.Download, error) {
 	snap, set, err := s.Load(ctx, id)
-	if format == "csv" {
-		return files.Download{Name: fmt.Sprintf("snapshot-%d.csv", id), Write: func(w io.Writer) error {
-			return files.WriteKafkaCSV(w, set.InKafka().Offsets, true)
-		}}, err
+	if err == nil && group != "" {
+		set, err = reset.Scope{Groups: []string{group}}.Narrow(set)
 	}
-	return files.Download{Name: fmt.Sprintf("snapshot-%d.json", id), Write: func(w io.Writer) error {
-		return files.WriteJSON(w, snap, set)
-	}}, err
+	if err != nil {
+		return files.Download{}, err
+	}
+	return files.ExportSnapshot(format, snap, set)
 }

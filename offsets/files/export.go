@@ -1,6 +1,7 @@
 package files
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -21,8 +22,20 @@ const (
 	Connect Format = "connect" // for PATCH /connectors/{name}/offsets
 )
 
-// ExportOneGroup returns one group's offsets for Spark or Connect, whose files name no group.
-func ExportOneGroup(name string, format Format, saved []snapshot.Saved) (Download, error) {
+// ExportSnapshot returns a snapshot's offsets. As CSV, each row names its group.
+func ExportSnapshot(format Format, snap *snapshot.Snapshot, set snapshot.Set) (Download, error) {
+	name := fmt.Sprint("snapshot-", snap.ID)
+	switch format {
+	case JSON:
+		return Download{Name: name + ".json", Write: func(w io.Writer) error { return WriteJSON(w, snap, set) }}, nil
+	case CSV:
+		return Download{Name: name + ".csv", Write: func(w io.Writer) error { return WriteKafkaCSV(w, set.InKafka().Offsets, true) }}, nil
+	}
+	return exportOneGroup(name, format, set.Offsets)
+}
+
+// exportOneGroup returns one group's offsets for Spark or Connect, whose files name no group.
+func exportOneGroup(name string, format Format, saved []snapshot.Saved) (Download, error) {
 	write, known := map[Format]func(io.Writer, []snapshot.Saved) error{Spark: writeSpark, Connect: writeConnect}[format]
 	groups, _ := offsets.Names(saved)
 	switch {
@@ -38,7 +51,7 @@ func ExportOneGroup(name string, format Format, saved []snapshot.Saved) (Downloa
 // ExportTargets returns where a plan's rows go. As CSV it is for Kafka's tool, or for the owners of sources.
 func ExportTargets(name string, format Format, targets []snapshot.Saved, withGroup bool) (Download, error) {
 	if format != CSV {
-		return ExportOneGroup(name, format, targets)
+		return exportOneGroup(name, format, targets)
 	}
 	return Download{Name: name + ".csv", Write: func(w io.Writer) error {
 		if slices.ContainsFunc(targets, func(s snapshot.Saved) bool { return !s.GroupID().InKafka() }) {

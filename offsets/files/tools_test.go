@@ -177,14 +177,14 @@ func TestExportsForSparkAndConnectAreReadBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, format := range []Format{Spark, Connect} {
-		download, err := ExportOneGroup("x", format, file.Offsets)
+		download, err := exportOneGroup("x", format, file.Offsets)
 		var text bytes.Buffer
 		if err != nil || download.Write(&text) != nil || asCSV(t, text.String(), "billing") != rows {
 			t.Errorf("%s: %s, %v", format, text.String(), err)
 		}
 	}
 	file.Offsets[0].Group = "another"
-	if _, err := ExportOneGroup("x", Spark, file.Offsets); !usererr.Invalid.Is(err) {
+	if _, err := exportOneGroup("x", Spark, file.Offsets); !usererr.Invalid.Is(err) {
 		t.Error("two groups were exported as one")
 	}
 }
