@@ -48,7 +48,10 @@ func TestATopologyIsInferredOnlyForStreams(t *testing.T) {
 		group *Group
 		want  string
 	}{
-		{reading("shop", "", "orders", "shop-a-repartition", "shop-users-changelog"), "&{[shop-a-repartition] [shop-counts-changelog] true}"},
+		{
+			reading("shop", "", "orders", "shop-a-repartition", "shop-users-changelog"),
+			"&{[shop-a-repartition] [shop-counts-changelog] true}",
+		},
 		{reading("shop-eu", streamsMetadata, "orders"), "&{[] [shop-eu-counts-changelog] true}"},
 		{reading("shop-eu", "", "orders"), "<nil>"},
 		{reading("other", streamsMetadata, "orders"), "<nil>"},

@@ -174,7 +174,9 @@ func TestDeletingAShareGroupsOffsetsTakesOnlyTheChosenPartitions(t *testing.T) {
 	remove := func(partitions ...int32) string {
 		var moves []reset.Move
 		for _, p := range partitions {
-			moves = append(moves, reset.Move{GroupPartition: row(group, topic, p), From: offsets.Some(offsets.At(1)), Delete: true, Chosen: true})
+			moves = append(moves, reset.Move{
+				GroupPartition: row(group, topic, p), From: offsets.Some(offsets.At(1)), Delete: true, Chosen: true,
+			})
 		}
 		reset.MarkInFlight(moves)
 		client.Write(t.Context(), moves, read())

@@ -53,7 +53,7 @@ func (row *connectRow) saved(group string) (snapshot.Saved, error) {
 		return snapshot.Saved{}, usererr.Invalid.Errorf(
 			"The file holds a sink connector's offsets, which name no group. Name its group, which is connect-NAME by default.")
 	case row.Offset == nil:
-		return snapshot.Saved{}, usererr.Invalid.Errorf("The offset is null, by which Connect deletes it. Give it a number, or drop the row.")
+		return snapshot.Saved{}, usererr.Invalid.Errorf("The offset is null, which Connect would delete. Give a number, or drop the row.")
 	}
 	return parseRow(group, row.Partition.Topic, string(row.Partition.ID), string(row.Offset.Offset))
 }

@@ -30,8 +30,9 @@ func ExportSnapshot(format Format, snap *snapshot.Snapshot, set snapshot.Set) (D
 		return Download{Name: name + ".json", Write: func(w io.Writer) error { return WriteJSON(w, snap, set) }}, nil
 	case CSV:
 		return Download{Name: name + ".csv", Write: func(w io.Writer) error { return WriteKafkaCSV(w, set.InKafka().Offsets, true) }}, nil
+	default:
+		return exportOneGroup(name, format, set.Offsets)
 	}
-	return exportOneGroup(name, format, set.Offsets)
 }
 
 // exportOneGroup returns one group's offsets for Spark or Connect, whose files name no group.

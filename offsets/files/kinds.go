@@ -14,7 +14,7 @@ var unreadable = []struct {
 	start  *regexp.Regexp
 	advice string
 }{
-	{regexp.MustCompile(`^PK\x03\x04`), "a workbook, such as .xlsx or .ods, or a ZIP archive. Save the sheet as CSV, or unpack the archive"},
+	{regexp.MustCompile(`^PK\x03\x04`), "a workbook, such as .xlsx, or a ZIP archive. Save the sheet as CSV, or unpack the archive"},
 	{regexp.MustCompile(`^..\x11`), "an old Excel workbook, or one with a password. Save the sheet as CSV"},
 	{regexp.MustCompile(`^\x1f.`), "compressed with gzip. Unpack it first"},
 	{regexp.MustCompile(`^(%PDF-|\{\\rtf)`), "a PDF or rich text document. Copy its table into a plain text file"},
@@ -53,7 +53,8 @@ func readAny(text, group string, file *File, rows *rowSet) error {
 }
 
 var errOtherJSON = usererr.Invalid.Errorf(`The file is JSON, but not a Tidemark snapshot, which has "format": %q and a "version". `+
-	`Nor is it Spark's {"orders":{"0":12}}, or a sink's offsets from Kafka Connect. Save it as rows of group,topic,partition,offset.`, jsonFormat)
+	`Nor is it Spark's {"orders":{"0":12}}, or a sink's offsets from Kafka Connect. `+
+	"Save it as rows of group,topic,partition,offset.", jsonFormat)
 
 // jsonIn returns the JSON that a file holds, without a fence, prompt or comment around it. Its lines keep their numbers.
 func jsonIn(text string) (document string, found bool) {

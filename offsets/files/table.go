@@ -17,6 +17,8 @@ const (
 	longestPreamble = 10_000
 )
 
+var errNoHeader = usererr.Invalid.Errorf("This is a row of a table whose header is missing. Include the line that names its columns.")
+
 // tableReader reads CSV, with or without a header, and the tables and lists that command-line tools print.
 type tableReader struct {
 	rows       *rowSet
@@ -96,7 +98,7 @@ func (r *tableReader) take(number int, line string) error {
 	case r.table != nil:
 		return cmp.Or(r.suspect, onLine(number, rowErr))
 	case alignedFigures.MatchString(trimmed):
-		return onLine(number, usererr.Invalid.Errorf("This is a row of a table whose header is missing. Include the line that names its columns."))
+		return onLine(number, errNoHeader)
 	case r.suspect == nil && !isTitle(trimmed):
 		r.suspect = onLine(number, whyNoRow(line, r.separators))
 	}

@@ -139,7 +139,7 @@ func TestWrongFilesAreToldWhatTheyAre(t *testing.T) {
 		{"orders:0:12\norders:1:\n", "Line 2: The row has 2 values"},
 		{"orders 0 12\norders 1 1 204\n", "Line 2: The row has 4 values"},
 		{"orders 0 -1\norders 1 7\n", "Line 1:"},
-		{rpkRunning[:strings.Index(rpkRunning, "2              0")], "Line 10: The row has 3 values"},
+		{strings.Split(rpkRunning, "2              0")[0], "Line 10: The row has 3 values"},
 		{"Consumer group `g` does not exist or is rebalancing.\norders,0,8\n", "Line 1: The tool failed"},
 	} {
 		_, err := Read(strings.NewReader(c.text), "g")

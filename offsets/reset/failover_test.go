@@ -156,7 +156,9 @@ func TestFailoverSkipsNothingAndStaysWithinItsBound(t *testing.T) {
 		records := drawRecords(t, 0)
 		kept, copied := rapid.IntRange(0, len(records)-1).Draw(t, "first kept"), rapid.IntRange(1, len(records)).Draw(t, "copied")
 		whole := drawLog(t, records)
-		l := modelLoader{there: whole[kept:], here: drawLog(t, records[:copied]), topicThere: topic, answers: rapid.Bool().Draw(t, "answers")}
+		l := modelLoader{
+			there: whole[kept:], here: drawLog(t, records[:copied]), topicThere: topic, answers: rapid.Bool().Draw(t, "answers"),
+		}
 		l.committed = rapid.IntRange(0, len(l.there)).Draw(t, "committed")
 		l.now = cluster([]Range{l.here.watermarks()}, -1)
 		checkpointed := rapid.IntRange(0, len(records)).Draw(t, "read at the checkpoint") // before the commit, or before a rewind
