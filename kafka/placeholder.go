@@ -152,14 +152,13 @@ func (p *placeholder) quit() []offsets.Member {
 	return []offsets.Member{{InstanceID: p.instanceID}}
 }
 
-// unreserve gives up its pending member, and returns that for a LeaveGroup.
-func (p *placeholder) unreserve() []offsets.Member {
-	if p.pendingID == "" {
-		return nil
+// withdraw is quit, and gives up its pending member too.
+func (p *placeholder) withdraw() []offsets.Member {
+	ours := p.quit()
+	if p.pendingID != "" {
+		ours, p.pendingID = append(ours, offsets.Member{ID: p.pendingID}), ""
 	}
-	pending := offsets.Member{ID: p.pendingID}
-	p.pendingID = ""
-	return []offsets.Member{pending}
+	return ours
 }
 
 // RemovePlaceholder takes out of a group the member that a plan's process may have left there when it died.

@@ -39,7 +39,8 @@ func WorthAnotherRemoval(err error) bool {
 //
 // Between the two, the group's last commits must be stored, and a busy consumer is back sooner than that. So a classic group is
 // held in a rebalance meanwhile: its members can join, but none gets a partition or can commit. Write then removes them again.
-// The members of a KIP-848 group cannot be held, and come back only at their next heartbeat.
+// The members of a KIP-848 group come back only at their next heartbeat. Until then one may commit as if from outside the group,
+// so the placeholder stays in it meanwhile, and Write removes that.
 type Removal struct {
 	Removed []offsets.Member // so far; a consumer is here once for each time that it was removed
 
@@ -107,15 +108,21 @@ func (r *Removal) ask(ctx context.Context, fillIn func(coordinator string, g *fe
 func (r *Removal) Empty(ctx context.Context) (*offsets.Group, error) {
 	r.Release(ctx)
 	g := r.describeWhenCalm(ctx)
-	if g.Err == nil && g.Type == offsets.Classic && len(g.Members) > 0 {
+	var ours []offsets.Member // that go with the real members
+	switch {
+	case g.Err != nil || len(g.Members) == 0:
+	case g.Type == offsets.Classic:
 		g = r.hold(ctx, g)
+		ours = r.placeholder.quit()
+	default:
+		r.placeholder.joinConsumerGroup(ctx)
 	}
 	if g.Err != nil {
 		return nil, g.Err
 	}
 	members := r.WithoutPlaceholder(&g.Group).Members
 	r.members = len(members)
-	if err := r.remove(ctx, members, r.placeholder.quit()); err != nil {
+	if err := r.remove(ctx, members, ours); err != nil {
 		return nil, err
 	}
 	// A transaction that has sent its offsets already may still commit them.
@@ -206,10 +213,10 @@ func (r *Removal) Write(ctx context.Context, rows []reset.Move) error {
 	if err != nil {
 		return err
 	}
-	left, pending := make(chan struct{}), r.placeholder.unreserve()
+	left, ours := make(chan struct{}), r.placeholder.withdraw()
 	go func() {
 		defer close(left)
-		_ = r.remove(ctx, back, pending) // the answer to the write tells whether it worked
+		_ = r.remove(ctx, back, ours) // the answer to the write tells whether it worked
 	}()
 	w := r.client.newWriter(r.state)
 	w.race = &race{left: left}
@@ -255,7 +262,7 @@ func (r *Removal) membersBack(ctx context.Context) ([]offsets.Member, error) {
 
 // Release takes Tidemark's own members out of the group. Should that fail, their session ends by itself.
 func (r *Removal) Release(ctx context.Context) {
-	ours := slices.Concat(r.placeholder.quit(), r.placeholder.unreserve())
+	ours := r.placeholder.withdraw()
 	r.heldUntil = time.Time{}
 	ctx = context.WithoutCancel(ctx)
 	retry(ctx, func() bool { return retriable(r.remove(ctx, nil, ours)) })

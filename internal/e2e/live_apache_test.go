@@ -147,11 +147,15 @@ func (w *world) commitsBefore(group string, target int64, partitions int) map[in
 
 // It is not parallel, since its consumers take all of a small machine.
 func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
+	kip848 := 10
+	if os.Getenv("TIDEMARK_MORE_CLIENTS") != "" {
+		kip848 = 200 // which take a minute
+	}
 	for _, c := range []struct {
 		client  string
 		members int
 		every   time.Duration
-	}{{"java-sync", 1, time.Millisecond}, {"java-sync", 200, 200 * time.Millisecond}, {"java-kip848-sync", 200, 200 * time.Millisecond}} {
+	}{{"java-sync", 1, time.Millisecond}, {"java-sync", 200, 200 * time.Millisecond}, {"java-kip848-sync", kip848, 200 * time.Millisecond}} {
 		if !slices.Contains(Clients(), c.client) {
 			continue
 		}
@@ -170,7 +174,7 @@ func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
 			plan := w.preview(request(reset.ToOffset{Offset: 7}, group, topic))
 			warned := strings.Contains(fmt.Sprint(plan.Disruption.Effects(&plan.Summary)), "no rebalance listener")
 			Equal(t, "the preview warns of KIP-848's race", warned, c.client == "java-kip848-sync")
-			if c.client == "java-kip848-sync" { // so many take long to settle again, and a second removal must wait for that
+			if c.client == "java-kip848-sync" { // they take a while to settle again, and a second removal must wait for that
 				resume := w.pauseBeforeCommit(plan)
 				Eventually(t, "a member to be back first", func() bool {
 					described, err := w.Admin.DescribeConsumerGroups(t.Context(), group)

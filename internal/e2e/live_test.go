@@ -136,6 +136,25 @@ func TestRemovedClientCannotCommitOverTheTarget(t *testing.T) {
 	w.expectMembers(group, "member")
 }
 
+// So may a Java KIP-848 consumer, and the old offsets that are being stored would then not be the last.
+func TestRemovedClientCannotCommitWhileTheOldOffsetsAreStored(t *testing.T) {
+	SinceKafka(t, "4.0")
+	w := apacheWorld(t)
+	topic, kip848 := w.Topic(1, 100), []kgo.Opt{kgo.ServerSideBalancer()}
+	group := w.Group(topic, 80)
+	member := w.MemberWith(kip848, group, topic)
+	plan := w.preview(request(reset.ToOffset{Offset: 20}, group))
+	resume := w.pauseBeforeCommit(plan)
+	member.Close()
+	err := w.Admin.CommitAllOffsets(t.Context(), group, kadm.OffsetsList{{Topic: topic, At: 81, LeaderEpoch: -1}}.Offsets())
+	Contains(t, fmt.Sprint(err), "UNKNOWN_MEMBER_ID")
+
+	resume()
+	Eventually(t, "the commit", func() bool { return w.Commits(group, topic) == "0:20" })
+	w.MemberWith(kip848, group, topic)
+	w.expectRows(w.await(plan, reset.Applied), "80>20 verified")
+}
+
 func TestCommitOverTheTargetBeforeThePlaceholderJoinsIsSeen(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(2, 100)
