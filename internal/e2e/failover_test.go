@@ -221,6 +221,7 @@ func TestFailingBackReadsWhatNeverReachedTheMirror(t *testing.T) {
 	w.awaitTopic("west", "east.checkpoints.internal")
 	plan = w.plan(backToEast + "--topic orders --by-time")
 	Equal(t, "the targets", fmt.Sprint(*plan.Moves[0].To, *plan.Moves[1].To), "99 90")
+	Contains(t, w.said, "On 1 partition the group fails back to a topic of the same name")
 }
 
 func TestFailoverOnThePages(t *testing.T) {
