@@ -58,7 +58,7 @@ func TestHugeInputsAreRefusedUnderAMemoryCap(t *testing.T) {
 		`{"format":"tidemark-snapshot","x":`:          "depth",
 		`{"orders":{"0":`:                             "depth",
 	} {
-		Contains(t, m.call("POST /snapshots/import", start+nested+`}`, http.StatusUnprocessableEntity), cause)
+		Contains(t, m.call("POST /snapshots/import?group=g", start+nested+`}`, http.StatusUnprocessableEntity), cause)
 	}
 	Contains(t, m.do(
 		http.MethodPost, api.Prefix+"/snapshots/import", "", io.LimitReader(zeros{}, 257<<20), http.StatusRequestEntityTooLarge,

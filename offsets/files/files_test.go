@@ -125,7 +125,7 @@ func TestFileAboveTheLimitIsRefused(t *testing.T) {
 func drawSet(t *rapid.T) snapshot.Set {
 	names := rapid.OneOf(rapid.SampledFrom([]string{
 		"=1+1", "'=x", "'a", " a ", "a;b", `"`, "Warn: x", "# a", "topic", "7",
-		"", "a\nb", "a\n\n\"b\",t,0,1\n", "a\rb", "$ x", "GROUP  x", "<html", "[\"", "-",
+		"", "a\nb", "a\n\n\"b\",t,0,1\n", "a\rb", "$ x", "GROUP  x", "red\x1b[31m", "<html", "[\"", "-",
 	}), rapid.StringMatching(`[ -~é]{1,8}`))
 	set := snapshot.Set{ClusterID: "cluster", Offsets: rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) snapshot.Saved {
 		p := offsets.Partition{Topic: rapid.SampledFrom([]string{"orders", "-x", "3"}).Draw(t, ""), ID: rapid.Int32Min(0).Draw(t, "")}

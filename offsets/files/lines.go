@@ -91,9 +91,9 @@ func isNumberedHeader(line string) bool {
 
 var colour = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
 
-// withoutColours drops the codes that a terminal's log, or grep, leaves in a line.
+// withoutColours drops the codes that a terminal's log, or grep, leaves in an aligned line. In CSV they may be part of a name.
 func withoutColours(line string) string {
-	if !strings.Contains(line, "\x1b") {
+	if !strings.Contains(line, "\x1b") || strings.ContainsAny(line, delimiters) {
 		return line
 	}
 	return colour.ReplaceAllString(line, "")
