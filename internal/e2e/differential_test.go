@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
+	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
 )
 
@@ -127,6 +128,7 @@ func groupFlags(groups []string) (flags []string) {
 // The two deliberate differences that it meets must be refusals, and must agree once they are allowed.
 func TestResetAgreesWithKafkasOwnTool(t *testing.T) {
 	e := newEdges(apacheWorld(t), 1)
+	e.restart(func(c *cluster.Config) { c.Interval = 10 * time.Second }) // the default, since nothing here waits for a timed read
 	m, outcomes := e.terminal(), map[string]int{}
 	for n := range 240 {
 		var ours, theirs []string
@@ -170,6 +172,7 @@ func TestResetAgreesWithKafkasOwnTool(t *testing.T) {
 			t.Fatalf("case %d: %q\nbefore:   %s\nTidemark: %s (%v)\nKafka:    %s\n%s", n, args, before, got, err, want, said)
 		}
 		outcomes[outcome]++
+		e.DeleteUsedGroups()
 	}
 	t.Log(outcomes)
 	Equal(t, "kinds of outcome", len(outcomes), 4)

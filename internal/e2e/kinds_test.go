@@ -161,7 +161,7 @@ func TestOutsideMovesOfAShareGroupAreSeenWhileTheLogIsFollowed(t *testing.T) {
 func TestDeletingAShareGroupsOffsetsTakesOnlyTheChosenPartitions(t *testing.T) {
 	t.Parallel()
 	SinceKafka(t, "4.2")
-	c := Connect(t, SharedApache(t).Brokers)
+	c := ConnectShared(t)
 	topic, group, client := c.Topic(2, 10), Name("share"), kafka.NewClient(kafka.Config{Brokers: c.Brokers})
 	defer client.Close()
 	setStartOffsets(t, c, group, topic, 3, 4)

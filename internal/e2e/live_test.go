@@ -182,7 +182,7 @@ func TestCrashInALiveMoveLeavesNoMemberBehind(t *testing.T) {
 	for name, afterCommit := range map[string]bool{"before the commit": false, "after it": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := idleWorld(t, Connect(t, SharedApache(t).Brokers))
+			w := idleWorld(t, ConnectShared(t))
 			topic := w.Topic(1, 100)
 			group := w.Group(topic, 80)
 			consumers := w.Consume("java-hung", group, topic, ConsumerOptions{BlockAt: map[int32]int64{0: 80}})

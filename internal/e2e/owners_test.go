@@ -140,7 +140,7 @@ rules: [{name: Lag, kind: lag, limit: %s, hold: 0, to_owners: true, clusters: we
 
 func TestOnCallIsSetUpInABrowserAmongDeadGroups(t *testing.T) {
 	t.Parallel()
-	w := idleWorld(t, Connect(t, SharedApache(t).Brokers))
+	w := idleWorld(t, ConnectShared(t))
 	old, prefix := Name("old"), Name("team")
 	w.CreateTopic(old, 1, 1, map[string]*string{"retention.ms": new("-1")})
 	w.ProduceStamped(old, 0, time.Now().AddDate(-1, 0, 0).UnixMilli())

@@ -98,7 +98,7 @@ func fakeWorld(t *testing.T) *world {
 func apacheWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
-	return newWorld(t, Connect(t, SharedApache(t).Brokers))
+	return newWorld(t, ConnectShared(t))
 }
 
 // onBoth runs a test on kfake, and on Apache Kafka.

@@ -26,7 +26,8 @@ type Cluster struct {
 	Fake    *kfake.Cluster // nil on Apache Kafka
 	Epoch   time.Time      // when record 0 of each topic was written; record n follows n seconds later
 
-	t testing.TB
+	t    testing.TB
+	used usedGroups
 }
 
 // Connect returns helpers for the cluster at the given brokers.
@@ -179,6 +180,7 @@ func (c *Cluster) Group(topic string, at ...int64) string {
 // Commit commits on a topic's partitions 0, 1 and so on, from outside the group.
 func (c *Cluster) Commit(group, topic string, at ...int64) {
 	c.t.Helper()
+	c.used.add(group)
 	var commits kadm.Offsets
 	for p, offset := range at {
 		commits.AddOffset(topic, int32(p), offset, -1)
@@ -201,6 +203,7 @@ func (c *Cluster) Commits(group, topic string) string {
 // Fetched returns all that a group has committed.
 func (c *Cluster) Fetched(group string) kadm.OffsetResponses {
 	c.t.Helper()
+	c.used.add(group)
 	commits, err := c.Admin.FetchOffsets(c.t.Context(), group)
 	if !errors.Is(err, kerr.GroupIDNotFound) { // kfake's answer for an unknown group
 		Check(c.t, err)

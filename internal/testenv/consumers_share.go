@@ -92,6 +92,7 @@ func (c *Cluster) setGroupConfig(group, name, value string) {
 // StartOffsets returns where a share group starts on a topic, like "0:60 1:75".
 func (c *Cluster) StartOffsets(group, topic string) string {
 	c.t.Helper()
+	c.used.add(group)
 	request := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 	request.Groups = []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: group}}
 	response, err := request.RequestWith(c.t.Context(), c.Client)
