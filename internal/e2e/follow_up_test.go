@@ -70,6 +70,7 @@ func TestSkipIsFollowedUntilTheGroupGoesOn(t *testing.T) {
 	end := int64(100)
 	toEnd := reset.Edit{GroupPartition: row(group, topic, 1), Chosen: true, Offset: &end}
 	plan := w.submit(w.revise(w.preview(request(reset.ToOffset{Offset: 50}, group)), reset.Options{}, toEnd), reset.Applied)
+	Eventually(t, "the follow-up to begin", func() bool { return len(w.followUp(plan).Groups) > 0 })
 	w.reads(4)
 	Equal(t, "a partition with nothing to read, while the group is stopped", w.followUp(plan).Groups[0].Partitions[1].DoneAt.IsZero(), true)
 	member := w.Member(group, topic)
