@@ -155,7 +155,11 @@ func TestLiveMoveOfAGroupThatCommitsAfterEveryPoll(t *testing.T) {
 		client  string
 		members int
 		every   time.Duration
-	}{{"java-sync", 1, time.Millisecond}, {"java-sync", 200, 200 * time.Millisecond}, {"java-kip848-sync", kip848, 200 * time.Millisecond}} {
+	}{
+		{"java-sync", 1, time.Millisecond},
+		{"java-sync", 200, 200 * time.Millisecond},
+		{"java-kip848-sync", kip848, 200 * time.Millisecond},
+	} {
 		if !slices.Contains(Clients(), c.client) {
 			continue
 		}

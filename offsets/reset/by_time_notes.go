@@ -47,7 +47,9 @@ func (d *Draft) byTimeNotes() (notes []string) {
 		"On %s the group stands at a record of the copy that is not in this log, as when producers have written to the copy. "+
 			"It goes no further than its commit here, so that it reads the records which never reached the copy. "+
 			"Records that only the copy has are not read here.")
-	add(func(row *timestampTarget) bool { return row.Back && row.saved.Topic == row.Topic && !row.lostOnTheWayBack(state) },
+	add(func(row *timestampTarget) bool {
+		return row.Back && row.saved.Topic == row.Topic && !row.lostOnTheWayBack(state)
+	},
 		"On %s the group fails back to a topic of the same name. If records that were written to the copy are mirrored into it, "+
 			"the target can lie past records which never reached the copy. In that case, leave the group at its commits here.")
 	return append(notes, d.noteOnTimed(func(row *timestampTarget) bool { return row.ByTime.Known && row.startsLate(state) },
