@@ -6,10 +6,10 @@ CAMPAIGN_TIME ?= 45m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench campaign older clients mirror release
+.PHONY: test setup lint generate kafka fuzz bench campaign long older clients mirror release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
-	go test -count=1 -parallel 4 -timeout 18m ./...
+	go test -count=1 -parallel 4 -timeout 19m ./...
 
 setup: ## Install Java, Maven, kcat, Chromium, MariaDB and ZooKeeper if they are missing; fetch Apache Kafka, Prometheus, Alertmanager and chasquid
 	@bash .ci/setup
@@ -42,6 +42,9 @@ bench: setup ## The figures of docs/performance.md; BENCH=Apache2k picks some, a
 
 campaign: setup ## Random plans under faults, for CAMPAIGN_TIME
 	TIDEMARK_CAMPAIGN=$(CAMPAIGN_TIME) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e
+
+long: setup ## A killed consumer pages on default timings, and more command lines are held against Kafka's own tool
+	TIDEMARK_LONG=1 go test -count=1 -timeout 15m -run 'TestKilledConsumerPages|TestResetAgrees' ./internal/e2e
 
 older: ## The whole-product tests on older versions of Apache Kafka
 	for version in $(OLDER); do \

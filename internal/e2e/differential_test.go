@@ -130,7 +130,11 @@ func TestResetAgreesWithKafkasOwnTool(t *testing.T) {
 	e := newEdges(apacheWorld(t), 1)
 	e.restart(func(c *cluster.Config) { c.Interval = 10 * time.Second }) // the default, since nothing here waits for a timed read
 	m, outcomes := e.terminal(), map[string]int{}
-	for n := range 240 {
+	cases := 96
+	if Long() {
+		cases = 240
+	}
+	for n := range cases {
 		var ours, theirs []string
 		isNew := n%8 != 4 && e.rand.IntN(12) == 0
 		for range oneOf(e, 1, 1, 2) {

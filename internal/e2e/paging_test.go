@@ -25,6 +25,9 @@ func everySecond(t *testing.T, what string, holds func() bool) {
 
 // Every timing here is a default: the consumer's session timeout, the time between reads, and the rule's hold.
 func TestKilledConsumerPagesThroughAlertmanagerUntilItIsBack(t *testing.T) {
+	if !Long() {
+		t.Skip("it waits for three minutes; run make long")
+	}
 	t.Parallel()
 	c, manager := Connect(t, DefaultApache(t).Brokers), StartAlertmanager(t)
 	topic, group, written := c.Topic(2, 10), Name("paged"), 10

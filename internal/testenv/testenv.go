@@ -110,3 +110,6 @@ func Contains(t testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+// Long reports whether the tests that take minutes are to run in full, as they do under make long.
+func Long() bool { return os.Getenv("TIDEMARK_LONG") != "" }
