@@ -87,12 +87,8 @@ func (g *fetchedGroup) applyLags() {
 	}
 }
 
+// commit sets each row's target, or clears its start offset if it is to be deleted.
 func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
-	return alterStartOffsets(b, rows)
-}
-
-// alterStartOffsets sets each row's target, or clears its start offset if it is to be deleted.
-func alterStartOffsets(b *conn, rows []*reset.Move) (codes, error) {
 	request := &kmsg.AlterShareGroupOffsetsRequest{GroupID: rows[0].Group}
 	for run := range offsets.Runs(rows, topicOfRow) {
 		topic := kmsg.AlterShareGroupOffsetsRequestTopic{Topic: run[0].Topic}
@@ -134,7 +130,7 @@ func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 			delete(others, m.ID)
 		}
 		if len(others) > 0 {
-			return alterStartOffsets(b, rows)
+			return api.commit(b, rows)
 		}
 		request.Topics = append(request.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: run[0].Topic})
 	}

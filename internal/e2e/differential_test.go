@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -111,11 +109,7 @@ func (e *edges) held(groups []string) string {
 	return strings.Join(all, " | ")
 }
 
-func (e *edges) file(content string) string {
-	path := filepath.Join(e.t.TempDir(), "offsets")
-	Check(e.t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
+func (e *edges) file(content string) string { return fileOf(e.t, "offsets", content) }
 
 func groupFlags(groups []string) (flags []string) {
 	for _, group := range groups {

@@ -3,27 +3,18 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 
 	. "tidemark/internal/testenv"
 	"tidemark/offsets/access"
 )
 
-func saveFile(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "offsets")
-	Check(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
 func TestSparksOffsetsAreAppliedAndExported(t *testing.T) {
 	w := fakeWorld(t)
 	topic, m := w.Topic(3, 10), w.terminal()
 	group, other := w.Group(topic, 4, 4, 4), w.Group(topic, 1)
 	spark := fmt.Sprintf(`{%q:{"0":-1,"1":-2,"2":7}}`, topic)
-	path := saveFile(t, spark)
+	path := fileOf(t, "offsets", spark)
 	m.fails("reset --all-groups --from-file "+path, "Spark's offsets, which name no group")
 	m.run("reset", "--group", group, "--from-file", path, "--execute")
 	w.expectCommits(group, topic, "0:10 1:0 2:7")
@@ -39,7 +30,7 @@ func TestSparksOffsetsAreAppliedAndExported(t *testing.T) {
 	m.fails("snapshots export 2 --format spark", "offsets of one group")
 	Equal(t, "a snapshot for Spark", m.run("snapshots", "export", "2", "--format", "spark", "--group", group), want)
 
-	m.run("reset", "--group", other, "--from-file", saveFile(t, m.get("/snapshots/1/export?format=connect")), "--execute")
+	m.run("reset", "--group", other, "--from-file", fileOf(t, "offsets", m.get("/snapshots/1/export?format=connect")), "--execute")
 	w.expectCommits(other, topic, "0:10 1:0 2:7")
 
 	b := signedIn(t, m.site)

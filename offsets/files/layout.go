@@ -112,14 +112,6 @@ func bareLayout(line, separators string) (_ *layout, err error) {
 	return nil, err
 }
 
-// isRow reports whether a line is a row of a table with no header beyond doubt.
-func isRow(line, separators string) bool { return whyNoRow(line, separators) == nil }
-
-func whyNoRow(line, separators string) error {
-	_, err := bareLayout(line, separators)
-	return err
-}
-
 // What a row that is in order may have in place of an offset.
 var (
 	errNoCommit = errors.New("the group has no commit there")

@@ -60,7 +60,8 @@ func bareSeparators(text string) string {
 		if number > longestTitle {
 			break
 		}
-		if headerLayout(withoutColours(line)) != nil || isRow(line, delimiters) {
+		bare, _ := bareLayout(line, delimiters)
+		if bare != nil || headerLayout(withoutColours(line)) != nil {
 			return delimiters
 		}
 	}
@@ -75,10 +76,10 @@ func (r *tableReader) take(number int, line string) error {
 		r.aside = r.aside && trimmed != ""
 		return nil
 	}
-	if r.table == nil && !r.aside && isRow(line, r.separators) {
-		r.table, _ = bareLayout(line, r.separators)
+	var rowErr error // why the line is no row
+	if r.table == nil && !r.aside {
+		r.table, rowErr = bareLayout(line, r.separators)
 	}
-	rowErr := errNotARow
 	if r.table != nil && !r.aside {
 		var saved snapshot.Saved
 		if saved, rowErr = r.table.row(line, r.group); rowErr == nil || holdsNoOffset(rowErr) {
@@ -100,7 +101,7 @@ func (r *tableReader) take(number int, line string) error {
 	case alignedFigures.MatchString(trimmed):
 		return onLine(number, errNoHeader)
 	case r.suspect == nil && !isTitle(trimmed):
-		r.suspect = onLine(number, whyNoRow(line, r.separators))
+		r.suspect = onLine(number, rowErr)
 	}
 	return nil
 }
