@@ -6,7 +6,7 @@ CAMPAIGN_TIME ?= 45m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
-.PHONY: test setup lint generate kafka fuzz bench campaign long older clients mirror release
+.PHONY: test setup lint generate kafka fuzz bench campaign long older clients mirror loads tiered chart release
 
 test: setup ## Every test, on Apache Kafka, PostgreSQL and Chromium
 	go test -count=1 -parallel 4 -timeout 19m ./...
@@ -60,6 +60,18 @@ clients: ## Live moves with Spring Kafka, aiokafka, KafkaJS and Kafka Connect to
 
 mirror: setup ## Groups fail over through a real MirrorMaker 2, and back
 	TIDEMARK_MIRROR_MAKER=1 go test -count=1 -v -timeout 10m -run ThroughMirrorMaker ./internal/e2e
+
+loads: setup ## Heavy loads, each within 1 GiB of memory
+	TIDEMARK_LOADS=1 go test -count=1 -v -timeout 1h -run '^TestLoad' ./internal/e2e
+
+tiered: ## Reads of tiered storage, on the newest Kafka and 3.7.2
+	for version in "" 3.7.2; do \
+		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
+		TIDEMARK_TEST_KAFKA=$$version TIDEMARK_TIERED=1 go test -count=1 -v -timeout 20m -run '^TestTiered' ./internal/e2e || exit 1; \
+	done
+
+chart: ## The Helm chart against a real API server; needs helm, kube-apiserver and etcd
+	TIDEMARK_CHART=1 go test -count=1 -v -timeout 10m ./deploy/...
 
 release: ## Archives and checksums in dist, for PLATFORMS
 	bash .ci/release $(PLATFORMS)
