@@ -22,6 +22,7 @@ type Page struct {
 	Earlier, Later bool     // there may be records before it, and after it
 	Problems       []string // of the partitions that it lacks
 	Marks          []Mark   // in the order of their places
+	Throttled      bool     // a quota in Kafka has slowed its reading
 	LeftOut        int64    // offsets that following has passed over, since more arrived than a page holds
 }
 

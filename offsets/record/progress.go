@@ -9,6 +9,7 @@ type Progress struct {
 	Undecoded      int    // records that were searched raw, because they could not be decoded
 	UndecodedCause string // of one of those
 	Deleted        int64  // offsets that retention took before they were searched
+	Throttled      bool   // a quota in Kafka has slowed it
 	Cursor         Cursor
 	Ended          bool // at the range's end, or at the limit
 	TryField       bool // it has ended with no match, and what was looked for reads as a field's comparison
@@ -16,6 +17,9 @@ type Progress struct {
 
 // Done reports whether the whole range has been searched.
 func (p *Progress) Done() bool { return p.Scanned == p.Total }
+
+// ThrottledNote tells the user why a reading of records is slow.
+const ThrottledNote = "Kafka has throttled this reading, since Tidemark is over its quota."
 
 // UndecodedNote tells the user how many records were searched raw, and why.
 func UndecodedNote(count int, cause string) string {

@@ -27,6 +27,7 @@ type Record struct {
 	Key, Value []byte
 	Headers    []Header
 	Txn        TxnStatus
+	Omitted    string // a sentence that says what the record lacks here, because of a limit
 }
 
 // Clone returns a copy that shares no memory with the record.
