@@ -57,7 +57,7 @@ func (s *Store) events(ctx context.Context, table, sql string, args ...any) ([]c
 	events, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (e change.Event, err error) {
 		var id int64
 		err = row.Scan(&id, &e.Kind, &e.Window.From, &e.Window.To, &e.Held, &e.LogOffset, &e.Basis, &e.Origin)
-		ids = append(ids, id)
+		ids, e.Incidental = append(ids, id), e.Held
 		return e, err
 	})
 	if err != nil {

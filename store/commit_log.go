@@ -50,11 +50,6 @@ func (s *Store) SaveCommitLog(ctx context.Context, cluster string, progress *com
 				return err
 			}
 		}
-		for _, event := range update.Events {
-			if err := appendEntry(ctx, tx, event.Entry(cluster, progress.ClusterID), event.Moves); err != nil {
-				return err
-			}
-		}
 		var batch pgx.Batch
 		for _, jump := range update.Released {
 			batch.Queue(`DELETE FROM held_jumps WHERE cluster = $1 AND group_name = $2 AND log_offset = $3`,
@@ -63,7 +58,10 @@ func (s *Store) SaveCommitLog(ctx context.Context, cluster string, progress *com
 		queueRebalances(&batch, cluster, update.Rebalances)
 		queueFirstCommits(&batch, update.FirstCommits)
 		queueCommitTimes(&batch, cluster, update.Times, update.AllTimes)
-		return tx.SendBatch(ctx, &batch).Close()
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+		return appendEvents(ctx, tx, cluster, progress.ClusterID, update.Events)
 	})
 	if err == nil {
 		progress.Revision++

@@ -13,9 +13,15 @@ import (
 )
 
 func queueRebalances(batch *pgx.Batch, cluster string, rebalances []commitlog.Rebalance) {
-	for _, r := range rebalances {
-		batch.Queue(`INSERT INTO rebalances VALUES ($1, $2, $3, $4)`, cluster, r.Group, r.Time, r)
+	if len(rebalances) == 0 {
+		return
 	}
+	groups, times := make([]string, len(rebalances)), make([]time.Time, len(rebalances))
+	for i, r := range rebalances {
+		groups[i], times[i] = r.Group, r.Time
+	}
+	batch.Queue(`INSERT INTO rebalances SELECT $1, * FROM unnest($2::text[], $3::timestamptz[], $4::jsonb[])`,
+		cluster, groups, times, rebalances)
 }
 
 // Rebalances lists a group's last rebalances within a window, oldest first.
@@ -28,10 +34,36 @@ func (s *Store) Rebalances(ctx context.Context, cluster, group string, window of
 	return rebalances, wrap("reading rebalances", err)
 }
 
-// ForgetRebalances deletes a cluster's rebalances from before a time.
-func (s *Store) ForgetRebalances(ctx context.Context, cluster string, before time.Time) error {
-	_, err := s.pool.Exec(ctx, `DELETE FROM rebalances WHERE cluster = $1 AND time < $2`, cluster, before)
-	return wrap("deleting old rebalances", err)
+// rowBytes is about what a row of a table that is indexed by group takes, beside its other columns.
+// The size of the table would not tell: it holds every cluster's rows, and does not shrink when some are deleted.
+const rowBytes = `(2 * octet_length(group_name) + 100)`
+
+const rebalanceBytes = `(pg_column_size(rebalance) + ` + rowBytes + `)`
+
+// GroupDataBytes returns the disk that a cluster's rebalances, commit times and notable groups take.
+func (s *Store) GroupDataBytes(ctx context.Context, cluster string) (size int64, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT coalesce(sum(bytes), 0) FROM (
+		SELECT `+rebalanceBytes+` AS bytes FROM rebalances WHERE cluster = $1
+		UNION ALL SELECT 2 * pg_column_size(times) + `+rowBytes+` FROM commit_times WHERE cluster = $1
+		UNION ALL SELECT `+rowBytes+` FROM notable_groups WHERE cluster = $1) each_row`, cluster).Scan(&size)
+	return size, wrap("measuring what is kept of groups", err)
+}
+
+// TrimRebalances deletes a cluster's rebalances from before a time. If the rest take more than some bytes, it frees a tenth of those.
+// The first to go are a group's beyond its newest 500, then the oldest of short-lived groups, and then those of the groups with most.
+func (s *Store) TrimRebalances(ctx context.Context, cluster string, before time.Time, maxBytes int64) error {
+	var batch pgx.Batch
+	batch.Queue(`DELETE FROM rebalances WHERE cluster = $1 AND time < $2`, cluster, before)
+	batch.Queue(`WITH ranked AS (
+			SELECT ctid AS place, time, `+rebalanceBytes+` AS bytes,
+				row_number() OVER (PARTITION BY group_name ORDER BY time DESC) AS nth,
+				EXISTS (SELECT FROM notable_groups n WHERE n.cluster = $1 AND n.group_name = r.group_name) AS notable
+			FROM rebalances r WHERE cluster = $1 AND (SELECT sum(`+rebalanceBytes+`) FROM rebalances WHERE cluster = $1) > $2
+		), summed AS (
+			SELECT place, sum(bytes) OVER (ORDER BY nth > 500, CASE WHEN notable THEN nth END, time DESC ROWS UNBOUNDED PRECEDING) AS total
+			FROM ranked
+		) DELETE FROM rebalances WHERE ctid = ANY(ARRAY(SELECT place FROM summed WHERE total > $2 - $2 / 10))`, cluster, maxBytes)
+	return wrap("deleting old rebalances", s.pool.SendBatch(ctx, &batch).Close())
 }
 
 func queueCommitTimes(batch *pgx.Batch, cluster string, all []commitlog.CommitTimes, replaceAll bool) {

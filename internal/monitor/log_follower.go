@@ -21,10 +21,9 @@ import (
 )
 
 const (
-	maxLogPoll         = 500 * time.Millisecond
-	retryUnfollowed    = 6                // intervals, after which a log that is hidden or denied is tried again
-	maxTrouble         = 15 * time.Minute // for which the log is waited for, while timed reads succeed
-	rebalanceRetention = 7 * 24 * time.Hour
+	maxLogPoll      = 500 * time.Millisecond
+	retryUnfollowed = 6                // intervals, after which a log that is hidden or denied is tried again
+	maxTrouble      = 15 * time.Minute // for which the log is waited for, while timed reads succeed
 )
 
 // unfollowable is a reason why the log cannot be followed, so that the timed reads have to do.
@@ -44,7 +43,6 @@ type logFollower struct {
 	timesSaved   bool   // those of every group
 	compaction   bool   // has been reported since the log was last caught up with
 	savedAt      time.Time
-	trimmedAt    time.Time
 	established  bool // every partition has answered, in this run or an earlier one
 	untroubledAt time.Time
 }
@@ -232,6 +230,9 @@ func (f *logFollower) record(ctx context.Context) error {
 // save stores the place at once if anything was found, and otherwise at every interval, together with the commit times.
 func (f *logFollower) save(ctx context.Context) error {
 	due := time.Since(f.savedAt) >= f.interval
+	if f.archive.Store.CheckRoom() != nil { // they are history, and the events are not
+		f.unsaved.Rebalances = nil
+	}
 	allRead := !slices.Contains(f.caughtUp, false)
 	if allRead && (due || !f.timesSaved) {
 		for _, log := range f.logs {
@@ -253,11 +254,7 @@ func (f *logFollower) save(ctx context.Context) error {
 	}
 	f.loggedUpTo.Store(new(f.progress.ReadAt()))
 	f.compaction = f.compaction && (!allRead || f.progress.Behind > 0)
-	if time.Since(f.trimmedAt) < time.Hour {
-		return nil
-	}
-	f.trimmedAt = time.Now()
-	return f.archive.Store.ForgetRebalances(ctx, f.archive.Cluster, time.Now().Add(-min(rebalanceRetention, f.archive.Limits.Retention)))
+	return nil
 }
 
 // giveUp stores why the log is not followed, from the last stored place on. Whatever was held back can no longer be cleared up.

@@ -152,6 +152,9 @@ func (c *classifier) settle(a *GroupState, g *offsets.Group, v outcome) {
 	if !c.holds(a, g) {
 		c.result.Events, a.held = append(c.result.Events, a.held...), nil
 	}
+	for i := range a.held {
+		a.held[i].Incidental = true
+	}
 	a.emptied = !g.HasCommits() && (a.emptied || c.hadVisibleCommits(a))
 	a.Settled, a.positions = c.read.Window, g.Positions
 	a.hadMembers, a.unwatched, a.missed = g.HasMembers(), false, false

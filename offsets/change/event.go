@@ -41,6 +41,9 @@ type Event struct {
 	Ahead  time.Time // for ClockSetBack: the time that history had reached
 	Held   bool      // it is not in the audit log yet
 
+	// Incidental is set for a jump that may have been a consumer's progress, and for records that a stopped group has lost.
+	Incidental bool
+
 	// These are for an event that was read from __consumer_offsets. Its window is one moment, by the broker's clock.
 	Basis      audit.Basis
 	LogOffset  int64

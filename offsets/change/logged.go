@@ -177,6 +177,7 @@ func (c *LogClassifier) judgeAdvance(g *loggedGroup, change *commitlog.Change, s
 		c.result.Events = append(c.result.Events, c.eventOf(change, steps, all))
 	default:
 		jump := c.eventOf(change, steps, all)
+		jump.Incidental = true
 		g.held, c.result.Held = append(g.held, jump), append(c.result.Held, jump)
 	}
 }
