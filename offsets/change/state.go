@@ -179,7 +179,10 @@ func (l *State) WithMemberless(clusterID string, groups []string, quiet time.Dur
 	slices.SortFunc(next.groups, func(a, b GroupState) int { return strings.Compare(a.Group, b.Group) })
 	for _, group := range groups {
 		a := next.Group(group)
-		a.Memberless, a.cadence.minQuietPeriod, a.cadence.latest = true, quiet, now
+		a.Memberless, a.cadence.minQuietPeriod = true, quiet
+		if now.After(a.cadence.latest) {
+			a.cadence.latest = now
+		}
 	}
 	return &next
 }
