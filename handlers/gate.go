@@ -67,7 +67,7 @@ func (g gate) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
 		frame.Actor, frame.Rights = actor, svc.Rights
 		frame.Cluster, frame.Clusters, frame.Policy = svc.Cluster, who.visible.names(), svc.Policy()
 		if len(who.visible) > 0 {
-			frame.View = svc.Groups().View()
+			frame.View, frame.Leader = svc.Groups().View(), svc.Leader()
 			if len(g.clusters) > 1 {
 				frame.Root = g.rootOf(svc.Cluster)
 			}

@@ -20,7 +20,7 @@ type querier interface {
 
 // lockAlerting lets one transaction at a time compare rules, owners and destinations with those that are stored.
 func lockAlerting(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('tidemark alerting', 0))`)
+	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(lock_key('alerting'))`)
 	return err
 }
 

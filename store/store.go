@@ -79,9 +79,13 @@ func connect(ctx context.Context, config *pgxpool.Config) (*Store, error) {
 }
 
 func (s *Store) migrate(ctx context.Context) error {
+	key, err := s.migrationLockKey(ctx)
+	if err != nil {
+		return err
+	}
 	db := stdlib.OpenDBFromPool(s.pool)
 	defer func() { _ = db.Close() }()
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(key), lock.WithLockTimeout(1, 600))
 	if err != nil {
 		return err
 	}
@@ -97,6 +101,24 @@ func (s *Store) migrate(ctx context.Context) error {
 		return fmt.Errorf("its schema is version %d, from a newer Tidemark; this one knows version %d", current, newest)
 	}
 	return err
+}
+
+// migrationLockKey returns a key for this schema alone, where goose's own is shared by every program that uses goose in the database.
+// It asks in a session, so that a pooler which would keep the lock for good is refused before the lock is taken.
+func (s *Store) migrationLockKey(ctx context.Context) (int64, error) {
+	conn, err := openSession(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.close(ctx)
+	var key *int64
+	if err := conn.QueryRow(ctx, `SELECT hashtextextended('tidemark migrations ' || current_schema(), 0)`).Scan(&key); err != nil {
+		return 0, err
+	}
+	if key == nil {
+		return 0, errors.New("its search_path names no schema that exists and that this user may use; create the schema first")
+	}
+	return *key, nil
 }
 
 // Close closes the connections.

@@ -104,7 +104,7 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 	for range 2 {
 		s := Store(t, url)
 		processes.Go(func() {
-			_ = s.Lead(ctx, "default", 8*time.Second, func(ctx context.Context) {
+			_ = s.Lead(ctx, store.Candidate{Cluster: "default", Timeout: 8 * time.Second}, func(ctx context.Context) {
 				terms.Add(1)
 				leaders.Add(1)
 				<-ctx.Done()
@@ -115,7 +115,8 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 	Eventually(t, "a leader", func() bool { return leaders.Load() > 0 })
 	Equal(t, "terms", terms.Load(), 1)
 	Check(t, SQL(url, `SELECT pg_terminate_backend(pid) FROM pg_locks
-		WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`))
+		WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`))
 	Eventually(t, "the other to take over", func() bool { return terms.Load() == 2 && leaders.Load() == 1 })
 }
 

@@ -13,6 +13,7 @@ import (
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/format"
+	"tidemark/offsets/leader"
 	"tidemark/offsets/overview"
 )
 
@@ -30,8 +31,9 @@ type Frame struct {
 	Clusters []string // that the actor may see
 	Rights   access.Rights
 	access.Policy
-	View *overview.View // nil unless the actor may see the cluster
-	Demo []DemoGroup    // empty outside the demo
+	View   *overview.View // nil unless the actor may see the cluster
+	Leader leader.Status  // unknown unless the actor may see the cluster
+	Demo   []DemoGroup    // empty outside the demo
 
 	Formats format.Choice // of the topic, on a page of its records
 }

@@ -112,6 +112,31 @@ tests:
           - exp_labels: {cluster: east, severity: warning}
             exp_annotations: {summary: "No Tidemark process sends alerts, writes history or runs queued plans for east. Check PostgreSQL."}
 
+  - name: History stalls under a leader that is not scraped, while Kafka is down, and without a leader
+    interval: 1m
+    input_series:
+      - {series: 'tidemark_kafka_up{cluster="east"}', values: 1x30}
+      - {series: 'tidemark_leader{cluster="east"}', values: 0x30}
+      - {series: 'tidemark_cluster_has_leader{cluster="east"}', values: 1x19 0x10}
+      - {series: 'tidemark_history_stalled{cluster="east"}', values: 0x9 1x20}
+      - {series: 'tidemark_kafka_up{cluster="west"}', values: 0x30}
+      - {series: 'tidemark_cluster_has_leader{cluster="west"}', values: 1x30}
+      - {series: 'tidemark_history_stalled{cluster="west"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TidemarkHistoryStalled}
+      - eval_time: 15m
+        alertname: TidemarkHistoryStalled
+        exp_alerts:
+          - exp_labels: {cluster: east, severity: warning}
+            exp_annotations: {summary: Tidemark is not writing the history of east. Its pages give the cause.}
+      - {eval_time: 24m, alertname: TidemarkHasNoLeader}
+      - {eval_time: 25m, alertname: TidemarkHistoryStalled}
+      - eval_time: 25m
+        alertname: TidemarkHasNoLeader
+        exp_alerts:
+          - exp_labels: {cluster: east, severity: warning}
+            exp_annotations: {summary: "No Tidemark process sends alerts, writes history or runs queued plans for east. Check PostgreSQL."}
+
   - name: Tidemark falls behind on the commit log, and then disappears
     interval: 1m
     input_series:

@@ -103,12 +103,24 @@ groups:
           summary: "No Tidemark process can read the cluster {{ $labels.cluster }}."
 
       - alert: TidemarkHasNoLeader
-        expr: max by (cluster) (tidemark_leader) == 0
+        expr: max by (cluster) (tidemark_leader) == 0 unless max by (cluster) (tidemark_cluster_has_leader) == 1
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "No Tidemark process sends alerts, writes history or runs queued plans for {{ $labels.cluster }}. Check PostgreSQL."
+
+      # Without Kafka or a leader there is no history either, and the rules above have said so.
+      - alert: TidemarkHistoryStalled
+        expr: |
+          max by (cluster) (tidemark_history_stalled) == 1
+            and max by (cluster) (tidemark_kafka_up) == 1
+            and max by (cluster) (tidemark_cluster_has_leader) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Tidemark is not writing the history of {{ $labels.cluster }}. Its pages give the cause."
 
       - alert: TidemarkBehindOnCommitLog
         expr: max by (cluster) (tidemark_commit_log_delay_seconds) > 300

@@ -28,6 +28,7 @@ type Cluster struct {
 	applier     *plans.Applier
 	searchSlots *records.Slots
 	leading     atomic.Bool
+	watcher     leaderWatcher
 }
 
 // Set is the clusters of one server. They share a database, and groups can be moved between them.
@@ -53,6 +54,7 @@ func (s Set) Run(ctx context.Context) {
 		var wg sync.WaitGroup
 		wg.Go(func() { c.backend.Monitor.Run(ctx) })
 		wg.Go(func() { c.lead(ctx) })
+		wg.Go(func() { c.watcher.run(ctx, c.backend.Background()) })
 		wg.Wait()
 		c.applier.Drain()
 		c.backend.Kafka.Close()

@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/plans"
 	"tidemark/internal/snapshots"
 	"tidemark/offsets/overview"
+	"tidemark/store"
 )
 
 // job is work that only one of several Tidemark processes may do for a cluster. Run returns once ctx has ended.
@@ -21,7 +22,7 @@ type job interface{ Run(ctx context.Context) }
 func (c *Cluster) jobs() []job {
 	background := c.backend.Background()
 	return []job{
-		historyRecorder{background},
+		historyRecorder{background, &c.watcher},
 		logFollower{background},
 		timeIndexer{background},
 		plans.Reconciler{Applier: c.applier},
@@ -34,21 +35,30 @@ func (c *Cluster) jobs() []job {
 
 // lead runs the jobs whenever this process holds the cluster's lock, until ctx ends.
 func (c *Cluster) lead(ctx context.Context) {
-	lockTimeout := min(max(2*c.backend.Interval, 2400*time.Millisecond), 8*time.Second)
-	for logged := false; ctx.Err() == nil; pace.Sleep(ctx, time.Second) {
-		err := c.backend.Store.Background().Lead(ctx, c.backend.Name, lockTimeout, func(ctx context.Context) {
-			logged = false
+	candidate := store.Candidate{
+		Cluster: c.backend.Name, Timeout: min(max(2*c.backend.Interval, 2400*time.Millisecond), 8*time.Second), Yields: c.backend.ReadOnly,
+	}
+	for logged := ""; ctx.Err() == nil; pace.Sleep(ctx, time.Second) {
+		err := c.backend.Store.Background().Lead(ctx, candidate, func(ctx context.Context) {
+			logged = ""
 			c.runJobs(ctx)
 		})
-		if ctx.Err() == nil && !logged {
-			logged = true
-			slog.WarnContext(ctx, "queued plans and history wait until PostgreSQL is back", "error", err)
+		if err == nil || ctx.Err() != nil {
+			continue
+		}
+		cause := causeOf(err)
+		c.watcher.blame(cause)
+		if cause != logged {
+			logged = cause
+			slog.WarnContext(ctx, "this process cannot lead; unless another does, history, alerts and queued plans wait",
+				"cluster", c.backend.Name, "error", err)
 		}
 	}
 }
 
 func (c *Cluster) runJobs(ctx context.Context) {
 	c.leading.Store(true)
+	c.watcher.blame("")
 	var wg sync.WaitGroup
 	for _, j := range c.jobs() {
 		wg.Go(func() { j.Run(ctx) })
@@ -59,14 +69,29 @@ func (c *Cluster) runJobs(ctx context.Context) {
 }
 
 // historyRecorder writes each view to the history, and then holds it against the alert rules, which may be about its events.
-type historyRecorder struct{ cluster *backend.Cluster }
+type historyRecorder struct {
+	cluster *backend.Cluster
+	watcher *leaderWatcher
+}
 
 func (r historyRecorder) Run(ctx context.Context) {
 	evaluator := &alerts.Evaluator{Cluster: r.cluster}
 	r.cluster.Monitor.Record(ctx, func(view *overview.View, err error) {
 		r.cluster.LogFailure(ctx, "recording history", err)
 		r.cluster.LogFailure(ctx, "evaluating alerts", evaluator.Evaluate(ctx, view))
+		if err != nil {
+			r.publishFailure(ctx, causeOf(err))
+		} else if view.Err != nil {
+			r.publishFailure(ctx, "The leading process cannot read Kafka. "+causeOf(view.Err))
+		}
 	})
+}
+
+// publishFailure tells every process why history was not written. If the database takes not even that, this process alone knows.
+func (r historyRecorder) publishFailure(ctx context.Context, cause string) {
+	if ctx.Err() == nil && r.cluster.Store.SaveHistoryFailure(ctx, r.cluster.Name, cause) != nil {
+		r.watcher.blame(cause)
+	}
 }
 
 // logFollower takes __consumer_offsets into the audit log.

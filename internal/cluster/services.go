@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/snapshots"
 	"tidemark/internal/topics"
 	"tidemark/offsets/access"
+	"tidemark/offsets/leader"
 )
 
 // Services is all that one actor can do on one cluster. It leads to no other actor's rights, and to none of the cluster's own work.
@@ -26,6 +27,9 @@ func (s *Services) Policy() access.Policy { return s.cluster.backend.Policy }
 
 // Leading reports whether this process is the one that writes the cluster's history, sends its alerts and runs its queue.
 func (s *Services) Leading() bool { return s.cluster.leading.Load() }
+
+// Leader returns whether any process does that work.
+func (s *Services) Leader() leader.Status { return s.cluster.watcher.latest() }
 
 // Groups returns the service for groups and their history.
 func (s *Services) Groups() groups.Service { return groups.New(s.cluster.backend, s.Caller) }

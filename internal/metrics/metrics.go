@@ -12,6 +12,7 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/health"
+	"tidemark/offsets/leader"
 	"tidemark/offsets/overview"
 )
 
@@ -20,7 +21,8 @@ type Cluster struct {
 	Name    string
 	URL     string // of its pages, ending in a slash
 	View    *overview.View
-	Leading bool
+	Leading bool          // this process
+	Leader  leader.Status // of all processes
 }
 
 type figure = offsets.Maybe[float64]
@@ -87,6 +89,12 @@ func (w *writer) ofClusters() {
 		func(c Cluster) figure { return count(c.View.Incomplete) })
 	w.perCluster("tidemark_leader", "Whether this process writes history, sends alerts and runs queued plans.",
 		func(c Cluster) figure { return flag(c.Leading) })
+	w.perCluster("tidemark_cluster_has_leader", "Whether any process does.",
+		func(c Cluster) figure { return figure{Value: flag(!c.Leader.Leaderless).Value, Known: c.Leader.Known} })
+	w.perCluster("tidemark_history_stalled", "Whether history is not being written.",
+		func(c Cluster) figure { return figure{Value: flag(c.Leader.Stalled).Value, Known: c.Leader.Known} })
+	w.perCluster("tidemark_history_timestamp_seconds", "When the newest read in history ended.",
+		func(c Cluster) figure { return unixTime(c.Leader.WrittenAt) })
 	w.perCluster("tidemark_commit_log_followed", "Whether events rest on __consumer_offsets, and not on timed reads alone.",
 		func(c Cluster) figure { return flag(c.View.CommitLog.Followed()) })
 	w.perCluster("tidemark_commit_log_delay_seconds", "How far Tidemark is behind on it.",
