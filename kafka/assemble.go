@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,22 +17,13 @@ func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 		g.disownAbsent(state)
 	}
 	owners, count := g.owners(), 0
-	for _, blocks := range g.commits {
-		count += len(blocks)
+	for _, commits := range g.commits {
+		count += len(commits.Partitions)
 	}
 	g.Positions = make([]offsets.Position, 0, count)
-	for _, name := range slices.Sorted(maps.Keys(g.commits)) {
-		blocks, next := g.commits[name], 0
-		if topic := state.Topics[name]; topic != nil { // most groups have every partition, and need no sorting
-			for ; next < min(len(topic.Logs), len(blocks)) && blocks[int32(next)] != nil; next++ {
-				g.place(&topic.Logs[next], blocks[int32(next)], owners)
-			}
-		}
-		if next < len(blocks) {
-			for _, id := range slices.Sorted(maps.Keys(blocks))[next:] {
-				g.place(state.Log(offsets.Partition{Topic: name, ID: id}), blocks[id], owners)
-			}
-		}
+	slices.SortFunc(g.commits, func(a, b topicCommits) int { return strings.Compare(a.Topic, b.Topic) })
+	for _, commits := range g.commits {
+		g.placeTopic(state, commits, owners)
 	}
 	g.commits = nil // so that a read does not hold every commit twice
 	if len(owners) > 0 {
@@ -48,7 +38,7 @@ func (g *fetchedGroup) assemble(state *offsets.ClusterState) offsets.Group {
 		if g.State == offsets.Dead {
 			g.State = ""
 		}
-	case g.State == offsets.Dead && len(g.Positions) > 0: // created after it was listed
+	case g.State == offsets.Dead && len(g.Positions) > 0: // created after it was listed, or stopped on Event Hubs
 		g.State = offsets.Empty
 	}
 	return g.Group
@@ -60,15 +50,31 @@ func (g *fetchedGroup) sortMembers() {
 	})
 }
 
+func (g *fetchedGroup) placeTopic(state *offsets.ClusterState, commits topicCommits, owners map[offsets.Partition]*offsets.Member) {
+	var logs []offsets.Log
+	if topic := state.Topics[commits.Topic]; topic != nil {
+		logs = topic.Logs
+	}
+	slices.SortFunc(commits.Partitions, func(a, b partitionCommit) int { return cmp.Compare(a.Partition, b.Partition) })
+	for i := range commits.Partitions {
+		commit := &commits.Partitions[i]
+		if id := commit.Partition; id >= 0 && int(id) < len(logs) {
+			g.place(&logs[id], commit, owners)
+		} else {
+			g.place(state.Log(offsets.Partition{Topic: commits.Topic, ID: id}), commit, owners)
+		}
+	}
+}
+
 // place adds the position for one commit, and takes its partition out of owners.
-func (g *fetchedGroup) place(log *offsets.Log, block *sarama.OffsetFetchResponseBlock, owners map[offsets.Partition]*offsets.Member) {
-	if block.Err != sarama.ErrNoError {
-		g.fail(block.Err)
+func (g *fetchedGroup) place(log *offsets.Log, commit *partitionCommit, owners map[offsets.Partition]*offsets.Member) {
+	if err := codeError(sarama.KError(commit.ErrorCode)); err != nil {
+		g.fail(err)
 		return
 	}
-	position := offsets.Position{Log: log, Owner: owners[log.Partition], Negative: block.Offset < 0 && g.Type != offsets.Share}
-	if block.Offset >= 0 {
-		position.Commit = offsets.Some(offsets.Commit{Offset: block.Offset, Metadata: block.Metadata, Epoch: block.LeaderEpoch})
+	position := offsets.Position{Log: log, Owner: owners[log.Partition], Negative: commit.Offset < 0 && g.Type != offsets.Share}
+	if commit.Offset >= 0 {
+		position.Commit = offsets.Some(offsets.Commit{Offset: commit.Offset, Metadata: metadataOf(commit), Epoch: commit.LeaderEpoch})
 	}
 	g.Positions = append(g.Positions, position)
 	delete(owners, log.Partition)

@@ -31,6 +31,7 @@ type Client struct {
 	recordPool *pool // for records, so that a fetch quota, which mutes a connection, holds up no commit
 	routes     *routes
 	diskUsage  diskUsageCache
+	seen       seenGroups
 }
 
 // NewClient returns a client for a cluster.

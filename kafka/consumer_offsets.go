@@ -32,61 +32,99 @@ func (consumerOffsets) fetch(b *conn, groups groupSet, requireStable bool) (fail
 	return failed, err
 }
 
-// offsetFetch sends one request if the broker is 3.0 or later, and otherwise one for each group.
-func offsetFetch(b *conn, groups groupSet, requireStable bool) (failures, error) {
-	var answers []sarama.OffsetFetchResponseGroup
-	if version := b.versions[kmsg.OffsetFetch.Int16()]; version >= 8 {
-		request := &sarama.OffsetFetchRequest{Version: 8, RequireStable: requireStable}
-		for name := range groups {
-			request.Groups = append(request.Groups, sarama.OffsetFetchRequestGroup{GroupId: name})
-		}
-		response, err := b.FetchOffset(request)
-		if err != nil {
-			return nil, err
-		}
-		answers = response.Groups
-	} else {
-		for name := range groups {
-			response, err := b.FetchOffset(&sarama.OffsetFetchRequest{
-				Version: version, ConsumerGroup: name, RequireStable: requireStable && version == 7,
-			})
-			if err != nil {
-				return nil, err
-			}
-			answers = append(answers, sarama.OffsetFetchResponseGroup{GroupId: name, Blocks: response.Blocks, Err: response.Err})
-		}
-	}
+// batchedOffsetFetch is the version of OffsetFetch, from Kafka 3.0 on, that takes many groups.
+const batchedOffsetFetch = 8
 
+func offsetFetch(b *conn, groups groupSet, requireStable bool) (failures, error) {
+	send := fetchAllAtOnce
+	if b.versions[kmsg.OffsetFetch.Int16()] < batchedOffsetFetch {
+		send = fetchOneByOne
+	}
+	answers, err := send(b, groups, requireStable)
+	if err != nil {
+		return nil, err
+	}
 	failed := make(failures, len(groups))
 	for name := range groups {
 		failed[name] = errNotInResponse
 	}
 	for _, answer := range answers {
-		g := groups[answer.GroupId]
+		g, code := groups[answer.Group], sarama.KError(answer.ErrorCode)
 		if g == nil {
 			continue
 		}
-		g.commits, failed[g.Name] = answer.Blocks, codeError(answer.Err)
+		g.commits, failed[g.Name] = answer.Topics, codeError(code)
+		if code == sarama.ErrNoError || code == sarama.ErrGroupIDNotFound {
+			g.answer, failed[g.Name] = sizeOf(answer.Topics), nil
+		}
 		if requireStable && unstable(answer) {
 			g.PendingTxnCommit, failed[g.Name] = true, nil
-		}
-		if answer.Err == sarama.ErrGroupIDNotFound {
-			failed[g.Name] = nil
 		}
 	}
 	return failed, nil
 }
 
+func fetchAllAtOnce(b *conn, groups groupSet, requireStable bool) ([]kmsg.OffsetFetchResponseGroup, error) {
+	request := &kmsg.OffsetFetchRequest{
+		Version: batchedOffsetFetch, RequireStable: requireStable, Groups: make([]kmsg.OffsetFetchRequestGroup, 0, len(groups)),
+	}
+	for name := range groups {
+		request.Groups = append(request.Groups, kmsg.OffsetFetchRequestGroup{Group: name})
+	}
+	var response kmsg.OffsetFetchResponse
+	err := b.send(request, &response)
+	return response.Groups, err
+}
+
+func fetchOneByOne(b *conn, groups groupSet, requireStable bool) (answers []kmsg.OffsetFetchResponseGroup, err error) {
+	for name := range groups {
+		var response kmsg.OffsetFetchResponse
+		request := &kmsg.OffsetFetchRequest{Version: batchedOffsetFetch - 1, Group: name, RequireStable: requireStable}
+		if err := b.send(request, &response); err != nil {
+			return nil, err
+		}
+		answer := kmsg.OffsetFetchResponseGroup{Group: name, ErrorCode: response.ErrorCode}
+		for _, topic := range response.Topics {
+			commits := topicCommits{Topic: topic.Topic}
+			for _, p := range topic.Partitions {
+				commits.Partitions = append(commits.Partitions, partitionCommit(p))
+			}
+			answer.Topics = append(answer.Topics, commits)
+		}
+		answers = append(answers, answer)
+	}
+	return answers, nil
+}
+
+// sizeOf estimates the bytes that a group's commits take in an answer.
+func sizeOf(topics []topicCommits) (size answerSize) {
+	const perCommit = 20
+	for _, topic := range topics {
+		size.bytes += len(topic.Topic)
+		for i := range topic.Partitions {
+			size.bytes += perCommit + len(metadataOf(&topic.Partitions[i]))
+		}
+	}
+	return size
+}
+
+func metadataOf(commit *partitionCommit) string {
+	if commit.Metadata == nil {
+		return ""
+	}
+	return *commit.Metadata
+}
+
 // unstable reports whether an open transaction holds a commit of the group.
-func unstable(answer sarama.OffsetFetchResponseGroup) bool {
-	for _, blocks := range answer.Blocks {
-		for _, block := range blocks {
-			if block.Err == sarama.ErrUnstableOffsetCommit {
+func unstable(answer kmsg.OffsetFetchResponseGroup) bool {
+	for _, topic := range answer.Topics {
+		for i := range topic.Partitions {
+			if sarama.KError(topic.Partitions[i].ErrorCode) == sarama.ErrUnstableOffsetCommit {
 				return true
 			}
 		}
 	}
-	return answer.Err == sarama.ErrUnstableOffsetCommit
+	return sarama.KError(answer.ErrorCode) == sarama.ErrUnstableOffsetCommit
 }
 
 func (consumerOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {

@@ -3,15 +3,15 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/IBM/sarama"
 
 	"tidemark/internal/human"
-	"tidemark/offsets"
 )
 
 // fetchEverything asks the brokers of the last read for their groups while it asks for metadata, and again if that has other brokers.
@@ -39,22 +39,24 @@ func (c *Client) fetchEverything(
 
 // fetchAllGroups asks every broker for the groups that it coordinates.
 func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireStable bool) (groups []*fetchedGroup, gaps []error) {
+	var partial []string
 	var mu sync.Mutex
 	var wg sync.WaitGroup
 	for _, addr := range brokers {
 		wg.Go(func() {
-			listed, err := c.listGroups(ctx, addr)
-			found := slices.Collect(maps.Values(listed))
-			c.fetchDetails(ctx, addr, found, requireStable)
+			found, err := c.fetchGroupsOf(ctx, addr, requireStable)
 			mu.Lock()
 			defer mu.Unlock()
 			groups = append(groups, found...)
 			if err != nil {
-				gaps = append(gaps, err)
+				gaps, partial = append(gaps, err), append(partial, addr)
 			}
 		})
 	}
 	wg.Wait()
+	if ctx.Err() != nil {
+		return nil, gaps
+	}
 
 	// While a group changes coordinator, two brokers may list it. The one that answered for it wins.
 	slices.SortFunc(groups, func(a, b *fetchedGroup) int {
@@ -64,6 +66,7 @@ func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireSt
 		return cmp.Compare(human.Error(a.Err), human.Error(b.Err))
 	})
 	groups = slices.CompactFunc(groups, func(a, b *fetchedGroup) bool { return a.Name == b.Name })
+	c.seen.replace(groups, partial)
 	coordinators := make(map[string]string, len(groups))
 	for _, g := range groups {
 		if g.Err == nil {
@@ -76,49 +79,22 @@ func (c *Client) fetchAllGroups(ctx context.Context, brokers []string, requireSt
 	return groups, gaps
 }
 
-// fetchNamedGroups asks the coordinators of some groups. It too goes by their lists of groups,
-// because DescribeGroups calls a live group Dead unless it is a classic one.
-func (c *Client) fetchNamedGroups(ctx context.Context, names []string, requireStable bool) []*fetchedGroup {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	groups := make([]*fetchedGroup, len(names))
-	var lookups errgroup.Group
-	lookups.SetLimit(8)
-	for i, name := range names {
-		g := &fetchedGroup{Group: offsets.Group{Name: name, Type: offsets.Classic, State: offsets.Dead}}
-		groups[i] = g
-		lookups.Go(func() (err error) {
-			g.coordinator, err = c.coordinator(ctx, name)
-			g.fail(err)
-			return nil
-		})
+// fetchGroupsOf reads the groups of one coordinator. With an error, some may be missing.
+func (c *Client) fetchGroupsOf(ctx context.Context, addr string, requireStable bool) ([]*fetchedGroup, error) {
+	listed, err := c.listGroups(ctx, addr)
+	groups := slices.AppendSeq(make([]*fetchedGroup, 0, len(listed)), maps.Values(listed))
+	if err == nil {
+		groups = append(groups, c.seen.unlisted(addr, listed)...)
 	}
-	_ = lookups.Wait() // each group keeps its own error
+	c.seen.recall(groups)
+	c.fetchDetails(ctx, addr, groups, requireStable)
+	return slices.DeleteFunc(groups, func(g *fetchedGroup) bool { return listed[g.Name] == nil && !g.mayHaveCommits() }), err
+}
 
-	byCoordinator := map[string][]*fetchedGroup{}
-	for _, g := range groups {
-		if g.Err == nil {
-			byCoordinator[g.coordinator] = append(byCoordinator[g.coordinator], g)
-		}
+// mayHaveCommits reports whether the coordinator gave commits for the group, or failed in a way that says nothing about it.
+func (g *fetchedGroup) mayHaveCommits() bool {
+	if g.Err == nil {
+		return len(g.commits) > 0
 	}
-	var wg sync.WaitGroup
-	for addr, wanted := range byCoordinator {
-		wg.Go(func() {
-			listed, err := c.listGroups(ctx, addr)
-			for _, g := range wanted {
-				if found := listed[g.Name]; found != nil {
-					*g = *found
-				} else {
-					g.fail(err)
-				}
-			}
-			c.fetchDetails(ctx, addr, wanted, requireStable)
-			for _, g := range wanted {
-				if g.Err != nil {
-					c.routes.setCoordinator(g.Name, "")
-				}
-			}
-		})
-	}
-	wg.Wait()
-	return groups
+	return !errors.Is(g.Err, sarama.ErrNotCoordinatorForConsumer) && !errors.Is(g.Err, sarama.ErrGroupAuthorizationFailed)
 }

@@ -1,6 +1,8 @@
 package kafka
 
 import (
+	"cmp"
+
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,10 +19,15 @@ func describeClassic(b *conn, groups groupSet) (failures, error) {
 	for _, described := range response.Groups {
 		g := groups[described.GroupId]
 		failed[described.GroupId] = codeError(described.Err)
-		// Dead here may mean that the group changed its type after it was listed. The listed state stands.
-		if g == nil || described.Err != sarama.ErrNoError || described.State == offsets.Dead {
+		if g == nil || described.Err != sarama.ErrNoError {
 			continue
 		}
+		// Dead may also mean that the group has changed its type, so a listed state stands.
+		if described.State == offsets.Dead {
+			g.State = cmp.Or(g.State, offsets.Dead)
+			continue
+		}
+		g.described, g.Protocol = true, described.ProtocolType
 		g.State, g.MembersRemovable = described.State, b.versions[kmsg.LeaveGroup.Int16()] >= batchedLeaveVersion
 		for _, m := range described.Members {
 			member := newMember(m.MemberId, m.ClientId, m.ClientHost, m.GroupInstanceId)

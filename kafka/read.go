@@ -62,7 +62,7 @@ func (c *Client) readOnce(ctx context.Context, query offsets.Query) (state *offs
 	}
 	pace.OnEachCore(len(fetched), func(i int) { state.Groups[i] = fetched[i].assemble(state) })
 	again = again || slices.ContainsFunc(fetched, func(g *fetchedGroup) bool {
-		return retriable(g.Err) && !errors.Is(g.Err, errNoShareState) // which has had its tries
+		return retriable(g.Err) && !errors.Is(g.Err, errNoShareState) && !errors.Is(g.Err, errOversized) // which have had their tries
 	})
 	wg.Wait()
 	for _, g := range fetched {
@@ -87,8 +87,8 @@ func topicsOf(groups []*fetchedGroup, more []string) []string {
 		names[name] = true
 	}
 	for _, g := range groups {
-		for name := range g.commits {
-			names[name] = true
+		for _, commits := range g.commits {
+			names[commits.Topic] = true
 		}
 		for p := range g.owners() {
 			names[p.Topic] = true

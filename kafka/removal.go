@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -83,12 +82,7 @@ func (r *Removal) fetch(ctx context.Context) *fetchedGroup {
 
 // describe reads only its members.
 func (r *Removal) describe(ctx context.Context) *fetchedGroup {
-	return r.ask(ctx, func(addr string, g *fetchedGroup) {
-		failed, err := call(ctx, r.client.pool, addr, func(b *conn) (failures, error) {
-			return kindOf(g.Type).describe(b, groupSet{g.Name: g})
-		})
-		g.fail(cmp.Or(err, failed[g.Name]))
-	})
+	return r.ask(ctx, func(addr string, g *fetchedGroup) { r.client.askAll(ctx, addr, describeRequests([]*fetchedGroup{g})) })
 }
 
 func (r *Removal) ask(ctx context.Context, fillIn func(coordinator string, g *fetchedGroup)) *fetchedGroup {

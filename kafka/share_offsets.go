@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -55,21 +56,21 @@ func (shareOffsets) fetch(b *conn, groups groupSet, _ bool) (failures, error) {
 
 // takeStartOffsets fills in the group's commits, and the lags that the broker has worked out.
 func (g *fetchedGroup) takeStartOffsets(answer kmsg.DescribeShareGroupOffsetsResponseGroup) error {
-	g.commits, g.lags = map[string]map[int32]*sarama.OffsetFetchResponseBlock{}, map[offsets.Partition]int64{}
+	g.commits, g.lags = nil, map[offsets.Partition]int64{}
 	for _, topic := range answer.Topics {
+		commits := topicCommits{Topic: topic.Topic}
 		for _, p := range topic.Partitions {
 			if err := codeError(sarama.KError(p.ErrorCode)); err != nil {
 				return err
 			}
-			if g.commits[topic.Topic] == nil {
-				g.commits[topic.Topic] = map[int32]*sarama.OffsetFetchResponseBlock{}
-			}
 			// The leader epoch in the answer is that of the partition's leader, not of the offset, and cannot be written.
-			g.commits[topic.Topic][p.Partition] = &sarama.OffsetFetchResponseBlock{Offset: p.StartOffset, LeaderEpoch: offsets.NoEpoch}
+			commit := partitionCommit{Partition: p.Partition, Offset: p.StartOffset, LeaderEpoch: offsets.NoEpoch}
+			commits.Partitions = append(commits.Partitions, commit)
 			if p.Lag >= 0 {
 				g.lags[offsets.Partition{Topic: topic.Topic, ID: p.Partition}] = p.Lag
 			}
 		}
+		g.commits = append(g.commits, commits)
 	}
 	return codeError(sarama.KError(answer.ErrorCode))
 }
@@ -125,11 +126,7 @@ func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 	}
 	request := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: g.Name}
 	for run := range offsets.Runs(rows, topicOfRow) {
-		others := g.commits[run[0].Topic]
-		for _, m := range run {
-			delete(others, m.ID)
-		}
-		if len(others) > 0 {
+		if g.listsOthersThan(run) {
 			return api.commit(b, rows)
 		}
 		request.Topics = append(request.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: run[0].Topic})
@@ -143,6 +140,18 @@ func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
 		answer.topics[topic.Topic] = sarama.KError(topic.ErrorCode)
 	}
 	return answer, nil
+}
+
+// listsOthersThan reports whether the group lists a partition of a topic besides those of some rows on it.
+func (g *fetchedGroup) listsOthersThan(rows []*reset.Move) bool {
+	inRows := make(map[int32]bool, len(rows))
+	for _, m := range rows {
+		inRows[m.ID] = true
+	}
+	other := func(commit partitionCommit) bool { return !inRows[commit.Partition] }
+	return slices.ContainsFunc(g.commits, func(commits topicCommits) bool {
+		return commits.Topic == rows[0].Topic && slices.ContainsFunc(commits.Partitions, other)
+	})
 }
 
 func topicOfRow(m **reset.Move) string { return (*m).Topic }

@@ -77,7 +77,7 @@ func (s *ClusterState) SortedSourceErrors() (errs []error) {
 
 // Unread lists what the state lacks of the groups that it was asked for.
 func (s *ClusterState) Unread() []string {
-	unread := s.unreadGroups()
+	unread := s.UnreadGroups()
 	for i := range s.Groups {
 		if g := &s.Groups[i]; g.TopicsHidden && g.Err == nil {
 			unread = append(unread, fmt.Sprintf("group %q reads a topic that Tidemark may not describe", g.Name))
@@ -86,8 +86,8 @@ func (s *ClusterState) Unread() []string {
 	return unread
 }
 
-// unreadGroups lists the groups that the state lacks whole.
-func (s *ClusterState) unreadGroups() []string {
+// UnreadGroups lists the groups that the state lacks whole.
+func (s *ClusterState) UnreadGroups() []string {
 	unread := human.Errors(slices.Concat(s.Gaps, s.SortedSourceErrors()))
 	for i := range s.Groups {
 		if g := &s.Groups[i]; g.Err != nil {
@@ -112,7 +112,7 @@ func (g *Group) CheckReadable() error {
 
 // CheckComplete refuses a state that lacks some of the groups that it was asked for.
 func (s *ClusterState) CheckComplete() error {
-	if unread := s.unreadGroups(); len(unread) > 0 {
+	if unread := s.UnreadGroups(); len(unread) > 0 {
 		return usererr.Unavailable.Errorf("Kafka gave only part of the answer: %s.", human.List(unread, len(unread)))
 	}
 	return nil

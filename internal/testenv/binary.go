@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-var binary = sync.OnceValues(func() (string, error) {
+var builtProgram = sync.OnceValues(func() (string, error) {
 	dir, err := os.MkdirTemp("", "tidemark-test-binary-")
 	if err != nil {
 		return "", err
@@ -25,7 +25,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // Tidemark prepares a run of the program, which is built on first use.
 func Tidemark(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := binary()
+	path, err := builtProgram()
 	Check(t, err)
 	cmd := exec.CommandContext(context.Background(), path, args...)
 	DieWithParent(cmd)
