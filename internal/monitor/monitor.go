@@ -31,6 +31,7 @@ type Monitor struct {
 	lookups    lookupState
 	prober     *prober
 	members    memberLog
+	unread     unreadLog
 	loggedUpTo atomic.Pointer[time.Time] // nil unless this process follows __consumer_offsets
 }
 
@@ -61,6 +62,12 @@ func (m *Monitor) publish(view *overview.View, events *outbox) {
 
 // View returns the latest view. It never waits for Kafka.
 func (m *Monitor) View() *overview.View { return m.current.Load().View }
+
+// Latest returns the latest view, and a channel that is closed once there is a newer one.
+func (m *Monitor) Latest() (view *overview.View, replaced <-chan struct{}) {
+	current := m.current.Load()
+	return current.View, current.replaced
+}
 
 // Started returns since when the process has been reading the cluster.
 func (m *Monitor) Started() time.Time { return m.started }
@@ -152,6 +159,7 @@ func (m *Monitor) Read(ctx context.Context) {
 		if last.Err != nil {
 			slog.InfoContext(ctx, "Kafka answers again")
 		}
+		m.unread.log(ctx, m.archive.Cluster, read.State)
 		read.Lookups = m.lookups.take()
 		view := base.Next(read.Read)
 		m.publish(view, m.enqueueEvents(ctx, out, read))

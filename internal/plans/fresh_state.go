@@ -1,12 +1,15 @@
 package plans
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/internal/backend"
 	"tidemark/offsets"
 	"tidemark/offsets/change"
+	"tidemark/offsets/overview"
 	"tidemark/offsets/reset"
 )
 
@@ -28,11 +31,28 @@ func readFresh(
 	if err != nil {
 		return reset.FreshState{}, nil, err
 	}
+	return freshState(state, began, changes), changes, nil
+}
+
+// viewedState returns some groups as a timed read found them. One that it missed has failed.
+func viewedState(view *overview.View, groups []string, changes *change.State) reset.FreshState {
+	state := &offsets.ClusterState{ClusterID: view.ClusterID, Topics: view.Topics, Gaps: view.Gaps}
+	for _, name := range slices.Sorted(slices.Values(groups)) {
+		if viewed := view.Group(name); viewed != nil {
+			g := viewed.Group
+			g.Err = cmp.Or(g.Err, viewed.Missed)
+			state.Groups = append(state.Groups, g)
+		}
+	}
+	return freshState(state, view.Began, changes)
+}
+
+func freshState(state *offsets.ClusterState, began time.Time, changes *change.State) reset.FreshState {
 	now := reset.FreshState{ClusterState: state, Began: began, Committing: map[string]time.Duration{}}
 	for i := range state.Groups {
 		if group := changes.Group(state.Groups[i].Name); group.QuietPeriod > 0 {
 			now.Committing[group.Group] = group.QuietPeriod
 		}
 	}
-	return now, changes, nil
+	return now
 }

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/internal/human"
 	"tidemark/internal/pace"
+	"tidemark/kafka"
 	"tidemark/offsets/reset"
 	"tidemark/store"
 )
@@ -32,6 +33,8 @@ func (r Reconciler) Run(ctx context.Context) {
 	cluster, workers := r.Applier.cluster, map[int64]worker{}
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	watch := cluster.Kafka.NewWatch(cluster.Interval)
+	wg.Go(func() { watch.Run(ctx) })
 	for ; ctx.Err() == nil; pace.Sleep(ctx, reconcileInterval) {
 		plans, err := cluster.Store.PlansToReconcile(ctx, cluster.Name, time.Now().Add(-readBackFor))
 		if err != nil {
@@ -42,7 +45,7 @@ func (r Reconciler) Run(ctx context.Context) {
 		for _, plan := range plans {
 			listed[plan.ID] = true
 			if _, started := workers[plan.ID]; !started {
-				workers[plan.ID] = r.start(ctx, &wg, plan)
+				workers[plan.ID] = r.start(ctx, &wg, watch, plan)
 			}
 		}
 		for id, w := range workers {
@@ -58,13 +61,13 @@ func (r Reconciler) Run(ctx context.Context) {
 	}
 }
 
-func (r Reconciler) start(ctx context.Context, wg *sync.WaitGroup, plan *reset.Plan) worker {
+func (r Reconciler) start(ctx context.Context, wg *sync.WaitGroup, watch *kafka.Watch, plan *reset.Plan) worker {
 	ctx, stop := context.WithCancel(ctx)
 	done := make(chan struct{})
 	wg.Go(func() {
 		defer close(done)
 		defer stop()
-		if err := r.reconcile(ctx, plan); err != nil {
+		if err := r.reconcile(ctx, watch, plan); err != nil {
 			r.Applier.cluster.LogFailure(ctx, "looking after plan "+human.ID(plan.ID), err)
 			pace.Sleep(ctx, time.Second) // before another worker tries
 		}
@@ -72,13 +75,13 @@ func (r Reconciler) start(ctx context.Context, wg *sync.WaitGroup, plan *reset.P
 	return worker{stop, done}
 }
 
-func (r Reconciler) reconcile(ctx context.Context, listed *reset.Plan) error {
+func (r Reconciler) reconcile(ctx context.Context, watch *kafka.Watch, listed *reset.Plan) error {
 	plan, moves, _, err := loadPlan(ctx, r.Applier.cluster, listed.ID, store.RowFilter{})
 	switch {
 	case err != nil || plan.Revision != listed.Revision:
 		return err
 	case plan.State == reset.Queued:
-		return r.Applier.applyWhenStopped(ctx, plan, moves)
+		return r.Applier.applyWhenStopped(ctx, watch, plan, moves)
 	case plan.State == reset.Applying:
 		return r.settleInterrupted(ctx, plan, moves)
 	}

@@ -16,8 +16,8 @@ type silentSince struct {
 	at    time.Time
 }
 
-// allLookDead takes in a read, and reports whether the members of each group that has some look dead.
-func (s silence) allLookDead(now reset.FreshState, view *overview.View) bool {
+// allLookDead takes in a read that ended at a time, and reports whether the members of each group that has some look dead.
+func (s silence) allLookDead(now reset.FreshState, ended time.Time, view *overview.View) bool {
 	dead, alive := 0, 0
 	for i := range now.Groups {
 		g := &now.Groups[i]
@@ -30,7 +30,7 @@ func (s silence) allLookDead(now reset.FreshState, view *overview.View) bool {
 			s[g.Name] = since
 		}
 		viewed := view.Group(g.Name)
-		if reset.LookDead(g, now.Began.Sub(since.at), viewed != nil && viewed.Age.Value > 0) {
+		if reset.LookDead(g, ended.Sub(since.at), viewed != nil && viewed.Age.Value > 0) {
 			dead++
 		} else {
 			alive++
