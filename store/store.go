@@ -28,11 +28,12 @@ type Store struct {
 	pool       *pgxpool.Pool // that this Store uses: the one for users' requests, unless it comes from Background
 	background *pgxpool.Pool // for applying plans, and for the leader's jobs
 	urgent     *pgxpool.Pool // for the few quick statements that cannot wait, such as renewing a lease
+	disk       *disk
 }
 
 // Background returns the same database, over the connections that users' requests do not take.
 func (s *Store) Background() *Store {
-	return &Store{pool: s.background, background: s.background, urgent: s.urgent}
+	return &Store{pool: s.background, background: s.background, urgent: s.urgent, disk: s.disk}
 }
 
 // Open connects to PostgreSQL and brings its schema up to date.
@@ -66,6 +67,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 // connect shares the connections out among the pools. None is opened before it is needed.
 func connect(ctx context.Context, config *pgxpool.Config) (*Store, error) {
 	var errs []error
+	disk := watchDisk(config.ConnConfig)
 	newPool := func(size int32) *pgxpool.Pool {
 		own := config.Copy()
 		own.MaxConns, own.MinConns = max(size, 1), min(config.MinConns, size)
@@ -74,7 +76,7 @@ func connect(ctx context.Context, config *pgxpool.Config) (*Store, error) {
 		return pool
 	}
 	all := config.MaxConns
-	s := &Store{pool: newPool(all - all/3 - all/8), background: newPool(all / 3), urgent: newPool(all / 8)}
+	s := &Store{pool: newPool(all - all/3 - all/8), background: newPool(all / 3), urgent: newPool(all / 8), disk: disk}
 	return s, errors.Join(errs...)
 }
 
@@ -166,6 +168,8 @@ func wrap(doing string, err error) error {
 	switch {
 	case fromServer && pgErr.Code == "22021": // character_not_in_repertoire
 		return usererr.Invalid.Errorf("The text holds a NUL character or is not UTF-8.")
+	case fromServer && pgErr.Code == diskFull:
+		return errors.Join(errDiskFull, err)
 	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), fromServer && strings.HasPrefix(pgErr.Code, "57P"):
 		return errors.Join(usererr.Unavailable.Errorf("PostgreSQL cannot be reached. Tidemark moves no offsets until it is back."), err)
 	}

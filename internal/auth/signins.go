@@ -42,5 +42,5 @@ func (s *Service) recordFailure(ctx context.Context, account *access.Account, ho
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
-	return s.store.Audit(ctx, entry, nil)
+	return s.store.AuditFailedSignIn(ctx, entry)
 }

@@ -25,6 +25,7 @@ func (c *Cluster) jobs() []job {
 		historyRecorder{background, &c.watcher},
 		logFollower{background},
 		timeIndexer{background},
+		janitor{background},
 		plans.Reconciler{Applier: c.applier},
 		plans.Follower{Cluster: background},
 		plans.Expirer{Cluster: background},
@@ -98,6 +99,16 @@ func (r historyRecorder) publishFailure(ctx context.Context, cause string) {
 type logFollower struct{ cluster *backend.Cluster }
 
 func (f logFollower) Run(ctx context.Context) { f.cluster.Monitor.FollowLog(ctx) }
+
+// janitor bounds what is stored of groups that come and go.
+type janitor struct{ cluster *backend.Cluster }
+
+func (j janitor) Run(ctx context.Context) {
+	janitor := monitor.Janitor{Archive: j.cluster.History}
+	j.cluster.Monitor.Follow(ctx, func(view *overview.View) {
+		j.cluster.LogFailure(ctx, "tidying up after groups", janitor.Update(ctx, view))
+	})
+}
 
 // timeIndexer brings the time index of each topic up to date with each view.
 type timeIndexer struct{ cluster *backend.Cluster }
