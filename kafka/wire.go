@@ -22,6 +22,11 @@ func (c *conn) send(request kmsg.Request, response kmsg.Response) error {
 
 // sendWithin is send for a request that the broker may rightly be slow to answer.
 func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response kmsg.Response) error {
+	return c.sendInto(func(size int) []byte { return make([]byte, size) }, timeout, request, response)
+}
+
+// sendInto is sendWithin with the memory that the answer is read into, and that the response then points into.
+func (c *conn) sendInto(allocate func(size int) []byte, timeout time.Duration, request kmsg.Request, response kmsg.Response) error {
 	highest, supported := c.versions[request.Key()]
 	if !supported {
 		return sarama.ErrUnsupportedVersion
@@ -43,7 +48,7 @@ func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response 
 	if _, err := c.stream.Write(formatter.AppendRequest(nil, request, c.correlationID)); err != nil {
 		return err
 	}
-	frame, err := readFrame(c.stream)
+	frame, err := readFrame(c.stream, allocate)
 	if err != nil {
 		return err
 	}
@@ -51,7 +56,7 @@ func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response 
 		return err
 	}
 	if throttled, ok := response.(kmsg.ThrottleResponse); ok {
-		if millis, mutesConnection := throttled.Throttle(); mutesConnection {
+		if millis, mutesConnection := throttled.Throttle(); mutesConnection && millis > 0 {
 			c.mutedUntil = time.Now().Add(time.Duration(millis) * time.Millisecond)
 		}
 	}
@@ -59,7 +64,7 @@ func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response 
 }
 
 // readFrame reads one response, without its length.
-func readFrame(stream io.Reader) ([]byte, error) {
+func readFrame(stream io.Reader, allocate func(size int) []byte) ([]byte, error) {
 	var size uint32
 	if err := binary.Read(stream, binary.BigEndian, &size); err != nil {
 		return nil, err
@@ -67,7 +72,7 @@ func readFrame(stream io.Reader) ([]byte, error) {
 	if size > maxResponseBytes {
 		return nil, sarama.PacketDecodingError{Info: fmt.Sprintf("an answer of %d bytes", size)}
 	}
-	frame := make([]byte, size)
+	frame := allocate(int(size))
 	_, err := io.ReadFull(stream, frame)
 	return frame, err
 }
