@@ -47,7 +47,7 @@ func (l *lineStream) record(r *api.Record) { _ = l.lines.Encode(api.SearchLine{R
 func (l *lineStream) progress(p *record.Progress) error {
 	err := l.lines.Encode(api.SearchLine{Progress: &api.Progress{
 		Scanned: p.Scanned, Total: p.Total, Matches: p.Matches, Undecoded: p.Undecoded, UndecodedCause: p.UndecodedCause,
-		Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended, TryField: p.TryField,
+		Deleted: p.Deleted, Cursor: p.Cursor.String(), Ended: p.Ended, TryField: p.TryField, Throttled: p.Throttled,
 	}})
 	return cmp.Or(err, l.Flush())
 }

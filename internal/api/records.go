@@ -10,12 +10,13 @@ import (
 
 // Records is a page of a topic, oldest first.
 type Records struct {
-	Items    []Record `json:"items"`
-	From     string   `json:"from" doc:"Pass as cursor, with backward, for the page before."`
-	Next     string   `json:"next" doc:"Pass as cursor for the page after."`
-	Earlier  bool     `json:"earlier"`
-	Later    bool     `json:"later"`
-	Problems []string `json:"problems" doc:"Partitions that could not be read."`
+	Items     []Record `json:"items"`
+	From      string   `json:"from" doc:"Pass as cursor, with backward, for the page before."`
+	Next      string   `json:"next" doc:"Pass as cursor for the page after."`
+	Earlier   bool     `json:"earlier"`
+	Later     bool     `json:"later"`
+	Problems  []string `json:"problems" doc:"Partitions that could not be read."`
+	Throttled bool     `json:"throttled,omitempty" doc:"A quota in Kafka has slowed the reading."`
 }
 
 // Record is one record. A key or value that was decoded is JSON, in a string. Bytes that are not UTF-8 come in base64.
@@ -33,6 +34,7 @@ type Record struct {
 	ValueError  string   `json:"value_error,omitempty"`
 	Headers     []Header `json:"headers"`
 	Transaction string   `json:"transaction,omitempty" enum:"aborted,undecided"`
+	Omitted     string   `json:"omitted,omitempty" doc:"What is left out of the record, because it is past a limit."`
 }
 
 // Stamp is a record's timestamp. A producer may give it none, or any number.
@@ -85,6 +87,7 @@ type Progress struct {
 	Undecoded      int    `json:"undecoded" doc:"Records that were searched raw, because they could not be decoded."`
 	UndecodedCause string `json:"undecoded_cause,omitempty" doc:"Why one of them could not."`
 	Deleted        int64  `json:"deleted" doc:"Offsets that retention took before they were searched."`
+	Throttled      bool   `json:"throttled,omitempty" doc:"A quota in Kafka has slowed the search."`
 	Cursor         string `json:"cursor" doc:"Pass as cursor to go on."`
 	Ended          bool   `json:"ended" doc:"True on the last line of a search that was not cut off."`
 	TryField       bool   `json:"try_field,omitempty" doc:"Nothing matched, and q reads as a field's comparison: try it with mode=field."`

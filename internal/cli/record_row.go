@@ -17,7 +17,7 @@ func recordRow(r *api.Record) string {
 	key, keyFault := recordCell("key", r.Key, r.KeyFormat, r.KeyError)
 	value, valueFault := recordCell("value", r.Value, r.ValueFormat, r.ValueError)
 	stamp := cmp.Or(r.Format("2006-01-02T15:04:05.000Z"), "-")
-	faults := Printable(strings.TrimSpace(keyFault + " " + valueFault))
+	faults := Printable(strings.TrimSpace(keyFault + " " + valueFault + " " + r.Omitted))
 	row := fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s\t%s", r.Partition, r.Offset, stamp, key, value, r.Transaction, faults)
 	if r.Topic != "" {
 		row = fmt.Sprintf("%s\t%s\t%s", r.Effect, r.Topic, row)

@@ -143,6 +143,14 @@ type reader struct {
 	out            *bufio.Writer
 	place          url.Values
 	limit, printed int
+	throttled      bool // and the user has been told
+}
+
+func (r *reader) noteThrottling(throttled bool) {
+	if throttled && !r.throttled {
+		r.throttled = true
+		r.say("%s", record.ThrottledNote)
+	}
 }
 
 func (r *reader) page(ctx context.Context, limit int, backward bool) (*api.Records, error) {
@@ -152,6 +160,7 @@ func (r *reader) page(ctx context.Context, limit int, backward bool) (*api.Recor
 	if err == nil && len(page.Problems) > 0 {
 		return nil, fmt.Errorf("part of the topic cannot be read (%s); choose a --partition", strings.Join(page.Problems, "; "))
 	}
+	r.noteThrottling(err == nil && page.Throttled)
 	return page, err
 }
 
@@ -186,6 +195,7 @@ func (r *reader) stream(ctx context.Context, path string, q url.Values) error {
 			err = line.Error
 		case line.Progress != nil:
 			progress, err = line.Progress, r.out.Flush()
+			r.noteThrottling(progress.Throttled)
 			if time.Since(said) > 2*time.Second && progress.Scanned < progress.Total {
 				said = time.Now()
 				r.say("Searched %s of %s offsets…", human.Number(progress.Scanned), human.Number(progress.Total))
