@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/shares"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
+	"tidemark/offsets/leader"
 	"tidemark/offsets/overview"
 	"tidemark/offsets/sharing"
 )
@@ -20,10 +21,20 @@ func (s *server) apiClusters(ctx context.Context, _ *cluster.Services, _ *struct
 		view, policy := svc.Groups().View(), svc.Policy()
 		return api.Cluster{
 			Name: svc.Cluster, ReadOnly: policy.ReadOnly, SecondApprover: policy.SecondApprover, Sandbox: policy.Sandbox,
-			NoLiveMoves: policy.NoLiveMoves, Events: wireEvents(view),
+			NoLiveMoves: policy.NoLiveMoves, Events: wireEvents(view), Background: wireBackground(svc.Leader()),
 			Groups: len(view.Groups), ReadAt: nonZero(view.ReadAt.UTC()), Problem: human.Error(view.Err),
 		}
 	})}, nil
+}
+
+func wireBackground(status leader.Status) *api.Background {
+	if !status.Known {
+		return nil
+	}
+	return &api.Background{
+		HasLeader: !status.Leaderless, HistoryStalled: status.Stalled, HistoryEndsAt: nonZero(status.WrittenAt.UTC()),
+		Problem: status.Problem(),
+	}
 }
 
 func wireEvents(view *overview.View) api.Events {

@@ -9,15 +9,24 @@ import (
 
 // Cluster is a cluster that the caller may see.
 type Cluster struct {
-	Name           string     `json:"name"`
-	ReadOnly       bool       `json:"read_only"`
-	SecondApprover bool       `json:"second_approver"`
-	NoLiveMoves    bool       `json:"no_live_moves"`
-	Sandbox        bool       `json:"sandbox"`
-	Groups         int        `json:"groups"`
-	ReadAt         *time.Time `json:"read_at"`
-	Problem        string     `json:"problem,omitempty"`
-	Events         Events     `json:"events"`
+	Name           string      `json:"name"`
+	ReadOnly       bool        `json:"read_only"`
+	SecondApprover bool        `json:"second_approver"`
+	NoLiveMoves    bool        `json:"no_live_moves"`
+	Sandbox        bool        `json:"sandbox"`
+	Groups         int         `json:"groups"`
+	ReadAt         *time.Time  `json:"read_at"`
+	Problem        string      `json:"problem,omitempty"`
+	Events         Events      `json:"events"`
+	Background     *Background `json:"background,omitempty" doc:"Left out while PostgreSQL has not answered."`
+}
+
+// Background says how the work of a cluster's leading process stands.
+type Background struct {
+	HasLeader      bool       `json:"has_leader" doc:"Some process writes history, sends alerts and runs queued plans."`
+	HistoryStalled bool       `json:"history_stalled" doc:"History is not being written."`
+	HistoryEndsAt  *time.Time `json:"history_ends_at"`
+	Problem        string     `json:"problem,omitempty" doc:"What is wrong, with the cause where it is known."`
 }
 
 // Events says how moves made outside Tidemark are found.

@@ -26,9 +26,10 @@ type clustersCommand struct{ Connection }
 func (c *clustersCommand) Run(ctx context.Context, console Console) error {
 	const header = "CLUSTER GROUPS READ-ONLY SECOND-APPROVER EVENTS PROBLEM"
 	return list(ctx, c.open(console), "/clusters", header, func(c api.Cluster) []string {
+		background := cmp.Or(c.Background, &api.Background{})
 		return []string{
 			c.Name, decimal(c.Groups), strconv.FormatBool(c.ReadOnly), strconv.FormatBool(c.SecondApprover),
-			string(c.Events.Basis), cmp.Or(c.Problem, c.Events.Problem),
+			string(c.Events.Basis), cmp.Or(c.Problem, background.Problem, c.Events.Problem),
 		}
 	})
 }
