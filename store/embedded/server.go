@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -31,14 +32,15 @@ type Server struct {
 	owner  owner
 	lock   *os.File // the data folder, locked against a second Tidemark
 	socket *os.File // the database's folder
+	disk   disk
 	stop   context.CancelFunc
-	done   chan struct{}
+	jobs   sync.WaitGroup
 }
 
 // Start starts the database in config.DataDir, creating it if there is none, and waits until it is ready.
-// It is started again if it crashes.
+// It is started again if it crashes. On a full disk, it waits for room.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, done: make(chan struct{})}
+	s := &Server{config: config}
 	if err := s.prepare(ctx); err != nil {
 		s.closeFiles()
 		return nil, err
@@ -46,7 +48,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	var life context.Context
 	life, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	exits := make(chan error, 1)
-	go s.supervise(life, exits)
+	s.jobs.Go(func() { s.supervise(life, exits) })
+	s.jobs.Go(func() { s.watchDisk(life) })
 	for {
 		conn, err := pgconn.Connect(ctx, s.URL)
 		if err == nil {
@@ -54,8 +57,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		}
 		select {
 		case err = <-exits:
-			log, _ := os.ReadFile(s.logFile())
-			err = fmt.Errorf("PostgreSQL did not start: %w: %s", err, log[max(len(log)-1000, 0):])
+			err = fmt.Errorf("PostgreSQL did not start: %w: %s", err, s.logTail(1000))
 		case <-ctx.Done():
 		case <-time.After(20 * time.Millisecond):
 			continue
@@ -105,7 +107,7 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	_ = folder.Close()
-	s.URL = urlOf(s.socket)
+	s.URL, s.disk.dir = urlOf(s.socket), s.config.DataDir
 	return s.socket.Chmod(0o700)
 }
 
@@ -131,17 +133,29 @@ func Join(ctx context.Context, config Config) (url string, leave func(), err err
 	return server.URL, server.Stop, nil
 }
 
-func (s *Server) logFile() string { return filepath.Join(s.config.DataDir, "postgres.log") }
+// CheckRoom says that the disk is too full for what can wait, or returns nil.
+func (s *Server) CheckRoom() error { return s.disk.checkRoom() }
+
+func (s *Server) watchDisk(ctx context.Context) {
+	for ; ctx.Err() == nil; pace.Sleep(ctx, time.Second) {
+		s.rotateLog()
+		s.disk.tend(ctx, reserveSize/2)
+	}
+}
 
 func (s *Server) supervise(ctx context.Context, exits chan<- error) {
-	defer close(s.done)
 	// Linux signals a child when the thread that started it ends. Left locked, this one would end, and take other children along.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	for {
+		s.disk.awaitRoom(ctx)
 		err := s.run(ctx)
 		if ctx.Err() != nil {
 			return
+		}
+		if s.disk.full() {
+			slog.ErrorContext(ctx, "PostgreSQL stopped, and its disk is full", "folder", s.config.DataDir)
+			continue
 		}
 		select {
 		case exits <- errors.Join(errors.New("it stopped"), err):
@@ -169,7 +183,10 @@ func (s *Server) run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
+	walMiB := s.disk.walSize() >> 20
 	cmd := s.owner.command(ctx, filepath.Join(s.bin, "postgres"), folder,
+		"-c", fmt.Sprint("max_wal_size=", walMiB), "-c", fmt.Sprint("min_wal_size=", min(walMiB, 80)),
+		"-c", "restart_after_crash=off", // since it may need room first
 		"-c", "listen_addresses=", "-c", "port=5432", "-c", "log_checkpoints=off", "-c", "jit=off",
 		"-c", `unix_socket_directories="`+pathFor(folder, "self", childFD)+`"`, "-c", "unix_socket_permissions=0700")
 	tieToParent(cmd.SysProcAttr)
@@ -181,7 +198,7 @@ func (s *Server) run(ctx context.Context) error {
 // Stop shuts the database down, and waits for that.
 func (s *Server) Stop() {
 	s.stop()
-	<-s.done
+	s.jobs.Wait()
 	s.closeFiles()
 }
 

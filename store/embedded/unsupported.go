@@ -18,6 +18,9 @@ func Start(context.Context, Config) (*Server, error) {
 	return nil, errors.New("the embedded PostgreSQL runs on Linux and macOS only; give --database-url")
 }
 
+// CheckRoom finds nothing wrong.
+func (*Server) CheckRoom() error { return nil }
+
 // Stop does nothing.
 func (*Server) Stop() {}
 
