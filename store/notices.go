@@ -43,3 +43,10 @@ func (s *Store) RecordAttempt(ctx context.Context, d Delivery, problem string, w
 		UPDATE destinations SET problem = $3 WHERE id = $2`, d.ID, d.To.ID, problem, wait)
 	return wrap("saving a delivery", err)
 }
+
+// DropNotices deletes the notices from before a time that a destination has yet to get of a cluster.
+func (s *Store) DropNotices(ctx context.Context, cluster string, destination int64, before time.Time) error {
+	_, err := s.pool.Exec(ctx, `DELETE FROM notices WHERE cluster = $1 AND destination_id = $2 AND (notice ->> 'time')::timestamptz < $3`,
+		cluster, destination, before)
+	return wrap("dropping notices", err)
+}

@@ -58,7 +58,12 @@ func (n Notifier) deliver(ctx context.Context, delivery store.Delivery) {
 	if retriable && time.Since(delivery.Notice.Time) < giveUpAfter {
 		wait = time.Second << min(delivery.Tries, 8)
 	}
-	if err := n.Cluster.Store.RecordAttempt(ctx, delivery, human.Error(failure), wait); err != nil {
+	err := n.Cluster.Store.RecordAttempt(ctx, delivery, human.Error(failure), wait)
+	if gaveUp := retriable && wait == 0; gaveUp && err == nil {
+		// Notices may come faster than tries at a destination that hangs, and would then pile up for ever.
+		err = n.Cluster.Store.DropNotices(ctx, n.Cluster.Name, delivery.To.ID, time.Now().Add(-giveUpAfter))
+	}
+	if err != nil {
 		n.Cluster.LogFailure(ctx, "delivering a notice", err)
 		time.Sleep(pollInterval) // the notice is still due, and would be sent again at once
 	}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -48,7 +49,7 @@ func (f *logFollower) gatherEvidence(ctx context.Context) (_ *change.Evidence, e
 	if evidence.Writes, err = f.archive.Writes(ctx, groups, since); err != nil {
 		return nil, err
 	}
-	if evidence.State, err = f.reader.Kafka.Read(ctx, offsets.Query{Topics: topics}); err != nil {
+	if evidence.State, err = f.reader.Kafka.Read(ctx, offsets.Query{Topics: slices.Compact(slices.Sorted(slices.Values(topics)))}); err != nil {
 		return nil, err
 	}
 	f.topics.note(evidence.State.Topics)
@@ -99,13 +100,22 @@ func (a *Archive) stateBefore(ctx context.Context, groups []string, at time.Time
 
 // topicLog remembers when topics were found re-created. The commits that were deleted before that went with their topic.
 type topicLog struct {
-	ids       map[string]string
+	seen      map[string]seenTopic
 	recreated map[string]time.Time
+	sweptAt   time.Time
 }
+
+type seenTopic struct {
+	id string
+	at time.Time
+}
+
+// goneTopicLife is how long a topic that is gone is remembered. By then, the log has been read past the deletion of its commits.
+const goneTopicLife = 24 * time.Hour
 
 // start takes the ids from history, if the log is followed on from a time.
 func (l *topicLog) start(ctx context.Context, archive *Archive, resuming bool, at time.Time) error {
-	l.ids, l.recreated = map[string]string{}, map[string]time.Time{}
+	l.seen, l.recreated = map[string]seenTopic{}, map[string]time.Time{}
 	if !resuming {
 		return nil
 	}
@@ -117,12 +127,22 @@ func (l *topicLog) start(ctx context.Context, archive *Archive, resuming bool, a
 }
 
 func (l *topicLog) note(topics map[string]*offsets.Topic) {
+	now := time.Now()
 	for name, topic := range topics {
-		if was := l.ids[name]; topic.ID != "" && topic.ID != was {
-			l.ids[name] = topic.ID
-			if was != "" {
-				l.recreated[name] = time.Now()
-			}
+		was := l.seen[name].id
+		if was != "" && topic.ID != "" && topic.ID != was {
+			l.recreated[name] = now
+		}
+		l.seen[name] = seenTopic{cmp.Or(topic.ID, was), now}
+	}
+	if now.Sub(l.sweptAt) < time.Hour {
+		return
+	}
+	l.sweptAt = now
+	for name, topic := range l.seen {
+		if now.Sub(topic.at) > goneTopicLife {
+			delete(l.seen, name)
+			delete(l.recreated, name)
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 // maxOwnRewinds is how often in an hour a group's own consumers may go back before that is no longer recorded.
 const maxOwnRewinds = 200
 
+// maxLoggedGroups is how many groups the classifier keeps track of. It is reached only while a long stretch of the log is caught up with.
+const maxLoggedGroups = 100_000
+
 // LogClassifier is the classifier for changes that come from __consumer_offsets. It names them by the same rules as those between
 // two reads, and has more to go by: each is one request, in order, and it is known whether the group had members.
 type LogClassifier struct {
@@ -118,8 +121,19 @@ func (c *LogClassifier) Classify(changes []commitlog.Change, evidence *Evidence,
 			delete(c.groups, name)
 		}
 	}
+	if len(c.groups) > maxLoggedGroups {
+		c.forgetOldestHalf()
+	}
 	maps.DeleteFunc(c.matched, func(_ planRequest, at time.Time) bool { return readAt.Sub(at) > overwriteWindow })
 	return c.result
+}
+
+func (c *LogClassifier) forgetOldestHalf() {
+	names := slices.SortedFunc(maps.Keys(c.groups), func(a, b string) int { return c.groups[a].changedAt.Compare(c.groups[b].changedAt) })
+	for _, name := range names[:len(names)/2] {
+		c.release(c.groups[name])
+		delete(c.groups, name)
+	}
 }
 
 func (c *LogClassifier) classify(change *commitlog.Change, writes []Write) {

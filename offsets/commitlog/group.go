@@ -12,6 +12,7 @@ import (
 // group is what the log's records so far say of one group.
 type group struct {
 	topics     map[string][]entry // by partition
+	commits    int                // how many of those entries have one
 	classic    []offsets.Member
 	members    map[string]offsets.Member // of the newer protocols, by id
 	hadMembers bool
@@ -34,6 +35,16 @@ func (g *group) entry(p offsets.Partition) *entry {
 		g.topics[p.Topic] = entries
 	}
 	return &entries[p.ID]
+}
+
+func (g *group) setCommit(e *entry, commit offsets.Maybe[offsets.Commit]) {
+	switch {
+	case commit.Known && !e.commit.Known:
+		g.commits++
+	case !commit.Known && e.commit.Known:
+		g.commits--
+	}
+	e.commit = commit
 }
 
 func (g *group) size() int { return len(g.classic) + len(g.members) }

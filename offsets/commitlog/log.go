@@ -20,6 +20,9 @@ type Log struct {
 	groups     map[string]*group
 	txns       map[int64][]Record // the commits of open transactions, by producer
 	touched    map[string]bool    // the groups whose times have not been taken since they changed
+	timesTaken bool
+	emptied    []string  // the groups that were last left with nothing, oldest first
+	latest     time.Time // of the last commit
 
 	news         News
 	changeBatch  int64 // that the last change came from, while the next record may belong to it too; or else -1
@@ -93,6 +96,9 @@ func (l *Log) Apply(r *Record) {
 		l.changeBatch = -1
 		l.changeMembers(r)
 	}
+	if r.Tombstone && l.groups[r.Group] != nil {
+		l.noteIfEmptied(r.Group)
+	}
 }
 
 func (l *Log) group(name string) *group {
@@ -129,7 +135,8 @@ func (l *Log) commit(r, at *Record) {
 	if outside && !r.Tombstone || remarkable && (step.Moved() || r.Tombstone && step.NeverSeen) {
 		l.addStep(g, e, step, r, at)
 	}
-	e.commit, e.logOffset, e.committedAt = step.To, r.Offset, max(at.Time.UnixMilli(), 1)
+	g.setCommit(e, step.To)
+	e.logOffset, e.committedAt, l.latest = r.Offset, max(at.Time.UnixMilli(), 1), at.Time
 	if step.Moved() {
 		e.changedAt, e.fromOutside = e.committedAt, outside
 	}
@@ -159,12 +166,14 @@ func (l *Log) TakeTimes() []CommitTimes {
 	all := make([]CommitTimes, 0, len(l.touched))
 	for name := range l.touched {
 		g := l.groups[name]
-		times := g.commitTimes(name)
-		if len(times.Topics) == 0 && g.size() == 0 && !g.hadMembers {
+		if g == nil || g.empty() {
 			delete(l.groups, name)
+			all = append(all, CommitTimes{Group: name})
+			continue
 		}
-		all = append(all, times)
+		g.forgetDeletedTopics(l.latest)
+		all = append(all, g.commitTimes(name))
 	}
-	l.touched = map[string]bool{}
+	l.touched, l.timesTaken, l.emptied = map[string]bool{}, true, nil
 	return all
 }
