@@ -41,7 +41,7 @@ type mark struct {
 // that were read and, for older records, from timestamp lookups.
 type Timeline struct {
 	marks    []mark // rising in offset and in time
-	lookedUp bool
+	lookedUp bool   // back to the log start; lookups in tiered storage stop at the oldest unread record
 }
 
 const maxMarks = 128
@@ -158,7 +158,7 @@ func (t Timeline) withLookups(lookups []Lookup) Timeline {
 	for i := range marks {
 		marks[i].at = min(marks[i].at, t.marks[0].at) // a producer's clock may be ahead of ours
 	}
-	return Timeline{marks: append(marks, t.marks...), lookedUp: true}
+	return Timeline{marks: append(marks, t.marks...), lookedUp: len(lookups) == 0 || lookups[0].Asked.UnixMilli() == 0}
 }
 
 // Timelines holds a timeline for each partition, by topic. It is not changed once it has been returned.
