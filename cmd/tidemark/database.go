@@ -19,20 +19,31 @@ type Database struct {
 	DataDir     string `env:"TIDEMARK_DATA_DIR" type:"path" placeholder:"DIR" help:"Folder of the embedded PostgreSQL (default: ~/.local/share/tidemark)."`
 }
 
-// reacher makes the embedded database reachable, until leave is called.
-type reacher func(context.Context, embedded.Config) (url string, leave func(), err error)
+// reached is an embedded database that can be used until leave is called.
+type reached struct {
+	url       string
+	leave     func()
+	checkRoom func() error // nil unless this process looks after the database's disk
+}
 
-func startEmbedded(ctx context.Context, config embedded.Config) (url string, leave func(), err error) {
+type reacher func(context.Context, embedded.Config) (reached, error)
+
+func startEmbedded(ctx context.Context, config embedded.Config) (reached, error) {
 	server, err := embedded.Start(ctx, config)
 	if err != nil {
-		return "", nil, err
+		return reached{}, err
 	}
-	return server.URL, server.Stop, nil
+	return reached{url: server.URL, leave: server.Stop, checkRoom: server.CheckRoom}, nil
+}
+
+func joinEmbedded(ctx context.Context, config embedded.Config) (reached, error) {
+	url, leave, err := embedded.Join(ctx, config)
+	return reached{url: url, leave: leave}, err
 }
 
 // open opens the database at the URL or, if there is none, the embedded one.
 func (d Database) open(ctx context.Context, reach reacher) (db *store.Store, closeDB func(), err error) {
-	leave := func() {}
+	database := reached{url: d.DatabaseURL, leave: func() {}}
 	if d.DatabaseURL == "" {
 		if d.DataDir == "" {
 			home, err := os.UserHomeDir()
@@ -41,15 +52,16 @@ func (d Database) open(ctx context.Context, reach reacher) (db *store.Store, clo
 			}
 			d.DataDir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "tidemark")
 		}
-		if d.DatabaseURL, leave, err = reach(ctx, embedded.NewConfig(d.DataDir)); err != nil {
+		if database, err = reach(ctx, embedded.NewConfig(d.DataDir)); err != nil {
 			return nil, nil, err
 		}
 	}
-	if db, err = store.Open(ctx, d.DatabaseURL); err != nil {
-		leave()
+	if db, err = store.Open(ctx, database.url); err != nil {
+		database.leave()
 		return nil, nil, err
 	}
-	return db, func() { db.Close(); leave() }, nil
+	db.CheckRoomWith(database.checkRoom)
+	return db, func() { db.Close(); database.leave() }, nil
 }
 
 type recoverCommand struct {
@@ -63,7 +75,7 @@ func (r *recoverCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	db, closeDB, err := r.open(ctx, embedded.Join)
+	db, closeDB, err := r.open(ctx, joinEmbedded)
 	if err != nil {
 		return err
 	}
