@@ -38,6 +38,7 @@ func targets(b *testing.B, c *Cluster, groups int) {
 
 	measureReads(b, c, lag)
 	s = serve(b, c, Database(b), "--interval", "10s", "--snapshot-every", "1h")
+	b.Run("read", func(b *testing.B) { measureTimedRead(b, c, s, lag) })
 	measureScrapes(b, s, lag)
 	s.stop()
 	s = serve(b, c, Database(b))
@@ -73,7 +74,6 @@ func measureReads(b *testing.B, c *Cluster, lag int64) {
 		ours.work(b)
 		theirs.work(b)
 	}
-	race(b, "read", 3*runs, ours, theirs)
 	b.Run("read's CPU", func(b *testing.B) {
 		for _, c := range []contender{ours, theirs} {
 			before := cpu()
@@ -88,6 +88,28 @@ func measureReads(b *testing.B, c *Cluster, lag int64) {
 			Equal(b, "the lag", sumOf(out, "", 5), lag)
 		}
 	})...)
+}
+
+// measureTimedRead takes the time of the server's own reads, ten seconds apart, and runs kadm midway between them.
+func measureTimedRead(b *testing.B, c *Cluster, s *server, lag int64) {
+	var ours, theirs []float64
+	var readAt float64
+	for len(ours) < 2*runs {
+		metrics := s.read(b, "/metrics")
+		at := figure(b, metrics, `tidemark_read_timestamp_seconds\S+`)
+		if at == readAt {
+			b.Fatal("the server has missed a read")
+		}
+		readAt, ours = at, append(ours, 1000*figure(b, metrics, `tidemark_read_duration_seconds\S+`))
+		sleepUntil := func(after time.Duration) { time.Sleep(time.Until(time.UnixMilli(int64(1000 * at)).Add(after))) }
+		sleepUntil(5 * time.Second)
+		theirs = append(theirs, timed(b, func(b *testing.B) { Equal(b, "the lag", lagByKadm(b, c), lag) }))
+		sleepUntil(13 * time.Second)
+	}
+	ourMedian, theirMedian := quantile(ours[1:], 0.5), quantile(theirs[1:], 0.5)
+	report(b, ourMedian, "our-ms")
+	report(b, theirMedian, "kadm-ms")
+	report(b, theirMedian/ourMedian, "kadm-ratio")
 }
 
 // beside adds Kafka's tool as a contender, except on kfake, whose answers it fails on.
