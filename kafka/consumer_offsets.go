@@ -6,6 +6,7 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/offsets"
 	"tidemark/offsets/reset"
 )
 
@@ -128,17 +129,36 @@ func unstable(answer kmsg.OffsetFetchResponseGroup) bool {
 }
 
 func (consumerOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
-	request := &sarama.OffsetCommitRequest{
-		Version: 8, ConsumerGroup: rows[0].Group, ConsumerGroupGeneration: sarama.GroupGenerationUndefined, RetentionTime: -1,
-	}
-	for _, m := range rows {
-		request.AddBlockWithLeaderEpoch(m.Topic, m.ID, m.To.Value.Offset, m.To.Value.Epoch, 0, m.To.Value.Metadata)
-	}
-	response, err := b.CommitOffset(request)
-	if err != nil {
+	var response kmsg.OffsetCommitResponse
+	if err := b.send(commitRequest(rows), &response); err != nil {
 		return codes{}, err
 	}
-	return codes{partitions: response.Errors}, nil
+	return commitCodes(&response), nil
+}
+
+// commitRequest commits from outside the group, which Kafka allows only while that is empty.
+func commitRequest(rows []*reset.Move) *kmsg.OffsetCommitRequest {
+	request := &kmsg.OffsetCommitRequest{Version: 8, Group: rows[0].Group, Generation: -1, RetentionTimeMillis: -1}
+	for run := range offsets.Runs(rows, topicOfRow) {
+		topic := kmsg.OffsetCommitRequestTopic{Topic: run[0].Topic, Partitions: make([]kmsg.OffsetCommitRequestTopicPartition, len(run))}
+		for i, m := range run {
+			to := &m.To.Value
+			topic.Partitions[i] = kmsg.OffsetCommitRequestTopicPartition{
+				Partition: m.ID, Offset: to.Offset, LeaderEpoch: to.Epoch, Metadata: &to.Metadata, Timestamp: -1,
+			}
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	return request
+}
+
+func commitCodes(response *kmsg.OffsetCommitResponse) (answer codes) {
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			answer.set(topic.Topic, p.Partition, p.ErrorCode)
+		}
+	}
+	return answer
 }
 
 func (consumerOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"slices"
 
 	"github.com/IBM/sarama"
 
@@ -12,13 +13,17 @@ import (
 // Kafka itself refuses a group that has members.
 func (c *Client) DeleteGroups(ctx context.Context, moves []reset.Move) {
 	w := c.newWriter(nil)
-	w.eachGroup(moves, func(rows []reset.Move) {
+	for rows := range reset.ByGroup(moves) {
+		if !slices.ContainsFunc(rows, func(m reset.Move) bool { return m.InFlight() }) {
+			continue
+		}
 		all := make([]*reset.Move, len(rows))
 		for i := range rows {
 			all[i] = &rows[i]
 		}
-		w.writeRows(ctx, all, deleteGroup)
-	})
+		w.start(func() { w.sendInTurn(ctx, &write{rows: all, send: deleteGroup}) })
+	}
+	w.jobs.Wait()
 }
 
 func deleteGroup(b *conn, rows []*reset.Move) (codes, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"slices"
 	"strconv"
 
 	"github.com/IBM/sarama"
@@ -15,6 +16,59 @@ import (
 
 // batchedFindCoordinator is the version of FindCoordinator, from Kafka 3.0 on, that takes many groups.
 const batchedFindCoordinator = 4
+
+// knownCoordinator returns the address of the broker that last coordinated a group, or "".
+func (c *Client) knownCoordinator(group string) string {
+	c.routes.mu.RLock()
+	defer c.routes.mu.RUnlock()
+	return c.routes.coordinators[group]
+}
+
+// coordinator returns the address of a group's coordinator.
+func (c *Client) coordinator(ctx context.Context, group string) (string, error) {
+	if addr := c.knownCoordinator(group); addr != "" {
+		return addr, nil
+	}
+	addr, err := c.findCoordinator(ctx, c.routes.candidates(), group)
+	if err != nil {
+		return "", unsentError{err}
+	}
+	c.routes.setCoordinator(group, addr)
+	return addr, nil
+}
+
+// callCoordinator runs one request on a connection to a group's coordinator.
+func callCoordinator[T any](ctx context.Context, c *Client, group string, request func(*conn) (T, error)) (response T, err error) {
+	addr, err := c.coordinator(ctx, group)
+	if err != nil {
+		return response, err
+	}
+	return call(ctx, c.pool, addr, request)
+}
+
+// coordinatorChanged reports whether another broker knows of a different coordinator than addr for a group.
+// A broker that was frozen or cut off goes on answering from memory until it learns that it has lost its groups.
+func (c *Client) coordinatorChanged(ctx context.Context, addr, group string) bool {
+	others := slices.DeleteFunc(c.routes.candidates(), func(other string) bool { return other == addr })
+	if len(others) == 0 {
+		return false
+	}
+	found, err := c.findCoordinator(ctx, others, group)
+	return err == nil && found != addr
+}
+
+func (c *Client) findCoordinator(ctx context.Context, among []string, group string) (string, error) {
+	response, _, err := callAny(ctx, c, among, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
+		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
+	})
+	if err == nil {
+		err = codeError(response.Err)
+	}
+	if err != nil {
+		return "", err
+	}
+	return response.Coordinator.Addr(), nil
+}
 
 // byCoordinator sorts groups by their coordinators. A group whose coordinator cannot be found fails, and is left out.
 func (c *Client) byCoordinator(ctx context.Context, groups []*fetchedGroup) map[string][]*fetchedGroup {
@@ -47,13 +101,12 @@ func (c *Client) byCoordinator(ctx context.Context, groups []*fetchedGroup) map[
 // The groups that it leaves without are asked for one by one, which also tells why.
 func (c *Client) findCoordinators(ctx context.Context, groups []*fetchedGroup) {
 	var unknown groupSet
-	c.routes.mu.RLock()
 	for _, g := range groups {
-		if g.coordinator = c.routes.coordinators[g.Name]; g.coordinator == "" {
+		g.coordinator = c.knownCoordinator(g.Name)
+		if g.coordinator == "" {
 			unknown = unknown.with(g)
 		}
 	}
-	c.routes.mu.RUnlock()
 	if len(unknown) < 2 {
 		return
 	}

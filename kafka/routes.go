@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"tidemark/offsets"
 )
 
@@ -98,53 +96,4 @@ func callAny[T any](ctx context.Context, c *Client, addrs []string, request func
 		}
 	}
 	return last.response, last.addr, last.err
-}
-
-// coordinator returns the address of a group's coordinator.
-func (c *Client) coordinator(ctx context.Context, group string) (string, error) {
-	c.routes.mu.RLock()
-	addr := c.routes.coordinators[group]
-	c.routes.mu.RUnlock()
-	if addr != "" {
-		return addr, nil
-	}
-	addr, err := c.findCoordinator(ctx, c.routes.candidates(), group)
-	if err != nil {
-		return "", unsentError{err}
-	}
-	c.routes.setCoordinator(group, addr)
-	return addr, nil
-}
-
-// callCoordinator runs one request on a connection to a group's coordinator.
-func callCoordinator[T any](ctx context.Context, c *Client, group string, request func(*conn) (T, error)) (response T, err error) {
-	addr, err := c.coordinator(ctx, group)
-	if err != nil {
-		return response, err
-	}
-	return call(ctx, c.pool, addr, request)
-}
-
-// coordinatorChanged reports whether another broker knows of a different coordinator than addr for a group.
-// A broker that was frozen or cut off goes on answering from memory until it learns that it has lost its groups.
-func (c *Client) coordinatorChanged(ctx context.Context, addr, group string) bool {
-	others := slices.DeleteFunc(c.routes.candidates(), func(other string) bool { return other == addr })
-	if len(others) == 0 {
-		return false
-	}
-	found, err := c.findCoordinator(ctx, others, group)
-	return err == nil && found != addr
-}
-
-func (c *Client) findCoordinator(ctx context.Context, among []string, group string) (string, error) {
-	response, _, err := callAny(ctx, c, among, func(b *conn) (*sarama.FindCoordinatorResponse, error) {
-		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
-	})
-	if err == nil {
-		err = codeError(response.Err)
-	}
-	if err != nil {
-		return "", err
-	}
-	return response.Coordinator.Addr(), nil
 }

@@ -106,11 +106,10 @@ func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
 	if err := b.send(request, &response); err != nil {
 		return codes{}, err
 	}
-	answer := codes{whole: sarama.KError(response.ErrorCode), partitions: map[string]map[int32]sarama.KError{}}
+	answer := codes{whole: sarama.KError(response.ErrorCode)}
 	for _, topic := range response.Topics {
-		answer.partitions[topic.Topic] = map[int32]sarama.KError{}
 		for _, p := range topic.Partitions {
-			answer.partitions[topic.Topic][p.Partition] = sarama.KError(p.ErrorCode)
+			answer.set(topic.Topic, p.Partition, p.ErrorCode)
 		}
 	}
 	return answer, nil

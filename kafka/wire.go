@@ -22,37 +22,70 @@ func (c *conn) send(request kmsg.Request, response kmsg.Response) error {
 
 // sendWithin is send for a request that the broker may rightly be slow to answer.
 func (c *conn) sendWithin(timeout time.Duration, request kmsg.Request, response kmsg.Response) error {
-	return c.sendInto(func(size int) []byte { return make([]byte, size) }, timeout, request, response)
+	return c.sendInto(newFrame, timeout, request, response)
 }
 
 // sendInto is sendWithin with the memory that the answer is read into, and that the response then points into.
 func (c *conn) sendInto(allocate func(size int) []byte, timeout time.Duration, request kmsg.Request, response kmsg.Response) error {
-	highest, supported := c.versions[request.Key()]
-	if !supported {
-		return sarama.ErrUnsupportedVersion
+	first, err := c.writeRequests(timeout, request)
+	if err != nil {
+		return err
 	}
-	request.SetVersion(min(request.GetVersion(), highest))
 	response.SetVersion(request.GetVersion())
+	return c.readResponse(allocate, first, response)
+}
 
+// sendAll sends requests without waiting for their answers, which a broker gives in order. With an error, it returns those that came.
+func (c *conn) sendAll(requests []kmsg.Request) (responses []kmsg.Response, err error) {
+	first, err := c.writeRequests(c.config.Net.ReadTimeout, requests...)
+	if err != nil {
+		return nil, err
+	}
+	for i, request := range requests {
+		response := request.ResponseKind()
+		if err := c.readResponse(newFrame, first+int32(i), response); err != nil {
+			return responses, err
+		}
+		responses = append(responses, response)
+		if err := c.stream.SetDeadline(time.Now().Add(c.config.Net.ReadTimeout)); err != nil {
+			return responses, err
+		}
+	}
+	return responses, nil
+}
+
+// writeRequests returns the correlation id of the first request. The time-out runs until its answer has come.
+func (c *conn) writeRequests(timeout time.Duration, requests ...kmsg.Request) (first int32, err error) {
 	// Sarama renews a SASL session that is about to expire only before a request of its own.
 	if c.config.Net.SASL.Enable && time.Since(c.checkedAt) > maxIdleUnchecked {
 		if err := c.fetchAPIVersions(); err != nil {
-			return err
+			return 0, unsentError{err}
 		}
 	}
+	formatter, first := kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.config.ClientID)), c.correlationID+1
+	var frames []byte
+	for _, request := range requests {
+		highest, supported := c.versions[request.Key()]
+		if !supported {
+			return 0, sarama.ErrUnsupportedVersion
+		}
+		request.SetVersion(min(request.GetVersion(), highest))
+		c.correlationID++
+		frames = append(frames, formatter.AppendRequest(nil, request, c.correlationID)...)
+	}
 	if err := c.stream.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return err
+		return 0, err
 	}
-	c.correlationID++
-	formatter := kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.config.ClientID))
-	if _, err := c.stream.Write(formatter.AppendRequest(nil, request, c.correlationID)); err != nil {
-		return err
-	}
+	_, err = c.stream.Write(frames)
+	return first, err
+}
+
+func (c *conn) readResponse(allocate func(size int) []byte, correlationID int32, response kmsg.Response) error {
 	frame, err := readFrame(c.stream, allocate)
 	if err != nil {
 		return err
 	}
-	if err := decodeResponse(frame, c.correlationID, response); err != nil {
+	if err := decodeResponse(frame, correlationID, response); err != nil {
 		return err
 	}
 	if throttled, ok := response.(kmsg.ThrottleResponse); ok {
@@ -62,6 +95,8 @@ func (c *conn) sendInto(allocate func(size int) []byte, timeout time.Duration, r
 	}
 	return nil
 }
+
+func newFrame(size int) []byte { return make([]byte, size) }
 
 // readFrame reads one response, without its length.
 func readFrame(stream io.Reader, allocate func(size int) []byte) ([]byte, error) {
