@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"tidemark/internal/human"
@@ -29,9 +30,7 @@ type ClusterState struct {
 
 // Group finds a group. One that the state lacks comes back as Missing, unless there are gaps.
 func (s *ClusterState) Group(name string) *Group {
-	i, found := slices.BinarySearchFunc(s.Groups, name, func(g Group, want string) int {
-		return strings.Compare(g.Name, want)
-	})
+	i, found := sort.Find(len(s.Groups), func(i int) int { return strings.Compare(name, s.Groups[i].Name) }) // which copies no group
 	if found {
 		return &s.Groups[i]
 	}

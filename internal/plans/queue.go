@@ -21,7 +21,7 @@ type queuedPlan struct {
 	watch  *kafka.Watch
 	plan   *reset.Plan
 	moves  []reset.Move
-	chosen []reset.Move
+	chosen []reset.Move // a copy, whose obstacles each read overwrites
 	groups []string
 
 	since      time.Time // when this process took the plan up
@@ -38,7 +38,8 @@ func (a *Applier) applyWhenStopped(ctx context.Context, watch *kafka.Watch, plan
 		return err
 	}
 	q := &queuedPlan{
-		Applier: a, watch: watch, plan: plan, moves: moves, chosen: reset.Chosen(moves), since: time.Now(), silence: silence{},
+		Applier: a, watch: watch, plan: plan, moves: moves, chosen: slices.Clone(reset.Chosen(moves)),
+		since: time.Now(), silence: silence{},
 		retries: backoff.ExponentialBackOff{
 			InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: min(a.cluster.Interval, 10*time.Second),
 		},

@@ -90,8 +90,6 @@ func NeedsRemoval(rows []Move, g *offsets.Group) bool {
 // TakeLastCommits gives one group's unwritten rows the commits that its removed members left, as their old offsets.
 // It goes by the rows as they were previewed, which tell whether each was to skip ahead.
 func TakeLastCommits(plan *Plan, rows, previewed []Move, checked *offsets.ClusterState, last *offsets.Group) {
-	state := *checked
-	state.Groups = []offsets.Group{*last}
 	for i := range rows {
 		m := &rows[i]
 		if !m.Chosen || m.Result.MayHaveWritten() {
@@ -99,7 +97,7 @@ func TakeLastCommits(plan *Plan, rows, previewed []Move, checked *offsets.Cluste
 		}
 		*m = previewed[i]
 		m.block("", "")
-		m.refresh(&state, DefinitionOf(plan.Strategy).SkipsToEnd)
+		m.refresh(last, checked.Log(m.Partition), DefinitionOf(plan.Strategy).SkipsToEnd)
 		// A busy group has read records that came after the log end was checked.
 		m.Watermarks.Value.End = max(m.Watermarks.Value.End, m.From.Value.Offset)
 	}

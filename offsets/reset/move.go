@@ -87,9 +87,14 @@ func ByGroup(moves []Move) iter.Seq[[]Move] {
 	return offsets.Runs(moves, func(m *Move) string { return m.Group })
 }
 
-// Chosen returns a copy of the chosen rows.
+// Chosen returns the chosen rows, which must not be changed: if all are chosen, they are not copied.
 func Chosen(moves []Move) []Move {
-	return slices.DeleteFunc(slices.Clone(moves), func(m Move) bool { return !m.Chosen })
+	for i := range moves {
+		if !moves[i].Chosen {
+			return slices.DeleteFunc(slices.Clone(moves), func(m Move) bool { return !m.Chosen })
+		}
+	}
+	return moves
 }
 
 // FindMove finds a row among a plan's rows, or returns nil.

@@ -2,6 +2,7 @@ package reset
 
 import (
 	"fmt"
+	"iter"
 
 	"tidemark/internal/human"
 	"tidemark/offsets"
@@ -19,11 +20,7 @@ func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (st
 	if plan.DeletesGroups() {
 		return recheckDeletions(plan, moves, now)
 	}
-	for i := range moves {
-		m := &moves[i]
-		if !m.Chosen {
-			continue
-		}
+	for m, group := range chosenWithGroups(moves, now) {
 		mayHaveCleared := m.Obstacle.EndsWithConsumers() || m.Obstacle == NoGroup || m.Obstacle == Unmovable && m.hasTarget()
 		if mayHaveCleared {
 			m.block("", "")
@@ -37,8 +34,8 @@ func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (st
 			m.block(Unmovable, log.Err.Error())
 		case log.TopicID != m.TopicID:
 			return fmt.Sprintf("Topic %s was re-created after the preview.", m.Topic)
-		case m.From.Known && now.Group(m.Group).Missing():
-			return m.staleness(now.ClusterState, plan.Deferred())
+		case m.From.Known && group.Missing():
+			return m.staleness(group, log, plan.Deferred())
 		}
 	}
 	blockGroups(moves, now, plan.Options)
@@ -48,24 +45,34 @@ func Recheck(plan *Plan, moves []Move, now FreshState, rights access.Rights) (st
 	if Blocked(moves) {
 		return ""
 	}
-	for i := range moves {
-		if m := &moves[i]; m.Chosen {
-			if stale := m.staleness(now.ClusterState, plan.Deferred()); stale != "" {
-				return stale
-			}
+	for m, group := range chosenWithGroups(moves, now) {
+		if stale := m.staleness(group, now.Log(m.Partition), plan.Deferred()); stale != "" {
+			return stale
 		}
 	}
 	due, toEnd := false, DefinitionOf(plan.Strategy).SkipsToEnd
-	for i := range moves {
-		if m := &moves[i]; m.Chosen {
-			m.refresh(now.ClusterState, toEnd)
-			due = due || m.ShouldWrite()
-		}
+	for m, group := range chosenWithGroups(moves, now) {
+		m.refresh(group, now.Log(m.Partition), toEnd)
+		due = due || m.ShouldWrite()
 	}
 	if !due {
 		return "The group had passed every target by then, so nothing was written."
 	}
 	return ""
+}
+
+// chosenWithGroups yields each chosen row with its group, which it looks up once.
+func chosenWithGroups(moves []Move, now FreshState) iter.Seq2[*Move, *offsets.Group] {
+	return func(yield func(*Move, *offsets.Group) bool) {
+		for rows := range ByGroup(moves) {
+			group := now.Group(rows[0].Group)
+			for i := range rows {
+				if rows[i].Chosen && !yield(&rows[i], group) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Blocked reports whether any chosen row has an obstacle.
@@ -81,8 +88,8 @@ func Blocked(moves []Move) bool {
 // hasTarget reports whether the preview got far enough to show where the row goes.
 func (m *Move) hasTarget() bool { return m.Watermarks.Known && (m.To.Known || m.Delete) }
 
-func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
-	was, is := offsets.OffsetOf(m.From), offsets.OffsetOf(state.Group(m.Group).CommitOn(m.Partition))
+func (m *Move) staleness(group *offsets.Group, log *offsets.Log, bound bool) string {
+	was, is := offsets.OffsetOf(m.From), offsets.OffsetOf(group.CommitOn(m.Partition))
 	progress := is.Known && (!was.Known || is.Value > was.Value)
 	if is != was && (!bound || !progress) {
 		return fmt.Sprintf(
@@ -91,7 +98,7 @@ func (m *Move) staleness(state *offsets.ClusterState, bound bool) string {
 		)
 	}
 	to := offsets.OffsetOf(m.To)
-	if to.Known && to != is && to.Value > state.Log(m.Partition).Watermarks.Value.End && !m.restoresOutsideLog() {
+	if to.Known && to != is && to.Value > log.Watermarks.Value.End && !m.restoresOutsideLog() {
 		return fmt.Sprintf("The log of %s now ends before the target, %s.", m.Partition, human.Number(to.Value))
 	}
 	return ""
@@ -111,10 +118,10 @@ func (m *Move) skipsAhead(toEnd bool) bool {
 
 // refresh takes the old offset and the log's watermarks afresh.
 // It leaves alone a row that was to skip ahead, if the group has passed its target.
-func (m *Move) refresh(state *offsets.ClusterState, toEnd bool) {
+func (m *Move) refresh(group *offsets.Group, log *offsets.Log, toEnd bool) {
 	previewed, skipsAhead, exact := offsets.OffsetOf(m.From), m.skipsAhead(toEnd), m.restoresOutsideLog()
-	m.takeOldOffset(state.Group(m.Group))
-	m.Watermarks = state.Log(m.Partition).Watermarks
+	m.takeOldOffset(group)
+	m.Watermarks = log.Watermarks
 	if m.Delete {
 		return
 	}
