@@ -52,9 +52,10 @@ func (s *Store) GroupDataBytes(ctx context.Context, cluster string) (size int64,
 // TrimRebalances deletes a cluster's rebalances from before a time. If the rest take more than some bytes, it frees a tenth of those.
 // The first to go are a group's beyond its newest 500, then the oldest of short-lived groups, and then those of the groups with most.
 func (s *Store) TrimRebalances(ctx context.Context, cluster string, before time.Time, maxBytes int64) error {
-	var batch pgx.Batch
-	batch.Queue(`DELETE FROM rebalances WHERE cluster = $1 AND time < $2`, cluster, before)
-	batch.Queue(`WITH ranked AS (
+	if _, err := s.pool.Exec(ctx, `DELETE FROM rebalances WHERE cluster = $1 AND time < $2`, cluster, before); err != nil {
+		return wrap("deleting old rebalances", err)
+	}
+	surplus, err := s.pool.Exec(ctx, `WITH ranked AS (
 			SELECT ctid AS place, time, `+rebalanceBytes+` AS bytes,
 				row_number() OVER (PARTITION BY group_name ORDER BY time DESC) AS nth,
 				EXISTS (SELECT FROM notable_groups n WHERE n.cluster = $1 AND n.group_name = r.group_name) AS notable
@@ -63,7 +64,10 @@ func (s *Store) TrimRebalances(ctx context.Context, cluster string, before time.
 			SELECT place, sum(bytes) OVER (ORDER BY nth > 500, CASE WHEN notable THEN nth END, time DESC ROWS UNBOUNDED PRECEDING) AS total
 			FROM ranked
 		) DELETE FROM rebalances WHERE ctid = ANY(ARRAY(SELECT place FROM summed WHERE total > $2 - $2 / 10))`, cluster, maxBytes)
-	return wrap("deleting old rebalances", s.pool.SendBatch(ctx, &batch).Close())
+	if err == nil && surplus.RowsAffected() > 0 { // groups come and go fast, so the room is needed again before autovacuum comes round
+		_, err = s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) rebalances, commit_times`)
+	}
+	return wrap("trimming rebalances", err)
 }
 
 func queueCommitTimes(batch *pgx.Batch, cluster string, all []commitlog.CommitTimes, replaceAll bool) {
