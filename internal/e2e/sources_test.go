@@ -199,6 +199,7 @@ func TestSourceQueryCannotWriteOrRunOn(t *testing.T) {
 		{mariadb, "DELETE FROM places", "READ ONLY"}, {mariadb, "DROP TABLE places", "READ ONLY"},
 		{mariadb, "SELECT 'g', 't', 0, sleep(60) FROM places", "source s7"},
 		{"mysql://root:hunter2@" + addr + "/test", "SELECT 1", "Access denied"},
+		{mariadb + "?ssl-mode=REQUIRED", "SELECT 1", "server does not support TLS"},
 	}
 	yaml := fmt.Sprintf("clusters:\n- name: default\n  brokers: %q\n  sources:\n", Fake(t).Brokers[0])
 	for i, c := range cases {

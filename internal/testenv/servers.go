@@ -91,7 +91,7 @@ func getJSON(ctx context.Context, url string, into any) error {
 }
 
 // MariaDB starts Debian's MariaDB for one test. Its user root has no password, and it has a database named test.
-func MariaDB(t testing.TB) (addr string, kill func()) {
+func MariaDB(t testing.TB, options ...string) (addr string, kill func()) {
 	t.Helper()
 	server, dir, addr := needFile(t, "MariaDB", "/usr/sbin/mariadbd"), t.TempDir(), FreeAddr(t)
 	me, err := user.Current()
@@ -104,6 +104,7 @@ func MariaDB(t testing.TB) (addr string, kill func()) {
 	}
 	host, port, _ := net.SplitHostPort(addr)
 	flags = append(flags, "--bind-address="+host, "--port="+port, "--socket="+filepath.Join(dir, "s"))
+	flags = append(flags, options...)
 	return addr, Serve(t, exec.CommandContext(context.Background(), server, flags...), addr)
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -42,32 +43,42 @@ func (t *Table) Open(address string, limit time.Duration) error {
 	} else {
 		err = t.openPostgres(address, limit)
 	}
-	if err != nil {
-		return errURL
-	}
-	t.db.SetMaxOpenConns(1)
-	return nil
-}
-
-func (t *Table) openPostgres(address string, limit time.Duration) error {
-	config, err := pgx.ParseConfig(address)
 	if err == nil {
-		config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec // one statement, and nothing kept on a pooled connection
-		t.db, t.guards = stdlib.OpenDB(*config), []string{fmt.Sprintf("SET LOCAL statement_timeout = %d", limit.Milliseconds())}
+		t.db.SetMaxOpenConns(1)
 	}
 	return err
 }
 
-func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
-	config, err := mysql.ParseDSN(
-		"tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")" + cmp.Or(u.EscapedPath(), "/") + "?" + u.RawQuery,
-	)
+func (t *Table) openPostgres(address string, limit time.Duration) error {
+	config, err := pgx.ParseConfig(address)
 	if err != nil {
+		return errURL
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec // one statement, and nothing kept on a pooled connection
+	t.db, t.guards = stdlib.OpenDB(*config), []string{fmt.Sprintf("SET LOCAL statement_timeout = %d", limit.Milliseconds())}
+	return nil
+}
+
+func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
+	request, query, err := cutTLS(u.RawQuery)
+	if err != nil {
+		return err
+	}
+	config, err := mysql.ParseDSN(
+		"tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")" + cmp.Or(u.EscapedPath(), "/") + "?" + query,
+	)
+	if misplacedParameter := strings.Contains(u.Path, "="); err != nil || misplacedParameter {
+		return errURL
+	}
+	if err := request.apply(config, u.Hostname()); err != nil {
 		return err
 	}
 	config.User, config.MultiStatements, config.Logger = u.User.Username(), false, &mysql.NopLogger{}
 	config.Passwd, _ = u.User.Password()
 	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return errURL
+	}
 	// DDL would end the transaction, so the session is read-only too. MariaDB reads the first comment, and MySQL the second.
 	t.db, t.guards = sql.OpenDB(connector), []string{
 		"SET SESSION TRANSACTION READ ONLY",
@@ -76,7 +87,7 @@ func (t *Table) openMySQL(u *url.URL, limit time.Duration) error {
 			limit.Seconds(), limit.Milliseconds(),
 		),
 	}
-	return err
+	return nil
 }
 
 // Read runs the query, read-only. Each offset that it returns is the next to read. A row whose offset is NULL has none.
