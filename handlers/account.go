@@ -83,7 +83,11 @@ func (s *server) withAccountPage(c echo.Context, use func(page func(web.Form) te
 	if err != nil {
 		return err
 	}
-	return use(func(form web.Form) templ.Component { return web.AccountPage(tokens, secret, form) })
+	account, err := s.auth.OwnAccount(c.Request().Context(), actorOf(c))
+	if err != nil {
+		return err
+	}
+	return use(func(form web.Form) templ.Component { return web.AccountPage(account, tokens, secret, form) })
 }
 
 func (s *server) accountForm(c echo.Context) error {

@@ -13,7 +13,7 @@ import (
 	"tidemark/offsets/audit"
 )
 
-const accountColumns = `a.id, a.name, a.password_hash, a.grants, a.disabled, coalesce(a.subject, '') `
+const accountColumns = `a.id, a.name, a.password_hash, a.grants, a.disabled, coalesce(a.subject, ''), a.grants_caveat `
 
 func oneAccount(rows pgx.Rows, _ error) (*access.Account, error) {
 	account, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[access.Account])
@@ -26,6 +26,15 @@ func oneAccount(rows pgx.Rows, _ error) (*access.Account, error) {
 // AccountNamed finds an account by its name, in any letter case.
 func (s *Store) AccountNamed(ctx context.Context, name string) (*access.Account, error) {
 	return oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE lower(name) = lower($1)`, name))
+}
+
+// AccountOfSubject finds the account of somebody whom the identity provider knows, or returns nil.
+func (s *Store) AccountOfSubject(ctx context.Context, subject string) (*access.Account, error) {
+	account, err := oneAccount(s.pool.Query(ctx, `SELECT `+accountColumns+`FROM accounts a WHERE subject = $1`, subject))
+	if usererr.SignedOut.Is(err) {
+		return nil, nil
+	}
+	return account, err
 }
 
 // Account finds an account by its id.
@@ -134,23 +143,32 @@ func (s *Store) SaveAccount(ctx context.Context, account *access.Account, link *
 	})
 }
 
-// SaveOIDCAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in
-// the rest of it. Without grants, it creates none. The entry is appended if the account is new or its grants have changed.
-func (s *Store) SaveOIDCAccount(ctx context.Context, account *access.Account, until time.Time, entry *audit.Entry) error {
+// SaveOIDCAccount creates or renews the account of somebody whom the identity provider vouches for, and fills in the rest of it.
+// Without grants, it creates none. The entry is appended if the account is new or its grants have changed.
+// A new account takes the first of the names that is free. Only the subject finds an old one, since people can often choose their names.
+func (s *Store) SaveOIDCAccount(ctx context.Context, account *access.Account, names []string, until time.Time, entry *audit.Entry) error {
 	return s.write(ctx, "saving an account", func(tx pgx.Tx) error {
-		var changed bool
-		err := tx.QueryRow(ctx, `WITH old AS (SELECT grants FROM accounts WHERE subject = $1)
-			INSERT INTO accounts (subject, name, grants, grants_until) SELECT $1, $2, $3, $4 WHERE $3::jsonb <> '[]' OR EXISTS (TABLE old)
-			ON CONFLICT (subject) DO UPDATE SET grants = excluded.grants, grants_until = excluded.grants_until
-			RETURNING id, name, disabled, grants IS DISTINCT FROM (TABLE old)`,
-			account.Subject, account.Name, append(access.Grants{}, account.Grants...), zeronull.Timestamptz(until),
-		).Scan(&account.ID, &account.Name, &account.Disabled, &changed)
+		var changed, created bool
+		err := tx.QueryRow(ctx, `WITH
+				old AS (SELECT grants FROM accounts WHERE subject = $1),
+				best AS (SELECT wanted FROM unnest($2::text[]) WITH ORDINALITY AS names (wanted, rank)
+					ORDER BY EXISTS (SELECT FROM accounts WHERE lower(name) = lower(wanted)), rank LIMIT 1)
+			INSERT INTO accounts (subject, name, grants, grants_until, grants_caveat)
+			SELECT $1, wanted, $3, $4, $5 FROM best WHERE $3::jsonb <> '[]' OR EXISTS (TABLE old)
+			ON CONFLICT (subject) DO UPDATE
+				SET grants = excluded.grants, grants_until = excluded.grants_until, grants_caveat = excluded.grants_caveat
+			RETURNING id, name, disabled, grants IS DISTINCT FROM (TABLE old), NOT EXISTS (TABLE old)`,
+			account.Subject, names, append(access.Grants{}, account.Grants...), zeronull.Timestamptz(until), account.GrantsCaveat,
+		).Scan(&account.ID, &account.Name, &account.Disabled, &changed, &created)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		} else if err != nil || !changed {
-			return orConflict(err, "name", "Another account is named %s, so yours cannot be. Ask an admin.", account.Name)
+			return orConflict(err, "name", "Another account has just taken the name %s. Sign in again.", names[0])
 		}
 		entry.Subject = account.Name
+		if created && account.Name != names[0] {
+			entry.Detail += " Another account has the name " + names[0] + ", and stays as it is."
+		}
 		return appendEntry(ctx, tx, entry, nil)
 	})
 }

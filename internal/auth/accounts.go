@@ -106,6 +106,11 @@ func (s *Service) Account(ctx context.Context, actor access.Actor, id int64) (*a
 	return s.store.Account(ctx, id)
 }
 
+// OwnAccount returns the actor's account.
+func (s *Service) OwnAccount(ctx context.Context, actor access.Actor) (*access.Account, error) {
+	return s.store.Account(ctx, actor.AccountID)
+}
+
 func checkGrants(grants access.Grants) error {
 	if len(grants) > 50 {
 		return usererr.InField("grants", usererr.Invalid.Errorf("An account has up to 50 grants."))
@@ -134,9 +139,8 @@ func (s *Service) Invite(
 }
 
 func accountEntry(actor, what string, account *access.Account) *audit.Entry {
-	return &audit.Entry{
-		Actor: actor, Action: "account." + what, Subject: account.Name, Detail: "Its grants: " + account.Grants.String() + ".",
-	}
+	detail := strings.TrimSpace("Its grants: " + account.Grants.String() + ". " + account.GrantsCaveat)
+	return &audit.Entry{Actor: actor, Action: "account." + what, Subject: account.Name, Detail: detail}
 }
 
 // Change is what to change of an account.
@@ -169,7 +173,7 @@ func (s *Service) ChangeAccount(ctx context.Context, actor access.Actor, id int6
 	case id == actor.AccountID && (account.Disabled || !account.Grants.IsAdmin()):
 		return nil, usererr.Conflict.Errorf("You cannot take the admin role from yourself. Another admin can.")
 	case account.Subject != "" && (change.Grants != nil || link != nil):
-		return nil, usererr.Conflict.Errorf("%s signs in through the identity provider, whose groups give its grants.", account.Name)
+		return nil, usererr.Conflict.Errorf("%s signs in through the identity provider, whose claims give its grants.", account.Name)
 	case account.Disabled && link != nil:
 		return nil, usererr.Conflict.Errorf("%s is disabled. Enable it first.", account.Name)
 	}

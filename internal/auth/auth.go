@@ -114,9 +114,12 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 
 // ChangePassword ends all of the actor's sign-ins, and returns the secret of a new one.
 func (s *Service) ChangePassword(ctx context.Context, actor access.Actor, current, next string) (string, error) {
-	account, err := s.findAccount(ctx, actor.Name)
+	account, err := s.OwnAccount(ctx, actor)
 	if err != nil {
 		return "", err
+	}
+	if account.Subject != "" {
+		return "", usererr.Conflict.Errorf("You sign in through the identity provider, and have no password in Tidemark.")
 	}
 	if s.checkPassword(account, current) != "" {
 		return "", usererr.InField("current", usererr.Invalid.Errorf("The current password is wrong."))

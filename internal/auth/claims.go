@@ -76,7 +76,9 @@ func (c claims) names() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return checkName(name) != nil })
 }
 
-func (o *OIDC) lacksGroups(c claims) bool { return len(o.Grants) > 0 && !c.find(o.GroupsClaim).Exists() }
+func (o *OIDC) lacksGroups(c claims) bool {
+	return len(o.Grants) > 0 && !c.find(o.GroupsClaim).Exists()
+}
 
 func (o *OIDC) grantsByEmail() bool { return len(o.EmailGrants)+len(o.DomainGrants) > 0 }
 

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,6 +34,7 @@ type OIDC struct {
 	Scopes                         []string
 	GroupsClaim                    string                   // its name, or a path like realm_access.roles
 	Grants                         map[string]access.Grants // by the provider's group
+	EmailGrants, DomainGrants      map[string]access.Grants // by verified address, and by its domain, as FoldAddress spells them
 
 	provider atomic.Pointer[oidc.Provider]
 }
@@ -77,48 +77,66 @@ type Callback struct{ State, Code, Error string }
 
 // FinishOIDC takes the provider's answer, and returns the secret of a new sign-in. A failure is audited too.
 func (s *Service) FinishOIDC(ctx context.Context, flow Flow, callback Callback) (string, error) {
-	refuse := func(account *access.Account, cause string, err error) (string, error) {
-		return "", cmp.Or(s.recordFailure(ctx, account, byProvider, cause), err)
+	refuse := func(cause string, err error) (string, error) {
+		return "", cmp.Or(s.recordFailure(ctx, nil, byProvider, cause), err)
 	}
 	switch {
 	case callback.Error != "" && flow.State == callback.State:
-		return refuse(nil, "The provider refused.", usererr.Forbidden.Errorf("The identity provider refused: %.100s.", callback.Error))
+		return refuse("The provider refused.", usererr.Forbidden.Errorf("The identity provider refused: %.100s.", callback.Error))
 	case flow.State == "" || flow.State != callback.State:
-		return refuse(nil, "It did not start in that browser, or took too long.",
+		return refuse("It did not start in that browser, or took too long.",
 			usererr.Invalid.Errorf("This sign-in did not start in this browser, or took too long. Try again."))
 	}
 	provider, config, err := s.OIDC.discover(ctx)
 	if err != nil {
-		return refuse(nil, "The provider could not be reached.", err)
+		return refuse("The provider could not be reached.", err)
 	}
-	account, err := s.OIDC.identify(withClient(ctx), provider, config, flow, callback.Code)
+	said, err := s.OIDC.identify(withClient(ctx), provider, config, flow, callback.Code)
 	if err != nil {
 		slog.WarnContext(ctx, "single sign-on failed", "error", err)
-		return refuse(nil, "The provider did not vouch for anybody.",
+	}
+	switch {
+	case errors.Is(err, errUserInfo):
+		return refuse("The ID token lacked a claim, and the provider's UserInfo failed.", usererr.Unavailable.Errorf(
+			"Your ID token lacks your groups or email address, and the identity provider failed when asked for them. "+
+				"The server's log has the cause."))
+	case err != nil:
+		return refuse("The provider did not vouch for anybody.",
 			usererr.Invalid.Errorf("The identity provider did not vouch for you. The server's log has the cause."))
 	}
+	return s.admit(ctx, said)
+}
+
+// admit signs somebody in with the grants that the provider's claims give now, and never with those of an earlier sign-in.
+func (s *Service) admit(ctx context.Context, said claims) (string, error) {
+	account := &access.Account{Subject: said.find("iss").Str + " " + said.find("sub").Str}
+	account.Grants, account.GrantsCaveat = s.OIDC.grantsFor(said)
+	refuse := func(cause, message string) (string, error) {
+		known, err := s.store.AccountOfSubject(ctx, account.Subject)
+		return "", cmp.Or(s.recordFailure(ctx, known, byProvider, cause), err, usererr.Forbidden.Errorf("%s", message))
+	}
+	// Unknown groups are not the same as none. The account keeps its grants, for its tokens and rules, but they are not renewed.
+	if len(account.Grants) == 0 && s.OIDC.lacksGroups(said) {
+		return refuse(account.GrantsCaveat, "Tidemark cannot tell what you may do. "+account.GrantsCaveat)
+	}
 	entry := accountEntry(access.System+" (single sign-on)", "changed", account)
-	err = s.store.SaveOIDCAccount(ctx, account, time.Now().Add(outsideGrantsLife), entry)
-	switch {
-	case usererr.Conflict.Is(err):
-		return refuse(account, "Another account has that name.", err)
-	case err != nil:
+	if err := s.store.SaveOIDCAccount(ctx, account, said.names(), time.Now().Add(outsideGrantsLife), entry); err != nil {
 		return "", err
+	}
+	switch {
 	case len(account.Grants) == 0:
-		if account.ID == 0 { // none was created
-			account = nil
-		}
-		return refuse(account, "None of their groups has access.",
-			usererr.Forbidden.Errorf("None of your groups at the identity provider has access to Tidemark."))
+		return refuse(strings.TrimSpace("No grant matches them. "+account.GrantsCaveat),
+			strings.TrimSpace("Neither your groups nor your email address gives you access to Tidemark. "+account.GrantsCaveat))
 	case account.Disabled:
-		return refuse(account, "The account is disabled.", usererr.Forbidden.Errorf("Your account is disabled."))
+		return refuse("The account is disabled.", "Your account is disabled.")
 	}
 	return s.startSignIn(ctx, account, byProvider)
 }
 
-func (o *OIDC) identify(
-	ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string,
-) (*access.Account, error) {
+var errUserInfo = errors.New("asking UserInfo")
+
+// identify exchanges the code for an ID token, and asks UserInfo for what that lacks.
+func (o *OIDC) identify(ctx context.Context, provider *oidc.Provider, config *oauth2.Config, flow Flow, code string) (claims, error) {
 	token, err := config.Exchange(ctx, code, oauth2.VerifierOption(flow.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // whose text may repeat the request
 		return nil, fmt.Errorf("the token endpoint answered %s %s", refusal.Response.Status, refusal.ErrorCode)
@@ -133,21 +151,24 @@ func (o *OIDC) identify(
 	if id.Nonce != flow.Nonce {
 		return nil, errors.New("the ID token is for another sign-in")
 	}
-	var claims json.RawMessage
-	if err := id.Claims(&claims); err != nil {
+	if id.Subject == "" {
+		return nil, errors.New("the ID token has no subject")
+	}
+	var inToken, inUserInfo json.RawMessage
+	if err := id.Claims(&inToken); err != nil {
 		return nil, err
 	}
-	account := &access.Account{Subject: id.Issuer + " " + id.Subject, Name: fmt.Sprintf("user-%x", Digest(id.Subject)[:5])}
-	names := []string{gjson.GetBytes(claims, "preferred_username").Str, gjson.GetBytes(claims, "email").Str}
-	if i := slices.IndexFunc(names, func(name string) bool { return checkName(name) == nil }); i >= 0 {
-		account.Name = strings.TrimSpace(names[i])
+	said := claims{gjson.ParseBytes(inToken)}
+	if !o.needsUserInfo(said) || provider.UserInfoEndpoint() == "" {
+		return said, nil
 	}
-	groups := gjson.GetBytes(claims, gjson.Escape(o.GroupsClaim))
-	if !groups.Exists() {
-		groups = gjson.GetBytes(claims, o.GroupsClaim)
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
+	if err != nil { // whose text may repeat the access token
+		return nil, fmt.Errorf("%w: %.300s", errUserInfo, strings.ReplaceAll(err.Error(), token.AccessToken, "(the access token)"))
 	}
-	for _, group := range groups.Array() {
-		account.Grants = append(account.Grants, o.Grants[group.String()]...)
+	if info.Subject != id.Subject {
+		return nil, fmt.Errorf("%w: its answer is about somebody else", errUserInfo)
 	}
-	return account, nil
+	err = info.Claims(&inUserInfo)
+	return append(said, gjson.ParseBytes(inUserInfo)), err
 }

@@ -72,14 +72,12 @@ func TestSingleSignOnIsAuditedAndItsFailuresAreLimited(t *testing.T) {
 	signIn(http.StatusForbidden, "engineer", "others")
 	signIn(http.StatusOK, "engineer", "staff")
 	signIn(http.StatusForbidden, "engineer", "others")
-	signIn(http.StatusConflict, "oncall", "staff")
 	stranger := &terminal{site: visit(t, admin.base)}
 	stranger.do(http.MethodGet, "/signin/callback?error=typed%00", "", nil, http.StatusForbidden)
 	Equal(t, "the sign-ins", admin.signIns(start), ""+
-		"failed|(anonymous)|(unknown account)|127.0.0.1|With single sign-on. None of their groups has access.\n"+
+		"failed|(anonymous)|(unknown account)|127.0.0.1|With single sign-on. No grant matches them.\n"+
 		"succeeded|engineer|engineer|127.0.0.1|With single sign-on.\n"+
-		"failed|(anonymous)|engineer|127.0.0.1|With single sign-on. None of their groups has access.\n"+
-		"failed|(anonymous)|oncall|127.0.0.1|With single sign-on. Another account has that name.\n"+
+		"failed|(anonymous)|engineer|127.0.0.1|With single sign-on. No grant matches them.\n"+
 		"failed|(anonymous)|(unknown account)|127.0.0.1|With single sign-on. The provider refused.\n")
 
 	for range 100 {
@@ -87,7 +85,7 @@ func TestSingleSignOnIsAuditedAndItsFailuresAreLimited(t *testing.T) {
 		stranger.letIn(http.MethodPost, "/signin", "name=oncall")
 	}
 	if recorded := strings.Count(admin.signIns(start), "\n"); recorded < 15 || recorded > 40 {
-		t.Errorf("%d of 205 tries were recorded, where the limit lets about 20 through", recorded)
+		t.Errorf("%d of 204 tries were recorded, where the limit lets about 20 through", recorded)
 	}
 }
 

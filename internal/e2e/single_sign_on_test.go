@@ -75,7 +75,8 @@ func singleSignOn(t *testing.T) (admin *terminal, signIn func(vouched, int) (*si
 
 func TestMissingGroupsNeitherWipeGrantsNorSignAnybodyIn(t *testing.T) {
 	admin, signIn := singleSignOn(t)
-	const name, onCall, tooMany = `"preferred_username": "engineer"`, `"groups": ["on-call"]`, `, "_claim_names": {"groups": "src1"}`
+	const name, onCall = `"preferred_username": "engineer"`, `"groups": ["on-call"]`
+	const tooMany = `, "_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "http://127.0.0.1:1/never-asked"}}`
 	operator, page := signIn(vouched{subject: "42", token: name, userInfo: onCall}, http.StatusOK)
 	Contains(t, page, "Your access: operator.")
 	token, start := operator.terminal(), admin.entries()[0].ID
@@ -104,7 +105,11 @@ func TestMissingGroupsNeitherWipeGrantsNorSignAnybodyIn(t *testing.T) {
 	Contains(t, page, "Your access: viewer.", "more than 200")
 	Contains(t, admin.get("/people/2"), "more than 200")
 	token.call("GET /plans", "", http.StatusForbidden)
-	lookAtAccount(t, viewer)
+	b := NewBrowser(t, "UTC")
+	b.Open(admin.base + "/signin")
+	b.Eval(fmt.Sprintf("document.cookie = %q", viewer.client.Jar.Cookies(viewer.last.Request.URL)[0]))
+	b.Open(admin.base + "/account")
+	b.Shoot("account-single-sign-on")
 
 	_, page = signIn(vouched{
 		subject: "7", token: `"groups": []`, userInfo: `"email": "support@example.net", "email_verified": true`,

@@ -8,4 +8,5 @@ type Account struct {
 	Grants       Grants
 	Disabled     bool
 	Subject      string // at the identity provider; empty for an account of our own
+	GrantsCaveat string // what the identity provider left out at the last sign-in, which might have given more grants
 }
