@@ -43,11 +43,12 @@ linters:
           allow: [github.com/twmb/franz-go/pkg/kmsg, github.com/twmb/franz-go/pkg/kbin] # which only encode and decode bytes
           deny: [{ pkg: github.com/twmb/franz-go }]
         rules-are-pure:
-          files: ["**/offsets/**", "**/internal/human/**", "**/internal/parse/**", "**/internal/usererr/**", "**/internal/pace/**", "!$test"]
+          files: ["**/offsets/**", "**/internal/human/**", "**/internal/parse/**", "**/internal/usererr/**", "**/internal/pace/**", "**/internal/jsonline/**", "!$test"]
           list-mode: lax
           allow:
             - tidemark/offsets
             - tidemark/internal/human
+            - tidemark/internal/jsonline
             - tidemark/internal/parse
             - tidemark/internal/usererr
             - tidemark/internal/pace
@@ -122,6 +123,8 @@ linters:
             - tidemark/internal/usererr
             - tidemark/internal/pace
             - tidemark/internal/api
+            - tidemark/internal/jsonline
+            - tidemark/internal/spool
           deny: [{ pkg: tidemark/, desc: see docs/architecture.md }]
         handlers-reach-kafka-through-services:
           files: ["**/handlers/**", "!$test"]
