@@ -2,10 +2,10 @@ package handlers
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
@@ -13,6 +13,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
+	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 	"tidemark/offsets/reset"
 )
@@ -27,10 +28,37 @@ func (s *server) routeAPI(e *echo.Echo, bearer echo.MiddlewareFunc) {
 	config.Servers = []*huma.Server{{URL: strings.TrimSuffix(s.root(), "/") + api.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, bearer), config)
+	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, bearer, s.acceptAPIBody), config)
 	s.routeOperations(a)
 	describeErrors(a.OpenAPI())
 	describeStrategies(a.OpenAPI())
+}
+
+// The operations whose body is a file.
+const (
+	previewFilePath = "/plans/from-file"
+	importPath      = "/snapshots/import"
+)
+
+func takesFile(path string) bool { return path == previewFilePath || path == importPath }
+
+func (s *server) acceptAPIBody(next echo.HandlerFunc) echo.HandlerFunc {
+	acceptJSON, acceptFile := s.uploads.accept(jsonBody)(next), needs(access.Operator)(s.uploads.accept(offsetFileBody)(next))
+	return func(c echo.Context) error {
+		if takesFile(strings.TrimPrefix(c.Path(), api.Prefix)) {
+			return acceptFile(c)
+		}
+		return acceptJSON(c)
+	}
+}
+
+// FileBody is the body of such an operation. Huma's RawBody would hold it in memory.
+type FileBody struct{ content io.Reader }
+
+// Resolve implements huma.Resolver.
+func (f *FileBody) Resolve(ctx huma.Context) []error {
+	f.content = ctx.BodyReader()
+	return nil
 }
 
 // describeStrategies lists the registered strategies in the schema of a request for a plan, by which huma also checks it.
@@ -64,7 +92,7 @@ func (s *server) routeOperations(a huma.API) {
 
 	operation(a, get, "/plans", "List plans", s.apiPlans)
 	operation(a, post, "/plans", "Preview a plan", s.apiPreview)
-	operation(a, post, "/plans/from-file", "Preview a plan from an offset file", s.apiPreviewFile)
+	operation(a, post, previewFilePath, "Preview a plan from an offset file", s.apiPreviewFile)
 	operation(a, get, "/plans/{id}", "Get a plan", s.apiPlan)
 	operation(a, post, "/plans/{id}/revise", "Preview a plan afresh", s.apiRevise)
 	operation(a, post, "/plans/{id}/apply", "Apply or queue a plan", s.apiSubmit)
@@ -76,7 +104,7 @@ func (s *server) routeOperations(a huma.API) {
 
 	operation(a, get, "/snapshots", "List snapshots", s.apiSnapshots)
 	operation(a, post, "/snapshots", "Take a snapshot", s.apiTakeSnapshot)
-	operation(a, post, "/snapshots/import", "Import an offset file", s.apiImportSnapshot)
+	operation(a, post, importPath, "Import an offset file", s.apiImportSnapshot)
 	operation(a, get, "/snapshots/{id}", "Get a snapshot", s.apiSnapshot)
 	operation(a, http.MethodDelete, "/snapshots/{id}", "Delete a snapshot", s.apiDeleteSnapshot)
 	operation(a, post, "/snapshots/{id}/edit", "Save an edited copy of a snapshot", s.apiEditSnapshot)
@@ -118,10 +146,15 @@ func (s *server) routeOperations(a huma.API) {
 func operation[In, Out any](a huma.API, method, path, summary string, handle func(context.Context, *cluster.Services, *In) (*Out, error)) {
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: path, Summary: summary,
-		MaxBodyBytes: 16 << 20, BodyReadTimeout: 5 * time.Minute,
+		MaxBodyBytes: -1, BodyReadTimeout: -1, // the body has arrived, within the limits of acceptAPIBody
 	}
-	if _, takesFile := reflect.TypeFor[In]().FieldByName("RawBody"); takesFile {
-		op.MaxBodyBytes = files.MaxSize + 1
+	if takesFile(path) {
+		file := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
+		op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{echo.MIMEOctetStream: file}}
+	}
+	if out, isStreamed := any(new(Out)).(interface{ bodyType() reflect.Type }); isStreamed {
+		body := &huma.MediaType{Schema: a.OpenAPI().Components.Schemas.Schema(out.bodyType(), true, "")}
+		op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{echo.MIMEApplicationJSON: body}}}
 	}
 	huma.Register(a, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, callerOf(ctx).services, in)
@@ -136,5 +169,10 @@ func operation[In, Out any](a huma.API, method, path, summary string, handle fun
 type reply[T any] struct{ Body T }
 
 func fileResponse(download files.Download, err error) (*huma.StreamResponse, error) {
-	return &huma.StreamResponse{Body: func(ctx huma.Context) { _ = sendFile(humaecho.Unwrap(ctx), download, nil) }}, err
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		c := humaecho.Unwrap(ctx)
+		if err := sendFile(c, download, nil); err != nil {
+			c.Error(err)
+		}
+	}}, err
 }

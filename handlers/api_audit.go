@@ -9,6 +9,7 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
+	"tidemark/internal/jsonline"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
 	"tidemark/store"
@@ -35,32 +36,39 @@ func (f AuditFilter) filter(cursor store.Cursor) (filter store.AuditFilter, err 
 	return filter, err
 }
 
-func wireEntry(e *audit.Entry, moves []reset.Move, total int) api.Entry {
+// wireEntry makes an entry with no rows yet.
+func wireEntry(e *audit.Entry, total int) api.Entry {
 	return api.Entry{
 		ID: e.ID, Time: e.Time.UTC(), Since: nonZero(e.Since.UTC()), CanPutBack: e.CanPutBack(), Actor: e.Actor, Address: e.Address,
 		Action: e.Action, Subject: e.Subject, Reason: e.Reason, Detail: e.Detail, Basis: e.Basis, Origin: e.Origin,
 		Plan: e.Plan, Snapshot: e.Snapshot, Groups: append([]string{}, e.Groups...),
-		Moves: wireMoves(moves, reset.PhaseOf(e)), Total: total,
+		Moves: []api.Move{}, Total: total,
 	}
 }
 
-// wireEntries gives each entry its first rows: those of a group, if one is named.
-func wireEntries(ctx context.Context, svc *cluster.Services, entries []*audit.Entry, group string) ([]api.Entry, error) {
-	items := make([]api.Entry, len(entries))
-	for i, e := range entries {
-		moves, total, err := svc.AuditLog().Moves(ctx, e, store.RowFilter{Group: group, Limit: rowsSize})
-		if err != nil {
-			return nil, err
+// streamEntries answers with entries as its items, each with its first rows: those of a group, if one is named.
+func streamEntries[T any](ctx context.Context, svc *cluster.Services, answer T, entries []*audit.Entry, group string) *streamed[T] {
+	items := func(use func(*api.Entry) error) error {
+		for _, e := range entries {
+			moves, total, err := svc.AuditLog().Moves(ctx, e, store.RowFilter{Group: group, Limit: rowsSize})
+			if err != nil {
+				return err
+			}
+			item := wireEntry(e, total)
+			item.Moves = each(moves, func(m reset.Move) api.Move { return wireMove(&m, reset.PhaseOf(e), new([4]int64)) })
+			if err := use(&item); err != nil {
+				return err
+			}
 		}
-		items[i] = wireEntry(e, moves, total)
+		return nil
 	}
-	return items, nil
+	return streamList(answer, "items", items, func(e *api.Entry, b []byte) []byte { return jsonline.Append(b, e) })
 }
 
 func (s *server) apiAudit(ctx context.Context, svc *cluster.Services, in *struct {
 	AuditFilter
 	Newest
-}) (*reply[api.List[api.Entry]], error) {
+}) (*streamed[api.List[api.Entry]], error) {
 	filter, err := in.filter(in.cursor())
 	if err != nil {
 		return nil, err
@@ -70,22 +78,25 @@ func (s *server) apiAudit(ctx context.Context, svc *cluster.Services, in *struct
 		return nil, err
 	}
 	entries, older := trim(entries, in.Limit, entryID)
-	items, err := wireEntries(ctx, svc, entries, in.Group)
-	return &reply[api.List[api.Entry]]{api.List[api.Entry]{Items: items, NextBefore: nonZero(older)}}, err
+	return streamEntries(ctx, svc, api.List[api.Entry]{Items: []api.Entry{}, NextBefore: nonZero(older)}, entries, in.Group), nil
 }
 
 func (s *server) apiEntry(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
-	RowWindow
+	StreamedRows
 	Group string `query:"group" doc:"Only the rows of this group."`
-}) (*reply[api.Entry], error) {
-	filter := in.slice()
-	filter.Group = in.Group
-	entry, moves, total, err := svc.AuditLog().Get(ctx, in.ID, filter)
+}) (*streamed[api.Entry], error) {
+	entry, err := svc.AuditLog().Entry(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	return &reply[api.Entry]{wireEntry(entry, moves, total)}, nil
+	filter := in.slice()
+	filter.Group = in.Group
+	moves, total, err := svc.AuditLog().StreamMoves(ctx, entry, filter)
+	if err != nil {
+		return nil, err
+	}
+	return streamList(wireEntry(entry, total), "moves", moves, appendMoves(reset.PhaseOf(entry), nil)), nil
 }
 
 func (s *server) apiAuditSheet(ctx context.Context, svc *cluster.Services, in *AuditFilter) (*huma.StreamResponse, error) {

@@ -13,7 +13,7 @@ func (s *server) apiAuditFeed(ctx context.Context, svc *cluster.Services, in *st
 	After int64 `query:"after" minimum:"0" doc:"The id of the last entry that you have, or the last answer's next_after."`
 	Limit int   `query:"limit" default:"50" minimum:"1" maximum:"1000"`
 	Tail  bool  `query:"tail" doc:"The last entries in place of the first, to begin following from the present."`
-}) (*reply[api.Feed], error) {
+}) (*streamed[api.Feed], error) {
 	filter, err := in.filter(store.Cursor{Limit: in.Limit})
 	if err != nil {
 		return nil, err
@@ -28,6 +28,6 @@ func (s *server) apiAuditFeed(ctx context.Context, svc *cluster.Services, in *st
 		return nil, err
 	}
 	feed := api.Feed{NextAfter: page.Next, More: page.More, Since: nonZero(filter.Since.UTC()), Until: nonZero(filter.Until.UTC())}
-	feed.Items, err = wireEntries(ctx, svc, page.Entries, in.Group)
-	return &reply[api.Feed]{feed}, err
+	feed.Items = []api.Entry{}
+	return streamEntries(ctx, svc, feed, page.Entries, in.Group), nil
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"tidemark/internal/api"
 	"tidemark/internal/usererr"
-	"tidemark/offsets/files"
 )
 
 func apiError(status int, cause *usererr.Error) *api.Error {
@@ -29,10 +27,7 @@ func toAPIError(ctx huma.Context, _ string, body any) (any, error) {
 		field := fieldOf(refusal.Errors[0])
 		return &api.Error{Status: refusal.Status, Field: &field, Message: field + ": " + refusal.Errors[0].Message}, nil
 	}
-	message := strings.NewReplacer(
-		"request body is required", "The file or the request's body is empty.",
-		fmt.Sprintf("request body is too large limit=%d bytes", files.MaxSize+1), files.ErrTooLarge.Error(),
-	).Replace(refusal.Detail)
+	message := strings.ReplaceAll(refusal.Detail, "request body is required", "The request's body is empty.")
 	return &api.Error{Status: refusal.Status, Message: message}, nil
 }
 

@@ -1,7 +1,9 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
+	"math"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -29,24 +31,23 @@ func (f GroupFilter) filter(w Window) overview.Filter {
 
 func (s *server) apiGroups(ctx context.Context, svc *cluster.Services, in *struct {
 	GroupFilter
-	Window
+	StreamWindow
 	Partitions  bool `query:"partitions" doc:"Include each group's partitions."`
 	AllClusters bool `query:"all_clusters" doc:"List the groups of every cluster that the caller may see."`
-}) (*reply[api.Groups], error) {
+}) (*streamed[api.Groups], error) {
 	if _, err := svc.Groups().LoadedView(); err != nil && !in.AllClusters {
 		return nil, err
 	}
 	span := spanOf(ctx, in.AllClusters)
-	groups, total := span.List(in.filter(in.Window))
-	list := api.Groups{Total: total, ReadAt: span.ReadAt().UTC(), Problems: span.Problems()}
-	list.Items = each(groups, func(g overview.ClusterGroup) api.Group {
+	groups, total := span.List(in.filter(Window{Skip: in.Skip, Limit: cmp.Or(in.Limit, math.MaxInt32-in.Skip)}))
+	list := api.Groups{Items: []api.Group{}, Total: total, ReadAt: span.ReadAt().UTC(), Problems: span.Problems()}
+	return streamList(list, "items", offsets.StreamOf(groups), func(g *overview.ClusterGroup, b []byte) []byte {
 		group := wireGroup(g.Group, in.Partitions)
 		if in.AllClusters {
 			group.Cluster = g.Cluster
 		}
-		return group
-	})
-	return &reply[api.Groups]{list}, nil
+		return group.AppendJSON(b)
+	}), nil
 }
 
 func (s *server) apiGroup(ctx context.Context, svc *cluster.Services, in *struct {

@@ -19,7 +19,7 @@ type Window struct {
 	Limit int `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
 }
 
-// RowWindow asks for a page of the rows of a plan, snapshot or audit entry.
+// RowWindow asks for a page of rows that can be searched.
 type RowWindow struct {
 	Window
 	Search string `query:"q" doc:"Only rows whose group or topic holds this text."`
@@ -27,6 +27,22 @@ type RowWindow struct {
 
 func (w RowWindow) slice() store.RowFilter {
 	return store.RowFilter{Search: w.Search, Skip: w.Skip, Limit: w.Limit}
+}
+
+// StreamWindow is a Window on a list that is streamed, and so can come whole.
+type StreamWindow struct {
+	Skip  int `query:"skip" minimum:"0" maximum:"2000000"`
+	Limit int `query:"limit" default:"1000" minimum:"0" maximum:"100000" doc:"0 for all."`
+}
+
+// StreamedRows asks for the rows of a plan, snapshot or audit entry.
+type StreamedRows struct {
+	StreamWindow
+	Search string `query:"q" doc:"Only rows whose group or topic holds this text."`
+}
+
+func (w StreamedRows) slice() store.RowFilter {
+	return RowWindow{Window(w.StreamWindow), w.Search}.slice()
 }
 
 // Newest asks for a page of a list that is ordered newest first.

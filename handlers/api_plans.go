@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 
@@ -28,46 +27,76 @@ func wirePlan(p *reset.Plan) api.Plan {
 	}
 }
 
-func wireMoves(moves []reset.Move, phase reset.Phase) []api.Move {
-	return each(moves, func(m reset.Move) api.Move {
-		return api.Move{
-			GroupPartition: m.GroupPartition, From: offsets.OffsetOf(m.From).Pointer(), To: offsets.OffsetOf(m.To).Pointer(),
-			After: m.After(phase).Pointer(), Change: m.ChangeIn(phase).Pointer(), Share: m.Share, Delivered: m.Delivered,
-			Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
-			Translation: m.Translation,
+// wireMove makes a row for the API, whose numbers live in some space. Reusing that saves four allocations a row.
+func wireMove(m *reset.Move, phase reset.Phase, space *[4]int64) api.Move {
+	pointer := func(i int, n offsets.Maybe[int64]) *int64 {
+		if !n.Known {
+			return nil
 		}
-	})
+		space[i] = n.Value
+		return &space[i]
+	}
+	return api.Move{
+		GroupPartition: m.GroupPartition, From: pointer(0, offsets.OffsetOf(m.From)), To: pointer(1, offsets.OffsetOf(m.To)),
+		After: pointer(2, m.After(phase)), Change: pointer(3, m.ChangeIn(phase)), Share: m.Share, Delivered: m.Delivered,
+		Delete: m.Delete, Chosen: m.Chosen, Clamped: m.Clamped, Note: m.Note, Obstacle: m.Obstacle, Result: m.Result, Cause: m.Cause,
+		Translation: m.Translation,
+	}
+}
+
+// appendMoves returns what writes one row after another. The first of them get their first records, as far as those are given.
+func appendMoves(phase reset.Phase, firstRecords []*api.FirstRecord) func(*reset.Move, []byte) []byte {
+	var space [4]int64
+	return func(m *reset.Move, b []byte) []byte {
+		move := wireMove(m, phase, &space)
+		if len(firstRecords) > 0 {
+			move.FirstRecord, firstRecords = firstRecords[0], firstRecords[1:]
+		}
+		return move.AppendJSON(b)
+	}
 }
 
 // PlanWindow says which rows of a plan come with the answer.
 type PlanWindow struct {
-	RowWindow
+	StreamedRows
 	FirstRecords bool `query:"first_records" doc:"Add the first record that the group will read, to the first 100 rows."`
 }
 
 // planReply answers with a plan that an operation has just made or changed.
-func planReply(ctx context.Context, svc *cluster.Services, w PlanWindow) func(*reset.Plan, error) (*reply[api.Plan], error) {
-	return func(changed *reset.Plan, err error) (*reply[api.Plan], error) {
+func planReply(ctx context.Context, svc *cluster.Services, w PlanWindow) func(*reset.Plan, error) (*streamed[api.Plan], error) {
+	return func(changed *reset.Plan, err error) (*streamed[api.Plan], error) {
 		if err != nil {
 			return nil, err
 		}
-		plan, moves, total, err := svc.Plans().Moves(ctx, changed.ID, w.slice())
+		plan, moves, total, err := svc.Plans().StreamMoves(ctx, changed.ID, w.slice())
 		if err != nil {
 			return nil, err
 		}
-		answer := wirePlan(plan)
-		answer.Moves, answer.Total = wireMoves(moves, plan.State.Phase()), total
+		var firstRecords []*api.FirstRecord
 		if w.FirstRecords {
-			for i, first := range svc.Records().FirstRecords(ctx, moves[:min(len(moves), rowsSize)]) {
-				if first.Exists {
-					answer.Moves[i].FirstRecord = &api.FirstRecord{
-						Offset: first.Offset, Stamp: api.StampOf(first.Time), Preview: first.Value.Text,
-					}
-				}
+			if firstRecords, err = firstRecordsOf(ctx, svc, moves); err != nil {
+				return nil, err
 			}
 		}
-		return &reply[api.Plan]{answer}, nil
+		answer := wirePlan(plan)
+		answer.Moves, answer.Total = []api.Move{}, total
+		return streamList(answer, "moves", moves, appendMoves(plan.State.Phase(), firstRecords)), nil
 	}
+}
+
+// firstRecordsOf reads the record that each of the first rows leads to. That is nil where there is none.
+func firstRecordsOf(ctx context.Context, svc *cluster.Services, moves offsets.Stream[reset.Move]) ([]*api.FirstRecord, error) {
+	first, err := moves.First(rowsSize)
+	if err != nil {
+		return nil, err
+	}
+	wired := make([]*api.FirstRecord, len(first))
+	for i, r := range svc.Records().FirstRecords(ctx, first) {
+		if r.Exists {
+			wired[i] = &api.FirstRecord{Offset: r.Offset, Stamp: api.StampOf(r.Time), Preview: r.Value.Text}
+		}
+	}
+	return wired, nil
 }
 
 func (s *server) apiPlans(ctx context.Context, svc *cluster.Services, in *struct {
@@ -81,7 +110,7 @@ func (s *server) apiPlans(ctx context.Context, svc *cluster.Services, in *struct
 func (s *server) apiPlan(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
-}) (*reply[api.Plan], error) {
+}) (*streamed[api.Plan], error) {
 	return planReply(ctx, svc, in.PlanWindow)(&reset.Plan{ID: in.ID}, nil)
 }
 
@@ -107,7 +136,7 @@ func requestOf(in api.PlanRequest) (*reset.Request, error) {
 func (s *server) apiPreview(ctx context.Context, svc *cluster.Services, in *struct {
 	PlanWindow
 	Body api.PlanRequest
-}) (*reply[api.Plan], error) {
+}) (*streamed[api.Plan], error) {
 	request, err := requestOf(in.Body)
 	if err != nil {
 		return nil, err
@@ -131,8 +160,8 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	ByTime         bool     `query:"by_time"`
 	UseCheckpoints bool     `query:"use_checkpoints"`
 	MapTopics      []string `query:"map_topic,explode" doc:"Names of topics here, each like orders=east.orders or *=east.*"`
-	RawBody        []byte
-}) (_ *reply[api.Plan], err error) {
+	FileBody
+}) (_ *streamed[api.Plan], err error) {
 	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable, CreateShareGroup: in.CreateShare,
 		WhenStopped: in.WhenStopped, Live: in.Live, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
@@ -144,14 +173,14 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	if request.Topics, err = reset.ParseTopicChoices(in.Topics); err != nil {
 		return nil, usererr.InField("topic", err)
 	}
-	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().PreviewFile(ctx, bytes.NewReader(in.RawBody), request))
+	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().PreviewFile(ctx, in.content, request))
 }
 
 func (s *server) apiRevise(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
 	PlanWindow
 	Body api.PlanChange
-}) (*reply[api.Plan], error) {
+}) (*streamed[api.Plan], error) {
 	revision := plans.Revision{
 		Plan: in.ID, Seen: in.Body.Revision, Edits: in.Body.Edits, Options: in.Body.Options, MapTopics: in.Body.MapTopics,
 	}
@@ -162,7 +191,7 @@ func (s *server) apiSubmit(ctx context.Context, svc *cluster.Services, in *struc
 	ByID
 	PlanWindow
 	Body *api.Submission
-}) (_ *reply[api.Plan], err error) {
+}) (_ *streamed[api.Plan], err error) {
 	body := cmp.Or(in.Body, &api.Submission{})
 	submission := plans.Submission{Plan: in.ID, Seen: body.Revision, Reason: named(body.Reason), Live: body.Live}
 	if body.WhenStopped {
@@ -180,7 +209,7 @@ func (s *server) apiApprove(ctx context.Context, svc *cluster.Services, in *stru
 	ByID
 	PlanWindow
 	Body *api.Approval
-}) (*reply[api.Plan], error) {
+}) (*streamed[api.Plan], error) {
 	body := cmp.Or(in.Body, &api.Approval{})
 	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Approve(ctx, plans.Approval{
 		Plan: in.ID, Override: body.Override, Reason: body.Reason,
@@ -191,7 +220,7 @@ func (s *server) apiCancel(ctx context.Context, svc *cluster.Services, in *struc
 	ByID
 	PlanWindow
 	Body *api.Cancellation
-}) (*reply[api.Plan], error) {
+}) (*streamed[api.Plan], error) {
 	return planReply(ctx, svc, in.PlanWindow)(svc.Plans().Cancel(ctx, in.ID, cmp.Or(in.Body, &api.Cancellation{}).Reason))
 }
 

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -53,22 +52,23 @@ func (s *server) apiImportSnapshot(ctx context.Context, svc *cluster.Services, i
 	Name     string `query:"name"`
 	FileName string `query:"file_name" doc:"Names the snapshot if nothing else does."`
 	Group    string `query:"group" doc:"Only this group. A file of three columns needs it."`
-	RawBody  []byte
+	FileBody
 }) (*reply[api.Snapshot], error) {
-	upload := snapshots.Upload{Content: bytes.NewReader(in.RawBody), FileName: in.FileName, Group: in.Group, OnlyGroup: true}
+	upload := snapshots.Upload{Content: in.content, FileName: in.FileName, Group: in.Group, OnlyGroup: true}
 	return snapshotReply(svc.Snapshots().Import(ctx, upload, in.Name))
 }
 
 func (s *server) apiSnapshot(ctx context.Context, svc *cluster.Services, in *struct {
 	ByID
-	RowWindow
-}) (*reply[api.Snapshot], error) {
-	snap, saved, total, err := svc.Snapshots().Offsets(ctx, in.ID, in.slice())
-	answer, err := snapshotReply(snap, err)
-	if err == nil {
-		answer.Body.Offsets, answer.Body.Total = append([]snapshot.Saved{}, saved...), total
+	StreamedRows
+}) (*streamed[api.Snapshot], error) {
+	snap, saved, total, err := svc.Snapshots().StreamOffsets(ctx, in.ID, in.slice())
+	if err != nil {
+		return nil, err
 	}
-	return answer, err
+	answer := wireSnapshot(snap)
+	answer.Offsets, answer.Total = []snapshot.Saved{}, total
+	return streamList(answer, "offsets", saved, (*snapshot.Saved).AppendJSON), nil
 }
 
 func (s *server) apiDeleteSnapshot(ctx context.Context, svc *cluster.Services, in *ByID) (*struct{}, error) {

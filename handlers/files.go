@@ -2,8 +2,6 @@ package handlers
 
 import (
 	"cmp"
-	"errors"
-	"net/http"
 	"path"
 	"strings"
 
@@ -25,11 +23,7 @@ func sendFile(c echo.Context, download files.Download, err error) error {
 	}
 	c.Response().Header().Set(echo.HeaderContentType, types[path.Ext(download.Name)])
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+download.Name+`"`)
-	if err := download.Write(c.Response()); err != nil {
-		_, _ = classifyError(c.Request().Context(), c.Path(), err)
-		panic(http.ErrAbortHandler) // so that part of a file is not taken for the whole
-	}
-	return nil
+	return download.Write(c.Response())
 }
 
 func (s *server) lagSheet(c echo.Context) error {
@@ -62,19 +56,12 @@ func (s *server) exportSnapshot(c echo.Context) error {
 }
 
 func (s *server) importSnapshot(c echo.Context) error {
-	const formSize = files.MaxSize + 1<<20
 	r := c.Request()
-	if r.ContentLength > formSize {
-		return files.ErrTooLarge
-	}
-	r.Body = http.MaxBytesReader(c.Response(), r.Body, formSize)
 	file, header, err := r.FormFile("file")
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return files.ErrTooLarge
-	} else if err != nil {
+	if err != nil {
 		return renderFormError(c, usererr.Invalid.Errorf("Choose a file."), web.ImportPage)
 	}
-	defer func() { _, _ = file.Close(), r.MultipartForm.RemoveAll() }()
+	defer func() { _ = file.Close() }()
 	upload := snapshots.Upload{Content: file, FileName: header.Filename, Group: strings.TrimSpace(c.FormValue("group"))}
 	snap, err := servicesOf(c).Snapshots().Import(r.Context(), upload, c.FormValue("name"))
 	if err != nil {

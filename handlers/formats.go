@@ -3,9 +3,7 @@ package handlers
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"io"
-	"net/http"
 	"net/url"
 
 	"github.com/a-h/templ"
@@ -87,11 +85,8 @@ func formatField(form url.Values, part string) string {
 // formWithDescriptor reads the form and its descriptor file, which is nil if there is none. A browser does not send a file
 // a second time, so after a preview or a refusal it travels in the field "sent".
 func formWithDescriptor(c echo.Context) (form url.Values, file []byte, err error) {
-	const formSize = 3 * format.MaxDescriptorSize // a new file, and the last one in base64
-	r := c.Request()
-	r.Body = http.MaxBytesReader(c.Response(), r.Body, formSize)
-	upload, header, err := r.FormFile("descriptor") // which holds a form of this size in memory
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || err == nil && header.Size > format.MaxDescriptorSize {
+	upload, header, err := c.Request().FormFile("descriptor")
+	if err == nil && header.Size > format.MaxDescriptorSize {
 		return nil, nil, format.ErrDescriptorTooLarge
 	}
 	form, formErr := formOf(c)

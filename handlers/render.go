@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,11 +109,12 @@ func statusOf(kind usererr.Kind) int {
 
 // classifyError turns any error into a status and words for the user. It logs those that are our fault.
 func classifyError(ctx context.Context, route string, err error) (status int, cause *usererr.Error) {
-	if cause, ok := errors.AsType[*usererr.Error](err); ok {
-		return statusOf(cause.Kind), cause
-	}
+	cause, forUser := errors.AsType[*usererr.Error](err)
 	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return refusal.Code, &usererr.Error{Message: fmt.Sprint(refusal.Message)}
+		return refusal.Code, cmp.Or(cause, &usererr.Error{Message: fmt.Sprint(refusal.Message)})
+	}
+	if forUser {
+		return statusOf(cause.Kind), cause
 	}
 	if ctx.Err() == nil {
 		slog.ErrorContext(ctx, "a request failed", "route", route, "error", err)
@@ -143,8 +145,11 @@ func withStack(_ echo.Context, err error, stack []byte) error {
 
 func (s *server) renderError(err error, c echo.Context) {
 	status, cause := classifyError(c.Request().Context(), c.Path(), err)
+	c.Response().Header().Del(echo.HeaderContentType) // of the answer that was not to be
+	c.Response().Header().Del(echo.HeaderContentDisposition)
 	switch {
 	case c.Response().Committed:
+		cutOff(c)
 	case strings.HasPrefix(c.Request().URL.Path, "/api/") || c.Path() == "/metrics":
 		_ = c.JSON(status, apiError(status, cause))
 	case status != http.StatusUnauthorized:

@@ -44,6 +44,7 @@ type server struct {
 	findShare func(ctx context.Context, secret string) (*shares.Opened, error)
 	rows      *web.RowCache
 	exporter  *metrics.Exporter
+	uploads   *uploads
 }
 
 // New returns the handler for all of Tidemark.
@@ -51,13 +52,14 @@ func New(config Config) http.Handler {
 	s := &server{
 		publicURL: config.PublicURL, auth: config.Auth, closing: config.Closing, demo: config.Demo,
 		findShare: config.Clusters.OpenShare, rows: web.NewRowCache(), exporter: metrics.NewExporter(),
+		uploads: newUploads(uploadSpace, StallTimeout),
 	}
 	gate := gate{s, config.Clusters}
 	e := echo.New()
 	e.IPExtractor = clientAddress(config.TrustedProxies)
 	e.HTTPErrorHandler = s.renderError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: withStack}), s.protect, noteAddress)
-	e.Pre(s.locate)
+	e.Pre(dropStalled(StallTimeout), ignoreBodyOfGet, s.locate)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.GET("/readyz", gate.ready)
@@ -67,16 +69,16 @@ func New(config Config) http.Handler {
 	e.GET("/static/*", echo.StaticDirectoryHandler(static.Files, false), cacheForever)
 
 	s.routeAPI(e, gate.bearer)
-	e.POST("/snapshots/import", s.importSnapshot, gate.signedIn, needs(access.Operator)) // takes more than the other forms
-	e.POST("/log/formats", s.changeFormats, gate.signedIn, needs(access.Reader))         // and so does this
+	e.POST("/snapshots/import", s.importSnapshot, gate.signedIn, needs(access.Operator), s.uploads.accept(offsetFileForm))
+	e.POST("/log/formats", s.changeFormats, gate.signedIn, needs(access.Reader), s.uploads.accept(descriptorForm))
 
-	pages := e.Group("", middleware.BodyLimit("4M"))
+	accounts := e.Group("", s.uploads.accept(accountForm))
 	if s.demo == nil {
-		s.routeAccounts(pages, gate.signedIn)
+		s.routeAccounts(accounts, gate.signedIn)
 	} else {
-		pages.POST("/demo", s.switchConsumers)
+		accounts.POST("/demo", s.switchConsumers)
 	}
-	s.routePages(pages.Group("", gate.signedIn, needs(access.Viewer)))
+	s.routePages(e.Group("", gate.signedIn, needs(access.Viewer), s.uploads.accept(pageForm)))
 	return e
 }
 

@@ -23,6 +23,19 @@ type RowFilter struct {
 	Limit  int
 }
 
+// end is the number of the row after the last one asked for.
+func (f RowFilter) end() int {
+	if f.Limit > 0 {
+		return f.Skip + f.Limit
+	}
+	return math.MaxInt32
+}
+
+// args returns the parameters of filteredRuns, and more after them.
+func (f RowFilter) args(owner int64, more ...any) []any {
+	return append([]any{owner, f.Search, f.Within, f.Group, f.Groups}, more...)
+}
+
 // runHead is the columns that every table of runs starts with.
 type runHead struct {
 	group, topic, topicID string
@@ -91,6 +104,11 @@ func matchingRuns() string {
 	return `owner = $1 AND ($2 = '' OR strpos(lower(group_name), lower($2)) > 0 OR strpos(lower(topic), lower($2)) > 0) AND ` + within("$3")
 }
 
+// filteredRuns picks the runs that a RowFilter lets through, on all pages. It takes $1 to $5.
+func filteredRuns() string {
+	return matchingRuns() + ` AND $4 IN ('', group_name) AND ($5::text[] IS NULL OR group_name IN (SELECT unnest($5)))`
+}
+
 // ScopedRows sums up the rows of a snapshot or audit entry that lie within a scope.
 type ScopedRows struct {
 	Rows, Groups int
@@ -112,36 +130,39 @@ func (t runTable[T]) parts(ctx context.Context, s *Store, owners []int64, scope 
 
 // load returns a slice of an owner's rows, and how many rows match the search.
 func (t runTable[T]) load(ctx context.Context, s *Store, owner int64, filter RowFilter) (items []T, total int, err error) {
-	end := math.MaxInt32
-	if filter.Limit > 0 {
-		end = filter.Skip + filter.Limit
-	}
+	end := filter.end()
 	// OFFSET 0 keeps the lookup by key. The planner takes an owner newer than its statistics for one run,
 	// and in a plain join may compare every run with every other.
 	sql := `SELECT first, total, group_name, topic, topic_id, partitions, ` + strings.Join(t.columns, ", ") + ` FROM (
 			SELECT n AS place, sum(size) OVER (ORDER BY n) - size AS first, sum(size) OVER (ORDER BY n) AS next, sum(size) OVER () AS total
-			FROM ` + t.name + ` WHERE ` + matchingRuns() + ` AND $5 IN ('', group_name)
-			AND ($7::text[] IS NULL OR group_name IN (SELECT unnest($7)))
+			FROM ` + t.name + ` WHERE ` + filteredRuns() + `
 		) runs, LATERAL (SELECT * FROM ` + t.name + ` WHERE owner = $1 AND n = place OFFSET 0) run
-		WHERE first < $4 AND (next > $6 OR first = 0) ORDER BY place`
-	var head runHead
+		WHERE first < $7 AND (next > $6 OR first = 0) ORDER BY place`
 	var first int
-	columns, row := t.decoder()
-	targets := []any{&first, &total, &head.group, &head.topic, &head.topicID, &head.partitions}
-	for _, column := range columns {
-		targets = append(targets, column)
-	}
-	rows, _ := s.pool.Query(ctx, sql, owner, filter.Search, filter.Within, end, filter.Group, filter.Skip, filter.Groups)
+	head, targets, row := t.scanner(&first, &total)
+	rows, _ := s.pool.Query(ctx, sql, filter.args(owner, filter.Skip, end)...)
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if items == nil {
 			items = make([]T, 0, max(min(total, end)-filter.Skip, 0))
 		}
 		for i := max(filter.Skip-first, 0); i < len(head.partitions) && first+i < end; i++ {
-			items = append(items, row(&head, i))
+			items = append(items, row(head, i))
 		}
 		return nil
 	})
 	return items, total, wrap("reading "+t.name, err)
+}
+
+// scanner returns where to scan a run that comes after some other columns, and how to make its rows.
+func (t runTable[T]) scanner(before ...any) (head *runHead, targets []any, row func(*runHead, int) T) {
+	head = &runHead{}
+	columns, row := t.decoder()
+	targets = append(targets, before...)
+	targets = append(targets, &head.group, &head.topic, &head.topicID, &head.partitions)
+	for _, column := range columns {
+		targets = append(targets, column)
+	}
+	return head, targets, row
 }
 
 // column gathers one field of a run into an array, or NULL if the field is zero throughout.

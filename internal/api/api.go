@@ -10,7 +10,7 @@ import (
 // Prefix is the path under which the API is served.
 const Prefix = "/api/v1"
 
-// MaxLimit is the most items or rows that one request returns.
+// MaxLimit is the most items or rows of one page.
 const MaxLimit = 100_000
 
 // Error is the body of every answer whose status is not 2xx.

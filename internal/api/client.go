@@ -62,7 +62,7 @@ func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("no answer from Tidemark at %s: %w", request.URL.Host, errors.Unwrap(err))
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
+		return answerBody{response.Body}, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	refusal := &Error{Status: response.StatusCode}
@@ -70,6 +70,26 @@ func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 		refusal.Message = fmt.Sprintf("%s answered %s, and not as Tidemark does", request.URL.Host, response.Status)
 	}
 	return nil, refusal
+}
+
+// CutOffError is why an answer has ended before it was whole.
+type CutOffError struct{ Err error }
+
+func (e *CutOffError) Error() string {
+	return fmt.Sprintf("the answer was cut off (%v): what it shows has changed or been deleted, or the server or network has failed; "+
+		"try again", e.Err)
+}
+
+func (e *CutOffError) Unwrap() error { return e.Err }
+
+type answerBody struct{ io.ReadCloser }
+
+func (b answerBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = &CutOffError{err}
+	}
+	return n, err
 }
 
 // Fetch makes a call, and decodes its answer.

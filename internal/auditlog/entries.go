@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/internal/usererr"
+	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/reset"
@@ -54,17 +55,26 @@ func accountOf(actor string) string {
 	return account
 }
 
+// Entry returns an entry as List shows it.
+func (s Service) Entry(ctx context.Context, id int64) (*audit.Entry, error) {
+	entries, err := s.List(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 || entries[0].ID != id {
+		return nil, usererr.NotFound.Errorf("There is no audit entry %d.", id)
+	}
+	return entries[0], nil
+}
+
 // Get returns an entry with some of its rows, and how many match.
 func (s Service) Get(ctx context.Context, id int64, filter store.RowFilter) (*audit.Entry, []reset.Move, int, error) {
-	entries, err := s.List(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	entry, err := s.Entry(ctx, id)
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	if len(entries) == 0 || entries[0].ID != id {
-		return nil, nil, 0, usererr.NotFound.Errorf("There is no audit entry %d.", id)
-	}
-	moves, total, err := s.Moves(ctx, entries[0], filter)
-	return entries[0], moves, total, err
+	moves, total, err := s.Moves(ctx, entry, filter)
+	return entry, moves, total, err
 }
 
 // Moves returns some rows of an entry that has been listed, and how many match.
@@ -74,4 +84,17 @@ func (s Service) Moves(ctx context.Context, entry *audit.Entry, filter store.Row
 	}
 	filter.Within = s.caller.Rights.Scope(access.Viewer)
 	return s.cluster.Store.EntryMoves(ctx, entry.ID, filter)
+}
+
+// fewRows is how many rows an entry may have for them to be read in one statement, which is quicker than a stream.
+const fewRows = 1000
+
+// StreamMoves is Moves for any number of rows.
+func (s Service) StreamMoves(ctx context.Context, entry *audit.Entry, filter store.RowFilter) (offsets.Stream[reset.Move], int, error) {
+	if entry.Rows <= fewRows {
+		moves, total, err := s.Moves(ctx, entry, filter)
+		return offsets.StreamOf(moves), total, err
+	}
+	filter.Within = s.caller.Rights.Scope(access.Viewer)
+	return s.cluster.Store.StreamEntryMoves(ctx, entry.ID, filter)
 }

@@ -3,7 +3,6 @@ package auditlog
 import (
 	"context"
 	"io"
-	"slices"
 	"strings"
 
 	"tidemark/offsets/files"
@@ -15,18 +14,20 @@ import (
 func (s Service) Export(ctx context.Context, filter store.AuditFilter) (files.Download, error) {
 	filter.Cursor = store.Cursor{Limit: 500}
 	entries, err := s.List(ctx, filter)
+	// A row filter's search also matches topics, and the audit log's does not.
+	search := strings.ToLower(filter.Search)
+	matches := func(m *reset.Move) bool { return strings.Contains(strings.ToLower(m.Group), search) }
 	return files.Download{Name: "audit.csv", Write: func(w io.Writer) error {
 		sheet := files.NewAuditSheet(w)
 		for len(entries) > 0 {
 			for _, entry := range entries {
-				moves, _, err := s.Moves(ctx, entry, store.RowFilter{Group: filter.Group, Search: filter.Search})
+				moves, _, err := s.StreamMoves(ctx, entry, store.RowFilter{Group: filter.Group, Search: filter.Search})
 				if err != nil {
 					return err
 				}
-				// A row filter's search also matches topics, and the audit log's does not.
-				sheet.Add(entry, slices.DeleteFunc(moves, func(m reset.Move) bool {
-					return !strings.Contains(strings.ToLower(m.Group), strings.ToLower(filter.Search))
-				}))
+				if err := sheet.Add(entry, moves.Where(matches)); err != nil {
+					return err
+				}
 				filter.Before = entry.ID
 			}
 			if entries, err = s.List(ctx, filter); err != nil {

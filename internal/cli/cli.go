@@ -111,18 +111,6 @@ func fetch[T any](ctx context.Context, s *session, doing string, call api.Call) 
 	return api.Fetch[T](ctx, &s.client, call)
 }
 
-// download copies a file from the server to standard output.
-func (s *session) download(ctx context.Context, path string, query url.Values) error {
-	defer s.progress("Downloading")()
-	body, err := s.client.Open(ctx, api.Get(path, query))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = body.Close() }()
-	_, err = io.Copy(s.Out, body)
-	return err
-}
-
 // send makes a call whose answer is empty.
 func (s *session) send(ctx context.Context, call api.Call) error {
 	body, err := s.client.Open(ctx, call)
@@ -141,7 +129,7 @@ func (s *session) input(path string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err == nil && info.Size() > files.MaxSize {
+	if info, err := file.Stat(); err == nil && info.Size() > files.MaxSnapshotSize {
 		return nil, errors.Join(files.ErrTooLarge, file.Close())
 	}
 	return file, nil

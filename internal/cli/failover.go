@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"tidemark/internal/api"
@@ -38,34 +37,32 @@ func (s *session) offerMirrorFlags(plan *api.Plan) {
 	}
 }
 
-// describeRereads says how much each group reads again of what it has read on another log.
-func (s *session) describeRereads(plan *api.Plan) {
-	if plan.State.Final() && !plan.State.Undoable() {
-		return
-	}
-	for rows := range offsets.Runs(plan.Moves, func(m *api.Move) string { return m.Group }) {
-		if i := slices.IndexFunc(rows, func(m api.Move) bool { return m.Chosen && m.Translation != nil }); i >= 0 {
-			s.say("%s %s.", rows[i].Group, rows[i].Translation.OfGroup.Words())
+// describeRereads returns what says, given a plan's rows in order, how much each group reads again of what it has read on another log.
+func (s *session) describeRereads(plan *api.Plan) func(*api.Move) error {
+	unmoved := plan.State.Final() && !plan.State.Undoable()
+	var described offsets.Maybe[string]
+	return func(m *api.Move) error {
+		if !unmoved && m.Chosen && m.Translation != nil && described != offsets.Some(m.Group) {
+			s.say("%s %s.", m.Group, m.Translation.OfGroup.Words())
+			described = offsets.Some(m.Group)
 		}
+		return nil
 	}
 }
 
-func hasCheckpoint(m api.Move) bool { return m.Translation != nil && m.Translation.Checkpoint != nil }
+func hasCheckpoint(m *api.Move) bool { return m.Translation != nil && m.Translation.Checkpoint != nil }
 
-const checkpointHeader = "GROUP TOPIC PARTITION FROM TO CHANGE RESULT BY-TIME CHECKPOINT NOTE"
-
-func checkpointRow(m api.Move) []string {
-	var byTime, checkpoint *int64
+// translationCells returns where a row would go by time and by MirrorMaker's checkpoint. It notes why that is not used, if it is not.
+func translationCells(m *api.Move) (byTime, checkpoint string) {
 	if m.Translation != nil {
-		byTime = m.Translation.ByTime
+		byTime = optional(m.Translation.ByTime)
 	}
 	if hasCheckpoint(m) {
 		c := m.Translation.Checkpoint
-		checkpoint = &c.Offset
+		checkpoint = decimal(c.Offset)
 		if c.Unsafe != "" {
 			m.Note = strings.TrimPrefix(m.Note+"; the checkpoint is not used: "+c.Unsafe, "; ")
 		}
 	}
-	row := moveRow(m)
-	return slices.Insert(row, len(row)-1, optional(byTime), optional(checkpoint))
+	return byTime, checkpoint
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
@@ -45,44 +45,58 @@ func (c *groupsListCommand) Run(ctx context.Context, console Console) error {
 	}
 	filter := query(
 		"q", c.Search, "team", team, "show", c.Show, "sort", c.Sort,
-		"partitions", strconv.FormatBool(c.JSON), "all_clusters", strconv.FormatBool(c.AllClusters),
+		"partitions", strconv.FormatBool(c.JSON), "all_clusters", strconv.FormatBool(c.AllClusters), "limit", "0",
 	)
-	s, list := c.open(console), &api.Groups{}
-	groups, err := allOf(func(q url.Values) (_ []api.Group, _ int, err error) {
-		maps.Copy(q, filter)
-		if list, err = fetch[api.Groups](ctx, s, "Listing", api.Get("/groups", q)); err != nil {
-			return nil, 0, err
-		}
-		return list.Items, list.Total, nil
-	})
-	if err != nil {
-		return err
+	show := c.showTable
+	if c.JSON {
+		show = showGroupsAsJSON
 	}
-	header := "GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS"
-	hasTeams := slices.ContainsFunc(groups, func(g api.Group) bool { return g.Team != "" })
-	if hasTeams {
-		header += " TEAM"
-	}
-	if c.AllClusters {
-		header = "CLUSTER " + header
-	}
-	err = show(s, groups, groups, header, func(g api.Group) []string {
-		row := []string{
-			g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(g), totalLag(g.Lag, g.Complete),
-			behind(g.Age), human.List(g.Topics, len(g.Topics)),
-		}
-		if hasTeams {
-			row = append(row, g.Team)
-		}
-		if c.AllClusters {
-			row = slices.Insert(row, 0, g.Cluster)
-		}
-		return row
-	})
+	list, err := show(ctx, c.open(console), api.Get("/groups", filter))
 	if err == nil && len(list.Problems) > 0 {
 		return fmt.Errorf("the list is old or incomplete (last read at %s): %s", utc(list.ReadAt), strings.Join(list.Problems, "; "))
 	}
 	return err
+}
+
+// showGroupsAsJSON prints the items of the answer as they came.
+func showGroupsAsJSON(ctx context.Context, s *session, call api.Call) (*api.Groups, error) {
+	out, lead := newOutput(), ""
+	defer out.close()
+	_ = out.WriteByte('[') // printTo reports any error of these writes
+	list, err := fetchList[api.Groups](ctx, s, call, "items", func(in *jsontext.Decoder) error {
+		group, err := in.ReadValue()
+		_, _ = out.WriteString(lead)
+		_, _ = out.Write(group)
+		lead = ","
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, _ = out.WriteString("]\n")
+	return list, out.printTo(s.Out)
+}
+
+func (c *groupsListCommand) showTable(ctx context.Context, s *session, call api.Call) (*api.Groups, error) {
+	rows, hasTeams := newTable("CLUSTER GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS TEAM"), false
+	defer rows.close()
+	list, err := fetchList[api.Groups](ctx, s, call, "items", decoded(func(g *api.Group) error {
+		hasTeams = hasTeams || g.Team != ""
+		return rows.add(
+			g.Cluster, g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(*g), totalLag(g.Lag, g.Complete),
+			behind(g.Age), human.List(g.Topics, len(g.Topics)), g.Team,
+		)
+	}))
+	if err != nil {
+		return nil, err
+	}
+	if !c.AllClusters {
+		rows.hide("CLUSTER")
+	}
+	if !hasTeams {
+		rows.hide("TEAM")
+	}
+	return list, rows.print(s.Out)
 }
 
 func members(g api.Group) string {

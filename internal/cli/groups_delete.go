@@ -53,22 +53,42 @@ func (c *groupsDeleteCommand) Run(ctx context.Context, console Console) (err err
 	return p.carryOut(ctx, c.open(console), api.Post("/plans", p.previewRows(), request))
 }
 
-// showDeletion prints a plan that deletes groups, with a line for each.
-func (s *session) showDeletion(plan *api.Plan) error {
+func (s *session) describeDeletion(plan *api.Plan) {
 	s.say("Plan %d: %s. %s, with %s.", plan.ID, plan.Title,
 		human.Count(plan.Summary.ChosenGroups, "group"), human.Count(plan.Summary.Deletions, "offset"))
 	for _, note := range plan.Notes {
 		s.say("%s", note)
 	}
-	groups := slices.Collect(offsets.Runs(plan.Moves, func(m *api.Move) string { return m.Group }))
-	return show(s, plan, groups, "GROUP OFFSETS TOPICS RESULT NOTE", func(rows []api.Move) []string {
-		first := rows[0]
-		if first.From == nil {
-			rows = nil
+}
+
+// showDeletion prints the rows of a plan that deletes groups, with a line for each group.
+func (s *session) showDeletion(moves offsets.Stream[api.Move]) error {
+	groups := newTable("GROUP OFFSETS TOPICS RESULT NOTE")
+	defer groups.close()
+	var rows []api.Move // of one group
+	err := moves(func(m *api.Move) (err error) {
+		if len(rows) > 0 && rows[0].Group != m.Group {
+			err, rows = addDeletion(groups, rows), rows[:0]
 		}
-		_, topics := offsets.Names(rows)
-		return []string{first.Group, decimal(len(rows)), human.List(topics, len(topics)), resultOf(first), noteOf(first)}
+		rows = append(rows, *m)
+		return err
 	})
+	if err == nil && len(rows) > 0 {
+		err = addDeletion(groups, rows)
+	}
+	if err != nil {
+		return err
+	}
+	return groups.print(s.Out)
+}
+
+func addDeletion(groups *table, rows []api.Move) error {
+	first := rows[0]
+	if first.From == nil {
+		rows = nil
+	}
+	_, topics := offsets.Names(rows)
+	return groups.add(first.Group, decimal(len(rows)), human.List(topics, len(topics)), resultOf(first), noteOf(first))
 }
 
 // deletionRefusal is refusal for a plan that deletes groups, which neither waits nor removes members.

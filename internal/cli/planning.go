@@ -69,7 +69,7 @@ func (p *Planning) previewRows() url.Values {
 	if p.Execute || p.Export {
 		return query("limit", "1")
 	}
-	return rowsFrom(0)
+	return firstRows()
 }
 
 func (p *Planning) carryOut(ctx context.Context, s *session, preview api.Call) error {
@@ -143,7 +143,7 @@ func (s *session) describeDisruption(plan *api.Plan) {
 // submit applies or queues a plan and, unless told not to, waits for it to end.
 func (a *Applying) submit(ctx context.Context, s *session, id int64, revision int) (*api.Plan, error) {
 	submission := api.Submission{Revision: revision, Reason: a.Reason, WhenStopped: a.WhenStopped, Live: a.Live, Expires: a.Expires}
-	return a.goAhead(ctx, s, id, api.Post(planPath(id)+"/apply", rowsFrom(0), submission))
+	return a.goAhead(ctx, s, id, api.Post(planPath(id)+"/apply", firstRows(), submission))
 }
 
 func (a *Applying) goAhead(ctx context.Context, s *session, id int64, call api.Call) (*api.Plan, error) {

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
-	"slices"
 	"strings"
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
+	"tidemark/offsets"
 	"tidemark/offsets/reset"
 )
 
@@ -56,7 +55,7 @@ type plansShowCommand struct {
 }
 
 func (c *plansShowCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).showPlanFrom(ctx, api.Get(planPath(c.ID), rowsFrom(0)))
+	return c.open(console).showPlanFrom(ctx, api.Get(planPath(c.ID), firstRows()))
 }
 
 type plansCancelCommand struct {
@@ -66,7 +65,7 @@ type plansCancelCommand struct {
 }
 
 func (c *plansCancelCommand) Run(ctx context.Context, console Console) error {
-	return c.open(console).showPlanFrom(ctx, api.Post(planPath(c.ID)+"/cancel", rowsFrom(0), api.Cancellation{Reason: c.Reason}))
+	return c.open(console).showPlanFrom(ctx, api.Post(planPath(c.ID)+"/cancel", firstRows(), api.Cancellation{Reason: c.Reason}))
 }
 
 type plansApplyCommand struct {
@@ -103,7 +102,7 @@ type plansApproveCommand struct {
 func (c *plansApproveCommand) Run(ctx context.Context, console Console) error {
 	s, a := c.open(console), Applying{NoWait: c.NoWait}
 	return a.conclude(ctx, s)(a.goAhead(ctx, s, c.ID, api.Post(
-		planPath(c.ID)+"/approve", rowsFrom(0), api.Approval{Override: c.Override, Reason: c.Reason},
+		planPath(c.ID)+"/approve", firstRows(), api.Approval{Override: c.Override, Reason: c.Reason},
 	)))
 }
 
@@ -155,32 +154,64 @@ func (s *session) showPlanFrom(ctx context.Context, call api.Call) error {
 }
 
 // showPlan prints a plan with all its rows.
-func (s *session) showPlan(ctx context.Context, plan *api.Plan) (err error) {
-	plan.Moves, err = restOf(plan.Moves, plan.Total, func(q url.Values) ([]api.Move, error) {
-		page, err := fetch[api.Plan](ctx, s, "Loading", api.Get(planPath(plan.ID), q))
-		if err != nil {
-			return nil, err
+func (s *session) showPlan(ctx context.Context, plan *api.Plan) error {
+	deletes, complete := reset.DeletesGroups(plan.Strategy), len(plan.Moves) == plan.Total
+	if deletes {
+		s.describeDeletion(plan)
+	} else {
+		s.describePlan(plan)
+	}
+	moves := offsets.StreamOf(plan.Moves)
+	if !complete {
+		moves = s.movesOf(ctx, plan)
+	}
+	switch {
+	case s.json:
+	case deletes:
+		return s.showDeletion(moves)
+	default:
+		return s.showMoves(moves, s.describeRereads(plan))
+	}
+	if plan.Summary.Reread != nil {
+		if err := moves(s.describeRereads(plan)); err != nil {
+			return err
 		}
-		if page.Revision != plan.Revision {
-			return nil, errors.New("the plan changed while its rows were loading; show it again")
+	}
+	if complete {
+		return printJSON(s, plan)
+	}
+	return s.download(ctx, planPath(plan.ID), allRows())
+}
+
+// movesOf fetches all of a plan's rows, as they are used.
+func (s *session) movesOf(ctx context.Context, plan *api.Plan) offsets.Stream[api.Move] {
+	return func(use func(*api.Move) error) error {
+		latest, err := fetchList[api.Plan](ctx, s, api.Get(planPath(plan.ID), allRows()), "moves", decoded(use))
+		if err == nil && latest.Revision != plan.Revision {
+			return errors.New("the plan changed while its rows were loading; show it again")
 		}
-		return page.Moves, nil
+		return err
+	}
+}
+
+func (s *session) showMoves(moves offsets.Stream[api.Move], describe func(*api.Move) error) error {
+	rows := newTable("GROUP TOPIC PARTITION FROM TO CHANGE RESULT BY-TIME CHECKPOINT NOTE")
+	defer rows.close()
+	hasCheckpoints := false
+	err := moves(func(m *api.Move) error {
+		hasCheckpoints = hasCheckpoints || hasCheckpoint(m)
+		return cmp.Or(describe(m), addMove(rows, *m))
 	})
 	if err != nil {
 		return err
 	}
-	if reset.DeletesGroups(plan.Strategy) {
-		return s.showDeletion(plan)
+	if !hasCheckpoints {
+		rows.hide("BY-TIME", "CHECKPOINT")
 	}
-	s.describePlan(plan)
-	s.describeRereads(plan)
-	if slices.ContainsFunc(plan.Moves, hasCheckpoint) {
-		return show(s, plan, plan.Moves, checkpointHeader, checkpointRow)
-	}
-	return show(s, plan, plan.Moves, "GROUP TOPIC PARTITION FROM TO CHANGE RESULT NOTE", moveRow)
+	return rows.print(s.Out)
 }
 
-func moveRow(m api.Move) []string {
+func addMove(rows *table, m api.Move) error {
 	to := optional(m.To)
 	if m.Delete {
 		to = "deleted"
@@ -188,7 +219,8 @@ func moveRow(m api.Move) []string {
 	if m.Obstacle.OfGroup() {
 		m.Cause = "" // said once for the group
 	}
-	return []string{m.Group, m.Topic, decimal(m.ID), optional(m.From), to, optional(m.Change), resultOf(m), noteOf(m)}
+	byTime, checkpoint := translationCells(&m)
+	return rows.add(m.Group, m.Topic, decimal(m.ID), optional(m.From), to, optional(m.Change), resultOf(m), byTime, checkpoint, noteOf(m))
 }
 
 func resultOf(m api.Move) string {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -106,24 +105,23 @@ type snapshotsShowCommand struct {
 
 func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
 	s := c.open(console)
-	snap, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), rowsFrom(0)))
-	if err != nil {
-		return err
-	}
-	snap.Offsets, err = restOf(snap.Offsets, snap.Total, func(q url.Values) ([]snapshot.Saved, error) {
-		page, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), q))
-		if err != nil {
-			return nil, err
-		}
-		return page.Offsets, nil
-	})
+	snap, err := fetch[api.Snapshot](ctx, s, "Loading", api.Get(snapshotPath(c.ID), query("limit", "1")))
 	if err != nil {
 		return err
 	}
 	s.say("%s, saved by %s at %s. %s", snap.Name, snap.Actor, utc(snap.CreatedAt), snap.Note)
-	return show(s, snap, snap.Offsets, "GROUP TOPIC PARTITION OFFSET", func(saved snapshot.Saved) []string {
-		return []string{saved.Group, saved.Topic, decimal(saved.ID), decimal(saved.Offset)}
-	})
+	if s.json {
+		return s.download(ctx, snapshotPath(c.ID), allRows())
+	}
+	rows := newTable("GROUP TOPIC PARTITION OFFSET")
+	defer rows.close()
+	_, err = fetchList[api.Snapshot](ctx, s, api.Get(snapshotPath(c.ID), allRows()), "offsets", decoded(func(saved *snapshot.Saved) error {
+		return rows.add(saved.Group, saved.Topic, decimal(saved.ID), decimal(saved.Offset))
+	}))
+	if err != nil {
+		return err
+	}
+	return rows.print(s.Out)
 }
 
 type snapshotsExportCommand struct {

@@ -139,9 +139,11 @@ func TestFormatsAreRefusedWithTheirCause(t *testing.T) {
 	admin.fails("formats set __consumer_offsets --key long", "always decoded")
 	big := api.NewFormats{Topic: mine, Value: "protobuf", Descriptor: make([]byte, format.MaxDescriptorSize+1)}
 	Contains(t, admin.call("POST /formats", asJSON(t, big), http.StatusUnprocessableEntity), "larger than 4 MiB", `"field":"descriptor"`)
-	for _, size := range []int{format.MaxDescriptorSize + 1, 3 * format.MaxDescriptorSize} {
+	for size, refused := range map[int]int{
+		format.MaxDescriptorSize + 1: http.StatusUnprocessableEntity, 3 * format.MaxDescriptorSize: http.StatusRequestEntityTooLarge,
+	} {
 		form := "--b\r\nContent-Disposition: form-data; name=descriptor; filename=big\r\n\r\n" + strings.Repeat(" ", size) + "\r\n--b--\r\n"
-		const multipart, refused = "multipart/form-data; boundary=b", http.StatusUnprocessableEntity
+		const multipart = "multipart/form-data; boundary=b"
 		Contains(t, admin.do(http.MethodPost, "/log/formats?topic="+mine, multipart, strings.NewReader(form), refused), "larger than 4 MiB")
 	}
 	admin.do(http.MethodGet, "/log/formats?topic=missing", "", nil, http.StatusNotFound)

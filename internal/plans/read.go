@@ -2,10 +2,12 @@ package plans
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"tidemark/internal/backend"
 	"tidemark/internal/usererr"
+	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 	"tidemark/offsets/follow"
@@ -33,6 +35,20 @@ func (s Service) Moves(ctx context.Context, id int64, filter store.RowFilter) (*
 		return nil, nil, 0, refusal
 	}
 	return plan, moves, total, err
+}
+
+// StreamMoves is Moves for any number of rows. A long stream fails if the plan gets another revision before it ends.
+func (s Service) StreamMoves(ctx context.Context, id int64, filter store.RowFilter) (*reset.Plan, offsets.Stream[reset.Move], int, error) {
+	for {
+		plan, err := s.Get(ctx, id)
+		if err != nil {
+			return nil, nil, 0, err
+		}
+		moves, total, err := s.cluster.Store.StreamPlanMoves(ctx, plan, filter)
+		if !errors.Is(err, store.ErrPlanChanged) {
+			return plan, moves, total, err
+		}
+	}
 }
 
 // FollowUp returns a plan with how its groups have fared since it was written. That is nil for a plan which is not followed.
@@ -88,13 +104,9 @@ func (s Service) List(ctx context.Context, filter store.PlanFilter) ([]*reset.Pl
 
 // Export returns a plan's targets as a file.
 func (s Service) Export(ctx context.Context, id int64, format files.Format, withGroup bool) (files.Download, error) {
-	_, moves, _, err := s.Moves(ctx, id, store.RowFilter{})
+	_, moves, _, err := s.StreamMoves(ctx, id, store.RowFilter{})
 	if err != nil {
 		return files.Download{}, err
 	}
-	targets, err := files.Targets(moves)
-	if err != nil {
-		return files.Download{}, err
-	}
-	return files.ExportTargets(fmt.Sprint("plan-", id), format, targets, withGroup)
+	return files.ExportTargets(fmt.Sprint("plan-", id), format, moves, withGroup)
 }

@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"tidemark/internal/human"
+	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/files"
 	"tidemark/offsets/reset"
 	"tidemark/offsets/snapshot"
+	"tidemark/store"
 )
 
 // Upload is an offset file from a user.
@@ -77,12 +79,24 @@ func (s Service) Import(ctx context.Context, upload Upload, name string) (*snaps
 
 // Export returns a snapshot as a file: all of it, or one group's offsets if that is named.
 func (s Service) Export(ctx context.Context, id int64, format files.Format, group string) (files.Download, error) {
-	snap, set, err := s.Load(ctx, id)
-	if err == nil && group != "" {
-		set, err = reset.Scope{Groups: []string{group}}.Narrow(set)
-	}
+	filter := store.RowFilter{Group: group, Within: s.caller.Rights.Scope(access.Operator)}
+	snap, rows, total, err := s.StreamOffsets(ctx, id, filter)
 	if err != nil {
 		return files.Download{}, err
 	}
-	return files.ExportSnapshot(format, snap, set)
+	if total == 0 {
+		return files.Download{}, usererr.InField(
+			"groups", usererr.NotFound.Errorf("None of the chosen offsets belongs to a group named %s.", group),
+		)
+	}
+	part := files.SnapshotPart{Rows: rows, Groups: snap.Groups}
+	if group != "" {
+		part.Groups = 1
+	}
+	if format == files.JSON {
+		if part.TopicIDs, err = s.cluster.Store.SnapshotTopicIDs(ctx, id, filter); err != nil {
+			return files.Download{}, err
+		}
+	}
+	return files.ExportSnapshot(format, snap, part)
 }

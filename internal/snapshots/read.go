@@ -83,6 +83,19 @@ func (s Service) Offsets(ctx context.Context, id int64, filter store.RowFilter) 
 	return snap, saved, total, err
 }
 
+// StreamOffsets is Offsets for any number of commits.
+func (s Service) StreamOffsets(
+	ctx context.Context, id int64, filter store.RowFilter,
+) (*snapshot.Snapshot, offsets.Stream[snapshot.Saved], int, error) {
+	snap, err := s.get(ctx, id)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	filter.Within = s.caller.Rights.Scope(access.Operator)
+	saved, total, err := s.cluster.Store.StreamSnapshotOffsets(ctx, id, filter)
+	return snap, saved, total, err
+}
+
 // Names returns a snapshot with the groups and topics of its commits that match a search.
 func (s Service) Names(ctx context.Context, id int64, search string) (snap *snapshot.Snapshot, groups, topics []string, err error) {
 	if snap, err = s.get(ctx, id); err == nil {

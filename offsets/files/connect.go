@@ -1,11 +1,14 @@
 package files
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"regexp"
 
 	"tidemark/internal/usererr"
+	"tidemark/offsets"
 	"tidemark/offsets/snapshot"
 )
 
@@ -24,8 +27,7 @@ type connectOffset struct {
 	Offset json.Number `json:"kafka_offset"`
 }
 
-func readConnect(text, group string, rows *rowSet) error {
-	r := newJSONReader(text)
+func readConnect(r *jsonReader, group string, rows *rowSet) error {
 	return r.explain(r.document(func(key string) error {
 		if key != "offsets" {
 			return r.skip()
@@ -58,16 +60,24 @@ func (row *connectRow) saved(group string) (snapshot.Saved, error) {
 	return parseRow(group, row.Partition.Topic, string(row.Partition.ID), string(row.Offset.Offset))
 }
 
-func writeConnect(w io.Writer, saved []snapshot.Saved) error {
-	var document struct {
-		Offsets []connectRow `json:"offsets"`
-	}
-	for _, s := range saved {
-		row := connectRow{Offset: &connectOffset{json.Number(decimal(s.Offset))}}
-		row.Partition.Topic, row.Partition.ID = s.Topic, json.Number(decimal(s.ID))
-		document.Offsets = append(document.Offsets, row)
-	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+// connectRowLayout is a connectRow. No topic's name needs escaping.
+const connectRowLayout = `%s
+    {
+      "partition": {
+        "kafka_topic": "%s",
+        "kafka_partition": %d
+      },
+      "offset": {
+        "kafka_offset": %d
+      }
+    }`
+
+func writeConnect(w io.Writer, rows offsets.Stream[snapshot.Saved]) error {
+	out, lead := bufio.NewWriter(w), "{\n  \"offsets\": ["
+	err := rows(func(s *snapshot.Saved) error {
+		_, err := fmt.Fprintf(out, connectRowLayout, lead, s.Topic, s.ID, s.Offset)
+		lead = ","
+		return err
+	})
+	return finish(out, "\n  ]\n}\n", err)
 }

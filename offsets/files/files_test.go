@@ -70,7 +70,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			continue
 		}
 		var got strings.Builder
-		if err := WriteKafkaCSV(&got, file.Offsets, true); err != nil || got.String() != "my app,orders,0,7\nmy app,orders,1,1204\n" {
+		if err := writeKafkaCSV(&got, offsets.StreamOf(file.Offsets), true); err != nil || got.String() != "my app,orders,0,7\nmy app,orders,1,1204\n" {
 			t.Errorf("%s: got %q, %v", name, got.String(), err)
 		}
 	}
@@ -143,12 +143,20 @@ func drawSet(t *rapid.T) snapshot.Set {
 	return set
 }
 
+func exportJSON(w io.Writer, set snapshot.Set) error {
+	topicIDs := map[string]string{}
+	for _, saved := range set.Offsets {
+		topicIDs[saved.Topic] = saved.TopicID
+	}
+	return writeJSON(w, &snapshot.Snapshot{ClusterID: set.ClusterID}, topicIDs, offsets.StreamOf(set.Offsets))
+}
+
 func TestWhatWeWriteIsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set := drawSet(t)
 		for format, write := range map[string]func(io.Writer) error{
-			"json": func(w io.Writer) error { return WriteJSON(w, &snapshot.Snapshot{}, set) },
-			"csv":  func(w io.Writer) error { return WriteKafkaCSV(w, set.Offsets, true) },
+			"json": func(w io.Writer) error { return exportJSON(w, set) },
+			"csv":  func(w io.Writer) error { return writeKafkaCSV(w, offsets.StreamOf(set.Offsets), true) },
 			"lag": func(w io.Writer) error {
 				sheet := NewLagSheet(w)
 				for _, s := range set.Offsets {
@@ -178,7 +186,7 @@ func TestEditedOffsetLosesItsMetadata(t *testing.T) {
 		GroupPartition: offsets.GroupPartition{Group: "g", Partition: offsets.Partition{Topic: "t"}},
 		Commit:         offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"},
 	}
-	if err := WriteJSON(&text, &snapshot.Snapshot{}, snapshot.Set{Offsets: []snapshot.Saved{saved}}); err != nil {
+	if err := exportJSON(&text, snapshot.Set{Offsets: []snapshot.Saved{saved}}); err != nil {
 		t.Fatal(err)
 	}
 	file, err := Read(strings.NewReader(strings.Replace(text.String(), `"offset":5`, `"offset":9`, 1)), "")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/internal/jsonline"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/snapshot"
@@ -41,49 +42,42 @@ type jsonRow struct {
 	Resume      snapshot.Resume `json:"resume,omitzero"`
 }
 
-// WriteJSON writes a snapshot with its metadata and ids, one offset to a line.
-func WriteJSON(w io.Writer, snapshot *snapshot.Snapshot, set snapshot.Set) error {
-	head := jsonHead{
-		Format: jsonFormat, Version: jsonVersion, Name: snapshot.Name, Note: snapshot.Note,
-		CreatedAt: snapshot.CreatedAt.UTC(), ClusterID: set.ClusterID, TopicIDs: map[string]string{},
-	}
-	for _, saved := range set.Offsets {
-		if saved.TopicID != "" {
-			head.TopicIDs[saved.Topic] = saved.TopicID
-		}
-	}
-	encoded, err := json.MarshalIndent(head, "", "  ")
+// writeJSON writes a snapshot with its metadata and ids, one offset to a line.
+func writeJSON(w io.Writer, snap *snapshot.Snapshot, topicIDs map[string]string, rows offsets.Stream[snapshot.Saved]) error {
+	head, err := json.MarshalIndent(jsonHead{
+		Format: jsonFormat, Version: jsonVersion, Name: snap.Name, Note: snap.Note,
+		CreatedAt: snap.CreatedAt.UTC(), ClusterID: snap.ClusterID, TopicIDs: topicIDs,
+	}, "", "  ")
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	_, _ = fmt.Fprintf(out, "%s,\n  \"offsets\": [", strings.TrimSuffix(string(encoded), "\n}"))
+	out := bufio.NewWriterSize(w, writeSize)
+	_, _ = fmt.Fprintf(out, "%s,\n  \"offsets\": [", strings.TrimSuffix(string(head), "\n}"))
 	lead := "\n    "
-	for _, saved := range set.Offsets {
-		row := jsonRow{
-			Group: &saved.Group, Topic: saved.Topic, Partition: json.Number(decimal(saved.ID)), Offset: json.Number(decimal(saved.Offset)),
-		}
-		if saved.Commit != offsets.At(saved.Offset) {
-			row.SavedOffset, row.LeaderEpoch, row.Metadata = row.Offset, &saved.Epoch, saved.Metadata
-		}
-		row.Resume, row.Share = saved.Resume, saved.Share
-		if row.Resume.By != "" {
-			row.SavedOffset = row.Offset
-		}
-		if encoded, err = json.Marshal(row); err != nil {
-			return err
-		}
-		_, _ = out.WriteString(lead)
-		_, _ = out.Write(encoded)
+	err = rows(func(saved *snapshot.Saved) error {
+		_, err := out.Write(appendJSONRow(append(out.AvailableBuffer(), lead...), saved))
 		lead = ",\n    "
-	}
-	_, _ = out.WriteString("\n  ]\n}\n")
-	return out.Flush() // reports any error of the writes above
+		return err
+	})
+	return finish(out, "\n  ]\n}\n", err)
 }
 
-func readSnapshot(text string, file *File, rows *rowSet) error {
-	r := newJSONReader(text)
-	var head jsonHead
+// appendJSONRow writes what is read as a jsonRow.
+func appendJSONRow(b []byte, saved *snapshot.Saved) []byte {
+	row := jsonline.Begin(b).Text("group", saved.Group).Text("topic", saved.Topic)
+	row = row.Int("partition", int64(saved.ID)).Int("offset", saved.Offset).Flag("share", saved.Share)
+	bare := saved.Commit == offsets.At(saved.Offset)
+	if !bare || saved.Resume.By != "" {
+		row = row.Int("saved_offset", saved.Offset)
+	}
+	if !bare {
+		row = row.Int("leader_epoch", int64(saved.Epoch)).TextIfAny("metadata", saved.Metadata)
+	}
+	return saved.Resume.AddTo(row).End()
+}
+
+func readSnapshot(r *jsonReader, file *File, rows *rowSet) error {
+	head := jsonHead{TopicIDs: map[string]string{}}
 	err := r.document(func(key string) error {
 		switch key {
 		case "format":
@@ -97,7 +91,7 @@ func readSnapshot(text string, file *File, rows *rowSet) error {
 		case "cluster_id":
 			return r.Decode(&head.ClusterID)
 		case "topic_ids":
-			return r.Decode(&head.TopicIDs)
+			return readTopicIDs(r, head.TopicIDs)
 		case "offsets":
 			return r.list(key, func() error { return readSnapshotRow(r, rows) })
 		}
@@ -108,7 +102,7 @@ func readSnapshot(text string, file *File, rows *rowSet) error {
 		return usererr.Invalid.Errorf(
 			"The file has version %d of the snapshot format, and this Tidemark reads version %d. Upgrade it.", head.Version, jsonVersion,
 		)
-	case err != nil:
+	case err != nil || r.notUTF8:
 		return r.explain(err)
 	case head.Format != jsonFormat || head.Version < 1:
 		return errOtherJSON
@@ -118,6 +112,22 @@ func readSnapshot(text string, file *File, rows *rowSet) error {
 		rows.rows[i].TopicID = head.TopicIDs[rows.rows[i].Topic]
 	}
 	return nil
+}
+
+func readTopicIDs(r *jsonReader, ids map[string]string) error {
+	if r.atNull() {
+		return r.skip()
+	}
+	size := 0
+	return r.object("topic_ids", func(topic string) error {
+		var id string
+		err := r.Decode(&id)
+		ids[topic], size = id, size+len(topic)+len(id)
+		if len(ids) > offsets.MaxRows || size > MaxSize {
+			return usererr.Invalid.Errorf("The file has the ids of more topics than a snapshot can hold.")
+		}
+		return err
+	})
 }
 
 func readSnapshotRow(r *jsonReader, rows *rowSet) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"tidemark/internal/usererr"
 )
@@ -13,21 +14,54 @@ import (
 // jsonReader walks a document value by value, so that it can name the line of a bad one.
 type jsonReader struct {
 	*json.Decoder
-	text          string
-	line, counted int
+	in      *window
+	start   int64 // where in the document the window's text starts
+	given   int   // how much of that text the decoder has read
+	top     int   // the line on which that text starts
+	line    int   // of the value that is being read
+	notUTF8 bool  // which the decoder would silently repair
 }
 
-func newJSONReader(text string) *jsonReader {
-	return &jsonReader{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
+var errNotUTF8 = usererr.Invalid.Errorf("The file is not UTF-8. Save it as UTF-8 and try again.")
+
+func newJSONReader(in *window, line int) *jsonReader {
+	r := &jsonReader{in: in, top: line, line: line}
+	r.Decoder = json.NewDecoder(r)
+	return r
+}
+
+// Read feeds the decoder, which would hold a value of any length.
+func (r *jsonReader) Read(p []byte) (int, error) {
+	switch r.given {
+	case maxLine:
+		return 0, errLongLine
+	case len(r.in.text):
+		return 0, io.EOF
+	}
+	n := copy(p, r.in.text[r.given:min(len(r.in.text), maxLine)])
+	r.given += n
+	return n, nil
+}
+
+// advance moves the window up to the decoder.
+func (r *jsonReader) advance() {
+	done := r.in.text[:r.InputOffset()-r.start]
+	r.top, r.notUTF8 = r.top+strings.Count(done, "\n"), r.notUTF8 || !utf8.ValidString(done)
+	r.start, r.given, r.in.text = r.InputOffset(), r.given-len(done), r.in.text[len(done):]
+	r.in.fill()
 }
 
 // document walks the object that is the whole file.
 func (r *jsonReader) document(member func(key string) error) error {
-	err := r.object("the file", member)
-	if err == nil && (r.more() || r.counted < len(r.text)) {
+	if err := r.object("the file", member); err != nil {
+		return err
+	}
+	r.noteLine()
+	r.in.skipSpace()
+	if !r.in.ended || strings.Contains(r.in.text, "}") || !wrapsJSON(r.in.text) {
 		return usererr.Invalid.Errorf("More follows the end of the JSON.")
 	}
-	return err
+	return nil
 }
 
 // object calls member for each key, to read its value.
@@ -62,13 +96,23 @@ func (r *jsonReader) walk(open json.Delim, otherwise string, next func() error) 
 
 func (r *jsonReader) skip() error { return r.Decode(new(json.RawMessage)) }
 
-// more reports whether the array or object has another element, and notes the line that it starts on.
+// atNull reports whether the value of the key that has just been read is null.
+func (r *jsonReader) atNull() bool {
+	r.advance()
+	return strings.HasPrefix(strings.TrimLeft(r.in.text, ": \t\r\n"), "null")
+}
+
+// more reports whether the array or object has another element.
 func (r *jsonReader) more() bool {
-	more := r.More()
-	next := len(r.text) - len(strings.TrimLeft(r.text[r.InputOffset():], ", \t\r\n"))
-	r.line += strings.Count(r.text[r.counted:next], "\n")
-	r.counted = next
-	return more
+	r.noteLine()
+	return r.More()
+}
+
+// noteLine notes the line on which the next value starts.
+func (r *jsonReader) noteLine() {
+	r.advance()
+	gap := len(r.in.text) - len(strings.TrimLeft(r.in.text, ", \t\r\n"))
+	r.line = r.top + strings.Count(r.in.text[:gap], "\n")
 }
 
 // explain words an error of the walk for the user. Those of encoding/json name Go's types.
@@ -76,6 +120,8 @@ func (r *jsonReader) explain(err error) error {
 	syntax, broken := errors.AsType[*json.SyntaxError](err)
 	mismatch, misplaced := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
+	case r.notUTF8:
+		return errNotUTF8
 	case err == nil:
 		return nil
 	case usererr.Invalid.Is(err):

@@ -3,7 +3,6 @@ package files
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"tidemark/internal/usererr"
 )
@@ -29,49 +28,54 @@ var (
 	namesOurFormat = regexp.MustCompile(`"format"\s*:\s*"` + jsonFormat + `"`)
 )
 
-// readAny tells the kind of a file from its content, and reads it.
-func readAny(text, group string, file *File, rows *rowSet) error {
+// readAny tells the kind of a file from how it starts, and reads it.
+func readAny(in *window, group string, file *File, rows *rowSet) error {
 	for _, kind := range unreadable {
-		if kind.start.MatchString(text) {
+		if kind.start.MatchString(in.text) {
 			return usererr.Invalid.Errorf("The file is %s.", kind.advice)
 		}
 	}
-	document, isJSON := jsonIn(text)
-	switch {
-	case !isJSON:
-		return readTable(text, group, file, rows)
-	case !utf8.ValidString(document):
-		return usererr.Invalid.Errorf("The file is not UTF-8. Save it as UTF-8 and try again.")
-	case namesOurFormat.MatchString(document):
-		return readSnapshot(document, file, rows)
-	case startsLikeSpark.MatchString(document):
-		return readSpark(document, group, rows)
-	case startsLikeConnect.MatchString(document):
-		return readConnect(document, group, rows)
+	document, above, isJSON := jsonIn(in.text)
+	if !isJSON {
+		return readTable(in, group, file, rows)
 	}
-	return errOtherJSON
+	in.text = document
+	r := newJSONReader(in, above+1)
+	switch {
+	case namesOurFormat.MatchString(document):
+		return readSnapshot(r, file, rows)
+	case startsLikeSpark.MatchString(document):
+		return readSpark(r, group, rows)
+	case startsLikeConnect.MatchString(document):
+		return readConnect(r, group, rows)
+	case in.ended:
+		return errOtherJSON
+	}
+	err := readSnapshot(r, file, rows) // which may name its format after its rows
+	if err != nil && len(rows.rows) == 0 {
+		return errOtherJSON
+	}
+	return err
 }
 
 var errOtherJSON = usererr.Invalid.Errorf(`The file is JSON, but not a Tidemark snapshot, which has "format": %q and a "version". `+
 	`Nor is it Spark's {"orders":{"0":12}}, or a sink's offsets from Kafka Connect. `+
 	"Save it as rows of group,topic,partition,offset.", jsonFormat)
 
-// jsonIn returns the JSON that a file holds, without a fence, prompt or comment around it. Its lines keep their numbers.
-func jsonIn(text string) (document string, found bool) {
-	wraps := func(line string) bool {
-		line = strings.TrimSpace(line)
-		return line == "" || isNoise(line) || strings.HasPrefix(line, "//")
-	}
-	above := 0
+// wrapsJSON reports whether a line is a fence, prompt or comment.
+func wrapsJSON(line string) bool {
+	line = strings.TrimSpace(line)
+	return len(line) <= maxLine && (line == "" || isNoise(line) || strings.HasPrefix(line, "//"))
+}
+
+// jsonIn returns a file from where its JSON starts, and how many lines wrap it above.
+func jsonIn(text string) (document string, above int, found bool) {
 	for ; !startsLikeJSON.MatchString(text); above++ {
 		line, rest := cutLine(text)
-		if !wraps(line) || above == longestTitle {
-			return "", false
+		if !wrapsJSON(line) || above == longestTitle {
+			return "", 0, false
 		}
 		text = rest
 	}
-	if end := strings.LastIndexByte(text, '}') + 1; end > 0 && wraps(text[end:]) {
-		text = text[:end]
-	}
-	return strings.Repeat("\n", above) + text, true
+	return text, above, true
 }

@@ -8,18 +8,18 @@ import (
 )
 
 // lines yields each line with its number. A quoted cell that holds line breaks keeps its row in one piece.
-func lines(text string) iter.Seq2[int, string] {
+func lines(in *window) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for number := 1; text != ""; {
-			line, rest := cutLine(text)
+		for number := 1; in.text != ""; in.fill() {
+			line, rest := cutLine(in.text)
 			count := 1
 			if hasOpenQuote(line) {
-				line, rest, count = cutQuotedLines(text)
+				line, rest, count = cutQuotedLines(in.text)
 			}
 			if !yield(number, line) {
 				return
 			}
-			text, number = rest, number+count
+			in.text, number = rest, number+count
 		}
 	}
 }

@@ -39,7 +39,7 @@ type Sheet struct {
 
 // NewSheet starts a sheet with its header.
 func NewSheet(w io.Writer, columns ...string) *Sheet {
-	s := &Sheet{out: bufio.NewWriter(w)}
+	s := &Sheet{out: bufio.NewWriterSize(w, writeSize)}
 	s.Text(columns...).EndRow()
 	return s
 }
@@ -72,7 +72,13 @@ func (s *Sheet) Row(row offsets.GroupPartition) *Sheet {
 
 // EndRow writes the row.
 func (s *Sheet) EndRow() {
-	_, _ = s.out.WriteString(strings.Join(s.cells, ",") + "\n")
+	for i, cell := range s.cells {
+		if i > 0 {
+			_ = s.out.WriteByte(',')
+		}
+		_, _ = s.out.WriteString(cell)
+	}
+	_ = s.out.WriteByte('\n')
 	s.cells = s.cells[:0]
 }
 
@@ -113,17 +119,20 @@ func NewAuditSheet(w io.Writer) AuditSheet {
 }
 
 // Add writes an entry.
-func (s AuditSheet) Add(e *audit.Entry, moves []reset.Move) {
+func (s AuditSheet) Add(e *audit.Entry, moves offsets.Stream[reset.Move]) error {
 	head := func() *Sheet {
 		return s.Numbers(offsets.Some(e.ID)).Text(e.Time.UTC().Format(time.RFC3339Nano), e.Actor, e.Action, e.Subject, e.Reason, e.Detail)
 	}
 	tail := []string{e.Address, string(e.Basis), string(e.Origin)}
-	if len(moves) == 0 {
+	phase, hasRows := reset.PhaseOf(e), false
+	err := moves(func(m *reset.Move) error {
+		head().Row(m.GroupPartition).Numbers(offsets.OffsetOf(m.From), m.After(phase))
+		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).Text(tail...).EndRow()
+		hasRows = true
+		return nil
+	})
+	if err == nil && !hasRows {
 		head().Text(human.List(e.Groups, e.GroupCount), "", "", "", "", "", "", "").Text(tail...).EndRow()
 	}
-	for i := range moves {
-		m := &moves[i]
-		head().Row(m.GroupPartition).Numbers(offsets.OffsetOf(m.From), m.After(reset.PhaseOf(e)))
-		s.Text(string(m.Result), m.Cause).Numbers(offsets.OffsetOf(m.To)).Text(tail...).EndRow()
-	}
+	return err
 }

@@ -21,11 +21,10 @@ const (
 	earliest = -2
 )
 
-func readSpark(text, group string, rows *rowSet) error {
+func readSpark(r *jsonReader, group string, rows *rowSet) error {
 	if group == "" {
 		return usererr.Invalid.Errorf("The file holds Spark's offsets, which name no group. Name the one group that they belong to.")
 	}
-	r := newJSONReader(text)
 	return r.explain(r.document(func(topic string) error {
 		return r.object("topic "+topic, func(partition string) error {
 			var offset json.Number
@@ -82,16 +81,19 @@ func (f *File) ResolveLogEnds(state *offsets.ClusterState) error {
 }
 
 // writeSpark writes one group's offsets in the order of their partitions, which a map would lose.
-func writeSpark(w io.Writer, saved []snapshot.Saved) error {
-	out, lead := bufio.NewWriter(w), "{"
-	for rows := range offsets.Runs(saved, func(s *snapshot.Saved) string { return s.Topic }) {
-		lead += `"` + rows[0].Topic + `":{` // no topic's name needs escaping
-		for _, s := range rows {
-			_, _ = fmt.Fprintf(out, `%s"%d":%d`, lead, s.ID, s.Offset)
-			lead = ","
+func writeSpark(w io.Writer, rows offsets.Stream[snapshot.Saved]) error {
+	out, topic := bufio.NewWriter(w), ""
+	err := rows(func(s *snapshot.Saved) error {
+		lead := ","
+		switch {
+		case topic == "":
+			lead = `{"` + s.Topic + `":{` // no topic's name needs escaping
+		case topic != s.Topic:
+			lead = `},"` + s.Topic + `":{`
 		}
-		lead = "},"
-	}
-	_, _ = out.WriteString("}}\n")
-	return out.Flush() // reports any error of the writes above
+		topic = s.Topic
+		_, err := fmt.Fprintf(out, `%s"%d":%d`, lead, s.ID, s.Offset)
+		return err
+	})
+	return finish(out, "}}\n", err)
 }

@@ -31,9 +31,12 @@ type tableReader struct {
 	unfilled int     // rows with no new offset
 }
 
-func readTable(text, group string, file *File, rows *rowSet) error {
-	r := tableReader{rows: rows, group: group, separators: bareSeparators(text)}
-	for number, line := range lines(text) {
+func readTable(in *window, group string, file *File, rows *rowSet) error {
+	r := tableReader{rows: rows, group: group, separators: bareSeparators(in.text)}
+	for number, line := range lines(in) {
+		if len(line) > maxLine {
+			return onLine(number, errLongLine)
+		}
 		if r.table == nil && number > longestPreamble {
 			return cmp.Or(r.suspect, usererr.Invalid.Errorf("The file's first %s lines hold no offsets.", human.Number(longestPreamble)))
 		}
@@ -42,7 +45,7 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 		}
 	}
 	if r.table != nil && !r.table.named && r.table.group != absent {
-		file.Ambiguity = usererr.InField("file", checkNotShifted(rows.rows))
+		file.Ambiguity = usererr.InField("file", checkNotShifted(rows))
 	}
 	if r.unfilled > 0 && len(rows.rows) == 0 {
 		return usererr.Invalid.Errorf("The column of new offsets is empty. Fill it in, or delete it to take the other offsets.")
@@ -56,8 +59,8 @@ func readTable(text, group string, file *File, rows *rowSet) error {
 // bareSeparators picks the separators of a table with no header. A title may look like "orders 0 12" or "orders:0:12",
 // as a time of day does. So those are rows only in a file that starts with no header, and with no row of another kind.
 func bareSeparators(text string) string {
-	for number, line := range lines(text) {
-		if number > longestTitle {
+	for number, line := range lines(&window{text: text, ended: true}) {
+		if number > longestTitle || len(line) > maxLine {
 			break
 		}
 		bare, _ := bareLayout(line, delimiters)
@@ -123,12 +126,13 @@ func (r *tableReader) add(number int, saved snapshot.Saved, noOffset error) erro
 
 // checkNotShifted refuses rows of four values with no header in which every "topic" is a number. Those are rather a topic,
 // a partition and an offset that was split at its thousands separator, or has another figure after it.
-func checkNotShifted(rows []numbered) error {
-	hasName := func(row numbered) bool { return strings.Trim(row.Topic, "0123456789") != "" }
+func checkNotShifted(set *rowSet) error {
+	rows := set.rows
+	hasName := func(row snapshot.Saved) bool { return strings.Trim(row.Topic, "0123456789") != "" }
 	if len(rows) == 0 || slices.ContainsFunc(rows, hasName) {
 		return nil
 	}
-	return onLine(rows[0].line, usererr.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
+	return onLine(int(set.lines[0]), usererr.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
 		"If that is meant, add the header group,topic,partition,offset. If not, write topic,partition,offset, with no comma in the offset.",
 		rows[0].Group, rows[0].Topic))
 }

@@ -46,7 +46,7 @@ func asCSV(t *testing.T, text, group string) string {
 		return err.Error()
 	}
 	var got strings.Builder
-	if err := WriteKafkaCSV(&got, file.Offsets, true); err != nil {
+	if err := writeKafkaCSV(&got, offsets.StreamOf(file.Offsets), true); err != nil {
 		t.Fatal(err)
 	}
 	return got.String()
@@ -165,7 +165,7 @@ func TestSparksEndsOfTheLogAreLookedUp(t *testing.T) {
 	}
 	err = file.ResolveLogEnds(&offsets.ClusterState{Topics: map[string]*offsets.Topic{"orders": topic}})
 	var got strings.Builder
-	if err = errors.Join(err, writeSpark(&got, file.Offsets)); err != nil || got.String() != `{"orders":{"0":20,"1":5,"2":9}}`+"\n" {
+	if err = errors.Join(err, writeSpark(&got, offsets.StreamOf(file.Offsets))); err != nil || got.String() != `{"orders":{"0":20,"1":5,"2":9}}`+"\n" {
 		t.Fatal(got.String(), err)
 	}
 }
@@ -177,14 +177,13 @@ func TestExportsForSparkAndConnectAreReadBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, format := range []Format{Spark, Connect} {
-		download, err := exportOneGroup("x", format, file.Offsets)
+		download, err := exportOneGroup("x", format, offsets.StreamOf(file.Offsets), 1)
 		var text bytes.Buffer
 		if err != nil || download.Write(&text) != nil || asCSV(t, text.String(), "billing") != rows {
 			t.Errorf("%s: %s, %v", format, text.String(), err)
 		}
 	}
-	file.Offsets[0].Group = "another"
-	if _, err := exportOneGroup("x", Spark, file.Offsets); !usererr.Invalid.Is(err) {
+	if _, err := exportOneGroup("x", Spark, offsets.StreamOf(file.Offsets), 2); !usererr.Invalid.Is(err) {
 		t.Error("two groups were exported as one")
 	}
 }
