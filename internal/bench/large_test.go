@@ -2,8 +2,12 @@ package bench
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -52,12 +56,13 @@ func BenchmarkLarge(b *testing.B) {
 		each(b, "get "+strings.ReplaceAll(path, "/", "."), func(b *testing.B) { s.get(b, path) })
 	}
 	for _, line := range []string{
-		"groups list", "groups list --json", "groups describe wide", "topics list", "audit", "audit --events", "plans list", "plans show 1",
+		"groups list", "groups list --json", "groups describe wide", "topics list", "audit", "audit --events",
+		"plans list", "plans show 1", "plans show 1 --json",
 		"reset --group group-00007 --all-topics --by-duration 2h --execute", "reset --group wide --all-topics --by-duration 2h --execute",
-		"snapshots take --group wide", "snapshots take", "snapshots show 1", "snapshots export 1",
+		"snapshots take --group wide", "snapshots take", "snapshots show 1", "snapshots export 1", "snapshots export 1 --format csv",
 		"snapshots import $csv", "snapshots import $json", "snapshots restore 1 --execute",
 	} {
-		each(b, line, func(b *testing.B) { s.run(b, os.Expand(line, func(format string) string { return files[format] })) })
+		b.Run(line, func(b *testing.B) { s.measure(b, os.Expand(line, func(format string) string { return files[format] })) })
 	}
 	b.Run("queued plan", func(b *testing.B) {
 		var times []float64
@@ -74,4 +79,55 @@ func BenchmarkLarge(b *testing.B) {
 		}
 		report(b, quantile(times, 1), "slowest-ms")
 	})
+}
+
+// measure runs a command three times, after once to warm up. It reports the medians of its time and of the processor time
+// that it and the server take, and the most memory that the command has held.
+func (s *server) measure(b *testing.B, line string) {
+	var times, commandCPU, serverCPU, peaks []float64
+	for range 4 {
+		var said strings.Builder
+		cmd := Tidemark(b, append(strings.Fields(line), "--url", s.url, "--token", token)...)
+		cmd.Stdout, cmd.Stderr = io.Discard, &said
+		before := processorTime(b, s.pid)
+		times = append(times, timed(b, func(b *testing.B) {
+			Check(b, cmd.Start())
+			peak := make(chan float64)
+			go func() { peak <- peakMemory(cmd.Process.Pid) }()
+			if err := cmd.Wait(); err != nil {
+				b.Fatalf("%s: %v: %s", line, err, &said)
+			}
+			peaks = append(peaks, <-peak)
+		}))
+		commandCPU = append(commandCPU, float64((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Milliseconds()))
+		serverCPU = append(serverCPU, processorTime(b, s.pid)-before)
+	}
+	report(b, quantile(times[1:], 0.5), "our-ms")
+	report(b, quantile(commandCPU[1:], 0.5), "command-cpu-ms")
+	report(b, quantile(serverCPU[1:], 0.5), "server-cpu-ms")
+	report(b, slices.Max(peaks), "command-peak-MiB")
+}
+
+// peakMemory follows a process to its end, and returns the most MiB that were resident. The figure that wait gives would not do:
+// it counts the memory of the benchmark, which the process shares until it has called exec.
+func peakMemory(pid int) (mib float64) {
+	for highWater := regexp.MustCompile(`VmHWM:\s+(\d+)`); ; time.Sleep(2 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		match := highWater.FindSubmatch(status)
+		if match == nil {
+			return mib
+		}
+		kib, _ := strconv.ParseFloat(string(match[1]), 64)
+		mib = kib / 1024
+	}
+}
+
+// processorTime returns the milliseconds that a process has run for.
+func processorTime(b *testing.B, pid int) float64 {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	Check(b, err)
+	var user, system float64 // in ticks of 10 ms
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	Check(b, err)
+	return 10 * (user + system)
 }
