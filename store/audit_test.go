@@ -122,7 +122,7 @@ func TestAnEntryIsLoggedOnceAndOnlyIfItIsCommitted(t *testing.T) {
 	Equal(t, "the commit fails", s.Audit(ctx, &audit.Entry{Subject: "refused"}, nil) != nil, true)
 	Equal(t, "the rows fail", s.Audit(ctx, &audit.Entry{Groups: []string{}}, []reset.Move{{Note: "\x00"}}) != nil, true)
 	Check(t, s.Audit(audit.WithAddress(ctx, "192.0.2.7"), &audit.Entry{Actor: "oncall", Reason: "one\nmsg=audit"}, moves))
-	writer, err := s.NewHistoryWriter(ctx, "c")
+	writer, err := s.NewHistoryWriter(ctx, "c", nil, history.Limits{})
 	Check(t, err)
 	read := &history.Read{Window: offsets.Window{To: time.Now()}}
 	Check(t, writer.WriteBatch(ctx, read, &history.WriteBatch{Events: []change.Event{{Kind: "rewind", Moves: moves}}}, nil))

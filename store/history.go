@@ -2,17 +2,12 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"tidemark/internal/usererr"
 	"tidemark/offsets/history"
 )
 
@@ -47,14 +42,6 @@ func (s *Store) Catalog(ctx context.Context, cluster string, groups []string) (C
 	return catalog, wrap("listing the history's series", err)
 }
 
-func (c Catalog) ids() []int32 {
-	ids := make([]int32, 0, len(c))
-	for id := range c {
-		ids = append(ids, id)
-	}
-	return ids
-}
-
 // Chunks lists a cluster's chunks, without their sizes.
 func (s *Store) Chunks(ctx context.Context, cluster string) (history.Chunks, error) {
 	return s.chunks(ctx, cluster, "0")
@@ -67,56 +54,10 @@ func (s *Store) SizedChunks(ctx context.Context, cluster string) (history.Chunks
 
 func (s *Store) chunks(ctx context.Context, cluster, size string) (history.Chunks, error) {
 	rows, _ := s.pool.Query(ctx,
-		`SELECT id, tier, first_at, last_at, `+size+` FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster,
+		`SELECT id, tier, first_at, last_at, `+size+`, excess FROM history_chunks WHERE cluster = $1 ORDER BY first_at`, cluster,
 	)
 	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[history.Chunk])
 	return chunks, wrap("listing the history's chunks", err)
-}
-
-// Play hands over the rows of some series within some ranges of chunks, oldest first. A row's data is valid only during the call.
-func (s *Store) Play(ctx context.Context, catalog Catalog, ranges []history.ChunkRange, play func(history.Row) error) error {
-	return s.samples(ctx, catalog, ranges, "at", play)
-}
-
-// PlayEach is Play, but for one series after another.
-func (s *Store) PlayEach(ctx context.Context, catalog Catalog, chunks history.ChunkRange, play func(history.Row) error) error {
-	return s.samples(ctx, catalog, []history.ChunkRange{chunks}, "series, at", play)
-}
-
-// samples names the chunks' own tables, which spares the planner the partitions that play no part.
-func (s *Store) samples(
-	ctx context.Context, catalog Catalog, ranges []history.ChunkRange, order string, play func(history.Row) error,
-) error {
-	var parts []string
-	var froms, tos []time.Time
-	for _, chunks := range ranges {
-		froms, tos = append(froms, chunks.From), append(tos, chunks.To)
-		from, to := fmt.Sprintf("($2::timestamptz[])[%d]", len(froms)), fmt.Sprintf("($3::timestamptz[])[%d]", len(tos))
-		for i, chunk := range chunks.Chunks {
-			own := `SELECT at, series, data FROM ` + chunkTable(chunk) + ` WHERE series = id AND at `
-			if i == 0 && chunks.Opens {
-				parts = append(parts, `(`+own+`<= `+from+` ORDER BY at DESC LIMIT 1)`)
-			}
-			parts = append(parts, own+`> `+from+` AND at <= `+to)
-		}
-	}
-	if len(parts) == 0 {
-		return nil
-	}
-	// OFFSET 0 keeps it an index scan for each series. A young chunk has no statistics to plan by.
-	rows, _ := s.pool.Query(ctx, `SELECT at, series, data FROM unnest($1::integer[]) id, LATERAL (`+strings.Join(parts, " UNION ALL ")+
-		` OFFSET 0) samples
-		ORDER BY `+order, pgx.QueryExecModeDescribeExec, catalog.ids(), froms, tos)
-	var row history.Row
-	var id int32
-	_, err := pgx.ForEachRow(rows, []any{&row.At, &id, (*pgtype.DriverBytes)(&row.Data)}, func() error {
-		row.Series = catalog[id].Series
-		return play(row)
-	})
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42P01" { // undefined_table
-		return usererr.Conflict.Errorf("Old history was dropped while it was being read. Try again.")
-	}
-	return wrap("reading the history", err)
 }
 
 func chunkTable(id int32) string { return fmt.Sprintf("history_%d", id) }
@@ -126,10 +67,11 @@ func (s *Store) LastRead(ctx context.Context, cluster string, chunk int32, at ti
 	err = s.pool.QueryRow(ctx, `
 		SELECT max((SELECT max(at) FROM `+chunkTable(chunk)+` WHERE series = id AND at <= $2))
 		FROM history_series WHERE cluster = $1 AND kind = 'reads'`, cluster, at).Scan((*zeronull.Timestamptz)(&read))
-	return read, wrap("reading the history", err)
+	return read, wrapHistoryRead(err)
 }
 
-// GoneGroups lists the groups that have lost all their commits, the latest first. The filter's Search looks in their names and topics.
+// GoneGroups lists the groups that have lost all their commits: the short-lived ones last, and otherwise the latest first.
+// The filter's Search looks in their names and topics.
 func (s *Store) GoneGroups(
 	ctx context.Context, cluster string, filter RowFilter, except []string,
 ) (groups []history.GoneGroup, total int, err error) {
@@ -143,7 +85,8 @@ func (s *Store) GoneGroups(
 			SELECT array_agg(DISTINCT topic) AS topics, max(ended_at) AS ended`+commits+
 		` AND group_name = name HAVING bool_and(ended_at IS NOT NULL)
 		) whole
-		ORDER BY 3 DESC, 1 OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group,
+		ORDER BY EXISTS (SELECT FROM notable_groups n WHERE n.cluster = $1 AND n.group_name = name) DESC, 3 DESC, 1
+		OFFSET $4 LIMIT $5`, pgx.QueryExecModeCacheDescribe, cluster, filter.Group,
 		filter.Search, filter.Skip, filter.Limit, filter.Within, except)
 	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g history.GoneGroup, err error) {
 		return g, row.Scan(&g.Name, &g.Topics, &g.LastSeen, &total)

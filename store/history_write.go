@@ -10,27 +10,47 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"tidemark/offsets"
 	"tidemark/offsets/change"
 	"tidemark/offsets/history"
 )
 
-// HistoryWriter appends to one cluster's history. It is of no use after an error, except one from Drop.
+// HistoryWriter appends to one cluster's history. It is of no use after an error.
 type HistoryWriter struct {
-	Catalog Catalog
-	Chunks  history.Chunks
-	Head    time.Time      // the read that was written last
-	Held    []change.Event // the jumps that were held back when the writer was made
+	Chunks history.Chunks
+	Head   time.Time      // the read that was written last
+	Held   []change.Event // the jumps that were held back when the writer was made
 
-	store   *Store
-	cluster string
-	ids     map[history.Series]int32
-	held    map[heldKey]bool
+	store    *Store
+	cluster  string
+	limits   history.Limits
+	live     map[history.Series]liveSeries
+	encoders map[history.Tier]chunkEncoder
+	held     map[heldKey]bool
 }
 
-// NewHistoryWriter goes on with a cluster's history.
-func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *HistoryWriter, err error) {
-	w = &HistoryWriter{store: s, cluster: cluster, ids: map[history.Series]int32{}, held: map[heldKey]bool{}}
+// liveSeries is a series that has not ended.
+type liveSeries struct {
+	id    int32
+	began int64 // in seconds; 0 if that was before the writer was made
+}
+
+// chunkEncoder encodes for the chunk of a tier that was last written to.
+type chunkEncoder struct {
+	*history.Encoder
+	chunk int32
+}
+
+// NewHistoryWriter goes on with a cluster's history, of which the catalog has all the series.
+func (s *Store) NewHistoryWriter(ctx context.Context, cluster string, catalog Catalog, limits history.Limits) (w *HistoryWriter, err error) {
+	w = &HistoryWriter{
+		store: s, cluster: cluster, limits: limits,
+		live: map[history.Series]liveSeries{}, encoders: map[history.Tier]chunkEncoder{}, held: map[heldKey]bool{},
+	}
+	for id, entry := range catalog {
+		if entry.Ended.IsZero() {
+			w.live[entry.Series] = liveSeries{id: id}
+		}
+	}
 	err = s.pool.QueryRow(ctx,
 		`SELECT (SELECT read_at FROM history_heads WHERE cluster = $1)`, cluster,
 	).Scan((*zeronull.Timestamptz)(&w.Head))
@@ -43,13 +63,7 @@ func (s *Store) NewHistoryWriter(ctx context.Context, cluster string) (w *Histor
 	for i := range w.Held {
 		w.held[keyOf(&w.Held[i])] = true
 	}
-	if w.Chunks, err = s.Chunks(ctx, cluster); err != nil {
-		return nil, err
-	}
-	w.Catalog, err = s.Catalog(ctx, cluster, nil)
-	for id, entry := range w.Catalog {
-		w.ids[entry.Series] = id
-	}
+	w.Chunks, err = s.Chunks(ctx, cluster)
 	return w, err
 }
 
@@ -65,29 +79,27 @@ func (w *HistoryWriter) ChunkFor(tier history.Tier, at time.Time) *history.Chunk
 }
 
 // WriteBatch stores a read's samples together with its events and the jumps that are held back, so that none is stored without the others.
-func (w *HistoryWriter) WriteBatch(ctx context.Context, read *history.Read, samples *history.WriteBatch, held []change.Event) error {
-	return w.write(ctx, func(tx pgx.Tx) error {
+// It leaves the samples as they were stored: with their series' ids, and without the metadata that was cut.
+func (w *HistoryWriter) WriteBatch(ctx context.Context, read *history.Read, batch *history.WriteBatch, held []change.Event) error {
+	return w.store.writeHistory(ctx, func(tx pgx.Tx) error {
 		if err := w.moveHead(ctx, tx, read.To); err != nil {
 			return err
 		}
 		if err := w.saveHeld(ctx, tx, held); err != nil {
 			return err
 		}
-		if err := w.catalogue(ctx, tx, samples); err != nil {
+		shortLived, err := w.catalogue(ctx, tx, batch, read.To)
+		if err != nil {
 			return err
 		}
-		if err := w.insert(ctx, tx, history.EveryRead, samples.Rows); err != nil {
+		if err := w.insert(ctx, tx, history.EveryRead, batch.Samples, (*history.Encoder).Encode); err != nil {
 			return err
 		}
-		if err := w.insert(ctx, tx, history.Kept, samples.Kept); err != nil {
+		encodeKept := func(e *history.Encoder, kept []history.Packed) history.Encoded { return e.EncodeKept(kept, shortLived) }
+		if err := w.insert(ctx, tx, history.Kept, batch.Kept, encodeKept); err != nil {
 			return err
 		}
-		for _, event := range samples.Events {
-			if err := appendEntry(ctx, tx, event.Entry(w.cluster, read.ClusterID), event.Moves); err != nil {
-				return err
-			}
-		}
-		return nil
+		return appendEvents(ctx, tx, w.cluster, read.ClusterID, batch.Events)
 	})
 }
 
@@ -102,59 +114,106 @@ func (w *HistoryWriter) moveHead(ctx context.Context, tx pgx.Tx, to time.Time) e
 	return err
 }
 
-// WriteDownsampled stores one step of a thinned tier.
-func (w *HistoryWriter) WriteDownsampled(ctx context.Context, tier history.Tier, rows []history.Row) error {
-	return w.write(ctx, func(tx pgx.Tx) error { return w.insert(ctx, tx, tier, rows) })
+// WriteDownsampled stores one step of a thinned tier. It leaves the samples as WriteBatch does.
+func (w *HistoryWriter) WriteDownsampled(ctx context.Context, tier history.Tier, samples []history.Packed) error {
+	return w.store.writeHistory(ctx, func(tx pgx.Tx) error { return w.insert(ctx, tx, tier, samples, (*history.Encoder).Encode) })
 }
 
-// write does not wait for the disk, unless it appends an audit entry. What a crash of PostgreSQL loses is a gap.
-func (w *HistoryWriter) write(ctx context.Context, work func(pgx.Tx) error) error {
-	return wrap("writing the history", w.store.transact(ctx, `SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`, work))
+// writeHistory does not wait for the disk, unless it appends an audit entry. What a crash of PostgreSQL loses is a gap.
+func (s *Store) writeHistory(ctx context.Context, work func(pgx.Tx) error) error {
+	return wrap("writing the history", s.transact(ctx, `SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`, work))
 }
 
-// catalogue adds the batch's new series, and notes those that end or begin again.
-func (w *HistoryWriter) catalogue(ctx context.Context, tx pgx.Tx, samples *history.WriteBatch) error {
-	ends := make(map[history.Series]bool, len(samples.Ended))
-	for _, series := range samples.Ended {
-		ends[series] = true
-	}
-	var batch pgx.Batch
-	for _, row := range samples.Rows {
-		entry := CatalogEntry{Series: row.Series}
-		if ends[row.Series] {
-			entry.Ended = row.At
+// shortLife is less than a series of any lasting group has when it ends: Kafka keeps commits for 7 days after their group has stopped.
+const shortLife = 8 * 24 * time.Hour
+
+// catalogue notes the series that begin or end with a batch, and gives each sample the id of its series.
+// It returns the groups of which a series has ended soon after it began.
+func (w *HistoryWriter) catalogue(
+	ctx context.Context, tx pgx.Tx, batch *history.WriteBatch, at time.Time,
+) (shortLived map[string]bool, err error) {
+	var changed []*history.Packed
+	for i := range batch.Samples {
+		p := &batch.Samples[i]
+		_, live := w.live[p.Series]
+		p.Begins = !live
+		if p.Begins || p.Ends() {
+			changed = append(changed, p)
 		}
-		if id, known := w.ids[row.Series]; known && w.Catalog[id].Ended.Equal(entry.Ended) {
-			continue
+	}
+	if err := w.saveSeries(ctx, tx, changed, at); err != nil {
+		return nil, err
+	}
+	for _, samples := range [][]history.Packed{batch.Samples, batch.Kept} {
+		for i := range samples {
+			samples[i].ID = w.live[samples[i].Series].id
 		}
-		batch.Queue(
-			`INSERT INTO history_series (cluster, kind, group_name, topic, topic_id, cluster_id, ended_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7)
-			ON CONFLICT (cluster, kind, group_name, topic, topic_id, cluster_id) DO UPDATE SET ended_at = excluded.ended_at RETURNING id`,
-			w.cluster, entry.Kind, entry.Group, entry.Topic, entry.TopicID, entry.ClusterID,
-			offsets.Maybe[time.Time]{Value: row.At, Known: ends[row.Series]}.Pointer(),
-		).QueryRow(func(added pgx.Row) error {
-			var id int32
-			err := added.Scan(&id)
-			w.ids[entry.Series], w.Catalog[id] = id, entry
-			return err
-		})
 	}
-	if batch.Len() > 1000 { // without statistics, a search for vanished groups reads every series
-		batch.Queue(`ANALYZE (SKIP_LOCKED) history_series`)
+	shortLived = map[string]bool{}
+	for _, p := range changed {
+		if p.Ends() {
+			shortLived[p.Series.Group] = at.Sub(time.Unix(w.live[p.Series].began, 0)) < shortLife
+			delete(w.live, p.Series)
+		}
 	}
-	return tx.SendBatch(ctx, &batch).Close()
+	return shortLived, nil
+}
+
+// saveSeries stores the series of some samples, which begin or end at a time. New ones get their ids in the order given.
+func (w *HistoryWriter) saveSeries(ctx context.Context, tx pgx.Tx, samples []*history.Packed, at time.Time) error {
+	if len(samples) == 0 {
+		return nil
+	}
+	var kinds, groups, topics, topicIDs, clusterIDs []string
+	var ends []bool
+	for _, p := range samples {
+		s := &p.Series
+		kinds, groups, topics = append(kinds, string(s.Kind)), append(groups, s.Group), append(topics, s.Topic)
+		topicIDs, clusterIDs, ends = append(topicIDs, s.TopicID), append(clusterIDs, s.ClusterID), append(ends, p.Ends())
+	}
+	// A series that is there already is updated apart, since an INSERT would use up an id for it.
+	rows, _ := tx.Query(ctx, `WITH given AS (
+			SELECT *, CASE WHEN ends THEN $2::timestamptz END AS ended, (
+				SELECT id FROM history_series WHERE (cluster, kind, group_name, topic, topic_id, cluster_id) =
+					($1, s.kind, s.group_name, s.topic, s.topic_id, s.cluster_id)
+			) AS known
+			FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::boolean[])
+			WITH ORDINALITY s (kind, group_name, topic, topic_id, cluster_id, ends, place)
+		), updated AS (
+			UPDATE history_series h SET ended_at = ended FROM given WHERE id = known
+			RETURNING id, h.kind, h.group_name, h.topic, h.topic_id, h.cluster_id
+		), added AS (
+			INSERT INTO history_series (cluster, kind, group_name, topic, topic_id, cluster_id, ended_at)
+			SELECT $1, kind, group_name, topic, topic_id, cluster_id, ended FROM given WHERE known IS NULL ORDER BY place
+			RETURNING id, kind, group_name, topic, topic_id, cluster_id
+		) TABLE updated UNION ALL TABLE added`,
+		pgx.QueryExecModeCacheDescribe, w.cluster, at, kinds, groups, topics, topicIDs, clusterIDs, ends)
+	var id int32
+	var s history.Series
+	_, err := pgx.ForEachRow(rows, []any{&id, &s.Kind, &s.Group, &s.Topic, &s.TopicID, &s.ClusterID}, func() error {
+		if _, live := w.live[s]; !live {
+			w.live[s] = liveSeries{id, at.Unix()}
+		}
+		return nil
+	})
+	if err == nil && len(samples) > 1000 { // without statistics, a search for vanished groups reads every series
+		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) history_series`)
+	}
+	return err
 }
 
 var errOtherWriter = errors.New("another process has written to it")
 
-// insert adds rows to the tier's chunk for the newest of them.
-func (w *HistoryWriter) insert(ctx context.Context, tx pgx.Tx, tier history.Tier, rows []history.Row) error {
-	if len(rows) == 0 {
+// insert adds samples to the tier's chunk for the newest of them.
+func (w *HistoryWriter) insert(
+	ctx context.Context, tx pgx.Tx, tier history.Tier, samples []history.Packed,
+	encode func(*history.Encoder, []history.Packed) history.Encoded,
+) error {
+	if len(samples) == 0 {
 		return nil
 	}
-	byTime := func(a, b history.Row) int { return a.At.Compare(b.At) }
-	first, last := slices.MinFunc(rows, byTime).At, slices.MaxFunc(rows, byTime).At
+	byTime := func(a, b history.Packed) int { return a.At().Compare(b.At()) }
+	first, last := slices.MinFunc(samples, byTime).At(), slices.MaxFunc(samples, byTime).At()
 	chunk := w.ChunkFor(tier, last)
 	if chunk == nil {
 		if err := w.addChunk(ctx, tx, tier, last); err != nil {
@@ -162,19 +221,30 @@ func (w *HistoryWriter) insert(ctx context.Context, tx pgx.Tx, tier history.Tier
 		}
 		chunk = w.ChunkFor(tier, last)
 	}
-	err := tx.QueryRow(ctx,
-		`UPDATE history_chunks SET first_at = least(first_at, $3), last_at = greatest(last_at, $4) WHERE id = $1 AND last_at = $2
-		RETURNING last_at`, chunk.ID, chunk.Last, first, last,
-	).Scan(&chunk.Last)
+	if w.encoders[tier].chunk != chunk.ID {
+		w.encoders[tier] = chunkEncoder{history.NewEncoder(w.limits.AllowanceOf(chunk)), chunk.ID}
+	}
+	encoder := w.encoders[tier].Encoder
+	encoded := encode(encoder, samples)
+	err := tx.QueryRow(ctx, `UPDATE history_chunks SET first_at = least(first_at, $3), last_at = greatest(last_at, $4), excess = $5
+		WHERE id = $1 AND last_at = $2 RETURNING last_at, excess`, chunk.ID, chunk.Last, first, last, encoder.Allowance.Spent,
+	).Scan(&chunk.Last, &chunk.Excess)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errOtherWriter
 	} else if err != nil {
 		return err
 	}
+	if len(encoded.Cut) > 0 {
+		const note = `INSERT INTO history_cuts SELECT unnest($1::text[]), $2, $3 ON CONFLICT DO NOTHING`
+		if _, err := tx.Exec(ctx, note, encoded.Cut, chunk.ID, last); err != nil {
+			return err
+		}
+	}
 	_, err = tx.CopyFrom(
 		ctx, pgx.Identifier{chunkTable(chunk.ID)}, []string{"at", "chunk", "series", "data"},
-		pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
-			return []any{rows[i].At, chunk.ID, w.ids[rows[i].Series], rows[i].Data}, nil
+		pgx.CopyFromSlice(len(encoded.Rows), func(i int) ([]any, error) {
+			row := &encoded.Rows[i]
+			return []any{row.At, chunk.ID, row.Key, row.Data}, nil
 		}),
 	)
 	return err
@@ -198,42 +268,15 @@ func (w *HistoryWriter) addChunk(ctx context.Context, tx pgx.Tx, tier history.Ti
 	return err
 }
 
-// Drop drops chunks, and forgets the series that ended before all that is left. It fails while a backup is reading them.
-func (w *HistoryWriter) Drop(ctx context.Context, chunks []history.Chunk) error {
-	var forgotten []int32
-	err := w.write(ctx, func(tx pgx.Tx) (err error) {
-		for _, chunk := range chunks {
-			drop := fmt.Sprintf(`DROP TABLE %s; DELETE FROM history_chunks WHERE id = %d`, chunkTable(chunk.ID), chunk.ID)
-			if _, err := tx.Exec(ctx, drop); err != nil {
-				return err
-			}
-		}
-		rows, _ := tx.Query(ctx, `DELETE FROM history_series WHERE cluster = $1
-			AND ended_at < coalesce((SELECT min(first_at) FROM history_chunks WHERE cluster = $1), 'infinity') RETURNING id`, w.cluster)
-		forgotten, err = pgx.CollectRows(rows, pgx.RowTo[int32])
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for _, chunk := range chunks {
-		w.Chunks = slices.DeleteFunc(w.Chunks, func(c history.Chunk) bool { return c.ID == chunk.ID })
-	}
-	for _, id := range forgotten {
-		delete(w.ids, w.Catalog[id].Series)
-		delete(w.Catalog, id)
-	}
-	return nil
-}
-
 // TruncateAfter deletes the samples after a time from the chunks that a sample at that time would go into. Later chunks stay
 // until their turn comes, so that a clock which is slow for a moment costs little of the true history.
-func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (err error) {
+func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (truncated bool, err error) {
 	ahead := w.Chunks.Ahead(at)
 	if len(ahead) == 0 {
-		return nil
+		return false, nil
 	}
-	err = w.write(ctx, func(tx pgx.Tx) error {
+	clear(w.encoders) // whose chains may go on from samples that are deleted here
+	err = w.store.writeHistory(ctx, func(tx pgx.Tx) error {
 		var batch pgx.Batch
 		for _, chunk := range ahead {
 			table := chunkTable(chunk.ID)
@@ -242,7 +285,7 @@ func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (err er
 				batch.Queue(`DROP TABLE ` + table)
 			} else {
 				batch.Queue(`DELETE FROM `+table+` WHERE at > $1`, at)
-				batch.Queue(`UPDATE history_chunks SET last_at = (SELECT max(at) FROM `+table+`) WHERE id = $1`, chunk.ID)
+				batch.Queue(`UPDATE history_chunks SET last_at = coalesce((SELECT max(at) FROM `+table+`), first_at) WHERE id = $1`, chunk.ID)
 			}
 		}
 		return tx.SendBatch(ctx, &batch).Close()
@@ -250,5 +293,5 @@ func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (err er
 	if err == nil {
 		w.Chunks, err = w.store.Chunks(ctx, w.cluster)
 	}
-	return err
+	return true, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -148,22 +147,6 @@ func (s *Store) DeleteSnapshot(ctx context.Context, id int64, entry *audit.Entry
 		}
 		return appendEntry(ctx, tx, entry, nil)
 	})
-}
-
-// HasScheduledSnapshot reports whether a scheduled snapshot was taken within a window.
-func (s *Store) HasScheduledSnapshot(ctx context.Context, cluster string, within offsets.Window) (exists bool, err error) {
-	err = s.pool.QueryRow(ctx,
-		`SELECT EXISTS (SELECT FROM snapshots WHERE cluster = $1 AND scheduled AND created_at >= $2 AND created_at < $3)`,
-		cluster, within.From, within.To,
-	).Scan(&exists)
-	return exists, wrap("looking for a scheduled snapshot", err)
-}
-
-// ExpireSnapshots deletes the scheduled snapshots from before a time, except for a number of those that were taken last.
-func (s *Store) ExpireSnapshots(ctx context.Context, cluster string, before time.Time, spared int) error {
-	_, err := s.pool.Exec(ctx, `DELETE FROM snapshots WHERE created_at < $2
-		AND id IN (SELECT id FROM snapshots WHERE cluster = $1 AND scheduled ORDER BY id DESC OFFSET $3)`, cluster, before, spared)
-	return wrap("expiring snapshots", err)
 }
 
 // SeenGroups returns those of some groups that Tidemark has read from Kafka itself, on any cluster, and not just from a file.

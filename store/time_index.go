@@ -26,6 +26,9 @@ func (s *Store) TimeIndexes(ctx context.Context, clusterID string, topicIDs []st
 func (s *Store) SaveTimeIndexes(
 	ctx context.Context, clusterID string, changed map[string]history.TimeIndex, present []string, keep time.Duration,
 ) error {
+	if err := s.CheckRoom(); err != nil {
+		return err
+	}
 	var batch pgx.Batch
 	for id, index := range changed {
 		batch.Queue(
@@ -37,4 +40,18 @@ func (s *Store) SaveTimeIndexes(
 		WHERE cluster_id = $1 AND (gone_at IS NULL) <> (topic_id = ANY($2))`, clusterID, present)
 	batch.Queue(`DELETE FROM anchors WHERE cluster_id = $1 AND gone_at < now() - $2::interval`, clusterID, keep)
 	return wrap("saving the time index", s.pool.SendBatch(ctx, &batch).Close())
+}
+
+// TrimTimeIndexes deletes time indexes until those of a cluster fit into some bytes, and returns what they take then.
+// Those of deleted topics go first, the longest gone before the others, and then the largest.
+func (s *Store) TrimTimeIndexes(ctx context.Context, cluster string, room int64) (size int64, err error) {
+	// An index is rewritten whole, so there is mostly a dead copy of it too.
+	err = s.pool.QueryRow(ctx, `WITH summed AS (
+			SELECT cluster_id, topic_id,
+				sum(2 * (pg_column_size(anchors) + 150)) OVER (ORDER BY gone_at DESC, pg_column_size(anchors) ROWS UNBOUNDED PRECEDING) AS total
+			FROM anchors WHERE cluster_id IN (SELECT cluster_id FROM history_series WHERE cluster = $1 AND kind = 'reads')
+		), deleted AS (
+			DELETE FROM anchors WHERE (cluster_id, topic_id) IN (SELECT cluster_id, topic_id FROM summed WHERE total > $2)
+		) SELECT coalesce(max(total), 0) FROM summed WHERE total <= $2`, cluster, room).Scan(&size)
+	return size, wrap("trimming the time index", err)
 }

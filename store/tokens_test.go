@@ -8,7 +8,7 @@ import (
 
 func TestAnUpgradeKeepsTokensAndWidensNoGrant(t *testing.T) {
 	t.Parallel()
-	url := databaseAt(t, 9)
+	url := DatabaseAt(t, 9)
 	Check(t, SQL(url, `
 		INSERT INTO accounts (name, grants) VALUES ('oncall', '[
 			{"role": "admin", "clusters": ["!live"]},

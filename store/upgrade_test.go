@@ -1,34 +1,16 @@
 package store_test
 
 import (
-	"database/sql"
 	"fmt"
 	"testing"
 	"time"
 
-	"github.com/pressly/goose/v3"
-
 	. "tidemark/internal/testenv"
-	"tidemark/migrations"
 	"tidemark/offsets/health"
 )
 
-// databaseAt returns a database with the schema of an earlier release.
-func databaseAt(t *testing.T, version int64) string {
-	t.Helper()
-	url := Database(t)
-	db, err := sql.Open("pgx", url)
-	Check(t, err)
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Files)
-	Check(t, err)
-	_, err = provider.UpTo(t.Context(), version)
-	Check(t, err)
-	Check(t, provider.Close())
-	return url
-}
-
 func TestPlansAlertsAndSilencesOfSchema5AreKept(t *testing.T) {
-	url := databaseAt(t, 5)
+	url := DatabaseAt(t, 5)
 	Check(t, SQL(url, `
 		INSERT INTO plans (revision, cluster, cluster_id, title, strategy, request, options, state, detail, summary, actor, reason,
 			created_at, previewed_at, expires_at, quiet, approver)

@@ -1,25 +1,33 @@
 package bench
 
 import (
+	"fmt"
+	"iter"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"tidemark/internal/monitor"
 	. "tidemark/internal/testenv"
+	"tidemark/offsets"
+	"tidemark/offsets/access"
 	"tidemark/offsets/history"
 )
 
 const day = 24 * time.Hour
 
-// busy is the workload with every commit changing at every read. Its logs are up to a billion offsets long,
-// each gains 10 to 200 a second, and each commit trails by up to 2,000.
-func busy(groups int, since time.Time) Past {
-	end := func(at time.Time, partition int) int64 {
-		random := rand.New(rand.NewPCG(uint64(partition), 0))
-		return 2000 + random.Int64N(1e9) + (10+random.Int64N(190))*int64(at.Sub(since)/time.Second)
-	}
+// logEnd is where a log ends that is up to a billion offsets long, and gains 10 to 200 a second, unevenly.
+func logEnd(at, since time.Time, partition int) int64 {
+	random, second := rand.New(rand.NewPCG(uint64(partition), 0)), int64(at.Sub(since)/time.Second)
+	first, rate := 3000+random.Int64N(1e9), 10+random.Int64N(190)
+	return first + rate*second + rand.New(rand.NewPCG(uint64(partition), uint64(second))).Int64N(rate)
+}
+
+// allChanging is the workload with every commit changing at every read. Each trails its log by up to 10 seconds.
+func allChanging(groups int, since time.Time) Past {
+	end := func(at time.Time, partition int) int64 { return logEnd(at, since, partition) }
 	return Past{
 		Groups: groups, Topics: min(topics, 2*groups), Partitions: partitions, End: end,
 		Commit: func(at time.Time, group, partition int) int64 {
@@ -27,6 +35,43 @@ func busy(groups int, since time.Time) Past {
 				at.Add(-time.Duration(rand.New(rand.NewPCG(uint64(at.Unix()), uint64(group*1e4+partition))).Int64N(1e10))), partition,
 			)
 		},
+	}
+}
+
+// tenthChanging is the busy workload at its worst for history. Every log grows, and each read finds another tenth
+// of the commits changed, spread over all groups.
+func tenthChanging(groups int, since time.Time) Past {
+	past := allChanging(groups, since)
+	latest := past.Commit
+	past.Commit = func(at time.Time, group, partition int) int64 {
+		for at.After(since) && rand.New(rand.NewPCG(uint64(group*1e4+partition), uint64(at.Unix()))).IntN(10) > 0 {
+			at = at.Add(-10 * time.Second)
+		}
+		return latest(at, group, partition)
+	}
+	return past
+}
+
+// withJobs adds 2,000 short-lived groups an hour to some reads. Each commits on one topic, and is gone after five minutes.
+func withJobs(reads iter.Seq2[offsets.Window, *offsets.ClusterState]) iter.Seq2[offsets.Window, *offsets.ClusterState] {
+	const apart, life = time.Hour / 2000, 5 * time.Minute
+	return func(yield func(offsets.Window, *offsets.ClusterState) bool) {
+		born := map[int64]offsets.Group{}
+		for window, state := range reads {
+			last, others := window.To.UnixNano()/int64(apart), int64(len(state.Groups))
+			for n := last - int64(life/apart); n <= last; n++ {
+				model := state.Groups[n%others]
+				job := offsets.Group{Name: fmt.Sprint("job-", n), Type: model.Type, State: offsets.Empty, Protocol: model.Protocol}
+				job.Positions = slices.Clone(model.Positions[:partitions])
+				for i, p := range born[n].Positions {
+					job.Positions[i].Commit = p.Commit
+				}
+				born[n], state.Groups = job, append(state.Groups, job)
+			}
+			if !yield(window, state) {
+				return
+			}
+		}
 	}
 }
 
@@ -39,22 +84,54 @@ func archive(b *testing.B, database string) *monitor.Archive {
 
 func never(time.Time) bool { return false }
 
-// BenchmarkHistorySize records half an hour of the busy workload, and reports the disk that it takes, thinned copies and indexes included.
+// BenchmarkHistorySize records half an hour of each workload. It reports the disk for each commit that has changed,
+// thinned copies, log ends and indexes included, and how long it takes to go back to the last moment, which is the slowest.
 func BenchmarkHistorySize(b *testing.B) {
 	const groups, reads = 2000, 180
-	a, from := archive(b, Database(b)), time.Now().Truncate(time.Hour).Add(-time.Hour)
-	Check(b, a.Backfill(b.Context(), busy(groups, from).Reads(
-		from, from.Add(reads*a.Interval), func(time.Time) time.Duration { return a.Interval }, never,
-	)))
-	chunks, err := a.Store.SizedChunks(b.Context(), "default")
-	Check(b, err)
-	var size int64
-	for _, chunk := range chunks {
-		size += chunk.Bytes
+	from := time.Now().Truncate(time.Hour).Add(-time.Hour)
+	to, step := from.Add((reads-1)*10*time.Second), func(time.Time) time.Duration { return 10 * time.Second }
+	run := func(name string, states iter.Seq2[offsets.Window, *offsets.ClusterState]) {
+		b.Run(name, func(b *testing.B) {
+			a, changed, last := archive(b, Database(b)), 0, &offsets.ClusterState{}
+			Check(b, a.Backfill(b.Context(), func(yield func(offsets.Window, *offsets.ClusterState) bool) {
+				for window, state := range states {
+					changed, last = changed+changedCommits(last, state), state
+					if !yield(window, state) {
+						return
+					}
+				}
+			}))
+			b.ReportMetric(float64(b.Elapsed().Milliseconds())/reads, "ms/read")
+			chunks, err := a.Store.SizedChunks(b.Context(), "default")
+			Check(b, err)
+			var size int64
+			for _, chunk := range chunks {
+				size += chunk.Bytes
+				b.Logf("tier %d: %d bytes", chunk.Tier, chunk.Bytes)
+			}
+			b.ReportMetric(float64(size)/float64(changed), "B/commit")
+			began := time.Now()
+			_, err = a.StateAt(b.Context(), nil, to, access.Everything().On("default"))
+			Check(b, err)
+			b.ReportMetric(float64(time.Since(began).Milliseconds()), "ms/all-groups")
+			b.ReportMetric(0, "ns/op")
+		})
 	}
-	b.ReportMetric(float64(size)/(groups*2*partitions*(reads+1)), "B/commit")
-	b.ReportMetric(float64(b.Elapsed().Milliseconds())/(reads+1), "ms/read")
-	b.ReportMetric(0, "ns/op")
+	run("all change", allChanging(groups, from).Reads(from, to, step, never))
+	run("busy", withJobs(tenthChanging(groups, from).Reads(from, to, step, never)))
+}
+
+// changedCommits counts the commits that differ from those of the read before. First commits do not count.
+func changedCommits(before, after *offsets.ClusterState) (changed int) {
+	for i := range after.Groups {
+		was := before.Group(after.Groups[i].Name)
+		for j, p := range was.Positions {
+			if p.Commit != after.Groups[i].Positions[j].Commit {
+				changed++
+			}
+		}
+	}
+	return changed
 }
 
 // BenchmarkHistoryReading reads 90 days in which each tier is as full as it gets.
@@ -72,7 +149,7 @@ func BenchmarkHistoryReading(b *testing.B) {
 		}
 		return time.Hour
 	}
-	Check(b, a.Backfill(b.Context(), busy(20, now.Add(-90*day)).Reads(now.Add(-90*day), now, step, never)))
+	Check(b, a.Backfill(b.Context(), allChanging(20, now.Add(-90*day)).Reads(now.Add(-90*day), now, step, never)))
 	s := serve(b, Fake(b), database)
 	var charts []contender
 	for _, length := range []string{"1h", "24h", "7d", "30d", "90d"} {

@@ -3,10 +3,13 @@ package groups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"tidemark/internal/backend"
 	"tidemark/internal/human"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
@@ -25,6 +28,7 @@ type Chart struct {
 	Step       time.Duration
 	Marks      []*audit.Entry        // newest first
 	Rebalances []commitlog.Rebalance // oldest first
+	Cut        string                // what history lacks of the group, and why
 }
 
 const maxMarks = 200
@@ -52,14 +56,50 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 	if chart.Rebalances, err = s.rebalances(ctx, q.Group, q.Window); err != nil {
 		return chart, err
 	}
+	if chart.Cut, err = s.HistoryCut(ctx, q.Group); err != nil {
+		return chart, err
+	}
 	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{
 		Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks},
 	})
 	return chart, err
 }
 
-// StateAt returns some groups, or all if there are none, as they stood at a time. Each of them had commits then.
+// HistoryCut says what history has left out of a group, and why. It is empty if history lacks nothing, and while PostgreSQL does not answer.
+func (s Service) HistoryCut(ctx context.Context, group string) (string, error) {
+	if offsets.CheckGroupName(group) != nil {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, backend.OptionalTimeout)
+	defer cancel()
+	cuts, err := s.cluster.Store.HistoryCuts(ctx, s.cluster.Name, group)
+	if usererr.Unavailable.Is(err) || errors.Is(err, context.DeadlineExceeded) {
+		return "", nil
+	}
+	return cuts.Sentence(), err
+}
+
+// StateAt returns some groups, or all if there are none, as they stood at a time, for their commits to be saved or written back.
+// Each group that is named had commits then, and history has their metadata.
 func (s Service) StateAt(ctx context.Context, groups []string, at time.Time) (*history.PastState, error) {
+	past, err := s.OffsetsAt(ctx, groups, at)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range groups {
+		if past.MetadataCut[name] {
+			return nil, usererr.InField("time", usererr.Conflict.Errorf(
+				"History did not keep the commit metadata of %s at %s, since it took more than its share of --history-size. "+
+					"Choose another time or a snapshot, or move the group to the offsets of that time, which writes no metadata.",
+				name, human.Time(at),
+			))
+		}
+	}
+	return past, nil
+}
+
+// OffsetsAt is StateAt for showing offsets, which history has even where it has cut their metadata.
+func (s Service) OffsetsAt(ctx context.Context, groups []string, at time.Time) (*history.PastState, error) {
 	if at.After(time.Now().Add(offsets.ClockSkew)) {
 		return nil, usererr.InField("time", usererr.Invalid.Errorf("%s is in the future. Is the zone right?", human.Time(at)))
 	}
@@ -70,7 +110,7 @@ func (s Service) StateAt(ctx context.Context, groups []string, at time.Time) (*h
 	if err != nil {
 		return nil, usererr.InField("time", err)
 	}
-	state := past.ClusterState()
+	state := past.Offsets()
 	for _, name := range groups {
 		if state.Group(name).Missing() {
 			return nil, usererr.InField("time", usererr.NotFound.Errorf(
@@ -83,7 +123,7 @@ func (s Service) StateAt(ctx context.Context, groups []string, at time.Time) (*h
 
 // At returns a group as the last sample at or before a time has it.
 func (s Service) At(ctx context.Context, name string, at time.Time) (*health.Health, error) {
-	past, err := s.StateAt(ctx, []string{name}, at)
+	past, err := s.OffsetsAt(ctx, []string{name}, at)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +136,13 @@ func DescribeSample(past *history.PastState, asked time.Time) string {
 		return ""
 	}
 	oldest := slices.MinFunc(past.Groups, func(a, b *health.Health) int { return a.ReadAt.Compare(b.ReadAt) }).ReadAt
-	return fmt.Sprintf(
+	text := fmt.Sprintf(
 		"The offsets are from the sample of %s, %s before the time asked for.", human.Time(oldest), human.Duration(asked.Sub(oldest)),
 	)
+	if cut := slices.Sorted(maps.Keys(past.MetadataCut)); len(cut) > 0 {
+		text += " Left out, since history did not keep their commit metadata: " + human.List(cut, len(cut)) + "."
+	}
+	return text
 }
 
 // ListGone lists the groups that history remembers and that have no commits now, and how many match.

@@ -60,9 +60,9 @@ func (a *Archive) replayTo(ctx context.Context, chunks history.Chunks, catalog s
 		return nil, err
 	}
 	player := history.NewPlayer()
-	ranges := []history.ChunkRange{{Chunks: []int32{chunk.ID}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
-	err = a.Store.Play(ctx, catalog, ranges, func(row history.Row) error {
-		_, err := player.Play(row)
+	ranges := []history.ChunkRange{{Chunks: history.Chunks{*chunk}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
+	err = a.Store.Play(ctx, catalog, ranges, func(sample history.Decoded) error {
+		_, err := player.Play(sample)
 		return err
 	})
 	return player.State(), err
@@ -125,14 +125,14 @@ func (a *Archive) replay(ctx context.Context) (*overview.View, error) {
 	var read time.Time // the one being played
 	observe := func() {
 		past = player.State()
-		view, _ = replay(view, past.ClusterState(), past.At, writes)
+		view, _ = replay(view, past.Offsets(), past.At, writes)
 	}
-	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, to), func(row history.Row) error {
-		if read.After(from) && row.At.After(read) {
+	err = a.Store.Play(ctx, catalog, chunks.Cover(history.EveryRead+1, from, to), func(sample history.Decoded) error {
+		if read.After(from) && sample.At().After(read) {
 			observe()
 		}
-		read = row.At
-		_, err := player.Play(row)
+		read = sample.At()
+		_, err := player.Play(sample)
 		return err
 	})
 	observe()

@@ -23,12 +23,17 @@ const (
 	spike, moved = 40 * day, 60*day + 100*time.Minute // ago
 )
 
+func archiveIn(t *testing.T, database string, bytes int64) *monitor.Archive {
+	limits := history.Limits{Retention: 90 * day, Bytes: bytes}
+	return &monitor.Archive{Store: Store(t, database), Cluster: "c", Interval: 10 * time.Second, Limits: limits}
+}
+
 // months records 120 days in which each log gains a record a second. One group follows 10 behind, but for
 // a spike and a rewind that each last one read. The other never moves. Tidemark was down from 20 to 18 days ago.
-func months(t *testing.T, limits history.Limits) (a *monitor.Archive, now time.Time, endAt func(time.Time) int64) {
+func months(t *testing.T, bytes int64) (a *monitor.Archive, now time.Time, endAt func(time.Time) int64) {
 	t.Parallel()
 	now = time.Date(2027, 1, 1, 13, 7, 0, 0, time.UTC)
-	a = &monitor.Archive{Store: Store(t, Database(t)), Cluster: "c", Interval: 10 * time.Second, Limits: limits}
+	a = archiveIn(t, Database(t), bytes)
 	endAt = func(at time.Time) int64 { return int64(at.Sub(now.Add(-200*day)) / time.Second) }
 	past := Past{
 		Groups: 2, Topics: 4, Partitions: 2,
@@ -59,7 +64,7 @@ func months(t *testing.T, limits history.Limits) (a *monitor.Archive, now time.T
 }
 
 func TestMonthsOfHistory(t *testing.T) {
-	a, now, endAt := months(t, history.Limits{Retention: 90 * day, Bytes: 1 << 40})
+	a, now, endAt := months(t, 1<<40)
 	at := func(group string, ago time.Duration) (commit int64, sampled time.Time) {
 		t.Helper()
 		past, err := a.StateAt(t.Context(), []string{group}, now.Add(-ago), access.Everything().On("c"))
@@ -126,7 +131,7 @@ func TestMonthsOfHistory(t *testing.T) {
 
 func TestSizeLimitDropsTheOldestFirst(t *testing.T) {
 	const limit = 1 << 20
-	a, now, _ := months(t, history.Limits{Retention: 90 * day, Bytes: limit})
+	a, now, _ := months(t, limit)
 	chunks, err := a.Store.SizedChunks(t.Context(), "c")
 	Check(t, err)
 	var size int64

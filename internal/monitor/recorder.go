@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"log/slog"
@@ -17,25 +18,52 @@ import (
 // recorder writes views to the archive, downsamples it and keeps it within its limits. A cluster has one at a time.
 type recorder struct {
 	*Archive
-	monitor   *Monitor
-	outbox    *outbox
-	writer    *store.HistoryWriter // nil until the first view, and after a failure
-	detector  *history.ChangeDetector
-	head      time.Time      // the last read that it knows to be stored
-	setBack   *change.Event  // to record with the next read
-	deferred  []change.Event // until __consumer_offsets has been read as far
-	trimmedAt time.Time
+	monitor  *Monitor
+	outbox   *outbox
+	writer   *store.HistoryWriter // nil until the first view, and after a failure
+	detector *history.ChangeDetector
+	steps    [history.Coarsest + 1]history.Steps // by tier
+	head     time.Time                           // the last read that it knows to be stored
+	setBack  *change.Event                       // to record with the next read
+	deferred []change.Event                      // until __consumer_offsets has been read as far
 }
+
+const readsBetweenTrims = 6
 
 // Record writes each view to the history until ctx ends. After each, it calls recorded with the outcome.
 func (m *Monitor) Record(ctx context.Context, recorded func(*overview.View, error)) {
 	r := &recorder{Archive: m.archive, monitor: m}
-	m.follow(ctx, func(p *publication) { recorded(p.View, r.record(ctx, p.View, p.outbox)) })
+	var trimmedAt time.Time
+	m.follow(ctx, func(p *publication) {
+		err := r.record(ctx, p.View, p.outbox)
+		// Trimming goes on while nothing can be read or written, since smaller limits must free a full disk.
+		if time.Since(trimmedAt) >= readsBetweenTrims*m.interval {
+			trimmedAt = time.Now()
+			err = cmp.Or(err, r.keepWithinLimits(ctx, trimmedAt))
+		}
+		recorded(p.View, err)
+	})
 	m.outbox.CompareAndSwap(r.outbox, nil) // nobody takes the events any more
+}
+
+// keepWithinLimits trims the archive, and tells the writer which chunks are left.
+func (r *recorder) keepWithinLimits(ctx context.Context, now time.Time) error {
+	dropped, err := r.trim(ctx, now)
+	if r.writer != nil {
+		r.writer.Chunks = slices.DeleteFunc(r.writer.Chunks, func(c history.Chunk) bool {
+			return slices.ContainsFunc(dropped, func(d history.Chunk) bool { return d.ID == c.ID })
+		})
+	}
+	return err
 }
 
 // record writes down what has changed since the last view that was recorded. The view's events are in its outbox.
 func (r *recorder) record(ctx context.Context, view *overview.View, events *outbox) error {
+	if err := r.Store.CheckRoom(); err != nil {
+		r.monitor.outbox.CompareAndSwap(r.outbox, nil) // which would grow meanwhile; resume finds its events again
+		r.writer, r.outbox = nil, nil
+		return err
+	}
 	if !view.Settled() || !view.Current() {
 		return nil
 	}
@@ -52,20 +80,21 @@ func (r *recorder) record(ctx context.Context, view *overview.View, events *outb
 		r.writer = nil
 		return err
 	}
-	if view.ReadAt.Sub(r.trimmedAt).Abs() < 6*view.Interval {
-		return nil
-	}
-	r.trimmedAt = view.ReadAt
-	return r.trim(ctx, view.ReadAt)
+	return nil
 }
 
 // resume goes on from the last read in the database. Unless the outbox holds just what came after that, so does the classifier.
-func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
-	if r.writer, err = r.Store.NewHistoryWriter(ctx, r.Cluster); err != nil {
+func (r *recorder) resume(ctx context.Context, now time.Time) error {
+	catalog, err := r.Store.Catalog(ctx, r.Cluster, nil)
+	if err != nil {
 		return err
 	}
+	if r.writer, err = r.Store.NewHistoryWriter(ctx, r.Cluster, catalog, r.Limits); err != nil {
+		return err
+	}
+	r.forgetSteps()
 	head := r.writer.Head
-	last, err := r.recordedAt(ctx, head)
+	last, err := r.recordedAt(ctx, catalog, head)
 	if err != nil {
 		return err
 	}
@@ -79,12 +108,12 @@ func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
 			ctx, "the clock has gone back, and history goes on from the present time", "cluster", r.Cluster, "history_had_reached", head,
 		)
 		r.setBack = &change.Event{Kind: change.ClockSetBack, Window: offsets.Window{From: now, To: now}, Ahead: head}
-		if last, err = r.recordedAt(ctx, now); err != nil {
+		if last, err = r.recordedAt(ctx, catalog, now); err != nil {
 			return err
 		}
 	}
 	var goneTopics []string
-	for _, series := range r.writer.Catalog {
+	for _, series := range catalog {
 		endedTopic := series.Kind == history.Logs && series.ClusterID == last.ClusterID && !series.Ended.IsZero()
 		if endedTopic && last.Topics[series.Topic] == nil {
 			goneTopics = append(goneTopics, series.Topic)
@@ -95,11 +124,11 @@ func (r *recorder) resume(ctx context.Context, now time.Time) (err error) {
 }
 
 // recordedAt returns the cluster as history has it at a time, which is empty if history begins later.
-func (r *recorder) recordedAt(ctx context.Context, at time.Time) (*history.PastState, error) {
+func (r *recorder) recordedAt(ctx context.Context, catalog store.Catalog, at time.Time) (*history.PastState, error) {
 	if r.writer.Chunks.Finest(at) == nil {
 		return &history.PastState{}, nil
 	}
-	return r.replayTo(ctx, r.writer.Chunks, r.writer.Catalog, at)
+	return r.replayTo(ctx, r.writer.Chunks, catalog, at)
 }
 
 func (r *recorder) write(ctx context.Context, view *overview.View) error {
@@ -110,8 +139,12 @@ func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	for _, g := range view.Groups {
 		read.Groups = append(read.Groups, &g.Health)
 	}
-	if err := r.writer.TruncateAfter(ctx, read.From); err != nil {
+	truncated, err := r.writer.TruncateAfter(ctx, read.From)
+	if err != nil {
 		return err
+	}
+	if truncated {
+		r.forgetSteps()
 	}
 	// A sample holds only what has changed, so the detector's last read must be the chunk's. After a wrong clock, it may not be.
 	chunk := r.writer.ChunkFor(history.EveryRead, read.To)
@@ -133,6 +166,7 @@ func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	}
 	r.outbox.remove(read.To)
 	r.head, r.setBack, r.deferred = read.To, nil, timed.deferred
+	r.steps[history.EveryRead+1].Add(read.To, batch.Samples)
 	for tier := history.EveryRead + 1; tier <= history.Coarsest; tier++ {
 		if err := r.downsample(ctx, tier, read.To); err != nil {
 			return err
@@ -163,50 +197,48 @@ func (r *recorder) downsample(ctx context.Context, tier history.Tier, now time.T
 		if end.IsZero() || end.After(now) {
 			return nil
 		}
-		rows, err := r.downsampled(ctx, chunks.Within(tier-1, end.Add(-step-time.Millisecond), end.Add(-time.Millisecond)))
-		if err == nil {
-			err = r.writer.WriteDownsampled(ctx, tier, rows)
-		}
+		samples, err := r.downsampled(ctx, tier, end.Add(-step))
 		if err != nil {
 			return err
+		}
+		if err := r.writer.WriteDownsampled(ctx, tier, samples); err != nil {
+			return err
+		}
+		if tier < history.Coarsest && len(samples) > 0 {
+			r.steps[tier+1].Add(samples[0].At(), samples)
 		}
 		done = end.Add(-time.Millisecond)
 	}
 }
 
-// downsampled merges each series' rows within a range of chunks into one.
-func (r *recorder) downsampled(ctx context.Context, chunks history.ChunkRange) ([]history.Row, error) {
-	if len(chunks.Chunks) == 0 {
-		return nil, nil
+// downsampled returns the tier's samples for the step that starts at a time. Only a step that began before the writer is read back.
+func (r *recorder) downsampled(ctx context.Context, tier history.Tier, start time.Time) ([]history.Packed, error) {
+	if samples, seen := r.steps[tier].Take(start); seen {
+		return samples, nil
 	}
-	read, err := r.Store.LastRead(ctx, r.Cluster, chunks.Chunks[len(chunks.Chunks)-1], chunks.To)
-	if err != nil || !read.After(chunks.From) {
+	catalog, err := r.Store.Catalog(ctx, r.Cluster, nil)
+	if err != nil {
 		return nil, err
 	}
-	downsampler := history.Downsampler{At: read}
-	err = r.Store.PlayEach(ctx, r.writer.Catalog, chunks, downsampler.Play)
-	return downsampler.Rows(), err
+	step := history.StoredStep{After: start.Add(-time.Millisecond)}
+	finer := r.writer.Chunks.Within(tier-1, step.After, step.After.Add(tier.Step()))
+	finer.Opens = true
+	err = r.Store.Play(ctx, catalog, []history.ChunkRange{finer}, step.Play)
+	return step.Samples(), err
 }
 
-// trim drops what is too old, or too much.
-func (r *recorder) trim(ctx context.Context, now time.Time) error {
-	chunks, err := r.Store.SizedChunks(ctx, r.Cluster)
-	surplus := chunks.ToDrop(r.Limits, now)
-	if err != nil || len(surplus) == 0 {
-		return err
+// forgetSteps drops what has been downsampled in memory, since it may no longer be what the database holds.
+func (r *recorder) forgetSteps() {
+	for tier := range r.steps {
+		r.steps[tier] = history.Steps{Tier: history.Tier(tier)}
 	}
-	if len(surplus) == len(chunks) {
-		slog.WarnContext(
-			ctx, "the size limit is too small for even the newest history, which starts over; raise --history-size", "cluster", r.Cluster,
-		)
-	}
-	return r.writer.Drop(ctx, surplus)
 }
 
 // Backfill records readings from the past, as if they had been made at the end of each window.
 func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *offsets.ClusterState]) error {
 	m := &Monitor{archive: a}
 	r, view := &recorder{Archive: a, monitor: m}, overview.Empty(a.Interval)
+	reads := 0
 	for window, state := range past {
 		if r.writer == nil {
 			if err := r.resume(ctx, window.To); err != nil {
@@ -217,9 +249,14 @@ func (a *Archive) Backfill(ctx context.Context, past iter.Seq2[offsets.Window, *
 		var read classified
 		view.Interval = window.To.Sub(window.From)
 		view, read = replay(view, state, window.To, nil)
-		if err := r.record(ctx, view, m.enqueueEvents(ctx, r.outbox, read)); err != nil {
+		err := r.record(ctx, view, m.enqueueEvents(ctx, r.outbox, read))
+		reads++
+		if err == nil && reads%readsBetweenTrims == 0 {
+			err = r.keepWithinLimits(ctx, window.To)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.keepWithinLimits(ctx, r.head)
 }

@@ -16,7 +16,7 @@ type ChartPoint struct {
 	Age                 offsets.Maybe[time.Duration]
 }
 
-// Chart draws the rows of one group, or of one of its topics, with those of the logs and the reads.
+// Chart draws the samples of one group, or of one of its topics, with those of the logs and the reads.
 type Chart struct {
 	From      time.Time
 	Step      time.Duration // of the tier
@@ -24,7 +24,7 @@ type Chart struct {
 
 	player *Player
 	points []ChartPoint
-	at     health.Millis // of the rows being played
+	at     health.Millis // of the samples being played
 	read   bool          // one of them is of Reads
 	shown  ChartPoint    // the peaks that kept samples have shown since the last read
 }
@@ -32,20 +32,20 @@ type Chart struct {
 // maxUnseen is how long a group may go unread before that is a gap.
 const maxUnseen = time.Minute
 
-// Play takes the next row.
-func (c *Chart) Play(row Row) error {
+// Play takes the next sample.
+func (c *Chart) Play(d Decoded) error {
 	if c.player == nil {
 		c.player = NewPlayer()
 	}
-	if at := health.MillisOf(row.At); at != c.at {
+	if at := d.state.at; at != c.at {
 		c.plot()
 		c.at, c.read = at, false
 	}
-	s, err := c.player.Play(row)
-	if row.Series.Kind == Reads {
+	s, err := c.player.Play(d)
+	if d.Series.Kind == Reads {
 		c.read = true
 		if n := len(c.points); s.Gap > c.Step && n > 0 {
-			c.points = append(c.points, ChartPoint{At: c.points[n-1].At.Add(row.At.Sub(c.points[n-1].At) / 2)})
+			c.points = append(c.points, ChartPoint{At: c.points[n-1].At.Add(d.At().Sub(c.points[n-1].At) / 2)})
 		}
 	}
 	return err

@@ -23,10 +23,9 @@ type Read struct {
 
 // WriteBatch is what one read adds to the history.
 type WriteBatch struct {
-	Rows   []Row
-	Kept   []Row          // on either side of each move
-	Ended  []Series       // among those of Rows
-	Events []change.Event // of topics and logs
+	Samples []Packed
+	Kept    []Packed       // on either side of each move
+	Events  []change.Event // of topics and logs
 }
 
 // ChangeDetector compares each read with the last, and writes down what has changed.
@@ -34,7 +33,7 @@ type ChangeDetector struct {
 	clusterID  string
 	at         time.Time
 	topics     map[string]*offsets.Topic
-	goneTopics map[string]bool
+	goneTopics map[string]time.Time // since when they are known to be
 	groups     map[string]*groupState
 	points     []Point // reused
 }
@@ -44,19 +43,20 @@ type groupState struct {
 	*health.Health
 	missed     bool            // and that has been written down
 	memberless bool            // it is known to commit without members
+	cut        bool            // it is from history, which lacks its metadata
 	unwritten  map[string]bool // topics for which its last read made no sample
 }
 
 // NewChangeDetector goes on from a past state, which may be empty. GoneTopics names the topics that were deleted before it.
 func NewChangeDetector(m *PastState, goneTopics []string) *ChangeDetector {
 	d := &ChangeDetector{
-		clusterID: m.ClusterID, at: m.At, topics: m.Topics, goneTopics: map[string]bool{}, groups: map[string]*groupState{},
+		clusterID: m.ClusterID, at: m.At, topics: m.Topics, goneTopics: map[string]time.Time{}, groups: map[string]*groupState{},
 	}
 	for _, name := range goneTopics {
-		d.goneTopics[name] = true
+		d.goneTopics[name] = m.At
 	}
 	for _, g := range m.Groups {
-		d.groups[g.Name] = &groupState{Health: g, missed: g.ReadAt.Before(m.At), memberless: m.Memberless[g.Name]}
+		d.groups[g.Name] = &groupState{Health: g, missed: g.ReadAt.Before(m.At), memberless: m.Memberless[g.Name], cut: m.MetadataCut[g.Name]}
 	}
 	return d
 }
@@ -95,7 +95,7 @@ func (d *ChangeDetector) Detect(read *Read, everything bool) *WriteBatch {
 	if !d.at.IsZero() && change.Late(d.at, read.From, read.Interval) {
 		tick.Gap = read.To.Sub(d.at)
 	}
-	batch.Rows = append(batch.Rows, rowOf(Series{Kind: Reads, ClusterID: d.clusterID}, &tick))
+	batch.Samples = append(batch.Samples, pack(Series{Kind: Reads, ClusterID: d.clusterID}, &tick))
 	batch.Events = append(batch.Events, d.topicEvents(read)...)
 	d.writeTopics(batch, read, everything)
 
@@ -124,7 +124,7 @@ func (d *ChangeDetector) Detect(read *Read, everything bool) *WriteBatch {
 func (d *ChangeDetector) changeCluster(batch *WriteBatch, read *Read) {
 	for _, s := range d.groups {
 		for series, run := range d.runs(s.Health) {
-			batch.Kept = append(batch.Kept, rowOf(series, d.sample(s, s.Health, run)))
+			batch.Kept = append(batch.Kept, pack(series, d.sample(s, s.Health, run)))
 			batch.end(series, read.To)
 		}
 	}
@@ -132,11 +132,11 @@ func (d *ChangeDetector) changeCluster(batch *WriteBatch, read *Read) {
 		batch.end(d.seriesOf(topic), read.To)
 	}
 	batch.Events = append(batch.Events, change.Event{Kind: change.OtherCluster, Window: offsets.Window{From: d.at, To: read.To}})
-	d.topics, d.goneTopics, d.groups = nil, map[string]bool{}, map[string]*groupState{}
+	d.topics, d.goneTopics, d.groups = nil, map[string]time.Time{}, map[string]*groupState{}
 }
 
 func (p *WriteBatch) end(series Series, at time.Time) {
-	p.Rows, p.Ended = append(p.Rows, rowOf(series, &Sample{At: health.MillisOf(at)})), append(p.Ended, series)
+	p.Samples = append(p.Samples, pack(series, &Sample{At: health.MillisOf(at)}))
 }
 
 func (d *ChangeDetector) seriesOf(topic *offsets.Topic) Series {
@@ -159,7 +159,7 @@ func (d *ChangeDetector) writeTopics(batch *WriteBatch, read *Read, everything b
 			for i := range topic.Logs {
 				s.Points = append(s.Points, Point{ID: int32(i), Watermarks: topic.Logs[i].Watermarks})
 			}
-			batch.Rows, d.points = append(batch.Rows, rowOf(d.seriesOf(topic), &s)), s.Points
+			batch.Samples, d.points = append(batch.Samples, pack(d.seriesOf(topic), &s)), s.Points
 		}
 	}
 	for name, last := range d.topics {

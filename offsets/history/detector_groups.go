@@ -31,7 +31,7 @@ func (d *ChangeDetector) sample(s *groupState, g *health.Health, r run) *Sample 
 	d.points = pointsOf(d.points[:0], g, r)
 	return &Sample{
 		At: health.MillisOf(g.ReadAt), Points: d.points, Running: g.HasMembers(), Share: g.Type == offsets.Share,
-		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember), Presence: g.Presence,
+		Memberless: s.memberless, LastMember: health.MillisOf(g.LastMember), Presence: g.Presence, MetadataCut: s.cut && g == s.Health,
 	}
 }
 
@@ -71,7 +71,7 @@ func (d *ChangeDetector) writeMissed(batch *WriteBatch, s *groupState, at time.T
 	for series, r := range d.runs(s.Health) {
 		sample := d.sample(s, s.Health, r)
 		sample.Seen, sample.At = sample.At, health.MillisOf(at)
-		batch.Rows = append(batch.Rows, rowOf(series, sample))
+		batch.Samples = append(batch.Samples, pack(series, sample))
 	}
 }
 
@@ -86,14 +86,14 @@ func (d *ChangeDetector) writeGroup(batch *WriteBatch, s *groupState, g *health.
 	for series, r := range before {
 		_, goesOn := after[series]
 		if moved || !goesOn {
-			batch.Kept = append(batch.Kept, rowOf(series, d.sample(s, s.Health, r)))
+			batch.Kept = append(batch.Kept, pack(series, d.sample(s, s.Health, r)))
 		}
 		if !goesOn {
 			batch.end(series, read.To)
-			batch.Kept = append(batch.Kept, batch.Rows[len(batch.Rows)-1])
+			batch.Kept = append(batch.Kept, batch.Samples[len(batch.Samples)-1])
 		}
 	}
-	writeAll := everything || moved || s.missed || s.memberless != wasMemberless
+	writeAll := everything || moved || s.missed || s.cut || s.memberless != wasMemberless
 	var unwritten map[string]bool
 	for series, r := range after {
 		was, existed := before[series]
@@ -106,11 +106,11 @@ func (d *ChangeDetector) writeGroup(batch *WriteBatch, s *groupState, g *health.
 		}
 		sample := d.sample(s, g, r)
 		if moved {
-			batch.Kept = append(batch.Kept, rowOf(series, sample))
+			batch.Kept = append(batch.Kept, pack(series, sample))
 		} else if existed && s.unwritten[series.Topic] { // its lag was highest just before this commit
 			sample.MergePeaks(&Sample{At: health.MillisOf(s.ReadAt), Points: pointsOf(nil, s.Health, was)})
 		}
-		batch.Rows = append(batch.Rows, rowOf(series, sample))
+		batch.Samples = append(batch.Samples, pack(series, sample))
 	}
-	s.Health, s.missed, s.unwritten = g, false, unwritten
+	s.Health, s.missed, s.cut, s.unwritten = g, false, false, unwritten
 }

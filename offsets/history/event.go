@@ -10,22 +10,27 @@ import (
 	"tidemark/offsets/reset"
 )
 
+// maxGoneTopics is how many deleted topics are remembered for more than a day, to tell when one is created again.
+const maxGoneTopics = 10_000
+
 // topicEvents finds the topics that were deleted or re-created, with the commits that went with them.
 func (d *ChangeDetector) topicEvents(read *Read) (events []change.Event) {
 	window := offsets.Window{From: d.at, To: read.To}
 	for _, name := range slices.Sorted(maps.Keys(d.topics)) {
 		switch topic := read.Topics[name]; {
 		case topic == nil:
-			d.goneTopics[name] = true
+			d.goneTopics[name] = read.To
 			events = append(events, change.Event{Kind: change.TopicDeleted, Window: window, Topic: name, Moves: d.commitsOn(name)})
 		case topic.Err == nil && topic.ID != d.topics[name].ID:
 			events = append(events, change.Event{Kind: change.TopicRecreated, Window: window, Topic: name, Moves: d.commitsOn(name)})
 		}
 	}
-	for name := range d.goneTopics {
+	for name, since := range d.goneTopics {
 		if topic := read.Topics[name]; topic != nil && topic.Err == nil {
 			delete(d.goneTopics, name)
 			events = append(events, change.Event{Kind: change.TopicRecreated, Window: window, Topic: name})
+		} else if len(d.goneTopics) > maxGoneTopics && read.To.Sub(since) > day {
+			delete(d.goneTopics, name)
 		}
 	}
 	return events
@@ -62,5 +67,8 @@ func lostEvent(before, after *health.Health) *change.Event {
 	if len(moves) == 0 {
 		return nil
 	}
-	return &change.Event{Kind: change.Lost, Window: offsets.Window{From: before.Began, To: after.ReadAt}, Moves: moves}
+	return &change.Event{
+		Kind: change.Lost, Window: offsets.Window{From: before.Began, To: after.ReadAt}, Moves: moves,
+		Incidental: !after.Running(),
+	}
 }

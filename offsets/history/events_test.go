@@ -15,7 +15,7 @@ import (
 type script struct {
 	changes  *change.State
 	detector *ChangeDetector
-	player   *Player
+	chunk    *tape
 	now      time.Time
 	last     *health.Health
 	events   []string
@@ -31,7 +31,7 @@ const (
 
 func newScript() *script {
 	return &script{
-		changes: &change.State{}, detector: NewChangeDetector(&PastState{}, nil), player: NewPlayer(), now: start,
+		changes: &change.State{}, detector: NewChangeDetector(&PastState{}, nil), chunk: newTape(0), now: start,
 		group: offsets.Group{Name: "g", Type: offsets.Classic, State: offsets.Empty, Protocol: "consumer"},
 		log:   offsets.Log{Partition: offsets.Partition{Topic: "t"}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000})},
 	}
@@ -63,9 +63,7 @@ func (s *script) reads(commits ...int64) *script {
 }
 
 func (s *script) take(batch *WriteBatch, moves []change.Event) {
-	for _, row := range batch.Rows {
-		_, _ = s.player.Play(row)
-	}
+	s.chunk.write(batch.Samples...)
 	s.kept += len(batch.Kept)
 	for _, e := range append(moves, batch.Events...) {
 		text := string(e.Kind)
@@ -77,7 +75,11 @@ func (s *script) take(batch *WriteBatch, moves []change.Event) {
 }
 
 func (s *script) restart() *script {
-	past := s.player.State()
+	player := NewPlayer()
+	if err := s.chunk.play(func(d Decoded) error { _, err := player.Play(d); return err }); err != nil {
+		panic(err)
+	}
+	past := player.State()
 	s.now = s.now.Add(time.Second)
 	s.detector, s.changes = NewChangeDetector(past, nil), new(change.State).Resume(past.Checkpoint(nil), s.now, s.now)
 	return s

@@ -2,15 +2,9 @@ package history
 
 import (
 	"flag"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
-
-	"tidemark/offsets"
-	"tidemark/offsets/health"
 )
 
 func TestMain(m *testing.M) {
@@ -21,71 +15,6 @@ func TestMain(m *testing.M) {
 }
 
 var start = time.Unix(1_800_000_000, 0)
-
-func TestSampleSurvivesEncoding(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := Sample{
-			At: health.MillisOf(start), Running: rapid.Bool().Draw(t, "running"),
-			Memberless: rapid.Bool().Draw(t, "memberless"), PeakLag: rapid.Int64Min(0).Draw(t, "peak"),
-		}
-		past := func() health.Millis { return s.earlier(rapid.Int64Range(0, 1e7).Draw(t, "age")) }
-		offset := rapid.OneOf(rapid.Int64Range(0, 50), rapid.Int64Min(0))
-		s.LastMember = past()
-		if since := past(); since != 0 {
-			length := func() time.Duration { return time.Duration(rapid.Int64Range(0, 1e7).Draw(t, "seconds")) * time.Second }
-			s.Presence = health.Presence{
-				Role: health.Role(rapid.IntRange(0, 3).Draw(t, "role")), Running: rapid.Bool().Draw(t, "present"),
-				Overtaken: rapid.Bool().Draw(t, "overtaken"), Since: since, LongestRun: length(), Pause: length(),
-			}
-		}
-		for _, id := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(rapid.Int32Range(0, 99), rapid.ID).Draw(t, "partitions"))) {
-			p := Point{ID: id, Delivered: rapid.Int32Min(0).Draw(t, "delivered"), Commit: offsets.Commit{
-				Offset: offset.Draw(t, "commit"), Epoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata"),
-			}}
-			if rapid.Bool().Draw(t, "has a span") {
-				end := offset.Draw(t, "end")
-				p.Watermarks = offsets.Some(offsets.Range{Start: min(max(offset.Draw(t, "start"), p.Commit.Offset), end), End: end})
-			}
-			p.State = health.PartitionState{
-				Moved: past(), Oldest: past(), Unread: rapid.Bool().Draw(t, "unread"), Losing: rapid.Bool().Draw(t, "losing"),
-			}
-			if p.State.Unread && s.Running {
-				p.State.Waiting = s.earlier(rapid.Int64Range(1, 1e5).Draw(t, "waiting"))
-			}
-			s.Points = append(s.Points, p)
-		}
-		var decoded Sample
-		if err := decoded.Decode(start, s.Encode()); err != nil || !reflect.DeepEqual(decoded, s) {
-			t.Fatalf("got %+v (%v), want %+v", decoded, err, s)
-		}
-	})
-}
-
-func TestFirstVersionOfASampleStaysReadable(t *testing.T) {
-	var s Sample
-	header := "\x02\x02\x00\x00\x00\x00\x04\xcc\x80\x01"
-	flags, commits, ends, metadata := "\x02\x00", "\xc8\x01\x08\xa0", "\x0a\x00", "\x00\x02\x02m"
-	err := s.Decode(start, []byte(header+flags+commits+ends+metadata))
-	if err != nil || !s.Running || len(s.Points) != 2 || s.Points[1].Commit != (offsets.Commit{Offset: 110, Epoch: -1, Metadata: "m"}) ||
-		s.Points[0].Watermarks.Value.End != 105 {
-		t.Fatalf("%+v, %v", s, err)
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	f.Add((&Sample{Points: []Point{{ID: 1, Commit: offsets.Commit{Offset: 5, Metadata: "m"}}, {ID: 4}}}).Encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var s, again Sample
-		if s.Decode(start, data) != nil {
-			return
-		}
-		if err := again.Decode(start, s.Encode()); err != nil || !slices.EqualFunc(s.Points, again.Points, func(a, b Point) bool {
-			return a.ID == b.ID && a.Commit == b.Commit
-		}) {
-			t.Fatalf("its commits changed: %v", err)
-		}
-	})
-}
 
 func TestSurplusIsTheOldestAndNeverPartOfWhatIsOpen(t *testing.T) {
 	chunk := func(id int32, tier Tier, from, to time.Duration) Chunk {

@@ -12,9 +12,12 @@ import (
 	"tidemark/offsets/health"
 )
 
-var errLogUnread = errors.New("the log could not be read at the time")
+var (
+	errLogUnread   = errors.New("the log could not be read at the time")
+	errMetadataCut = errors.New("history did not keep its commit metadata, which took more than its share of --history-size")
+)
 
-// Player plays rows back, oldest first.
+// Player plays samples back, oldest first.
 type Player struct {
 	samples   map[Series]*Sample
 	clusterID string
@@ -24,17 +27,17 @@ type Player struct {
 // NewPlayer returns a player that has seen nothing.
 func NewPlayer() *Player { return &Player{samples: map[Series]*Sample{}} }
 
-// Play takes the next row, and returns its sample, which is valid until the series' next.
-func (p *Player) Play(row Row) (*Sample, error) {
-	s := p.samples[row.Series]
+// Play takes a series' next sample, and returns it. That is valid until the series' next.
+func (p *Player) Play(d Decoded) (*Sample, error) {
+	s := p.samples[d.Series]
 	if s == nil {
 		s = &Sample{}
-		p.samples[row.Series] = s
+		p.samples[d.Series] = s
 	}
-	if row.Series.Kind == Reads {
-		p.clusterID, p.read = row.Series.ClusterID, health.MillisOf(row.At)
+	if d.Series.Kind == Reads && d.state.at >= p.read {
+		p.clusterID, p.read = d.Series.ClusterID, d.state.at
 	}
-	return s, s.Decode(row.At, row.Data)
+	return s, d.state.sample(s)
 }
 
 // watermarksOf returns where a point's log stood: as last recorded for the topic, or with the commits if those are newer.
@@ -52,10 +55,7 @@ func watermarksOf(point *Point, commits, logs *Sample) offsets.Maybe[offsets.Ran
 	return watermarks
 }
 
-func (p *Player) logsOf(commits Series) *Sample {
-	commits.Kind, commits.Group = Logs, ""
-	return p.samples[commits]
-}
+func (p *Player) logsOf(commits Series) *Sample { return p.samples[commits.logs()] }
 
 // PastState is a cluster as history remembers it. It knows whether a group had members, but not who they were.
 type PastState struct {
@@ -64,11 +64,16 @@ type PastState struct {
 	Topics     map[string]*offsets.Topic
 	Groups     []*health.Health // in name order; each has the time of its own sample
 	Memberless map[string]bool
+
+	MetadataCut map[string]bool // the groups whose offsets are known, but not the metadata that was committed with them
 }
 
 // State returns the state that has been played up to.
 func (p *Player) State() *PastState {
-	m := &PastState{ClusterID: p.clusterID, At: p.read.Time(), Topics: map[string]*offsets.Topic{}, Memberless: map[string]bool{}}
+	m := &PastState{
+		ClusterID: p.clusterID, At: p.read.Time(), Topics: map[string]*offsets.Topic{},
+		Memberless: map[string]bool{}, MetadataCut: map[string]bool{},
+	}
 	order := func(a, b Series) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic)) }
 	all := slices.DeleteFunc(slices.SortedFunc(maps.Keys(p.samples), order), func(s Series) bool {
 		return len(p.samples[s].Points) == 0 || s.ClusterID != p.clusterID
@@ -82,6 +87,9 @@ func (p *Player) State() *PastState {
 	for run := range offsets.Runs(all, func(s *Series) string { return s.Group }) {
 		m.Groups = append(m.Groups, p.group(run, m.Topics))
 		m.Memberless[run[0].Group] = p.samples[run[0]].Memberless
+		if slices.ContainsFunc(run, func(s Series) bool { return p.samples[s].MetadataCut }) {
+			m.MetadataCut[run[0].Group] = true
+		}
 	}
 	return m
 }
@@ -104,7 +112,11 @@ func logOf(series Series, id int32, watermarks offsets.Maybe[offsets.Range]) off
 
 func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.Health {
 	h := &health.Health{Group: offsets.NewGroup(run[0].Group, offsets.Empty)}
-	newest := p.samples[run[0]]
+	newest, points := p.samples[run[0]], 0
+	for _, series := range run {
+		points += len(p.samples[series].Points)
+	}
+	h.Positions, h.Partitions = make([]offsets.Position, 0, points), make([]health.PartitionState, 0, points)
 	for _, series := range run {
 		s, logs, topic := p.samples[series], p.logsOf(series), topics[series.Topic]
 		if s.At > newest.At {
@@ -135,8 +147,20 @@ func (p *Player) group(run []Series, topics map[string]*offsets.Topic) *health.H
 	return h
 }
 
-// ClusterState returns the past state as a cluster state.
+// ClusterState returns the past state as a cluster state. Its commits may be saved or written back,
+// so a group whose metadata was cut has an error in their place.
 func (m *PastState) ClusterState() *offsets.ClusterState {
+	state := m.Offsets()
+	for i := range state.Groups {
+		if g := &state.Groups[i]; m.MetadataCut[g.Name] {
+			g.Positions, g.Err = nil, errMetadataCut
+		}
+	}
+	return state
+}
+
+// Offsets is ClusterState with the commits of every group, of which some may lack their metadata.
+func (m *PastState) Offsets() *offsets.ClusterState {
 	state := &offsets.ClusterState{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
 	for i, g := range m.Groups {
 		state.Groups[i] = g.Group

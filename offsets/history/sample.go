@@ -26,6 +26,12 @@ type Series struct {
 	ClusterID, Group, Topic, TopicID string
 }
 
+// logs returns the series of the topic that a series of commits is on.
+func (s Series) logs() Series {
+	s.Kind, s.Group = Logs, ""
+	return s
+}
+
 // Sample is the state of a series at one read. It holds until the next sample.
 type Sample struct {
 	At     health.Millis
@@ -40,6 +46,8 @@ type Sample struct {
 	Memberless bool  // it is known to commit without members
 	Share      bool  // it is a share group
 	PeakLag    int64 // the highest lag of all points together since the last sample, if above the present one
+
+	MetadataCut bool // the commits had metadata that was not kept, so they are not to be written back
 }
 
 // Point is one partition of a sample. In a series of commits, its watermarks start no lower than the commit.
@@ -83,45 +91,14 @@ func (s *Sample) MergePeaks(earlier *Sample) {
 		}
 	}
 	s.PeakLag, s.Gap = max(s.PeakLag, earlier.PeakLag, total), max(s.Gap, earlier.Gap)
-}
-
-// Row is a sample as it is stored.
-type Row struct {
-	Series Series
-	At     time.Time
-	Data   []byte
-}
-
-func rowOf(series Series, s *Sample) Row { return Row{series, s.At.Time(), s.Encode()} }
-
-// Downsampler merges each series' rows into one: its last state, with the peaks of all. It takes one series after another.
-type Downsampler struct {
-	At time.Time // of the last read that the rows stand for
-
-	rows         []Row
-	series       Series
-	merged, next Sample
-}
-
-// Play takes the next row.
-func (t *Downsampler) Play(row Row) error {
-	if row.Series != t.series {
-		t.Rows()
-		t.series = row.Series
+	for i := range s.Points { // a peak that is no higher than the present tells nothing, and would take room
+		p := &s.Points[i]
+		lag, age := p.figures(p.Watermarks, s.At)
+		if p.PeakLag <= lag.Value {
+			p.PeakLag = 0
+		}
+		if p.PeakAge <= age.Value {
+			p.PeakAge = 0
+		}
 	}
-	if err := t.next.Decode(row.At, row.Data); err != nil {
-		return err
-	}
-	t.next.MergePeaks(&t.merged)
-	t.merged, t.next = t.next, t.merged
-	return nil
-}
-
-// Rows ends the series that is being played, and returns the merged rows.
-func (t *Downsampler) Rows() []Row {
-	if t.merged.At != 0 {
-		t.merged.At = health.MillisOf(t.At)
-		t.rows, t.merged = append(t.rows, rowOf(t.series, &t.merged)), Sample{Points: t.merged.Points[:0]}
-	}
-	return t.rows
 }

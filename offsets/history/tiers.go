@@ -42,6 +42,7 @@ type Chunk struct {
 	Tier        Tier
 	First, Last time.Time // of its samples
 	Bytes       int64
+	Excess      int64 // what its groups have spent of its allowance
 }
 
 // Chunks is all of a cluster's chunks, in the order of their first samples.
@@ -95,7 +96,7 @@ func (c Chunks) NextStep(tier Tier, done time.Time) time.Time {
 
 // ChunkRange is the samples of some chunks that lie after From, up to and including To.
 type ChunkRange struct {
-	Chunks   []int32
+	Chunks   Chunks
 	From, To time.Time
 	Opens    bool // it includes each series' last sample up to From
 }
@@ -105,7 +106,7 @@ func (c Chunks) Within(tier Tier, from, to time.Time) ChunkRange {
 	s := ChunkRange{From: from, To: to}
 	for _, chunk := range c {
 		if chunk.Tier == tier && chunk.Last.After(from) && !chunk.First.After(to) {
-			s.Chunks = append(s.Chunks, chunk.ID)
+			s.Chunks = append(s.Chunks, chunk)
 		}
 	}
 	return s
@@ -121,7 +122,7 @@ func (c Chunks) Cover(tier Tier, from, to time.Time) []ChunkRange {
 		}
 		s := c.Within(tier, from, to)
 		if opening := c.Newest(tier, from); len(cover) == 0 && opening != nil {
-			s.Chunks, s.Opens = slices.Compact(append([]int32{opening.ID}, s.Chunks...)), true
+			s.Chunks, s.Opens = slices.Compact(append(Chunks{*opening}, s.Chunks...)), true
 		}
 		cover, from = append(cover, s), newest.Last
 		if !to.After(from) {
@@ -152,12 +153,6 @@ func (c Chunks) Ahead(at time.Time) Chunks {
 	return slices.DeleteFunc(slices.Clone(c), func(chunk Chunk) bool {
 		return !chunk.Last.After(at) || chunk.Tier.ChunkStart(chunk.First).After(at)
 	})
-}
-
-// Limits says how much history to keep.
-type Limits struct {
-	Retention time.Duration
-	Bytes     int64
 }
 
 // ToDrop lists the chunks to drop: those past their time, and then the oldest until the rest fit. If even the
