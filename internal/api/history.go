@@ -14,6 +14,7 @@ type History struct {
 	Points      []Point         `json:"points"`
 	Marks       []Mark          `json:"marks" doc:"The plans and events that changed the group's offsets: the newest 200."`
 	Rebalances  []TimelineEntry `json:"rebalances" doc:"Its joins, leaves and rebalances, where __consumer_offsets is followed: the newest 500 of the last 7 days."`
+	Cut         string          `json:"cut,omitempty" doc:"What history has left out of the group, and why."`
 }
 
 // TimelineEntry is one rebalance of a group.

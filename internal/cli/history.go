@@ -42,6 +42,9 @@ func (c *groupsHistoryCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
+	if history.Cut != "" {
+		s.say("%s", history.Cut)
+	}
 	return show(s, history, history.Points, "TIME LAG BEHIND COMMITTED LOG-END", func(p api.Point) []string {
 		return []string{utc(p.Time), optional(p.Lag), behind(api.Age{LagSeconds: p.LagSeconds}), optional(p.Committed), optional(p.LogEnd)}
 	})
