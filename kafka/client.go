@@ -23,6 +23,8 @@ type Config struct {
 	Timeout time.Duration // for one request; 10 s if zero
 	TLS     *tls.Config   // nil for plain text
 	SASL    *SASL         // nil for no sign-in
+
+	ClientID string // by which brokers may apply a quota; "tidemark" if empty
 }
 
 // Client talks to one cluster. It connects on first use, and is safe for concurrent use.
@@ -37,7 +39,7 @@ type Client struct {
 // NewClient returns a client for a cluster.
 func NewClient(config Config) *Client {
 	base := sarama.NewConfig()
-	base.ClientID = "tidemark"
+	base.ClientID = cmp.Or(config.ClientID, "tidemark")
 	base.Version = sarama.MaxVersion // each request is lowered to what its broker knows
 	base.MetricRegistry = noMetrics{metrics.NewRegistry()}
 	timeout := cmp.Or(config.Timeout, 10*time.Second)
