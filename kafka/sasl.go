@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/IBM/sarama"
 	"github.com/xdg-go/scram"
@@ -11,15 +10,11 @@ import (
 
 // SASL is how to sign in to brokers.
 type SASL struct {
-	Mechanism          string // one of Mechanisms
+	Mechanism          string // PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or GSSAPI
 	Username, Password string
 	Tokens             oauth2.TokenSource // for OAUTHBEARER
 	Extensions         map[string]string
-}
-
-// Mechanisms lists the SASL mechanisms that Tidemark speaks.
-func Mechanisms() []string {
-	return []string{sarama.SASLTypePlaintext, sarama.SASLTypeSCRAMSHA256, sarama.SASLTypeSCRAMSHA512, sarama.SASLTypeOAuth}
+	Kerberos           *Kerberos // for GSSAPI
 }
 
 func (s *SASL) configure(config *sarama.Config) {
@@ -30,6 +25,9 @@ func (s *SASL) configure(config *sarama.Config) {
 	sasl.Enable, sasl.Version = true, sarama.SASLHandshakeV1
 	sasl.Mechanism, sasl.User, sasl.Password = sarama.SASLMechanism(s.Mechanism), s.Username, s.Password
 	sasl.TokenProvider = tokens{s}
+	if s.Kerberos != nil {
+		sasl.GSSAPI = s.Kerberos.gssapi()
+	}
 	sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient {
 		if s.Mechanism == sarama.SASLTypeSCRAMSHA512 {
 			return &scramClient{hash: scram.SHA512}
@@ -38,14 +36,25 @@ func (s *SASL) configure(config *sarama.Config) {
 	}
 }
 
+// renewSession signs in again if the broker is about to end the session. Sarama does that only before a request of its own,
+// so it is given one that it then fails to encode, and nothing else is sent.
+func (c *conn) renewSession() error {
+	if !c.config.Net.SASL.Enable {
+		return nil
+	}
+	_, err := c.GetMetadata(&sarama.MetadataRequest{Version: -1})
+	if _, unsent := errors.AsType[sarama.PacketEncodingError](err); unsent {
+		return nil
+	}
+	return err
+}
+
 type tokens struct{ *SASL }
 
 func (t tokens) Token() (*sarama.AccessToken, error) {
 	token, err := t.Tokens.Token()
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // whose text may repeat the request
-		return nil, fmt.Errorf("the token endpoint answered %s %s", refusal.Response.Status, refusal.ErrorCode)
-	} else if err != nil {
-		return nil, fmt.Errorf("getting a token: %w", err)
+	if err != nil {
+		return nil, errors.New(err.Error()) // not wrapped, or its network errors would be taken for the broker's
 	}
 	return &sarama.AccessToken{Token: token.AccessToken, Extensions: t.Extensions}, nil
 }

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"log"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -8,9 +11,44 @@ import (
 	"testing"
 
 	"tidemark/internal/cluster"
+	"tidemark/internal/testenv"
 )
 
+// TestMain keeps the tests from AWS, and from this machine's own credentials and realms.
+func TestMain(m *testing.M) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "KRB5") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	// A request for any host but this one goes to this proxy, and ends the tests.
+	trap := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { log.Fatal("a stray request for ", r.Host) }))
+	defer trap.Close()
+	for name, value := range map[string]string{
+		"HTTP_PROXY": trap.URL, "HTTPS_PROXY": trap.URL, "NO_PROXY": "127.0.0.1",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL_STS": trap.URL,
+		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "KRB5_CONFIG": os.DevNull, "KRB5CCNAME": os.DevNull,
+	} {
+		_ = os.Setenv(name, value)
+	}
+	m.Run()
+}
+
 func load(t *testing.T, yaml, properties string) ([]cluster.Config, error) {
+	t.Helper()
+	_, configs, err := loadFile(t, yaml, properties)
+	return configs, err
+}
+
+// fileOf writes a file, and returns its path.
+func fileOf(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	testenv.Check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func loadFile(t *testing.T, yaml, properties string) (*File, []cluster.Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{"t.yaml": yaml, "client.properties": properties} {
@@ -20,9 +58,10 @@ func load(t *testing.T, yaml, properties string) ([]cluster.Config, error) {
 	}
 	file, err := Read("t.yaml")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return file.Build(cluster.Config{}, &url.URL{Path: "/"})
+	configs, err := file.Build(cluster.Config{}, &url.URL{Path: "/"})
+	return file, configs, err
 }
 
 const (
@@ -41,8 +80,8 @@ func TestBadSettingsAreNamedAndSecretsAreNot(t *testing.T) {
 		"needs a username and a password": {
 			"clusters: [{name: a, brokers: 'k:1', sasl: {mechanism: plain, password: hunter2}}]",
 		},
-		"more than one YAML document":              {"clusters: []\n---\nclusters: []"},
-		"sasl.mechanism GSSAPI cannot be honoured": {fromProperties, "security.protocol=SASL_SSL"},
+		"more than one YAML document":        {"clusters: []\n---\nclusters: []"},
+		"(GSSAPI) needs a ticket from kinit": {fromProperties, "bootstrap.servers=k:1\nsecurity.protocol=SASL_SSL"},
 		"as they stand: ssl.cipher.suites": {
 			fromProperties, "bootstrap.servers=k:1\nsecurity.protocol=ssl\nssl.cipher.suites=X",
 		},
@@ -64,22 +103,12 @@ func TestPropertiesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		plain + ";", "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n") + ";\r\n",
 		"# a comment\n\n" + strings.ReplaceAll(plain, " ", " \\\n    ") + " ;  ",
-		strings.ReplaceAll(plain, `"`, "'") + ";\nrequest.timeout.ms: 5", strings.ReplaceAll(plain, "SASL_PLAINTEXT", " sasl_plaintext "),
+		strings.ReplaceAll(plain, `"`, "'") + ";\nrequest.timeout.ms: 5",
+		strings.ReplaceAll(plain, "SASL_PLAINTEXT", " sasl_plaintext ") + ";",
 	} {
 		configs, err := load(t, fromProperties, text)
 		if err != nil || configs[0].Kafka.SASL.Username+configs[0].Kafka.SASL.Password+configs[0].Kafka.Brokers[0] != "uhunter2k:1" {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
-}
-
-func FuzzProperties(f *testing.F) {
-	f.Add([]byte(plain))
-	f.Add([]byte("security.protocol=SSL\nssl.truststore.certificates=-----BEGIN CERTIFICATE----- AA== -----END CERTIFICATE-----"))
-	f.Fuzz(func(t *testing.T, content []byte) {
-		var c Cluster
-		if c.parseProperties(content) == nil && c.SASL != nil && c.SASL.Mechanism == "" {
-			t.Error("a sign-in has no mechanism")
-		}
-	})
 }

@@ -8,7 +8,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/youmark/pkcs8"
@@ -17,7 +20,7 @@ import (
 
 // TLS is how to secure a connection. Each file may be PEM, PKCS #12 or JKS.
 type TLS struct {
-	CA            string `yaml:"ca"` // the system's, if empty
+	CA            string `yaml:"ca"` // a file, or a folder of PEM files; the system's, if empty
 	CAPassword    Secret `yaml:"ca_password"`
 	Cert          string `yaml:"cert"` // ours, with its key unless Key is set
 	CertPassword  Secret `yaml:"cert_password"`
@@ -58,6 +61,11 @@ func (t *TLS) build() (*tls.Config, error) {
 	return config, nil
 }
 
+func (t *TLS) transport() (*http.Transport, error) {
+	secured, err := t.build()
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secured, IdleConnTimeout: time.Minute}, err
+}
+
 func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
 	return func(state tls.ConnectionState) error {
 		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
@@ -90,7 +98,7 @@ func readStore(text, password, keyPassword string, paths ...string) ([]byte, err
 		if path == "" {
 			continue
 		}
-		content, err := os.ReadFile(path)
+		content, err := readFileOrFolder(path)
 		switch {
 		case err != nil:
 			return nil, err
@@ -108,8 +116,28 @@ func readStore(text, password, keyPassword string, paths ...string) ([]byte, err
 	return s.Bytes(), nil
 }
 
-func (s *store) readPEM(content []byte, keyPassword string) error {
+// readFileOrFolder joins the files of a folder, like OpenSSL's /etc/ssl/certs.
+func readFileOrFolder(path string) (content []byte, err error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return os.ReadFile(path)
+	}
+	for _, entry := range entries {
+		if file, err := os.ReadFile(filepath.Join(path, entry.Name())); err == nil { // the rest are folders, or links to nothing
+			content = append(append(content, file...), '\n')
+		}
+	}
+	return content, nil
+}
+
+//nolint:staticcheck // OpenSSL's old encryption of keys is weak, but librdkafka's users have such keys.
+func (s *store) readPEM(content []byte, keyPassword string) (err error) {
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
+		if x509.IsEncryptedPEMBlock(block) {
+			if block.Bytes, err = x509.DecryptPEMBlock(block, []byte(keyPassword)); err != nil {
+				return fmt.Errorf("the key cannot be decrypted: %w", err)
+			}
+		}
 		if block.Type != "ENCRYPTED PRIVATE KEY" {
 			s.add(block.Type, block.Bytes)
 			continue

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,7 +17,9 @@ import (
 // Secret is a setting that is never printed. In YAML it is text, {env: NAME} or {file: PATH}.
 type Secret string
 
-func (Secret) String() string { return "(secret)" }
+const masked = "(secret)"
+
+func (Secret) String() string { return masked }
 
 // LogValue hides the secret from logs.
 func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
@@ -31,14 +34,9 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.MappingNode && len(node.Content) == 2 {
 		switch where := node.Content[1].Value; node.Content[0].Value {
 		case "env":
-			value, err = os.Getenv(where), nil
-			if value == "" {
-				err = fmt.Errorf("the variable %s is not set", where)
-			}
+			value, err = fromEnvironment(where)
 		case "file":
-			var content []byte
-			content, err = os.ReadFile(where)
-			value = strings.TrimRight(string(content), "\r\n")
+			value, err = fromFile(where)
 		}
 	}
 	*s = Secret(value)
@@ -46,6 +44,18 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 		return fmt.Errorf("line %d: %w", node.Line, err)
 	}
 	return nil
+}
+
+func fromEnvironment(name string) (string, error) {
+	if value := os.Getenv(name); value != "" {
+		return value, nil
+	}
+	return "", fmt.Errorf("the variable %s is not set", name)
+}
+
+func fromFile(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	return strings.TrimRight(string(content), "\r\n"), err
 }
 
 // List is a list of texts. In YAML it may also be one text with commas.
@@ -68,10 +78,14 @@ func brokerAddresses(brokers List) ([]string, error) {
 	var addresses []string
 	for _, broker := range brokers {
 		address := strings.TrimSpace(broker)
+		if address == "" { // after a trailing comma
+			continue
+		}
 		if _, rest, found := strings.Cut(address, "://"); found {
 			address = rest
 		}
-		if _, _, err := net.SplitHostPort(address); err != nil {
+		host, port, _ := net.SplitHostPort(address)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.ContainsAny(host, ` "'`) {
 			return nil, fmt.Errorf("broker %q is not HOST:PORT, like localhost:9092", broker)
 		}
 		addresses = append(addresses, address)
@@ -89,6 +103,28 @@ func webAddress(setting, text string) (*url.URL, error) {
 		return nil, fmt.Errorf("%s is not a URL that starts with https:// or http://", setting)
 	}
 	return address, nil
+}
+
+// SafeURL leaves out the parts of a URL that may be secret.
+func SafeURL(text string) string {
+	address, err := url.Parse(text)
+	if err != nil || address.Opaque != "" || !strings.Contains(text, "://") {
+		return masked
+	}
+	if strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") { // a password with a slash, say, has been misread
+		return address.Scheme + "://" + masked
+	}
+	safe := address.Scheme + "://"
+	if _, hasPassword := address.User.Password(); hasPassword {
+		safe += address.User.Username() + ":" + masked + "@"
+	} else if address.User != nil { // which may be a token
+		safe += masked + "@"
+	}
+	safe += address.Host + address.Path
+	if address.RawQuery != "" {
+		safe += "?" + masked
+	}
+	return safe
 }
 
 // PublicURL reads the address at which people reach Tidemark. Its path ends in a slash.

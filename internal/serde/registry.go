@@ -3,9 +3,11 @@ package serde
 import (
 	"context"
 	"errors"
+	"iter"
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -19,7 +21,8 @@ const (
 
 // Registry reads schemas from a Confluent-compatible schema registry, and keeps them.
 type Registry struct {
-	url    *url.URL
+	urls   []*url.URL
+	chosen atomic.Int32 // the URL that answered last
 	client *http.Client
 	loads  singleflight.Group
 
@@ -31,8 +34,27 @@ type Registry struct {
 }
 
 // NewRegistry returns a client of the registry at a URL, which may hold a user and password.
-func NewRegistry(address *url.URL, transport http.RoundTripper) *Registry {
-	return &Registry{url: address, client: &http.Client{Transport: transport, Timeout: registryTimeout}, schemas: map[schemaID]*schema{}}
+// When one of its URLs cannot be reached, the next is tried.
+func NewRegistry(address *url.URL, transport http.RoundTripper, others ...*url.URL) *Registry {
+	return &Registry{
+		urls: append([]*url.URL{address}, others...), client: &http.Client{Transport: transport, Timeout: registryTimeout},
+		schemas: map[schemaID]*schema{},
+	}
+}
+
+// Try asks each of the registry's URLs for a subject, and yields its host with the outcome.
+func (r *Registry) Try(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, address := range r.urls {
+			_, err := getFrom[[]string](ctx, r.client, address, url.Values{"limit": {"1"}}, "subjects")
+			if errors.Is(err, statusError(http.StatusNotFound)) {
+				err = errors.New("there is no schema registry at that path")
+			}
+			if !yield(address.Host, err) {
+				return
+			}
+		}
+	}
 }
 
 func (r *Registry) known(id schemaID) (*schema, error) {

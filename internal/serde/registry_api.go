@@ -139,13 +139,25 @@ func inContextOf(parent, subject string) string {
 }
 
 func get[T any](ctx context.Context, r *Registry, query url.Values, path ...string) (answer T, err error) {
-	address := r.url.JoinPath(path...)
+	first := int(r.chosen.Load())
+	for i := range r.urls {
+		chosen := (first + i) % len(r.urls)
+		if answer, err = getFrom[T](ctx, r.client, r.urls[chosen], query, path...); err == nil || isRefusal(err) {
+			r.chosen.Store(int32(chosen))
+			break
+		}
+	}
+	return answer, err
+}
+
+func getFrom[T any](ctx context.Context, client *http.Client, base *url.URL, query url.Values, path ...string) (answer T, err error) {
+	address := base.JoinPath(path...)
 	address.RawQuery = strings.Trim(address.RawQuery+"&"+query.Encode(), "&")
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return answer, errUnreachable
 	}
-	response, err := r.client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return answer, fmt.Errorf("%w: %w", errUnreachable, errors.Unwrap(err)) // which leaves out the URL
 	}

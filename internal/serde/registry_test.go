@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"tidemark/internal/serde/serdetest"
@@ -104,5 +105,25 @@ func TestUnreachableRegistryIsNamedWithoutItsPassword(t *testing.T) {
 	_, got := (&Decoder{Registry: NewRegistry(address, nil)}).Decode(t.Context(), "t", &record.Record{Value: []byte(frame + "\x01")})
 	if !strings.Contains(got.Problem, "cannot be reached") || strings.Contains(got.Problem, "secret") {
 		t.Fatal(got.Problem)
+	}
+}
+
+func TestTheNextURLIsAskedWhenOneIsDown(t *testing.T) {
+	var refused atomic.Int64
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refused.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer down.Close()
+	first, _ := url.Parse(down.URL)
+	second := &serdetest.Registry{Versions: []serdetest.Version{{ID: 3, Type: "JSON", Schema: "{}"}, {ID: 4, Type: "JSON", Schema: "{}"}}}
+	decoder := &Decoder{Registry: NewRegistry(first, nil, second.Serve(t))}
+	for _, id := range []string{"\x03", "\x04"} {
+		if _, got := decoder.Decode(t.Context(), "t", &record.Record{Value: []byte(frame + id + "{}")}); got.Problem != "" {
+			t.Fatal(got.Problem)
+		}
+	}
+	if refused.Load() != 1 {
+		t.Fatalf("the URL that is down was asked %d times", refused.Load())
 	}
 }
