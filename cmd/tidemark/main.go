@@ -20,7 +20,7 @@ import (
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Try Tidemark on a made-up cluster. Needs no Kafka and no database."`
 	Serve   serveCommand   `cmd:"" help:"Run Tidemark against Kafka clusters."`
-	Check   checkCommand   `cmd:"" help:"Check the settings of serve, without connecting to anything."`
+	Check   checkCommand   `cmd:"" help:"Check the settings of serve, and print what they mean. With --connect, try them too."`
 	Recover recoverCommand `cmd:"" help:"Make an account an admin, and print a link that sets its password. Run it where the server runs."`
 	cli.Commands
 	Completion completionCommand `cmd:"" help:"Print the line that sets up tab completion in a shell."`

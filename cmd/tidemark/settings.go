@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/auth"
 	"tidemark/internal/cluster"
 	"tidemark/internal/config"
+	"tidemark/internal/human"
 	"tidemark/internal/parse"
 	"tidemark/offsets/history"
 	"tidemark/offsets/snapshot"
@@ -42,6 +43,7 @@ type setup struct {
 	public   *url.URL
 	clusters []cluster.Config
 	oidc     *auth.OIDC
+	file     *config.File // with the flags' cluster in it
 }
 
 // check reads the files that the settings name. It uses no network.
@@ -75,24 +77,13 @@ func (s *Settings) check(ownURL string) (checked setup, err error) {
 	if checked.oidc, err = file.OIDC.Build(checked.public); err != nil {
 		return checked, err
 	}
+	checked.file = file
 	checked.clusters, err = file.Build(cluster.Config{
 		Interval: s.Interval,
 		History:  history.Limits{Retention: time.Duration(s.HistoryRetention), Bytes: int64(s.HistorySize)},
 		Schedule: snapshot.Schedule{Every: time.Duration(s.SnapshotEvery), Keep: time.Duration(s.SnapshotRetention)},
 	}, checked.public)
 	return checked, err
-}
-
-// checkCommand takes the flags of serve, which are checked as they are parsed.
-type checkCommand struct {
-	Flags serveCommand `embed:""`
-}
-
-func (c *checkCommand) Validate() error { return c.Flags.Validate() }
-
-func (c *checkCommand) Run() error {
-	_, err := fmt.Println("The settings are in order.")
-	return err
 }
 
 // duration is a flag like 15m or 90d.
@@ -108,8 +99,12 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return err
 }
 
+func (d duration) String() string { return human.Duration(time.Duration(d)) }
+
 // size is a flag like 500MB or 10GiB.
 type size uint64
+
+func (s size) String() string { return humanize.IBytes(uint64(s)) }
 
 func (s *size) UnmarshalText(text []byte) error {
 	parsed, err := humanize.ParseBytes(string(text))
