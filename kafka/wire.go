@@ -56,11 +56,8 @@ func (c *conn) sendAll(requests []kmsg.Request) (responses []kmsg.Response, err 
 
 // writeRequests returns the correlation id of the first request. The time-out runs until its answer has come.
 func (c *conn) writeRequests(timeout time.Duration, requests ...kmsg.Request) (first int32, err error) {
-	// Sarama renews a SASL session that is about to expire only before a request of its own.
-	if c.config.Net.SASL.Enable && time.Since(c.checkedAt) > maxIdleUnchecked {
-		if err := c.fetchAPIVersions(); err != nil {
-			return 0, unsentError{err}
-		}
+	if err := c.renewSession(); err != nil {
+		return 0, unsentError{err}
 	}
 	formatter, first := kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.config.ClientID)), c.correlationID+1
 	var frames []byte
