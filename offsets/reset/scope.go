@@ -27,6 +27,7 @@ type TopicChoice struct {
 // ParseTopicChoices reads topics as Kafka's tool takes them: "orders", or "orders:0,1".
 func ParseTopicChoices(texts []string) ([]TopicChoice, error) {
 	var choices []TopicChoice
+	partitions := 0
 	for _, text := range texts {
 		topic, list, listed := strings.Cut(text, ":")
 		ids, err := parse.Partitions(list)
@@ -35,6 +36,10 @@ func ParseTopicChoices(texts []string) ([]TopicChoice, error) {
 		}
 		if listed && len(ids) == 0 { // as from an empty shell variable, which must not mean all of them
 			return nil, usererr.Invalid.Errorf("%.260q lists no partition after its colon.", text)
+		}
+		partitions += len(ids)
+		if partitions > offsets.MaxRows { // a short range stands for many
+			return nil, offsets.ErrTooManyRows
 		}
 		choices = append(choices, TopicChoice{Topic: strings.TrimSpace(topic), Partitions: ids})
 	}
