@@ -16,6 +16,7 @@ type literal struct {
 	text           []byte // folded, if case is ignored
 	runes          []rune
 	ignoreCase     bool
+	anchor         anchor
 	hasShortEscape bool // one of its characters can be written like \n, and not only like \u000a
 }
 
@@ -24,7 +25,7 @@ func newLiteral(text string, ignoreCase bool) literal {
 	if ignoreCase {
 		l.text = appendFolded(nil, l.text)
 	}
-	l.runes = bytes.Runes(l.text)
+	l.runes, l.anchor = bytes.Runes(l.text), anchorOf(l.text, ignoreCase)
 	return l
 }
 
@@ -34,6 +35,25 @@ func (l *literal) mayBeIn(data []byte) bool {
 }
 
 func (l *literal) isIn(data []byte) bool {
+	if len(l.anchor.text) < 2 || len(data) < 64 {
+		return l.isWrittenIn(data)
+	}
+	reach := 3 * len(l.text) // folding makes a character up to three times shorter
+	for from, misses := 0, 0; misses <= 4+from/(8*reach); misses++ {
+		i := l.anchor.index(data[from:])
+		if i < 0 {
+			return false
+		}
+		at := from + i
+		if l.isWrittenIn(data[max(at-reach, 0):min(at+reach, len(data))]) {
+			return true
+		}
+		from = at + 1
+	}
+	return l.isWrittenIn(data) // the anchor is too common to be of help
+}
+
+func (l *literal) isWrittenIn(data []byte) bool {
 	if l.ignoreCase {
 		return containsFolded(data, l.text)
 	}

@@ -256,3 +256,25 @@ func TestShortcutsChangeNothingInBrokenOrNestedJSON(t *testing.T) {
 		}
 	})
 }
+
+func TestAnchorsChangeNothingInLongData(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"a", "A", "b", "B", "ab", "k", "\u212a", "s", "\u017f", "i", "\u0130", "ü", "Ü", "-", "\r", "@", "`", "\xc3", "\xe2\x84",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		joined := func(least, most int) string {
+			return strings.Join(rapid.SliceOfN(pieces, least, most).Draw(t, "pieces"), "")
+		}
+		filler := func() string { return strings.Repeat(joined(1, 2), rapid.IntRange(0, 70).Draw(t, "repeats")) }
+		wanted, ignoreCase := strings.ToValidUTF8(joined(1, 6), "b"), rapid.Bool().Draw(t, "any case")
+		hidden := rapid.SampledFrom([]string{"", wanted, strings.ToUpper(wanted), strings.ReplaceAll(wanted, "k", "\u212a")}).Draw(t, "hidden")
+		data, l := []byte(filler()+joined(0, 9)+hidden+filler()), newLiteral(wanted, ignoreCase)
+		searched := data
+		if ignoreCase {
+			searched = appendFolded(nil, data)
+		}
+		if want := bytes.Contains(searched, l.text); l.isIn(data) != want {
+			t.Fatalf("%q in %q: want %t", wanted, data, want)
+		}
+	})
+}

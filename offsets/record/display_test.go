@@ -90,3 +90,15 @@ func TestIndentingKeepsDigitsAndRefusesDepth(t *testing.T) {
 		t.Error("deep JSON was indented")
 	}
 }
+
+func TestEachOddByteIsCountedWhereverItLies(t *testing.T) {
+	for b := range 256 {
+		for at := range 17 {
+			text := []byte("~ seventeen bytes")
+			text[at] = byte(b)
+			if got, want := OddBytes(text), OddBytes([]byte{byte(b)}); got != want {
+				t.Fatalf("%q has %d odd bytes, not %d", text, want, got)
+			}
+		}
+	}
+}

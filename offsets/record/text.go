@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -37,7 +38,11 @@ func isOdd(r rune, size int) bool {
 
 // OddBytes counts the bytes of b that have no place in text.
 func OddBytes(b []byte) (odd int) {
-	for i := 0; i < len(b); {
+	i := 0
+	for i+8 <= len(b) && isPrintableASCII(binary.LittleEndian.Uint64(b[i:])) {
+		i += 8
+	}
+	for i < len(b) {
 		if ' ' <= b[i] && b[i] <= '~' {
 			i++
 			continue
@@ -49,6 +54,12 @@ func OddBytes(b []byte) (odd int) {
 		i += size
 	}
 	return odd
+}
+
+// isPrintableASCII reports whether each of eight bytes lies between a space and a tilde.
+func isPrintableASCII(word uint64) bool {
+	const each, highBits = 0x0101010101010101, 0x8080808080808080
+	return (word|(word+each)|(word-' '*each))&highBits == 0
 }
 
 // IsText reports whether at most a quarter of b is odd bytes. FIX, with its separators, comes close to that; random bytes are over half.
