@@ -59,14 +59,17 @@ func (s *server) apiRecords(ctx context.Context, svc *cluster.Services, in *stru
 	}
 	return &reply[api.Records]{api.Records{
 		Items: each(page.Entries, wireRecord), From: page.From.String(), Next: page.Next.String(),
-		Earlier: page.Earlier, Later: page.Later, Problems: append([]string{}, page.Problems...),
+		Earlier: page.Earlier, Later: page.Later, Problems: append([]string{}, page.Problems...), Throttled: page.Throttled,
 	}}, nil
 }
 
 func wireRecord(e record.Entry) api.Record {
 	rec := api.Record{
 		Partition: e.Partition, Offset: e.Offset, Stamp: api.StampOf(e.Time), Transaction: string(e.Txn),
-		KeyError: e.DecodedKey.Problem, ValueError: e.DecodedValue.Problem,
+		KeyError: e.DecodedKey.Problem, ValueError: e.DecodedValue.Problem, Omitted: e.Omitted,
+	}
+	if e.Bare { // or else it would pass for a tombstone
+		rec.KeyError, rec.ValueError = string(record.TooLarge), string(record.TooLarge)
 	}
 	rec.Key, rec.KeyFormat = wireBytes(e.DecodedKey.Or(e.Key), e.DecodedKey.Format)
 	rec.Value, rec.ValueFormat = wireBytes(e.DecodedValue.Or(e.Value), e.DecodedValue.Format)

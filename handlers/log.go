@@ -26,6 +26,11 @@ const (
 	maxMatches = 200 // on a page
 )
 
+// recordsOf returns the service for records, with the formats that withFormats has loaded for the page.
+func recordsOf(c echo.Context) records.Service {
+	return servicesOf(c).Records().Knowing(frameOf(c).Formats)
+}
+
 func patternOf(c echo.Context) match.Pattern {
 	get := c.QueryParam
 	return match.Pattern{Text: get("q"), Mode: get("mode"), In: get("in"), IgnoreCase: get("ignore_case") != ""}
@@ -65,12 +70,12 @@ func (s *server) showLog(c echo.Context, q records.Query) (err error) {
 	case "live", "stopped":
 		page, err = followLog(c, q)
 	case "around":
-		page, err = servicesOf(c).Records().Around(c.Request().Context(), q, logSize)
+		page, err = recordsOf(c).Around(c.Request().Context(), q, logSize)
 	case "first", "last":
 		q = unplaced(q)
 		fallthrough
 	default:
-		page, err = servicesOf(c).Records().Page(c.Request().Context(), q, goesBack(c, &q), logSize)
+		page, err = recordsOf(c).Page(c.Request().Context(), q, goesBack(c, &q), logSize)
 	}
 	if err != nil {
 		return err
@@ -101,7 +106,7 @@ func followLog(c echo.Context, q records.Query) (page *record.Page, err error) {
 		return nil, err
 	}
 	live.LeftOut = leftOut.Value
-	if page, err = servicesOf(c).Records().Live(c.Request().Context(), live, logSize); err != nil {
+	if page, err = recordsOf(c).Live(c.Request().Context(), live, logSize); err != nil {
 		return nil, err
 	}
 	next, state := *frameOf(c).URL, frameOf(c).URL.Query()
@@ -116,7 +121,7 @@ func followLog(c echo.Context, q records.Query) (page *record.Page, err error) {
 // showSearch sends its page as the matches come. The search ends when the browser stops loading.
 func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 	q.Limit = maxMatches
-	search, err := servicesOf(c).Records().Search(c.Request().Context(), q)
+	search, err := recordsOf(c).Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
@@ -138,7 +143,7 @@ func (s *server) showSearch(c echo.Context, q records.SearchQuery) error {
 		}
 	}
 	page := web.SearchPage(web.Form{Values: c.QueryParams()}, search.Matcher(), results)
-	_ = page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), deadlineWriter{c.Response()}) // fails only if the browser has gone
+	_ = page.Render(web.WithFrame(c.Request().Context(), frameOf(c)), flushingWriter{c.Response()}) // fails only if the browser has gone
 	return nil
 }
 
@@ -149,7 +154,7 @@ func (s *server) downloadMatches(c echo.Context) error {
 		return err
 	}
 	q.Download = true
-	search, err := servicesOf(c).Records().Search(c.Request().Context(), q)
+	search, err := recordsOf(c).Search(c.Request().Context(), q)
 	if err != nil {
 		return err
 	}
@@ -193,7 +198,7 @@ func withRecord(
 }
 
 func (s *server) record(c echo.Context) error {
-	return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
+	return withRecord(c, recordsOf(c).Get, func(p offsets.Partition, rec *record.Entry) error {
 		found, err := patternOf(c).Compile() // of the search that has led here
 		if err != nil {
 			return err
@@ -217,7 +222,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 		request.Strategy = reset.SkipRecord{Offset: offset}
 	}
 	if refusal := s.showPreview(c, request); refusal != nil {
-		return withRecord(c, servicesOf(c).Records().Get, func(p offsets.Partition, rec *record.Entry) error {
+		return withRecord(c, recordsOf(c).Get, func(p offsets.Partition, rec *record.Entry) error {
 			return renderFormError(c, refusal, func(form web.Form) templ.Component {
 				return web.RecordPage(p, rec, &match.Matcher{}, form)
 			})
@@ -228,7 +233,7 @@ func (s *server) moveToRecord(c echo.Context) error {
 
 // download sends the raw bytes of a record's value, its key, or the header with a given index.
 func (s *server) download(c echo.Context) error {
-	return withRecord(c, servicesOf(c).Records().Download, func(p offsets.Partition, rec *record.Entry) error {
+	return withRecord(c, recordsOf(c).Download, func(p offsets.Partition, rec *record.Entry) error {
 		part, content := "value", rec.Value
 		if i, err := strconv.Atoi(c.QueryParam("part")); err == nil && i >= 0 && i < len(rec.Headers) {
 			part, content = "header", rec.Headers[i].Value
@@ -247,7 +252,7 @@ func (s *server) batches(c echo.Context) error {
 	var page *record.BatchPage
 	q, err := searchQueryOf(c)
 	if err == nil {
-		page, err = servicesOf(c).Records().Batches(c.Request().Context(), q.Query, goesBack(c, &q.Query), rowsSize)
+		page, err = recordsOf(c).Batches(c.Request().Context(), q.Query, goesBack(c, &q.Query), rowsSize)
 	}
 	if err != nil {
 		return renderFormError(c, err, func(form web.Form) templ.Component { return web.BatchesPage(form, nil) })

@@ -4,15 +4,11 @@ import (
 	"bufio"
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/usererr"
 )
-
-// writeTimeout is how long a client may leave part of a stream unread. It holds a search's slot meanwhile.
-const writeTimeout = time.Minute
 
 // stream is an answer that is sent bit by bit, until the client leaves or the server shuts down.
 type stream struct {
@@ -32,19 +28,16 @@ func (s *server) openStream(c echo.Context) *stream {
 		case <-ctx.Done():
 		}
 	}()
-	return &stream{Writer: bufio.NewWriterSize(deadlineWriter{c.Response()}, 32<<10), ctx: ctx, cancel: cancel, request: c}
+	return &stream{Writer: bufio.NewWriterSize(flushingWriter{c.Response()}, 32<<10), ctx: ctx, cancel: cancel, request: c}
 }
 
-// deadlineWriter sends each write at once, and waits only so long for it to be taken.
-type deadlineWriter struct{ http.ResponseWriter }
+// flushingWriter sends each write at once.
+type flushingWriter struct{ response *echo.Response }
 
-func (p deadlineWriter) Write(data []byte) (int, error) {
-	control := http.NewResponseController(p.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	n, err := p.ResponseWriter.Write(data)
+func (w flushingWriter) Write(data []byte) (int, error) {
+	n, err := w.response.Write(data)
 	if err == nil {
-		err = control.Flush()
+		err = http.NewResponseController(w.response.Writer).Flush() // Echo's own Flush drops the error
 	}
 	return n, err
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/offsets/record"
@@ -29,13 +28,9 @@ const (
 	controlBit       = 1 << 5
 )
 
-// maxHeaders bounds the memory of one record. An empty header takes 2 bytes in a batch, and 48 once it is read.
-const maxHeaders = 1_000_000
-
 var (
-	errTooManyHeaders = errors.New("a record there has more than a million headers, which is the limit")
-	errCorruptBatch   = errors.New("a batch there is corrupt")
-	castagnoli        = crc32.MakeTable(crc32.Castagnoli)
+	errCorruptBatch = errors.New("a batch there is corrupt")
+	castagnoli      = crc32.MakeTable(crc32.Castagnoli)
 )
 
 // batch is a record batch whose records have yet to be checked and decompressed.
@@ -55,12 +50,15 @@ func splitBatches(data []byte) ([]batch, error) {
 		if size > int64(len(data)) {
 			break
 		}
-		var b batch
+		if batches == nil {
+			batches = make([]batch, 0, min(int64(len(data))/size+1, 1024))
+		}
+		batches = append(batches, batch{})
+		b := &batches[len(batches)-1]
 		if err := b.ReadFrom(data[:size]); err != nil {
 			return nil, sarama.PacketDecodingError{Info: errCorruptBatch.Error()}
 		}
-		b.checksummed = data[crcEnd:size]
-		batches, data = append(batches, b), data[size:]
+		b.checksummed, data = data[crcEnd:size], data[size:]
 	}
 	return batches, nil
 }
@@ -75,39 +73,75 @@ func (b *batch) hasLogAppendTime() bool { return b.Attributes&logAppendTimeBit !
 func (b *batch) isTransactional() bool  { return b.Attributes&transactionalBit != 0 }
 func (b *batch) isControl() bool        { return b.Attributes&controlBit != 0 }
 
-// recordReader checks and decompresses the batch.
-func (b *batch) recordReader(d *decompressor) (kbin.Reader, error) {
+// unpack checks and decompresses the batch.
+func (b *batch) unpack(u *unpacker) (recordReader, error) {
 	if crc32.Checksum(b.checksummed, castagnoli) != uint32(b.CRC) {
-		return kbin.Reader{}, errCorruptBatch
+		return recordReader{}, errCorruptBatch
 	}
-	records, err := d.decompress(b.codec(), b.Records)
-	return kbin.Reader{Src: records}, err
+	records, err := u.unpack(b.codec(), b.Records)
+	return recordReader{data: records}, err
 }
 
 // readRecord reads the batch's next record. It reuses the memory of the headers that r has.
-func (b *batch) readRecord(records *kbin.Reader, r *record.Record) error {
-	fields := kbin.Reader{Src: records.VarintBytes()}
-	fields.Int8() // its attributes, of which Kafka defines none
-	timestamp := b.FirstTimestamp + fields.Varlong()
+func (b *batch) readRecord(in *recordReader, r *record.Record) error {
+	length := in.varint()
+	end := int64(in.at) + length
+	in.at++ // its attributes, of which Kafka defines none
+	timestamp := b.FirstTimestamp + in.varint()
 	if b.hasLogAppendTime() {
 		timestamp = b.MaxTimestamp
 	}
 	r.Time = timeOf(timestamp)
-	r.Offset = b.FirstOffset + int64(fields.Varint())
-	r.Key = fields.VarintBytes()
-	r.Value = fields.VarintBytes()
-	r.Headers = r.Headers[:0]
-	headers := fields.Varint()
-	if headers > maxHeaders {
-		return errTooManyHeaders
+	r.Offset = b.FirstOffset + int64(int32(in.varint()))
+	r.Key = in.bytes()
+	r.Value = in.bytes()
+	r.Headers, r.Omitted = r.Headers[:0], ""
+	headers := in.varint()
+	if headers > record.MaxHeaders {
+		headers, r.Omitted = 0, record.TooManyHeaders
 	}
-	for ; headers > 0 && fields.Ok(); headers-- {
-		r.Headers = append(r.Headers, record.Header{Key: fields.VarintBytes(), Value: fields.VarintBytes()})
+	for ; headers > 0; headers-- {
+		r.Headers = append(r.Headers, record.Header{Key: in.bytes(), Value: in.bytes()})
 	}
-	if !fields.Ok() {
+	if in.broken || int64(in.at) > end || end > int64(len(in.data)) {
 		return errCorruptBatch
 	}
+	in.at = int(end)
 	return nil
+}
+
+// recordReader reads the fields of unpacked records. A search spends much of its time here, and kbin.Reader takes twice as long.
+type recordReader struct {
+	data   []byte
+	at     int
+	broken bool
+}
+
+func (in *recordReader) varint() int64 {
+	var zigzag uint64
+	for shift := uint(0); in.at < len(in.data) && shift < 64; shift += 7 {
+		b := in.data[in.at]
+		in.at++
+		if zigzag |= uint64(b&0x7f) << shift; b < 0x80 {
+			return int64(zigzag>>1) ^ -int64(zigzag&1)
+		}
+	}
+	in.broken = true
+	return -1
+}
+
+// bytes reads a length, and as many bytes. A negative length stands for null.
+func (in *recordReader) bytes() []byte {
+	length := in.varint()
+	if length < 0 {
+		return nil
+	}
+	if length > int64(len(in.data)-in.at) {
+		in.broken = true
+		return nil
+	}
+	in.at += int(length)
+	return in.data[in.at-int(length) : in.at : in.at]
 }
 
 // timeOf converts a timestamp. A negative one stands for none.
@@ -138,7 +172,7 @@ func (b *batch) codecName() string {
 func (b *batch) marker() string {
 	var control record.Record
 	var key kmsg.ControlRecordKey
-	if !b.isControl() || b.readRecord(&kbin.Reader{Src: b.Records}, &control) != nil || key.ReadFrom(control.Key) != nil {
+	if !b.isControl() || b.readRecord(&recordReader{data: b.Records}, &control) != nil || key.ReadFrom(control.Key) != nil {
 		return ""
 	}
 	switch key.Type {

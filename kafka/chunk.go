@@ -17,28 +17,30 @@ type Chunk struct {
 
 	partition   offsets.Partition
 	from        int64
+	frame       frame
+	cancelled   <-chan struct{} // ends the wait for memory to unpack a batch in
 	batches     []batch
 	aborted     []kmsg.FetchResponseTopicPartitionAbortedTransaction // by their first offsets
 	uncommitted bool                                                 // it lies past the last stable offset
 }
 
 // Records yields the chunk's records from the offset that was asked for, without transaction markers. An error ends it.
-// A record is valid only until the next, so one that is kept must be cloned.
+// A record is valid only until the next, so one that is kept must be cloned. Other readers may wait for its memory meanwhile.
 func (c *Chunk) Records() iter.Seq2[*record.Record, error] { return c.RecordsByBatch(func([]byte) {}) }
 
 // RecordsByBatch is Records, and shows each batch's unpacked bytes to a function before it yields that batch's records.
 func (c *Chunk) RecordsByBatch(unpacked func([]byte)) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
-		d := acquireDecompressor()
-		defer d.release()
+		u := unpacker{cancelled: c.cancelled}
+		defer u.release()
 		var r record.Record
 		for b, txn := range c.withTxnStatus() {
-			if b.isControl() {
+			if b.isControl() || b.lastOffset() < c.from {
 				continue
 			}
 			r.Txn = txn
-			records, err := b.recordReader(d)
-			unpacked(records.Src)
+			records, err := b.unpack(&u)
+			unpacked(records.data)
 			for left := b.NumRecords; left > 0 && err == nil; left-- {
 				err = b.readRecord(&records, &r)
 				if err == nil && r.Offset >= c.from && !yield(&r, nil) {
@@ -51,6 +53,15 @@ func (c *Chunk) RecordsByBatch(unpacked func([]byte)) iter.Seq2[*record.Record, 
 			}
 		}
 	}
+}
+
+// SkipTo makes Records start at a later offset.
+func (c *Chunk) SkipTo(offset int64) { c.from = offset }
+
+// Release lets another fetch use the chunk's memory. That is optional, and the end of its records and batches.
+func (c *Chunk) Release() {
+	c.batches = nil
+	c.frame.release()
 }
 
 // Batches describes the chunk's batches, except those that compaction has emptied.

@@ -2,19 +2,24 @@ package kafka
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/record"
 )
@@ -183,6 +188,61 @@ func TestRecordsOfOneBatchKeepTheirTimestampsWhateverTheirUnits(t *testing.T) {
 			t.Errorf("got %v, want %v", got, timestamps)
 		}
 	}
+}
+
+func TestLZ4FramesOfEveryKind(t *testing.T) {
+	noise := make([]byte, 70_000) // which is stored as it is
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	plain := slices.Concat(bytes.Repeat([]byte("again and "), 20_000), noise, []byte("the end"))
+	for _, option := range []lz4.Option{
+		lz4.BlockChecksumOption(true), lz4.ChecksumOption(false), lz4.SizeOption(uint64(len(plain))), lz4.BlockSizeOption(lz4.Block4Mb),
+	} {
+		var frame bytes.Buffer
+		w := lz4.NewWriter(&frame)
+		testenv.Check(t, w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), option))
+		_, err := w.Write(plain)
+		testenv.Check(t, errors.Join(err, w.Close()))
+		got, err := decompressLZ4(make([]byte, 2*len(plain)), bytes.Repeat(frame.Bytes(), 2))
+		if err != nil || !bytes.Equal(got, bytes.Repeat(plain, 2)) {
+			t.Errorf("%s: got %d bytes: %v", option, len(got), err)
+		}
+		if _, err := decompressLZ4(make([]byte, len(plain)), frame.Bytes()[:frame.Len()-1]); err == nil {
+			t.Errorf("%s: a frame that is cut short was taken", option)
+		}
+	}
+	// Its second block copies four bytes from the first.
+	linked := "\x04\x22\x4d\x18\x40\x40\xc0" + "\x04\x00\x00\x80abcd" + "\x09\x00\x00\x00\x00\x04\x00\x50efghi" + "\x00\x00\x00\x00"
+	got, err := decompressLZ4(make([]byte, 100), []byte(linked))
+	testenv.Check(t, err)
+	testenv.Equal(t, "linked blocks", string(got), "abcdabcdefghi")
+}
+
+func TestHeadersPastTheLimitTakeNoMemory(t *testing.T) {
+	many := kmsg.Record{Value: []byte("a"), Headers: make([]kmsg.Header, 10*record.MaxHeaders)}
+	chunk := chunkOf(t, encode(t, kmsg.RecordBatch{}, kgo.ZstdCompression(), many, value("b")))
+	var omitted []string
+	for r, err := range chunk.Records() {
+		testenv.Check(t, err)
+		testenv.Equal(t, "the room for headers", cap(r.Headers), 0)
+		omitted = append(omitted, r.Omitted)
+	}
+	testenv.Equal(t, "what is omitted", fmt.Sprint(omitted), fmt.Sprint([]string{record.TooManyHeaders, ""}))
+	testenv.Equal(t, "the records", listed(chunk), "0=a 1=b")
+}
+
+func TestLargeBatchesTakeTurnsAndHoldUpNoSmallOne(t *testing.T) {
+	large := encode(t, kmsg.RecordBatch{}, kgo.ZstdCompression(), kmsg.Record{Value: make([]byte, 2<<20)})
+	class := &sizeClasses[1]
+	for range cap(class.slots) {
+		class.slots <- struct{}{}
+		defer func() { <-class.slots }()
+	}
+	testenv.Equal(t, "a small batch", listed(chunkOf(t, encode(t, kmsg.RecordBatch{}, kgo.ZstdCompression(), value("a")))), "0=a")
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	waiting := chunkOf(t, large)
+	waiting.cancelled = ctx.Done()
+	testenv.Contains(t, listed(waiting), "canceled")
 }
 
 func FuzzBatches(f *testing.F) {

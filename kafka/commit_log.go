@@ -68,7 +68,7 @@ func (c *Client) fetchCommitLogFrom(ctx context.Context, leader string, ids []in
 	for _, id := range ids {
 		addPartition(request, id, chunks[id].from, MaxFetchBytes)
 	}
-	response, err := c.sendFetch(ctx, leader, request)
+	response, err := c.sendFetch(ctx, leader, request, &frame{})
 	for _, id := range ids {
 		chunks[id].Err = cmp.Or(err, errNotInResponse)
 	}
@@ -91,13 +91,13 @@ func (c *Client) fetchCommitLogFrom(ctx context.Context, leader string, ids []in
 // Each offset of a batch that cannot be read comes as an Unknown record, so that it holds up no other.
 func (c *CommitLogChunk) Records() iter.Seq[*commitlog.Record] {
 	return func(yield func(*commitlog.Record) bool) {
-		d := acquireDecompressor()
-		defer d.release()
+		var u unpacker
+		defer u.release()
 		var raw record.Record
 		var r commitlog.Record
 		for i := range c.batches {
 			b := &c.batches[i]
-			records, err := b.recordReader(d)
+			records, err := b.unpack(&u)
 			raw.Offset = b.FirstOffset - 1
 			for left := b.NumRecords; left > 0 && raw.Offset < b.lastOffset(); left-- {
 				next := raw.Offset + 1

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/offsets"
 )
@@ -20,44 +22,81 @@ type listedOffset struct {
 	err               error
 }
 
+// always asks for the same timestamp on every partition.
+func always(timestamp int64) func(offsets.Partition) int64 {
+	return func(offsets.Partition) int64 { return timestamp }
+}
+
 // listOffsets asks each leader one question about its partitions, which must be distinct.
 // The answers are in the order of the partitions.
 func (c *Client) listOffsets(
-	ctx context.Context, partitions []offsets.Partition, isolation sarama.IsolationLevel, timestamp func(offsets.Partition) int64,
+	ctx context.Context, partitions []offsets.Partition, isolation int8, timestamp func(offsets.Partition) int64,
 ) []listedOffset {
 	answers := make([]listedOffset, len(partitions))
-	byLeader := map[string][]int{}
+	byLeader := map[string]map[offsets.Partition]*listedOffset{}
 	for i, p := range partitions {
-		if leader := c.routes.leader(p); leader != "" {
-			byLeader[leader] = append(byLeader[leader], i)
-		} else {
+		leader := c.routes.leader(p)
+		if leader == "" {
 			answers[i].err = errNoLeader
+			continue
 		}
+		if byLeader[leader] == nil {
+			byLeader[leader] = map[offsets.Partition]*listedOffset{}
+		}
+		byLeader[leader][p] = &answers[i]
 	}
 	var wg sync.WaitGroup
-	for leader, indexes := range byLeader {
-		wg.Go(func() {
-			request := sarama.NewOffsetRequest(sarama.MaxVersion)
-			request.IsolationLevel = isolation
-			for _, i := range indexes {
-				request.AddBlock(partitions[i].Topic, partitions[i].ID, timestamp(partitions[i]), 1)
-			}
-			response, err := call(ctx, c.pool, leader, func(b *conn) (*sarama.OffsetResponse, error) {
-				return b.GetAvailableOffsets(request)
-			})
-			for _, i := range indexes {
-				if err != nil {
-					answers[i].err = err
-				} else if block := response.GetBlock(partitions[i].Topic, partitions[i].ID); block != nil {
-					answers[i] = listedOffset{block.Offset, block.Timestamp, codeError(block.Err)}
-				} else {
-					answers[i].err = errNotInResponse
-				}
-			}
-		})
+	for leader, asked := range byLeader {
+		wg.Go(func() { c.listOffsetsOn(ctx, leader, asked, isolation, timestamp) })
 	}
 	wg.Wait()
 	return answers
+}
+
+// listOffsetsOn fills in the answers of one leader.
+func (c *Client) listOffsetsOn(
+	ctx context.Context, leader string, answers map[offsets.Partition]*listedOffset, isolation int8, timestamp func(offsets.Partition) int64,
+) {
+	request := &kmsg.ListOffsetsRequest{Version: 8, ReplicaID: -1, IsolationLevel: isolation}
+	topicAt, asked := map[string]int{}, int64(0)
+	for p := range answers {
+		i, listed := topicAt[p.Topic]
+		if !listed {
+			i = len(request.Topics)
+			topicAt[p.Topic], request.Topics = i, append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: p.Topic})
+		}
+		asked = timestamp(p)
+		request.Topics[i].Partitions = append(request.Topics[i].Partitions, kmsg.ListOffsetsRequestTopicPartition{
+			Partition: p.ID, CurrentLeaderEpoch: -1, Timestamp: asked,
+		})
+	}
+	var response kmsg.ListOffsetsResponse
+	var err error
+	if byTime := asked >= 0; byTime {
+		_, err = callPatiently(ctx, c, c.pool, leader, func(b *conn) (any, error) {
+			return nil, b.sendWithin(2*remoteTimeout, request, &response)
+		})
+	} else {
+		_, err = call(ctx, c.pool, leader, func(b *conn) (any, error) {
+			if asked == earliestLocal && b.versions[request.Key()] < request.Version {
+				return nil, nil // an older broker would take it for a time, or refuse it
+			}
+			return nil, b.send(request, &response)
+		})
+	}
+	for _, answer := range answers {
+		answer.err = cmp.Or(err, errNotInResponse)
+	}
+	if err != nil {
+		return
+	}
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			if answer := answers[offsets.Partition{Topic: topic.Topic, ID: p.Partition}]; answer != nil {
+				*answer = listedOffset{p.Offset, p.Timestamp, codeError(sarama.KError(p.ErrorCode))}
+			}
+		}
+	}
 }
 
 // readWatermarks fills in where each log starts and ends. It reports whether a failure looked passing.
@@ -71,9 +110,9 @@ func (c *Client) readWatermarks(ctx context.Context, topics map[string]*offsets.
 	var starts []listedOffset
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		starts = c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(offsets.Partition) int64 { return sarama.OffsetOldest })
+		starts = c.listOffsets(ctx, partitions, readUncommitted, always(sarama.OffsetOldest))
 	})
-	ends := c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(offsets.Partition) int64 { return sarama.OffsetNewest })
+	ends := c.listOffsets(ctx, partitions, readUncommitted, always(sarama.OffsetNewest))
 	wg.Wait()
 	for i, p := range partitions {
 		log, start, end := &topics[p.Topic].Logs[p.ID], starts[i], ends[i]
@@ -95,8 +134,7 @@ func (c *Client) readWatermarks(ctx context.Context, topics map[string]*offsets.
 // It is unknown where the leader that the latest read found does not say.
 func (c *Client) LastStableOffsets(ctx context.Context, partitions []offsets.Partition) map[offsets.Partition]offsets.Maybe[int64] {
 	stable := make(map[offsets.Partition]offsets.Maybe[int64], len(partitions))
-	latest := func(offsets.Partition) int64 { return sarama.OffsetNewest }
-	for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadCommitted, latest) {
+	for i, answer := range c.listOffsets(ctx, partitions, readCommitted, always(sarama.OffsetNewest)) {
 		stable[partitions[i]] = offsets.Maybe[int64]{Value: answer.offset, Known: answer.err == nil}
 	}
 	return stable
@@ -117,15 +155,16 @@ func (c *Client) OffsetsForTimes(
 	found := make(map[offsets.Partition]offsets.TimeOffset, len(partitions))
 	retry(ctx, func() (again bool) {
 		var topics []string
+		var failed []offsets.Partition
 		// Negative timestamps mean other things to Kafka.
-		for i, answer := range c.listOffsets(ctx, partitions, sarama.ReadUncommitted, func(p offsets.Partition) int64 {
+		for i, answer := range c.listOffsets(ctx, partitions, readUncommitted, func(p offsets.Partition) int64 {
 			return max(at(p).UnixMilli(), 0)
 		}) {
 			switch p := partitions[i]; {
 			case answer.err != nil:
 				found[p] = offsets.TimeOffset{Err: explainedError{answer.err}}
-				if retriable(answer.err) && !slices.Contains(topics, p.Topic) {
-					topics = append(topics, p.Topic)
+				if retriable(answer.err) {
+					failed, topics = append(failed, p), append(topics, p.Topic)
 				}
 			case answer.offset < 0:
 				found[p] = offsets.TimeOffset{}
@@ -133,10 +172,12 @@ func (c *Client) OffsetsForTimes(
 				found[p] = offsets.TimeOffset{Offset: offsets.Some(answer.offset), Time: time.UnixMilli(answer.timestamp)}
 			}
 		}
-		if len(topics) == 0 {
+		if len(failed) == 0 {
 			return false
 		}
-		_, err := c.fetchMetadata(ctx, topics)
+		partitions = failed // the others may have cost a read of remote storage
+		slices.Sort(topics)
+		_, err := c.fetchMetadata(ctx, slices.Compact(topics))
 		return err == nil
 	})
 	return found

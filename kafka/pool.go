@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	// After a time-out, calls to that broker fail at once for this long, so that a frozen broker
 	// costs one time-out instead of one per request.
 	timeoutBackoff = 2 * time.Second
+	// A call that finds only muted connections to a broker opens another, unless there are this many.
+	maxMuted = 16
 )
 
 // pool lends out connections. A sarama.Broker serves one request at a time and is useless after a
@@ -31,6 +34,7 @@ type pool struct {
 	mu           sync.Mutex
 	idle         map[string][]*conn // by address, least recently used first
 	backoffUntil map[string]time.Time
+	mutedUntil   map[string]time.Time // the latest of any connection
 	closed       bool
 }
 
@@ -48,7 +52,9 @@ type conn struct {
 }
 
 func newPool(config *sarama.Config, tls *tls.Config) *pool {
-	return &pool{config: config, tls: tls, idle: map[string][]*conn{}, backoffUntil: map[string]time.Time{}}
+	return &pool{
+		config: config, tls: tls, idle: map[string][]*conn{}, backoffUntil: map[string]time.Time{}, mutedUntil: map[string]time.Time{},
+	}
 }
 
 // unsentError is a failure that came before the request left.
@@ -121,10 +127,11 @@ func (p *pool) acquire(ctx context.Context, addr string) (*conn, error) {
 			c.close()
 			break
 		}
+		ready := c.fetchAPIVersions
 		if time.Since(c.usedAt) < maxIdleUnchecked {
-			return c, nil
+			ready = c.renewSession // if the broker refuses that, it costs a new connection and not the request
 		}
-		if err := c.run(ctx, c.fetchAPIVersions); err == nil || timedOut(err) {
+		if err := c.run(ctx, ready); err == nil || timedOut(err) {
 			return c, err
 		}
 	}
@@ -138,11 +145,29 @@ func (p *pool) takeIdle(addr string) (*conn, error) {
 		return nil, errTimedOut
 	}
 	idle := p.idle[addr]
-	if len(idle) == 0 {
+	i := len(idle) - 1
+	for now := time.Now(); i >= 0 && idle[i].mutedUntil.After(now); {
+		i--
+	}
+	if i < 0 && len(idle) < maxMuted {
 		return nil, nil
 	}
-	p.idle[addr] = idle[:len(idle)-1]
-	return idle[len(idle)-1], nil
+	if i < 0 {
+		i = slices.Index(idle, slices.MinFunc(idle, func(a, b *conn) int { return a.mutedUntil.Compare(b.mutedUntil) }))
+	}
+	c := idle[i]
+	if wait := time.Until(c.mutedUntil); wait > maxThrottleWait {
+		return nil, ThrottledError{wait}
+	}
+	p.idle[addr] = slices.Delete(idle, i, i+1)
+	return c, nil
+}
+
+// throttledOfLate reports whether a broker has muted a connection within the last throttleMemory.
+func (p *pool) throttledOfLate(addr string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.mutedUntil[addr]) < throttleMemory
 }
 
 func (p *pool) release(addr string, c *conn) {
@@ -153,6 +178,9 @@ func (p *pool) release(addr string, c *conn) {
 		return
 	}
 	c.usedAt = time.Now()
+	if c.mutedUntil.After(p.mutedUntil[addr]) {
+		p.mutedUntil[addr] = c.mutedUntil
+	}
 	idle := p.idle[addr]
 	idle = append(idle, c)
 	for ; time.Since(idle[0].usedAt) > maxIdle; idle = idle[1:] {

@@ -1,8 +1,8 @@
 package kafka
 
 import (
-	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,21 +41,35 @@ listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.secu
 	}
 }
 
-func TestThrottledFetchesHoldUpNoCommit(t *testing.T) {
+func TestThrottledFetchesHoldUpNoCommitAndNoOtherFetch(t *testing.T) {
 	fake, client, moves := planOnFake(t, 1)
 	fake.ControlKey(int16(kmsg.Fetch), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		response := r.ResponseKind().(*kmsg.FetchResponse)
 		response.ThrottleMillis = int32(time.Hour.Milliseconds())
-		response.Topics = []kmsg.FetchResponseTopic{{Topic: "orders", Partitions: make([]kmsg.FetchResponseTopicPartition, 1)}}
 		return response, nil, true
 	})
 	_, err := client.Fetch(t.Context(), moves[0].Partition, 0, 1)
-	testenv.Check(t, err)
+	testenv.Equal(t, "whether it is throttled", Throttled(err) && usererr.Unavailable.Is(err), true)
 	client.Write(t.Context(), moves, &offsets.ClusterState{})
 	testenv.Equal(t, "the result", moves[0].Result, reset.Acknowledged)
 
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	_, err = client.Fetch(ctx, moves[0].Partition, 0, 1)
-	testenv.Equal(t, "whether the next fetch waited for the throttle", usererr.Unavailable.Is(err), true)
+	_, err = client.Fetch(t.Context(), moves[0].Partition, 0, 1)
+	testenv.Check(t, err)
+}
+
+func TestMutedConnectionsDoNotPileUp(t *testing.T) {
+	fake, client, moves := planOnFake(t, 1)
+	var fetches atomic.Int64
+	fake.ControlKey(int16(kmsg.Fetch), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		fetches.Add(1)
+		response := r.ResponseKind().(*kmsg.FetchResponse)
+		response.ThrottleMillis = int32(time.Hour.Milliseconds())
+		return response, nil, true
+	})
+	for range 2 * maxMuted {
+		_, err := client.Fetch(t.Context(), moves[0].Partition, 0, 1)
+		testenv.Equal(t, "whether it is throttled", Throttled(err), true)
+	}
+	testenv.Equal(t, "the fetches that were sent", fetches.Load(), maxMuted)
 }

@@ -13,11 +13,11 @@ import (
 )
 
 func showKey(e *record.Entry, limit int, found *match.Matcher) record.Display {
-	return e.DecodedKey.Show(e.Key, limit, found.InKey(e.DecodedKey.Or(e.Key))...)
+	return e.ShowPart(&e.DecodedKey, e.Key, limit, found.InKey(e.DecodedKey.Or(e.Key))...)
 }
 
 func showValue(e *record.Entry, limit int, found *match.Matcher) record.Display {
-	return e.DecodedValue.Show(e.Value, limit, found.InValue(e.DecodedValue.Or(e.Value))...)
+	return e.ShowPart(&e.DecodedValue, e.Value, limit, found.InValue(e.DecodedValue.Or(e.Value))...)
 }
 
 type shownHeader struct {

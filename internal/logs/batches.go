@@ -20,6 +20,7 @@ func ReadBatches(ctx context.Context, client *kafka.Client, r PartitionRange, li
 			return batches, next, err
 		}
 		batches, next = append(batches, chunk.Batches()...), chunk.Next
+		chunk.Release()
 	}
 	if past := slices.IndexFunc(batches, func(b record.Batch) bool { return b.First >= r.End }); past >= 0 {
 		batches, next = batches[:past], batches[past].First

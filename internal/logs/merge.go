@@ -3,6 +3,7 @@ package logs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -27,6 +28,10 @@ type Browse struct {
 	Limit       int
 	WithAborted bool
 	Evenly      bool // take from each partition in turn, whatever the timestamps
+	RecordBytes int  // as in Query
+
+	// Enlarge, if set, is called before the page takes more than a few megabytes, maybe several times. Its error ends the reading.
+	Enlarge func() error
 }
 
 // Merge reads a page of each range, and keeps the records that come first. Each partition's stay in their order.
@@ -39,17 +44,30 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 	for _, r := range b.Ranges {
 		merged.From[r.ID], merged.Next[r.ID] = r.Start, r.End
 	}
-	var mu sync.Mutex
+	var mu, large sync.Mutex
 	var kept []sortedEntry
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(8)
 	for _, r := range b.Ranges {
 		readers.Go(func() error {
-			page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Range, Limit: b.Limit, WithAborted: b.WithAborted})
+			q := Query{
+				Partition: r.Partition, Range: r.Range, Limit: b.Limit, WithAborted: b.WithAborted, RecordBytes: b.RecordBytes, small: true,
+			}
+			page, err := read(ctx, client, q)
+			if errors.Is(err, errLargePage) { // those are read one at a time
+				large.Lock()
+				defer large.Unlock()
+				if q.small, err = false, b.enlarge(); err == nil {
+					page, err = read(ctx, client, q)
+				}
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			reached[r.ID], merged.Aborted = page.Next, merged.Aborted+page.Aborted
-			kept = b.keep(append(kept, b.entries(r.ID, page.Records)...), reached)
+			var size int
+			if kept, size = b.keep(append(kept, b.entries(r.ID, page.Records)...), reached); err == nil && size > smallPageBytes {
+				return b.enlarge()
+			}
 			return err
 		})
 	}
@@ -64,6 +82,13 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 		sortByTime(merged.Entries)
 	}
 	return merged, err
+}
+
+func (b Browse) enlarge() error {
+	if b.Enlarge == nil {
+		return nil
+	}
+	return b.Enlarge()
 }
 
 // sortByTime sorts entries, and keeps each partition's in their order.
@@ -96,7 +121,9 @@ func Beyond(ctx context.Context, client *kafka.Client, b Browse) (more bool, abo
 		if b.Backward {
 			read, reach = ReadBack, r.Start
 		}
-		page, err := read(ctx, client, Query{Partition: r.Partition, Range: r.Range, Limit: 1, WithAborted: b.WithAborted})
+		page, err := read(ctx, client, Query{
+			Partition: r.Partition, Range: r.Range, Limit: 1, WithAborted: b.WithAborted, RecordBytes: OnlyTimes,
+		})
 		if err != nil || len(page.Records) > 0 || page.Next != reach { // whoever goes there meets the error
 			return true, 0
 		}
@@ -130,7 +157,7 @@ func (b Browse) entries(partition int32, records []record.Record) []sortedEntry 
 }
 
 // keep cuts entries down to a page, and takes the cursor back to those that it leaves out.
-func (b Browse) keep(entries []sortedEntry, reached record.Cursor) []sortedEntry {
+func (b Browse) keep(entries []sortedEntry, reached record.Cursor) (kept []sortedEntry, size int) {
 	slices.SortStableFunc(entries, func(x, y sortedEntry) int {
 		if b.Backward {
 			return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(y.Partition, x.Partition))
@@ -138,8 +165,8 @@ func (b Browse) keep(entries []sortedEntry, reached record.Cursor) []sortedEntry
 		return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(x.Partition, y.Partition))
 	})
 	n := 0
-	for size := 0; n < min(len(entries), b.Limit) && size <= pageBytes; n++ {
-		size += sizeOf(&entries[n].Record)
+	for ; n < min(len(entries), b.Limit) && (n == 0 || size+entries[n].Size() <= pageBytes); n++ {
+		size += entries[n].Size()
 	}
 	for _, left := range entries[n:] {
 		if b.Backward {
@@ -148,5 +175,5 @@ func (b Browse) keep(entries []sortedEntry, reached record.Cursor) []sortedEntry
 			reached[left.Partition] = min(reached[left.Partition], left.Offset)
 		}
 	}
-	return slices.Delete(entries, n, len(entries))
+	return slices.Delete(entries, n, len(entries)), size
 }

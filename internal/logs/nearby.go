@@ -45,12 +45,13 @@ func recordsFrom(page Page, offset int64) []record.Record {
 // unread records for older ones. A time is unknown if the log has no record with a timestamp next to the commit.
 func ResumesAt(ctx context.Context, client *kafka.Client, log *offsets.Log, commits []int64, limit int) (resumes []snapshot.Resume) {
 	watermarks := log.Watermarks.Value
-	for page, err := range ReadEach(ctx, client, Query{Partition: log.Partition, Range: watermarks, Limit: limit}, commits) {
+	q := Query{Partition: log.Partition, Range: watermarks, Limit: limit, RecordBytes: OnlyTimes}
+	for page, err := range ReadEach(ctx, client, q, commits) {
 		by := snapshot.FirstUnread
 		// A record of an open transaction may never reach a copy of the log.
 		if err == nil && (len(page.Records) == 0 || page.Records[0].Offset >= page.LastStableOffset) {
 			before := offsets.Range{Start: watermarks.Start, End: commits[len(resumes)]}
-			page, err = ReadBack(ctx, client, Query{Partition: log.Partition, Range: before, Limit: 1})
+			page, err = ReadBack(ctx, client, Query{Partition: log.Partition, Range: before, Limit: 1, RecordBytes: OnlyTimes})
 			by = snapshot.LastRead
 		}
 		var resume snapshot.Resume

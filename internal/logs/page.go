@@ -2,7 +2,9 @@
 package logs
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,9 +14,16 @@ import (
 )
 
 const (
-	pageBytes   = 16 << 20        // a page ends early once it holds this much
-	pageTimeout = 3 * time.Second // or has taken this long, as among countless markers or aborted records
+	pageBytes      = 16 << 20        // a page ends early rather than hold more, and a record that alone takes more is bare
+	smallPageBytes = 2 << 20         // up to which any number of pages can be read at once
+	pageTimeout    = 3 * time.Second // a page also ends once it has taken this long, as among countless markers or aborted records
 )
+
+// OnlyTimes is the RecordBytes of a query that needs no key, value or header.
+const OnlyTimes = -1
+
+// errLargePage is the answer to a query for a small page that is not one.
+var errLargePage = errors.New("the page is large")
 
 // Query asks for a page of one partition.
 type Query struct {
@@ -22,6 +31,9 @@ type Query struct {
 	Range       offsets.Range // the offsets to look in
 	Limit       int
 	WithAborted bool
+	RecordBytes int // a larger record comes bare; 0 for as many as a page holds
+
+	small bool // fail rather than hold more than smallPageBytes
 }
 
 // Page is some records of one partition, in order.
@@ -30,35 +42,23 @@ type Page struct {
 	Next             int64 // where the next page starts
 	LastStableOffset int64 // where the oldest open transaction starts, or else the log end
 	Aborted          int   // records that were left out
+
+	size int
 }
 
 // Read reads one page.
 func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
-	page, size, started := Page{Next: q.Range.Start}, 0, time.Now()
+	page, started := Page{Next: q.Range.Start}, time.Now()
 	fetchBytes := int32(min(q.Limit*4096, kafka.MaxFetchBytes))
 	for page.Next < q.Range.End && time.Since(started) < pageTimeout {
 		chunk, err := client.Fetch(ctx, q.Partition, page.Next, fetchBytes)
 		if err != nil {
 			return page, err
 		}
-		page.LastStableOffset = chunk.LastStableOffset
-		for rec, err := range chunk.Records() {
-			if err != nil {
-				return page, err
-			}
-			if rec.Offset >= q.Range.End {
-				break
-			}
-			if rec.Txn == record.TxnAborted && !q.WithAborted {
-				page.Aborted++
-				continue
-			}
-			page.Records = append(page.Records, rec.Clone())
-			size += sizeOf(rec)
-			if len(page.Records) == q.Limit || size > pageBytes {
-				page.Next = rec.Offset + 1
-				return page, nil
-			}
+		full, err := page.take(chunk, &q)
+		chunk.Release()
+		if full || err != nil {
+			return page, err
 		}
 		page.Next, fetchBytes = min(chunk.Next, q.Range.End), min(2*fetchBytes, kafka.MaxFetchBytes)
 		if page.Next >= chunk.Watermarks.End {
@@ -66,6 +66,36 @@ func Read(ctx context.Context, client *kafka.Client, q Query) (Page, error) {
 		}
 	}
 	return page, nil
+}
+
+// take adds a chunk's records to the page, and reports whether the page ends among them.
+func (page *Page) take(chunk *kafka.Chunk, q *Query) (full bool, err error) {
+	page.LastStableOffset = chunk.LastStableOffset
+	started, limit := time.Now(), cmp.Or(q.RecordBytes, pageBytes)
+	for rec, err := range chunk.Records() {
+		if err != nil || rec.Offset >= q.Range.End {
+			return false, err
+		}
+		size := rec.Size()
+		if size > limit {
+			size = 0
+		}
+		switch {
+		case rec.Txn == record.TxnAborted && !q.WithAborted:
+			page.Aborted++
+		case q.small && page.size+size > smallPageBytes:
+			return false, errLargePage
+		case len(page.Records) > 0 && page.size+size > pageBytes:
+			return true, nil
+		default:
+			page.Records, page.size = append(page.Records, rec.CloneWithin(limit)), page.size+size
+		}
+		page.Next = rec.Offset + 1
+		if len(page.Records) == q.Limit || time.Since(started) > pageTimeout { // a chunk can unpack to many gigabytes
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // ReadBack reads the last page of a range. Its Next is where that page starts.
@@ -103,17 +133,11 @@ func ReadBack(ctx context.Context, client *kafka.Client, q Query) (Page, error) 
 
 // lastOf keeps as many of the last records as a page holds, and reports whether that left any out.
 func lastOf(records []record.Record, limit int) (last []record.Record, cut bool) {
-	first, size := len(records), 0
-	for ; first > 0 && len(records)-first < limit && size <= pageBytes; first-- {
-		size += sizeOf(&records[first-1])
+	first := len(records)
+	for size := 0; first > 0 && len(records)-first < limit; first-- {
+		if size += records[first-1].Size(); size > pageBytes && first < len(records) {
+			break
+		}
 	}
 	return slices.Clone(records[first:]), first > 0
-}
-
-func sizeOf(r *record.Record) int {
-	size := len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		size += len(h.Key) + len(h.Value)
-	}
-	return size
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"tidemark/internal/human"
+	"tidemark/internal/pace"
 	"tidemark/internal/serde"
 	"tidemark/internal/usererr"
 	"tidemark/kafka"
@@ -22,14 +23,16 @@ import (
 
 const (
 	entryOverhead   = 200              // bytes that a match takes, beside its key, value and headers
-	scanReaders     = 4                // partitions that one scan reads at once
+	stepBytes       = 4 << 20          // of matches, after which a step ends
+	scanReaders     = 4                // chunks that one scan has at once, of one partition or of several
 	failoverTimeout = 30 * time.Second // how long a scan waits for a partition to have a leader again
+	throttleTimeout = 2 * time.Minute  // and for a quota to let anything through
 )
 
 // MatchAll is the matcher that takes every record.
 var MatchAll match.Matcher
 
-// Scan looks through ranges of a topic. It holds one chunk and one decompressed batch for each of its readers, whatever their length.
+// Scan looks through ranges of a topic. It holds one chunk and one step for each of its readers, whatever their length.
 type Scan struct {
 	Client      *kafka.Client
 	Decoder     *serde.Decoder // nil to search records raw
@@ -38,7 +41,7 @@ type Scan struct {
 
 	// Turns, if set, limits how many chunks are read at once by the scans that share it. None is held while a step waits to be taken.
 	Turns     *semaphore.Weighted
-	StepBytes int // of matches, after which a step ends; 0 for as many as a page holds
+	StepBytes int // of matches, after which a step ends; 0 for the usual
 }
 
 // Step is how far a scan has come on one partition, with the matches since its last step there.
@@ -49,6 +52,7 @@ type Step struct {
 	Undecoded      []int64 // the offsets of records that were searched raw, because they could not be decoded
 	UndecodedCause string  // of the first of those
 	Deleted        int64   // offsets that retention took before they were searched
+	Throttled      bool    // a quota has slowed it
 }
 
 // Limit ends the step before the match that would be one too many.
@@ -65,6 +69,7 @@ func (s *Step) AddTo(p *record.Progress, from int64) {
 	p.Scanned += s.Next - from
 	p.Matches += len(s.Matches)
 	p.Deleted += s.Deleted
+	p.Throttled = p.Throttled || s.Throttled
 	if len(s.Undecoded) > 0 {
 		p.Undecoded += len(s.Undecoded)
 		p.UndecodedCause = cmp.Or(p.UndecodedCause, s.UndecodedCause)
@@ -78,12 +83,13 @@ func (s Scan) Run(ctx context.Context, ranges []PartitionRange) iter.Seq2[Step, 
 		steps, failure := make(chan Step), error(nil)
 		go func() {
 			defer close(steps)
-			readers, ctx := errgroup.WithContext(ctx)
-			readers.SetLimit(scanReaders)
+			partitions, ctx := errgroup.WithContext(ctx)
+			partitions.SetLimit(scanReaders)
+			run := scanRun{s, semaphore.NewWeighted(scanReaders), steps}
 			for _, r := range ranges {
-				readers.Go(func() error { return s.scan(ctx, r, steps) })
+				partitions.Go(func() error { return run.scan(ctx, r) })
 			}
-			failure = readers.Wait()
+			failure = partitions.Wait()
 		}()
 		defer func() {
 			for stop(); ; {
@@ -103,67 +109,147 @@ func (s Scan) Run(ctx context.Context, ranges []PartitionRange) iter.Seq2[Step, 
 	}
 }
 
-func (s Scan) scan(ctx context.Context, r PartitionRange, steps chan<- Step) error {
-	for advanced := time.Now(); r.Start < r.End; {
-		step, err := s.stepInTurn(ctx, r)
-		if err == nil && step.Next == r.Start { // a new leader's end may trail the old one's for a moment
-			err = usererr.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, human.Number(r.Start))
+// scanRun is a scan under way.
+type scanRun struct {
+	Scan
+	readers *semaphore.Weighted
+	steps   chan<- Step
+}
+
+// piece is the next part of a range: a chunk to search, or else a step that needs no search, or an error.
+type piece struct {
+	step  Step // which ends where the piece does
+	chunk *kafka.Chunk
+	err   error
+	pause time.Duration // that the broker has asked for before the next fetch
+}
+
+// scan fetches a range chunk after chunk, while readers search those that have come. Each hands over after the one before it.
+func (s scanRun) scan(ctx context.Context, r PartitionRange) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	handedOver := make(chan struct{})
+	close(handedOver)
+	var stuckSince time.Time // zero after a fetch that advanced, since the wait for a slow taker of steps does not count
+	for failed := false; r.Start < r.End && !failed; {
+		if err := s.readers.Acquire(ctx, 1); err != nil {
+			return cmp.Or(readers.Wait(), err)
 		}
-		out, retry := steps, (<-chan time.Time)(nil)
-		if err != nil {
-			out, retry = nil, time.After(200*time.Millisecond)
-			if !usererr.Unavailable.Is(err) || time.Since(advanced) > failoverTimeout {
-				return err
+		if stuckSince.IsZero() {
+			stuckSince = time.Now()
+		}
+		next := s.fetch(ctx, r, stuckSince)
+		part, before, done := r, handedOver, make(chan struct{})
+		part.End = next.step.Next
+		readers.Go(func() error {
+			defer s.readers.Release(1)
+			err := s.read(ctx, part, next, before)
+			if err == nil {
+				close(done)
 			}
+			return err
+		})
+		if part.End > r.Start {
+			stuckSince = time.Time{}
+		} else {
+			pace.Sleep(ctx, next.pause)
 		}
-		select {
-		case out <- step:
-			r.Start, advanced = step.Next, time.Now()
-		case <-retry:
-		case <-ctx.Done():
-			return ctx.Err()
+		r.Start, handedOver, failed = part.End, done, next.err != nil
+	}
+	return readers.Wait()
+}
+
+// fetch gets the next piece of a range, which has been asked for since some time. It rides out an election.
+func (s scanRun) fetch(ctx context.Context, r PartitionRange, since time.Time) piece {
+	for {
+		watched, throttle := kafka.WatchThrottle(ctx)
+		next := piece{step: Step{Partition: r.ID, Next: r.Start}}
+		err := s.inTurn(ctx, func() error { return s.fetchInto(watched, r, &next) })
+		next.step.Throttled = throttle.Seen()
+		throttled, isThrottled := errors.AsType[kafka.ThrottledError](err)
+		switch {
+		case isThrottled && time.Since(since)+throttled.Wait < throttleTimeout: // an empty step tells the user
+			next.step.Throttled, next.pause = true, throttled.Wait
+			return next
+		case isThrottled, !usererr.Unavailable.Is(err), time.Since(since) > failoverTimeout, !pace.Sleep(ctx, 200*time.Millisecond):
+			next.err = err
+			return next
 		}
+	}
+}
+
+func (s scanRun) fetchInto(ctx context.Context, r PartitionRange, next *piece) (err error) {
+	next.chunk, err = s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MaxFetchBytes)
+	switch {
+	case errors.Is(err, kafka.ErrOutOfRange):
+		state, err := s.Client.Read(ctx, offsets.Query{Topics: []string{r.Topic}})
+		if err != nil {
+			return err
+		}
+		next.step.Next = r.Clamp(state.Log(r.Partition).Watermarks.Value.Start)
+		next.step.Deleted = next.step.Next - r.Start
+	case err != nil:
+		return err
+	default:
+		next.step.Next = min(next.chunk.Next, r.End)
+	}
+	if next.step.Next == r.Start { // a new leader's end may trail the old one's for a moment
+		return usererr.Unavailable.Errorf("%s gives nothing from offset %s on.", r.Partition, human.Number(r.Start))
 	}
 	return nil
 }
 
-func (s Scan) stepInTurn(ctx context.Context, r PartitionRange) (Step, error) {
+// read searches a piece, which covers a range. It hands over its steps, or its error, once before is closed.
+func (s scanRun) read(ctx context.Context, r PartitionRange, p piece, before <-chan struct{}) error {
+	for step, err := p.step, p.err; ; r.Start = step.Next {
+		if err == nil && p.chunk != nil {
+			err = s.inTurn(ctx, func() (err error) { step, err = s.search(ctx, r, p.chunk); return err })
+			step.Throttled = p.step.Throttled
+			if step.Next == r.End {
+				p.chunk.Release()
+			}
+		}
+		select {
+		case <-before:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		select {
+		case s.steps <- step:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if step.Next == r.End {
+			return nil
+		}
+	}
+}
+
+func (s Scan) inTurn(ctx context.Context, work func() error) error {
 	if s.Turns != nil {
 		if err := s.Turns.Acquire(ctx, 1); err != nil {
-			return Step{}, err
+			return err
 		}
 		defer s.Turns.Release(1)
 	}
-	return s.step(ctx, r)
+	return work()
 }
 
-func (s Scan) step(ctx context.Context, r PartitionRange) (Step, error) {
-	step := Step{Partition: r.ID, Next: r.Start}
-	chunk, err := s.Client.Fetch(ctx, r.Partition, r.Start, kafka.MaxFetchBytes)
-	if errors.Is(err, kafka.ErrOutOfRange) {
-		state, err := s.Client.Read(ctx, offsets.Query{Topics: []string{r.Topic}})
-		if err == nil {
-			step.Next = r.Clamp(state.Log(r.Partition).Watermarks.Value.Start)
-		}
-		step.Deleted = step.Next - r.Start
-		return step, err
-	} else if err != nil {
-		return step, err
-	}
-	return s.search(ctx, r, chunk)
-}
-
-// search looks through a chunk. It stops early once it has a page of matches.
+// search looks through a range that a chunk covers. It stops early once it has enough matches for a step.
 func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) (Step, error) {
-	step, room := Step{Partition: r.ID, Next: r.Start}, cmp.Or(s.StepBytes, pageBytes)
+	step, room := Step{Partition: r.ID, Next: r.Start}, cmp.Or(s.StepBytes, stepBytes)
 	var batchMayMatch bool
+	var key, value record.Decoded
+	chunk.SkipTo(r.Start)
 	for rec, err := range chunk.RecordsByBatch(func(unpacked []byte) { batchMayMatch = s.Match.MayMatch(unpacked) }) {
 		switch {
 		case err != nil && step.Next == r.Start:
 			return step, err
 		case err != nil: // the matches so far are handed over first, and the next step meets the error again
 			return step, nil
-		case rec.Offset >= r.End || room < 0 || ctx.Err() != nil:
+		case rec.Offset >= r.End || room < 0:
 			step.Next = min(rec.Offset, r.End)
 			return step, nil
 		}
@@ -171,19 +257,27 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 		if rec.Txn == record.TxnAborted && !s.WithAborted {
 			continue
 		}
-		var key, value record.Decoded
 		plain := s.Decoder.IsPlain(r.Topic, rec)
-		if !plain {
-			key, value = s.Decoder.Decode(ctx, r.Topic, rec)
+		if plain && !batchMayMatch && s.Match.SeesAllOf(rec) { // nearly every record of a search for something rare
+			continue
 		}
-		if cause := s.Match.Unsearched(rec, &key, &value); cause != "" && s.Decoder != nil {
+		if ctx.Err() != nil {
+			return step, ctx.Err()
+		}
+		key, value = s.Decoder.Decode(ctx, r.Topic, rec)
+		if cause := s.Match.Unsearched(rec, &key, &value); cause != "" && (s.Decoder != nil || rec.Omitted != "") {
 			step.Undecoded, step.UndecodedCause = append(step.Undecoded, rec.Offset), cmp.Or(step.UndecodedCause, cause)
+			room -= 8
 		}
 		if (batchMayMatch || !plain) && s.Match.Match(key.Or(rec.Key), value.Or(rec.Value), rec.Headers) {
-			step.Matches = append(step.Matches, record.Entry{Record: rec.Clone(), Partition: r.ID, DecodedKey: key, DecodedValue: value})
-			room -= sizeOf(rec) + len(key.JSON) + len(value.JSON) + entryOverhead
+			match := record.Entry{Record: rec.CloneWithin(pageBytes), Partition: r.ID}
+			if !match.Bare {
+				match.DecodedKey, match.DecodedValue = key, value
+			}
+			step.Matches = append(step.Matches, match)
+			room -= match.Size() + len(key.JSON) + len(value.JSON) + entryOverhead
 		}
 	}
-	step.Next = min(chunk.Next, r.End)
+	step.Next = r.End
 	return step, nil
 }

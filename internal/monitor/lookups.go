@@ -12,20 +12,26 @@ import (
 	"tidemark/offsets/overview"
 )
 
-const settingsMaxAge = 5 * time.Minute
+const (
+	settingsMaxAge = 5 * time.Minute
+	probesTimeout  = 10 * time.Second // after which the answers so far go to the next read
+)
 
 // lookupState is the asking that would hold up the timed read, and so is done after it.
 type lookupState struct {
-	mu    sync.Mutex
-	found overview.Lookups
+	mu              sync.Mutex
+	found           overview.Lookups
+	readRequestedAt time.Time
 
 	ownersMu sync.Mutex // so that an earlier load cannot end last
 
-	settings        offsets.Settings
-	settingsAt      time.Time         // when those of all topics were read
-	topicIDs        map[string]string // of the topics whose settings were asked for
-	readRequestedAt time.Time
-	clocksAt        time.Time // when the expiry clocks were loaded
+	dating    sync.Mutex // held while logs are dated, which can take minutes in tiered storage
+	undatable respites[offsets.Partition]
+
+	settings   offsets.Settings
+	settingsAt time.Time         // when those of all topics were read
+	topicIDs   map[string]string // of the topics whose settings were asked for
+	clocksAt   time.Time         // when the expiry clocks were loaded
 }
 
 func (q *lookupState) take() overview.Lookups {
@@ -44,31 +50,51 @@ func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
 	q := &m.lookups
 	m.loadCommitLog(ctx)
 	m.ReloadOwners(ctx)
-	var undated []offsets.Partition
+	undated := map[offsets.Partition]int64{} // with the oldest offset that any group has yet to read
 	var urgent, others []health.Probe
 	var unread []string
 	for _, g := range view.Groups {
 		if g.Missed == nil {
 			mustKnow, mayAsk := g.PendingProbes(maxProbes - len(others))
-			undated, urgent = append(undated, g.Undated(view.Timelines)...), append(urgent, mustKnow...)
-			others, unread = append(others, mayAsk...), append(unread, g.UnreadTopics()...)
+			urgent, others, unread = append(urgent, mustKnow...), append(others, mayAsk...), append(unread, g.UnreadTopics()...)
+			for _, p := range g.Undated(view.Timelines) {
+				if oldest, listed := undated[p]; !listed || g.UnreadFrom(p) < oldest {
+					undated[p] = g.UnreadFrom(p)
+				}
+			}
 		}
 	}
-	lookups := m.lookUp(ctx, undated)
 	settings := m.renewSettings(ctx, view, unread)
 	q.mu.Lock()
-	q.found.Times, q.found.Settings = lookups, settings
+	q.found.Settings = settings
 	q.mu.Unlock()
-	changed := len(view.Settings.Topics) > 0 && !maps.Equal(settings.Topics, view.Settings.Topics)
-	if (len(lookups) > 0 || changed) && time.Since(q.readRequestedAt) > m.interval {
-		q.readRequestedAt = time.Now()
-		m.RequestRead()
+	if len(view.Settings.Topics) > 0 && !maps.Equal(settings.Topics, view.Settings.Topics) {
+		m.requestEarlyRead()
+	}
+	if len(undated) > 0 && q.dating.TryLock() {
+		go func() {
+			defer q.dating.Unlock()
+			m.date(ctx, view, undated)
+		}()
 	}
 
+	ctx, cancel := context.WithTimeout(ctx, max(m.interval, probesTimeout))
+	defer cancel()
 	probed := m.prober.probe(ctx, append(urgent, others...))
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.found.Probed = probed
+}
+
+// requestEarlyRead asks for a read that takes up what has been found, at most once in an interval.
+func (m *Monitor) requestEarlyRead() {
+	q := &m.lookups
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if time.Since(q.readRequestedAt) > m.interval {
+		q.readRequestedAt = time.Now()
+		m.RequestRead()
+	}
 }
 
 // loadCommitLog asks the database what the leading process has learned from __consumer_offsets. If that fails, the last answer stays.
@@ -93,22 +119,57 @@ func (m *Monitor) loadCommitLog(ctx context.Context) {
 	q.found.CommitLog, q.found.ExpiryClocks = *progress, clocks
 }
 
-// lookUp dates partitions, with one request to each broker for each of a few times.
-func (m *Monitor) lookUp(ctx context.Context, partitions []offsets.Partition) map[offsets.Partition][]health.Lookup {
-	if len(partitions) == 0 {
-		return nil
+// date dates partitions, given the oldest unread offset of each. Those in tiered storage come last, a few at a time.
+func (m *Monitor) date(ctx context.Context, view *overview.View, unread map[offsets.Partition]int64) {
+	q := &m.lookups
+	if q.undatable.failures == nil {
+		q.undatable = newRespites[offsets.Partition]()
 	}
-	slices.SortFunc(partitions, offsets.Partition.Compare)
-	partitions = slices.Compact(partitions)
+	q.mu.Lock()
+	partitions := slices.DeleteFunc(slices.Collect(maps.Keys(unread)), func(p offsets.Partition) bool {
+		return q.undatable.holds(p) || q.found.Times[p] != nil // which the next read takes up
+	})
+	q.mu.Unlock()
+	local, tiered := splitTiered(ctx, m.reader.Kafka, view, partitions)
+	m.keepDates(m.lookUp(ctx, local, nil))
+	for some := range slices.Chunk(tiered, maxRemoteReads) {
+		m.keepDates(m.lookUp(ctx, some, unread))
+	}
+}
+
+func (m *Monitor) keepDates(lookups map[offsets.Partition][]health.Lookup) {
+	if len(lookups) == 0 {
+		return
+	}
+	q := &m.lookups
+	q.mu.Lock()
+	maps.Copy(lookups, q.found.Times)
+	q.found.Times = lookups
+	q.mu.Unlock()
+	m.requestEarlyRead()
+}
+
+// lookUp asks for each of a few times, the latest first, with one request to each broker. On a partition that
+// has an offset in farEnough, it goes back only until that is dated.
+func (m *Monitor) lookUp(
+	ctx context.Context, partitions []offsets.Partition, farEnough map[offsets.Partition]int64,
+) map[offsets.Partition][]health.Lookup {
 	lookups := make(map[offsets.Partition][]health.Lookup, len(partitions))
-	for _, at := range health.LookupTimes(time.Now()) {
-		for p, found := range m.reader.Kafka.OffsetsForTime(ctx, partitions, at) {
-			lookups[p] = append(lookups[p], health.Lookup{Asked: at, TimeOffset: found})
+	for _, at := range slices.Backward(health.LookupTimes(time.Now())) {
+		answers := m.reader.Kafka.OffsetsForTime(ctx, partitions, at)
+		partitions = nil
+		for p, found := range answers {
+			if found.Err != nil {
+				m.lookups.undatable.note(p, found.Err)
+				delete(lookups, p)
+				continue
+			}
+			lookups[p] = slices.Insert(lookups[p], 0, health.Lookup{Asked: at, TimeOffset: found})
+			if offset, limited := farEnough[p]; !limited || !found.Offset.Known || found.Offset.Value > offset {
+				partitions = append(partitions, p)
+			}
 		}
 	}
-	maps.DeleteFunc(lookups, func(_ offsets.Partition, answers []health.Lookup) bool {
-		return slices.ContainsFunc(answers, func(l health.Lookup) bool { return l.Err != nil })
-	})
 	return lookups
 }
 

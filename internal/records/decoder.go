@@ -13,19 +13,29 @@ func (s Service) decoderFor(ctx context.Context, raw bool, topics ...string) (*s
 	if raw {
 		return nil, nil
 	}
+	switch known := len(topics) == 1 && topics[0] == s.formats.Topic; {
+	case known && s.formats.IsAuto():
+		return s.cluster.Decoder, nil
+	case known:
+		return decoderWith(ctx, s.cluster, s.formats)
+	}
 	return decoderOf(ctx, s.cluster, topics)
 }
 
 // decoderOf returns a decoder that knows the formats which are chosen for some topics at this moment, in any process.
 func decoderOf(ctx context.Context, cluster *backend.Cluster, topics []string) (*serde.Decoder, error) {
-	decoder := cluster.Decoder
 	if len(topics) == 0 {
-		return decoder, nil
+		return cluster.Decoder, nil
 	}
 	choices, err := cluster.Store.Formats(ctx, cluster.Name, topics)
 	if err != nil {
 		return nil, err
 	}
+	return decoderWith(ctx, cluster, choices...)
+}
+
+func decoderWith(ctx context.Context, cluster *backend.Cluster, choices ...format.Choice) (*serde.Decoder, error) {
+	decoder := cluster.Decoder
 	for _, choice := range choices {
 		descriptors, err := descriptorsOf(ctx, cluster, choice)
 		if err != nil {

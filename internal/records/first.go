@@ -14,6 +14,9 @@ import (
 	"tidemark/offsets/reset"
 )
 
+// peekBytes is the size of the largest record whose value Peek shows.
+const peekBytes = 2 << 20
+
 // Peek reads the first record of each query, as far as that can be done within backend.OptionalTimeout. A nil query is passed over.
 func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) []record.First {
 	ctx, cancel := context.WithTimeout(ctx, backend.OptionalTimeout)
@@ -36,13 +39,15 @@ func Peek(ctx context.Context, cluster *backend.Cluster, queries []*logs.Query) 
 			continue
 		}
 		readers.Go(func() error {
-			page, err := logs.Read(ctx, cluster.Kafka, *q)
+			first := *q
+			first.RecordBytes = peekBytes
+			page, err := logs.Read(ctx, cluster.Kafka, first)
 			firsts[i].Read = err == nil && page.Next >= q.Range.End
 			if len(page.Records) > 0 {
 				r := page.Records[0]
 				_, value := decoder.Decode(ctx, q.Partition.Topic, &r)
 				firsts[i] = record.First{
-					Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: value.Show(r.Value, 120), Txn: r.Txn,
+					Read: true, Exists: true, Offset: r.Offset, Time: r.Time, Value: r.ShowPart(&value, r.Value, 120), Txn: r.Txn,
 				}
 			}
 			return nil

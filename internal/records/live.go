@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tidemark/internal/logs"
+	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/record"
 )
@@ -22,6 +23,7 @@ type LiveQuery struct {
 // Live adds what has arrived to a page, and drops its oldest rows to make room. If more has arrived than a page holds,
 // each partition gets an even share, and the rest is counted as left out.
 func (s Service) Live(ctx context.Context, q LiveQuery, limit int) (*record.Page, error) {
+	ctx, throttle := kafka.WatchThrottle(ctx)
 	l, err := s.locate(ctx, &q.Query)
 	if err != nil {
 		return nil, err
@@ -49,7 +51,7 @@ func (s Service) Live(ctx context.Context, q LiveQuery, limit int) (*record.Page
 	if err != nil {
 		return nil, err
 	}
-	page.LeftOut = leftOut
+	page.LeftOut, page.Throttled = leftOut, throttle.Seen()
 	if q.Stopped {
 		s.lookBeyond(ctx, &q.Query, l, page)
 	}

@@ -3,6 +3,7 @@ package records
 import (
 	"context"
 	"errors"
+	"math"
 
 	"tidemark/internal/human"
 	"tidemark/internal/logs"
@@ -17,9 +18,11 @@ var errDeletedMeanwhile = usererr.Conflict.Errorf("Retention deleted these recor
 // Page reads the page that starts at the query's place or, going backward, the one that ends there. With no place,
 // that is the topic's first page or its last.
 func (s Service) Page(ctx context.Context, q Query, backward bool, limit int) (*record.Page, error) {
+	ctx, throttle := kafka.WatchThrottle(ctx)
 	l, page, err := s.read(ctx, &q, backward, limit)
 	if err == nil {
 		s.lookBeyond(ctx, &q, l, page)
+		page.Throttled = throttle.Seen()
 	}
 	return page, err
 }
@@ -29,7 +32,9 @@ func (s Service) read(ctx context.Context, q *Query, backward bool, limit int) (
 	if err != nil {
 		return nil, nil, err
 	}
-	merged, err := s.merge(ctx, logs.Browse{Ranges: l.toRead(q, backward), Backward: backward, Limit: limit, WithAborted: q.WithAborted})
+	merged, err := s.merge(ctx, logs.Browse{
+		Ranges: l.toRead(q, backward), Backward: backward, Limit: limit, WithAborted: q.WithAborted, RecordBytes: q.recordBytes,
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,7 +45,10 @@ func (s Service) read(ctx context.Context, q *Query, backward bool, limit int) (
 // Around reads the page that starts a few records before the query's place, however many offsets back that is.
 func (s Service) Around(ctx context.Context, q Query, limit int) (*record.Page, error) {
 	const before = 5
-	_, earlier, err := s.read(ctx, &q, true, before)
+	ctx, _ = kafka.WatchThrottle(ctx)
+	back := q
+	back.recordBytes = logs.OnlyTimes
+	_, earlier, err := s.read(ctx, &back, true, before)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +57,7 @@ func (s Service) Around(ctx context.Context, q Query, limit int) (*record.Page, 
 }
 
 func (s Service) merge(ctx context.Context, b logs.Browse) (*record.Merged, error) {
+	b.Enlarge = func() error { return s.large.admit(ctx, s.slots) }
 	merged, err := logs.Merge(ctx, s.cluster.Kafka, b)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile
@@ -101,8 +110,13 @@ func (s Service) readersOf(l *located) []*offsets.Group {
 
 // Get reads the record at exactly one offset.
 func (s Service) Get(ctx context.Context, p offsets.Partition, offset int64) (*record.Entry, error) {
+	return s.get(ctx, p, offset, 0)
+}
+
+func (s Service) get(ctx context.Context, p offsets.Partition, offset int64, recordBytes int) (*record.Entry, error) {
 	end := max(offset, offset+1) // which overflows for the highest offset
 	q := Query{Topic: p.Topic, Partition: offsets.Some(p.ID), Offset: offsets.Some(offset), EndOffset: offsets.Some(end), WithAborted: true}
+	q.recordBytes = recordBytes
 	_, page, err := s.read(ctx, &q, false, 1)
 	if err != nil {
 		return nil, err
@@ -120,9 +134,9 @@ func (s Service) Get(ctx context.Context, p offsets.Partition, offset int64) (*r
 	return nil, usererr.InField("offset", usererr.NotFound.Errorf("%s has no record at offset %s. %s", p, human.Number(offset), cause))
 }
 
-// Download is Get for a download, which is audited.
+// Download is Get for a download, which is audited, and has the key and the value however large they are.
 func (s Service) Download(ctx context.Context, p offsets.Partition, offset int64) (*record.Entry, error) {
-	record, err := s.Get(ctx, p, offset)
+	record, err := s.get(ctx, p, offset, math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +165,7 @@ func (s Service) Batches(ctx context.Context, q Query, backward bool, limit int)
 	if err != nil {
 		return nil, err
 	}
+	ctx, throttle := kafka.WatchThrottle(ctx)
 	r := l.toRead(&q, backward)[0]
 	page := &record.BatchPage{Log: l.topic.Logs[r.ID].Watermarks.Value, From: r.Start, Next: r.End}
 	if backward {
@@ -161,6 +176,7 @@ func (s Service) Batches(ctx context.Context, q Query, backward bool, limit int)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile
 	}
+	page.Throttled = throttle.Seen()
 	if n := len(page.Batches); n > 0 { // a batch is whole, wherever in it the place is
 		page.From, page.Next = min(page.From, page.Log.Clamp(page.Batches[0].First)), max(page.Next, page.Batches[n-1].Last+1)
 	}

@@ -27,6 +27,8 @@ type Query struct {
 
 	WithAborted bool
 	Raw         bool // decode nothing
+
+	recordBytes int // as in logs.Query
 }
 
 // Placed reports whether the query says where to start.

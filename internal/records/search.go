@@ -29,15 +29,18 @@ const (
 	reportEvery     = 250 * time.Millisecond
 )
 
-// Slots limits how many searches run at once on one cluster.
+// Slots limits how many searches, and pages of large records, run at once on one cluster.
 type Slots struct {
-	searches, follows chan struct{}
-	followReads       *semaphore.Weighted
+	searches, follows, largePages chan struct{}
+	followReads                   *semaphore.Weighted
 }
 
 // NewSlots returns slots that are all free.
 func NewSlots() *Slots {
-	return &Slots{make(chan struct{}, maxSearches), make(chan struct{}, maxFollows), semaphore.NewWeighted(followReads)}
+	return &Slots{
+		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows), largePages: make(chan struct{}, maxLargePages),
+		followReads: semaphore.NewWeighted(followReads),
+	}
 }
 
 // SearchQuery asks for the records of part of a topic that match a pattern.
@@ -165,9 +168,10 @@ func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry
 		if search.query.Limit > 0 {
 			step.Limit(search.query.Limit - p.Matches)
 		}
+		newlyThrottled := step.Throttled && !p.Throttled
 		step.AddTo(p, p.Cursor[step.Partition])
 		p.Cursor[step.Partition] = step.Next
-		if len(step.Matches) > 0 || time.Since(reported) > reportEvery {
+		if len(step.Matches) > 0 || newlyThrottled || time.Since(reported) > reportEvery {
 			if err := report(step.Matches, p); err != nil || search.full() {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"tidemark/internal/groups"
 	"tidemark/internal/topics"
 	"tidemark/offsets/access"
+	"tidemark/offsets/format"
 )
 
 // Service offers the operations on records of one cluster to one caller. Each checks the caller's rights.
@@ -13,11 +14,19 @@ type Service struct {
 	cluster *backend.Cluster
 	caller  *access.Caller
 	slots   *Slots
+	large   *largePage
+	formats format.Choice // of one topic, if the caller has loaded them
 }
 
 // New returns the service for a caller.
 func New(cluster *backend.Cluster, caller *access.Caller, slots *Slots) Service {
-	return Service{cluster, caller, slots}
+	return Service{cluster: cluster, caller: caller, slots: slots, large: &largePage{}}
+}
+
+// Knowing returns a service that does not load a topic's formats again, which Formats has just returned.
+func (s Service) Knowing(formats format.Choice) Service {
+	s.formats = formats
+	return s
 }
 
 func (s Service) groups() groups.Service { return groups.New(s.cluster, s.caller) }

@@ -36,6 +36,7 @@ type Layout struct {
 	Listeners string // besides the plain one, each after a comma
 	Settings  string // that override the usual ones
 	JavaFlags []string
+	Plugins   []string // folders of classes for the brokers
 
 	DefaultTimings bool // groups rebalance and heartbeat at Kafka's own pace, not the tests' quick one
 }
@@ -188,7 +189,8 @@ func (a *Apache) launch(id int32) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := java(context.Background(), KafkaVersion(), append(slices.Clone(a.layout.JavaFlags), "kafka.Kafka", a.file(id, "properties"))...)
+	classPath := append([]string{filepath.Join(jarDir(KafkaVersion()), "*")}, a.layout.Plugins...)
+	cmd := javaOn(context.Background(), classPath, append(slices.Clone(a.layout.JavaFlags), "kafka.Kafka", a.file(id, "properties"))...)
 	cmd.Stdout, cmd.Stderr = log, log
 	DieWithParent(cmd)
 	a.processes[id] = cmd

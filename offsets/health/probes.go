@@ -20,6 +20,12 @@ func (h *Health) Undated(timelines Timelines) []offsets.Partition {
 	return partitions
 }
 
+// UnreadFrom returns the offset of the oldest unread record on one of the partitions that Undated lists.
+func (h *Health) UnreadFrom(p offsets.Partition) int64 {
+	i, _ := slices.BinarySearchFunc(h.Positions, p, func(at offsets.Position, p offsets.Partition) int { return at.Log.Compare(p) })
+	return h.Partitions[i].probe(&h.Positions[i]).Offset
+}
+
 // Probes lists what would make every age exact, oldest first.
 func (h *Health) Probes() []Probe {
 	var wanted []int

@@ -94,8 +94,15 @@ func (m *Matcher) Unsearched(r *record.Record, key, value *record.Decoded) strin
 		return "its value" + binary
 	case m.inKey && !m.finder.reads(key.Or(r.Key)):
 		return "its key" + binary
+	case m.inHeaders && r.Omitted != "":
+		return "it has too many headers for them to be searched"
 	}
 	return ""
+}
+
+// SeesAllOf is a quick Unsearched for a record that needs no decoding. It is true if no match in it could go unseen.
+func (m *Matcher) SeesAllOf(r *record.Record) bool {
+	return r.Omitted == "" && (!m.inValue || startsWithMember(r.Value) || m.finder.reads(r.Value)) && (!m.inKey || m.finder.reads(r.Key))
 }
 
 // InKey returns where a key matches, in order.

@@ -13,10 +13,11 @@ type DisplayForm string
 
 // The forms.
 const (
-	Null  DisplayForm = "null"
-	Empty DisplayForm = "empty"
-	Text  DisplayForm = "text"
-	Hex   DisplayForm = "hex"
+	Null     DisplayForm = "null"
+	Empty    DisplayForm = "empty"
+	Text     DisplayForm = "text"
+	Hex      DisplayForm = "hex"
+	TooLarge DisplayForm = "too large to show"
 )
 
 // Display is a key, value or header, ready to show.

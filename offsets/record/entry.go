@@ -28,3 +28,11 @@ func (d *Decoded) Show(raw []byte, limit int, matches ...Span) Display {
 	shown.Size, shown.Format, shown.Problem, shown.BrokenJSON = len(raw), d.Format, d.Problem, IsBrokenJSON(d.Or(raw))
 	return shown
 }
+
+// ShowPart is Decoded.Show for the record's key or value, which is not null if it was left out.
+func (r *Record) ShowPart(d *Decoded, raw []byte, limit int, matches ...Span) Display {
+	if r.Bare {
+		return Display{Form: TooLarge}
+	}
+	return d.Show(raw, limit, matches...)
+}

@@ -91,4 +91,5 @@ type BatchPage struct {
 	Batches    []Batch
 	Log        offsets.Range
 	From, Next int64
+	Throttled  bool // as in Page
 }
