@@ -53,7 +53,7 @@ func (s *server) apiHistory(ctx context.Context, svc *cluster.Services, in *Char
 
 func wireHistory(q history.ChartQuery, chart groups.Chart) api.History {
 	return api.History{
-		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(),
+		From: q.From.UTC(), To: q.To.UTC(), StepSeconds: chart.Step.Seconds(), Cut: chart.Cut,
 		Points: each(chart.Points, func(p history.ChartPoint) api.Point {
 			return api.Point{
 				Time: p.At.UTC(), Lag: p.Lag.Pointer(), LagSeconds: seconds(p.Age),

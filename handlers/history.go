@@ -48,10 +48,13 @@ func (s *server) groupAtDetail(c echo.Context) (d web.GroupAtDetail, err error) 
 	if err != nil || d.Asked.IsZero() {
 		return d, err
 	}
-	if d.Then, err = servicesOf(c).Groups().At(c.Request().Context(), d.Name, d.Asked); err == nil {
-		d.Rows, d.Now = positionRows(c, d.Then), servicesOf(c).Groups().View().Group(d.Name)
+	past, err := servicesOf(c).Groups().OffsetsAt(c.Request().Context(), []string{d.Name}, d.Asked)
+	if err != nil {
+		return d, err
 	}
-	return d, err
+	d.Then, d.MetadataCut = past.Groups[0], past.MetadataCut[d.Name]
+	d.Rows, d.Now = positionRows(c, d.Then), servicesOf(c).Groups().View().Group(d.Name)
+	return d, nil
 }
 
 func (s *server) groupAt(c echo.Context) error {
@@ -104,5 +107,9 @@ func (s *server) goneGroup(c echo.Context, name string) error {
 	if err != nil && (len(events) == 0 || !usererr.NotFound.Is(err)) { // its events outlive its history
 		return err
 	}
-	return render(c, web.GoneGroupPage(name, gone, events))
+	cut, err := servicesOf(c).Groups().HistoryCut(c.Request().Context(), name)
+	if err != nil {
+		return err
+	}
+	return render(c, web.GoneGroupPage(name, gone, cut, events))
 }

@@ -67,8 +67,8 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 
 // HistoryCut says what history has left out of a group, and why. It is empty if history lacks nothing, and while PostgreSQL does not answer.
 func (s Service) HistoryCut(ctx context.Context, group string) (string, error) {
-	if offsets.CheckGroupName(group) != nil {
-		return "", nil
+	if err := s.caller.NeedOnGroups(access.Viewer, group); err != nil || offsets.CheckGroupName(group) != nil {
+		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, backend.OptionalTimeout)
 	defer cancel()

@@ -132,16 +132,21 @@ func TestMonthsOfHistory(t *testing.T) {
 func TestSizeLimitDropsTheOldestFirst(t *testing.T) {
 	const limit = 1 << 20
 	a, now, _ := months(t, limit)
-	chunks, err := a.Store.SizedChunks(t.Context(), "c")
-	Check(t, err)
-	var size int64
-	for _, chunk := range chunks {
-		size += chunk.Bytes
-	}
-	if size > limit*11/10 || now.Sub(chunks.Begins()) > 60*day || now.Sub(chunks.Begins()) < day {
+	chunks, size := sizedChunks(t, a)
+	if size > limit || now.Sub(chunks.Begins()) > 60*day || now.Sub(chunks.Begins()) < day {
 		t.Fatalf("%d bytes, from %s on", size, chunks.Begins())
 	}
 	past, err := a.StateAt(t.Context(), nil, chunks.Begins(), access.Everything().On("c"))
 	Check(t, err)
 	Equal(t, "the offsets at its start", len(snapshot.Of(past.ClusterState()).Offsets), 8)
+}
+
+func sizedChunks(t *testing.T, a *monitor.Archive) (chunks history.Chunks, size int64) {
+	t.Helper()
+	chunks, err := a.Store.SizedChunks(t.Context(), "c")
+	Check(t, err)
+	for _, chunk := range chunks {
+		size += chunk.Bytes
+	}
+	return chunks, size
 }
