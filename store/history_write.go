@@ -213,7 +213,8 @@ func (w *HistoryWriter) insert(
 		return nil
 	}
 	byTime := func(a, b history.Packed) int { return a.At().Compare(b.At()) }
-	first, last := slices.MinFunc(samples, byTime).At(), slices.MaxFunc(samples, byTime).At()
+	oldest, newest := slices.MinFunc(samples, byTime), slices.MaxFunc(samples, byTime)
+	first, last := oldest.At(), newest.At()
 	chunk := w.ChunkFor(tier, last)
 	if chunk == nil {
 		if err := w.addChunk(ctx, tx, tier, last); err != nil {

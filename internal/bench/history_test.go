@@ -16,7 +16,10 @@ import (
 	"tidemark/offsets/history"
 )
 
-const day = 24 * time.Hour
+const (
+	day       = 24 * time.Hour
+	readEvery = 10 * time.Second
+)
 
 // logEnd is where a log ends that is up to a billion offsets long, and gains 10 to 200 a second, unevenly.
 func logEnd(at, since time.Time, partition int) int64 {
@@ -38,16 +41,38 @@ func allChanging(groups int, since time.Time) Past {
 	}
 }
 
-// tenthChanging is the busy workload at its worst for history. Every log grows, and each read finds another tenth
-// of the commits changed, spread over all groups.
-func tenthChanging(groups int, since time.Time) Past {
-	past := allChanging(groups, since)
-	latest := past.Commit
-	past.Commit = func(at time.Time, group, partition int) int64 {
-		for at.After(since) && rand.New(rand.NewPCG(uint64(group*1e4+partition), uint64(at.Unix()))).IntN(10) > 0 {
-			at = at.Add(-10 * time.Second)
+// busyTenth is the busy workload. Between two reads, a random tenth of the partitions get up to 2,000 records.
+// Each read finds that half of the groups have yet to commit them.
+func busyTenth(groups, reads int, since time.Time) Past {
+	random, ends := rand.New(rand.NewPCG(1, 1)), make([][topics * partitions]int64, reads+1)
+	for p := range ends[0] {
+		ends[0][p] = random.Int64N(1e9)
+		for read := 1; read <= reads; read++ {
+			ends[read][p] = ends[read-1][p]
+			if random.IntN(10) == 0 {
+				ends[read][p] += 1 + random.Int64N(2000)
+			}
 		}
-		return latest(at, group, partition)
+	}
+	readAt := func(at time.Time) int { return 1 + int(at.Sub(since)/readEvery) }
+	return Past{
+		Groups: groups, Topics: topics, Partitions: partitions, End: func(at time.Time, p int) int64 { return ends[readAt(at)][p] },
+		Commit: func(at time.Time, group, p int) int64 {
+			return ends[readAt(at)-int(rand.NewPCG(uint64(group), uint64(at.Unix())).Uint64()%2)][p]
+		},
+	}
+}
+
+// laggingTenth is the worst that a tenth can do. Every log grows all the time, and each commit catches up at one read in ten,
+// at random. So the lags and waits of all partitions differ, and change.
+func laggingTenth(groups int, since time.Time) Past {
+	past, commits := allChanging(groups, since), map[[2]int]int64{}
+	random, latest := rand.New(rand.NewPCG(1, 1)), past.Commit
+	past.Commit = func(at time.Time, group, partition int) int64 {
+		if at.Equal(since) || random.IntN(10) == 0 {
+			commits[[2]int{group, partition}] = latest(at, group, partition)
+		}
+		return commits[[2]int{group, partition}]
 	}
 	return past
 }
@@ -77,7 +102,7 @@ func withJobs(reads iter.Seq2[offsets.Window, *offsets.ClusterState]) iter.Seq2[
 
 func archive(b *testing.B, database string) *monitor.Archive {
 	return &monitor.Archive{
-		Store: Store(b, database), Cluster: "default", Interval: 10 * time.Second,
+		Store: Store(b, database), Cluster: "default", Interval: readEvery,
 		Limits: history.Limits{Retention: 90 * day, Bytes: 1 << 40},
 	}
 }
@@ -89,7 +114,7 @@ func never(time.Time) bool { return false }
 func BenchmarkHistorySize(b *testing.B) {
 	const groups, reads = 2000, 180
 	from := time.Now().Truncate(time.Hour).Add(-time.Hour)
-	to, step := from.Add((reads-1)*10*time.Second), func(time.Time) time.Duration { return 10 * time.Second }
+	to, step := from.Add((reads-1)*readEvery), func(time.Time) time.Duration { return readEvery }
 	run := func(name string, states iter.Seq2[offsets.Window, *offsets.ClusterState]) {
 		b.Run(name, func(b *testing.B) {
 			a, changed, last := archive(b, Database(b)), 0, &offsets.ClusterState{}
@@ -118,7 +143,8 @@ func BenchmarkHistorySize(b *testing.B) {
 		})
 	}
 	run("all change", allChanging(groups, from).Reads(from, to, step, never))
-	run("busy", withJobs(tenthChanging(groups, from).Reads(from, to, step, never)))
+	run("busy", withJobs(busyTenth(groups, reads, from).Reads(from, to, step, never)))
+	run("lagging", laggingTenth(groups, from).Reads(from, to, step, never))
 }
 
 // changedCommits counts the commits that differ from those of the read before. First commits do not count.

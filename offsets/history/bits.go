@@ -23,6 +23,16 @@ func (w *bitWriter) bits(value uint64, width int) {
 	}
 }
 
+// values writes what each of some values adds to the least, in a width.
+func (w *bitWriter) values(values []int64, least int64, width int) {
+	if width == 0 {
+		return
+	}
+	for _, value := range values {
+		w.bits(uint64(value-least), width)
+	}
+}
+
 // flag writes one bit, and returns it.
 func (w *bitWriter) flag(on bool) bool {
 	w.bits(uint64(flags(on)), 1)
@@ -82,9 +92,11 @@ func (r *bitReader) peek() uint64 {
 	if i := r.at / 8; i+8 <= len(r.data) {
 		return binary.LittleEndian.Uint64(r.data[i:]) >> (r.at % 8)
 	}
-	var last [8]byte
-	copy(last[:], r.data[min(r.at/8, len(r.data)):])
-	return binary.LittleEndian.Uint64(last[:]) >> (r.at % 8)
+	var last uint64
+	for i := len(r.data) - 1; i >= r.at/8; i-- {
+		last = last<<8 | uint64(r.data[i])
+	}
+	return last >> (r.at % 8)
 }
 
 func (r *bitReader) bits(width int) uint64 {
@@ -97,7 +109,24 @@ func (r *bitReader) bits(width int) uint64 {
 	return value
 }
 
-func (r *bitReader) flag() bool { return r.bits(1) == 1 }
+// values fills a slice. Nearly all the time of decoding is spent here, so it spares each value the calls that it can.
+func (r *bitReader) values(values []int64, least int64, width int) {
+	data, at, mask, i := r.data, uint(r.at), uint64(1)<<width-1, 0
+	for ; i < len(values) && width <= 56 && at/8+8 <= uint(len(data)); i++ {
+		values[i] = least + int64(binary.LittleEndian.Uint64(data[at/8:])>>(at%8)&mask)
+		at += uint(width)
+	}
+	r.at = int(at)
+	for ; i < len(values); i++ {
+		values[i] = least + int64(r.bits(width))
+	}
+}
+
+func (r *bitReader) flag() bool {
+	i, shift := r.at/8, r.at%8
+	r.at++
+	return i < len(r.data) && r.data[i]>>shift&1 == 1
+}
 
 // count reads a number that may not be above a limit.
 func (r *bitReader) count(limit int) int {

@@ -9,7 +9,8 @@ import (
 )
 
 // A frame's numbers are written as what differs from a forecast, which is made from the series' frame before, its base:
-// every cell stays as it was, but ages grow while their commit stands still. A series' first frame has an empty base.
+// every cell stays as it was, but peaks are 0, and ages grow while their commit stands still.
+// A series' first frame has an empty base.
 //
 //	a flag, and the number of points if that differs
 //	a flag, and if the header differs, for each field a flag and the difference
@@ -29,9 +30,12 @@ const (
 type deltaCoder struct {
 	all, moved, listed []int
 	cells, forecast    column
+	values             column
 }
 
 func isAge(c int) bool { return c >= colOldest && c <= colWaiting }
+
+func isPeak(c int) bool { return c == colPeakLag || c == colPeakAge }
 
 // forecastHeader brings a base's header forward.
 func forecastHeader(header [fields]int64, elapsed int64) [fields]int64 {
@@ -84,6 +88,8 @@ func (d *deltaCoder) write(w *bitWriter, f, base *frame) {
 		d.forecast = append(d.forecast[:0], base.columns[c]...).resized(f.points)
 		if isAge(c) {
 			d.growOlder(d.forecast, elapsed)
+		} else if isPeak(c) {
+			clear(d.forecast)
 		}
 		d.listed = d.listed[:0]
 		for i, cell := range d.cells {
@@ -186,6 +192,9 @@ func (d *deltaCoder) read(r *bitReader, f *frame, at health.Millis) {
 	}
 	d.moved = d.moved[:0]
 	for c := range columns {
+		if isPeak(c) {
+			f.columns[c] = f.columns[c][:0]
+		}
 		differs := r.flag()
 		if !differs && len(f.columns[c]) == 0 {
 			continue
@@ -213,8 +222,10 @@ func (d *deltaCoder) readColumn(r *bitReader, cells column, commits bool) {
 	if len(points) > 1 {
 		width = r.count(64)
 	}
-	for _, i := range points {
-		value := least + int64(r.bits(width))
+	d.values = d.values.resized(len(points))
+	r.values(d.values, least, width)
+	for j, i := range points {
+		value := d.values[j]
 		if relative {
 			value += cells[i]
 		}

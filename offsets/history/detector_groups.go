@@ -109,6 +109,7 @@ func (d *ChangeDetector) writeGroup(batch *WriteBatch, s *groupState, g *health.
 			batch.Kept = append(batch.Kept, pack(series, sample))
 		} else if existed && s.unwritten[series.Topic] { // its lag was highest just before this commit
 			sample.MergePeaks(&Sample{At: health.MillisOf(s.ReadAt), Points: pointsOf(nil, s.Health, was)})
+			sample.dropLowPeaks()
 		}
 		batch.Samples = append(batch.Samples, pack(series, sample))
 	}

@@ -2,7 +2,6 @@ package history
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"tidemark/offsets/health"
@@ -10,35 +9,60 @@ import (
 
 // Downsampler merges the samples of one step into one for each series: its last state, with the peaks of all.
 type Downsampler struct {
-	merged        map[int32]Packed
+	series        map[int32]*unmerged
 	read          health.Millis // the last one
 	earlier, next Sample
 	packer
 }
 
+// unmerged is a series' samples so far. The first may stand for many.
+type unmerged struct {
+	first Packed
+	later []packedFrame
+}
+
+// maxUnmerged is how many samples of a series wait to be merged at once. That takes less work than merging each, and more memory.
+const maxUnmerged = 3
+
 // Add takes the samples of the next read, or of the finer tier's next step.
 func (d *Downsampler) Add(samples ...Packed) {
-	if d.merged == nil {
-		d.merged = make(map[int32]Packed, len(samples))
+	if d.series == nil {
+		d.series = make(map[int32]*unmerged, len(samples))
 	}
-	for _, p := range samples {
+	for i := range samples {
+		p := &samples[i]
 		if p.Series.Kind == Reads {
 			d.read = p.at
 		}
-		earlier, found := d.merged[p.ID]
-		if found && earlier.Begins && p.Ends() { // it came and went within the step
-			delete(d.merged, p.ID)
-			continue
+		switch u := d.series[p.ID]; {
+		case u == nil:
+			d.series[p.ID] = &unmerged{first: *p}
+		case u.first.Begins && p.Ends(): // it came and went within the step
+			delete(d.series, p.ID)
+		default:
+			u.later = append(u.later, p.packedFrame)
+			if len(u.later) == maxUnmerged {
+				d.merge(u, p.at)
+			}
 		}
-		if found {
-			d.unpackSample(&earlier.packedFrame, &d.earlier)
-			d.unpackSample(&p.packedFrame, &d.next)
-			d.next.MergePeaks(&d.earlier)
-			d.frame.fill(&d.next)
-			p.packedFrame, p.Begins = d.pack(&d.frame), earlier.Begins
-		}
-		d.merged[p.ID] = p
 	}
+}
+
+// merge makes one sample of a series' samples, at a time.
+func (d *Downsampler) merge(u *unmerged, at health.Millis) {
+	if len(u.later) == 0 && u.first.at == at {
+		return
+	}
+	d.unpackSample(&u.first.packedFrame, &d.next)
+	for i := range u.later {
+		d.earlier, d.next = d.next, d.earlier
+		d.unpackSample(&u.later[i], &d.next)
+		d.next.MergePeaks(&d.earlier)
+	}
+	d.next.dropLowPeaks()
+	d.next.At = at
+	clear(u.later)
+	u.first.packedFrame, u.later = d.packSample(&d.next), u.later[:0]
 }
 
 // Samples returns the merged samples, each at the time of the step's last read.
@@ -46,14 +70,10 @@ func (d *Downsampler) Samples() []Packed {
 	if d.read == 0 {
 		return nil
 	}
-	samples := slices.AppendSeq(make([]Packed, 0, len(d.merged)), maps.Values(d.merged))
-	for i := range samples {
-		if p := &samples[i]; p.at != d.read {
-			d.unpackSample(&p.packedFrame, &d.next)
-			d.next.At = d.read
-			d.frame.fill(&d.next)
-			p.packedFrame = d.pack(&d.frame)
-		}
+	samples := make([]Packed, 0, len(d.series))
+	for _, u := range d.series {
+		d.merge(u, d.read)
+		samples = append(samples, u.first)
 	}
 	return samples
 }

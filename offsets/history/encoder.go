@@ -14,6 +14,7 @@ type Encoder struct {
 	cutGroups  map[string]bool // that have been reported
 	next, base frame
 	packer
+	deltaCoder
 }
 
 // chain is the last sample that was encoded of a series.
@@ -66,7 +67,7 @@ func (e *Encoder) reportCut(encoded *Encoded, group string) {
 }
 
 func (e *Encoder) noteLogs(p *Packed) {
-	e.unpack(&p.packedFrame, &e.next)
+	p.unpack(&e.next)
 	if p.Ends() || !e.next.allWatermarksKnown() {
 		delete(e.logs, p.Series)
 	} else {
@@ -80,8 +81,8 @@ func (e *Encoder) encode(p *Packed) []byte {
 	if p.Ends() {
 		last, chained = chain{}, false
 	}
-	e.unpack(&p.packedFrame, &e.next)
-	e.unpack(&last.packedFrame, &e.base)
+	p.unpack(&e.next)
+	last.unpack(&e.base)
 	edits := e.editsWithinAllowance(p)
 	next := chain{packedFrame: p.packedFrame}
 	if chained {
@@ -159,7 +160,7 @@ func (e *Encoder) EncodeKept(samples []Packed, shortLived map[string]bool) (enco
 			admitted[group] = e.Allowance.Spend(group, costs[group])
 		}
 		if admitted[group] {
-			e.unpack(&p.packedFrame, &e.next)
+			p.unpack(&e.next)
 			e.base.reset()
 			edits, _ := editsBetween(nil, p.metadata, p.points)
 			rows.add(p, e.sampleData(0, edits))

@@ -143,12 +143,7 @@ func (f *frame) fill(s *Sample) {
 	}
 	for i := range s.Points {
 		p := &s.Points[i]
-		for c, cell := range f.cellsOf(i, p) {
-			if cell != 0 {
-				f.columns[c] = f.columns[c].resized(f.points)
-				f.columns[c][i] = cell
-			}
-		}
+		f.setPoint(i, p)
 		if p.Commit.Metadata != "" {
 			if f.metadata == nil {
 				f.metadata = make([]string, f.points)
@@ -158,19 +153,31 @@ func (f *frame) fill(s *Sample) {
 	}
 }
 
-func (f *frame) cellsOf(i int, p *Point) [columns]int64 {
+func (f *frame) set(c, i int, cell int64) {
+	if cell != 0 {
+		f.columns[c] = f.columns[c].resized(f.points)
+		f.columns[c][i] = cell
+	}
+}
+
+func (f *frame) setPoint(i int, p *Point) {
 	commit, state := p.Commit.Offset, &p.State
-	cells := [columns]int64{
-		colCommit: commit, colID: int64(p.ID) - int64(i), colFlags: flags(p.Watermarks.Known, state.Unread, state.Losing),
-		colEpoch: int64(p.Commit.Epoch) + 1, colScannedTo: max(state.ScannedTo-commit, 0),
-		colOldest: f.age(state.Oldest), colMoved: f.age(state.Moved), colWaiting: f.age(state.Waiting),
-		colCommitInterval: int64(state.CommitInterval / time.Second),
-		colPeakLag:        p.PeakLag, colPeakAge: int64(p.PeakAge / time.Second), colDelivered: int64(p.Delivered),
-	}
+	f.set(colCommit, i, commit)
+	f.set(colID, i, int64(p.ID)-int64(i))
+	f.set(colFlags, i, flags(p.Watermarks.Known, state.Unread, state.Losing))
+	f.set(colEpoch, i, int64(p.Commit.Epoch)+1)
 	if p.Watermarks.Known {
-		cells[colStart], cells[colEnd] = max(p.Watermarks.Value.Start-commit, 0), p.Watermarks.Value.End-commit
+		f.set(colStart, i, max(p.Watermarks.Value.Start-commit, 0))
+		f.set(colEnd, i, p.Watermarks.Value.End-commit)
 	}
-	return cells
+	f.set(colScannedTo, i, max(state.ScannedTo-commit, 0))
+	f.set(colOldest, i, f.age(state.Oldest))
+	f.set(colMoved, i, f.age(state.Moved))
+	f.set(colWaiting, i, f.age(state.Waiting))
+	f.set(colCommitInterval, i, int64(state.CommitInterval/time.Second))
+	f.set(colPeakLag, i, p.PeakLag)
+	f.set(colPeakAge, i, int64(p.PeakAge/time.Second))
+	f.set(colDelivered, i, int64(p.Delivered))
 }
 
 // sample undoes fill. It reuses the memory of the sample's points.

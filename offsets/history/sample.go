@@ -91,7 +91,11 @@ func (s *Sample) MergePeaks(earlier *Sample) {
 		}
 	}
 	s.PeakLag, s.Gap = max(s.PeakLag, earlier.PeakLag, total), max(s.Gap, earlier.Gap)
-	for i := range s.Points { // a peak that is no higher than the present tells nothing, and would take room
+}
+
+// dropLowPeaks clears the points' peaks that are no higher than the present. They tell nothing, and would take room.
+func (s *Sample) dropLowPeaks() {
+	for i := range s.Points {
 		p := &s.Points[i]
 		lag, age := p.figures(p.Watermarks, s.At)
 		if p.PeakLag <= lag.Value {
