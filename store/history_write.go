@@ -41,7 +41,9 @@ type chunkEncoder struct {
 }
 
 // NewHistoryWriter goes on with a cluster's history, of which the catalog has all the series.
-func (s *Store) NewHistoryWriter(ctx context.Context, cluster string, catalog Catalog, limits history.Limits) (w *HistoryWriter, err error) {
+func (s *Store) NewHistoryWriter(
+	ctx context.Context, cluster string, catalog Catalog, limits history.Limits,
+) (w *HistoryWriter, err error) {
 	w = &HistoryWriter{
 		store: s, cluster: cluster, limits: limits,
 		live: map[history.Series]liveSeries{}, encoders: map[history.Tier]chunkEncoder{}, held: map[heldKey]bool{},
@@ -286,7 +288,8 @@ func (w *HistoryWriter) TruncateAfter(ctx context.Context, at time.Time) (trunca
 				batch.Queue(`DROP TABLE ` + table)
 			} else {
 				batch.Queue(`DELETE FROM `+table+` WHERE at > $1`, at)
-				batch.Queue(`UPDATE history_chunks SET last_at = coalesce((SELECT max(at) FROM `+table+`), first_at) WHERE id = $1`, chunk.ID)
+				batch.Queue(`UPDATE history_chunks SET last_at = coalesce((SELECT max(at) FROM `+table+`), first_at)
+					WHERE id = $1`, chunk.ID)
 			}
 		}
 		return tx.SendBatch(ctx, &batch).Close()

@@ -47,8 +47,8 @@ func (s *Store) SaveTimeIndexes(
 func (s *Store) TrimTimeIndexes(ctx context.Context, cluster string, room int64) (size int64, err error) {
 	// An index is rewritten whole, so there is mostly a dead copy of it too.
 	err = s.pool.QueryRow(ctx, `WITH summed AS (
-			SELECT cluster_id, topic_id,
-				sum(2 * (pg_column_size(anchors) + 150)) OVER (ORDER BY gone_at DESC, pg_column_size(anchors) ROWS UNBOUNDED PRECEDING) AS total
+			SELECT cluster_id, topic_id, sum(2 * (pg_column_size(anchors) + 150))
+				OVER (ORDER BY gone_at DESC, pg_column_size(anchors) ROWS UNBOUNDED PRECEDING) AS total
 			FROM anchors WHERE cluster_id IN (SELECT cluster_id FROM history_series WHERE cluster = $1 AND kind = 'reads')
 		), deleted AS (
 			DELETE FROM anchors WHERE (cluster_id, topic_id) IN (SELECT cluster_id, topic_id FROM summed WHERE total > $2)

@@ -120,7 +120,9 @@ func TestScheduledSnapshotsKeepToTheirShareAndExpireWithTheScheduleOff(t *testin
 	left := func(ids ...int64) {
 		slices.Sort(ids)
 		want := strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
-		Eventually(t, "only snapshots "+want, func() bool { return holds(w.database, `ARRAY(SELECT id FROM snapshots ORDER BY id) = '{`+want+`}'`) })
+		Eventually(t, "only snapshots "+want, func() bool {
+			return holds(w.database, `ARRAY(SELECT id FROM snapshots ORDER BY id) = '{`+want+`}'`)
+		})
 	}
 	left(named.ID, needed)
 	Check(t, SQL(w.database, `UPDATE plans SET state = 'expired'`))
@@ -184,7 +186,8 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 					continue
 				}
 				Check(t, err)
-				saved := decode[snapshot.Set](t, m.run("snapshots", "export", human.ID(decode[api.Snapshot](t, out).ID), "--format", "json"))
+				taken := decode[api.Snapshot](t, out)
+				saved := decode[snapshot.Set](t, m.run("snapshots", "export", human.ID(taken.ID), "--format", "json"))
 				Equal(t, "its commits", len(saved.Offsets), partitions)
 				for id, s := range saved.Offsets {
 					want := int64(offset * min(max(load.changing-id, 0), 1))

@@ -65,7 +65,8 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 	return chart, err
 }
 
-// HistoryCut says what history has left out of a group, and why. It is empty if history lacks nothing, and while PostgreSQL does not answer.
+// HistoryCut says what history has left out of a group, and why.
+// It is empty if history lacks nothing, and while PostgreSQL does not answer.
 func (s Service) HistoryCut(ctx context.Context, group string) (string, error) {
 	if err := s.caller.NeedOnGroups(access.Viewer, group); err != nil || offsets.CheckGroupName(group) != nil {
 		return "", err

@@ -60,7 +60,9 @@ func (a *Archive) replayTo(ctx context.Context, chunks history.Chunks, catalog s
 		return nil, err
 	}
 	player := history.NewPlayer()
-	ranges := []history.ChunkRange{{Chunks: history.Chunks{*chunk}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at)}
+	ranges := []history.ChunkRange{
+		{Chunks: history.Chunks{*chunk}, From: read, To: read, Opens: true}, chunks.Within(history.Kept, read, at),
+	}
 	err = a.Store.Play(ctx, catalog, ranges, func(sample history.Decoded) error {
 		_, err := player.Play(sample)
 		return err

@@ -74,12 +74,12 @@ func (s Scheduler) saveScheduled(ctx context.Context, period offsets.Window) (se
 		return false, err
 	}
 	room := s.Cluster.History.Limits.ForSnapshots()
-	note := strings.TrimSpace(incompleteNote(state) + " " + leaveOutNoisy(state, room/int64(min(s.Schedule.Count(), maxShares))))
+	leftOut := leaveOutNoisy(state, room/int64(min(s.Schedule.Count(), maxShares)))
 	set := snapshot.Of(state)
 	size := set.EstimatedBytes()
 	switch {
 	case len(set.Offsets) == 0:
-		return false, nil
+		return leftOut != "", nil
 	case size > room:
 		return true, fmt.Errorf(
 			"it would take %s, and scheduled snapshots have %s; raise --history-size",
@@ -89,7 +89,10 @@ func (s Scheduler) saveScheduled(ctx context.Context, period offsets.Window) (se
 	if _, err := s.Cluster.History.TrimSnapshots(ctx, room-size); err != nil {
 		return false, err
 	}
-	snap := &snapshot.Snapshot{Cluster: s.Cluster.Name, Actor: access.System, Scheduled: true, Name: defaultName(nil, time.Now()), Note: note}
+	snap := &snapshot.Snapshot{
+		Cluster: s.Cluster.Name, Actor: access.System, Scheduled: true, Name: defaultName(nil, time.Now()),
+		Note: strings.TrimSpace(incompleteNote(state) + " " + leftOut),
+	}
 	err = s.Cluster.Store.CreateSnapshot(ctx, snap, set, nil, nil)
 	return err == nil, err
 }
@@ -110,7 +113,9 @@ func leaveOutNoisy(state *offsets.ClusterState, room int64) string {
 		}
 	}
 	var names []string
-	noisiestFirst := func(a, b *offsets.Group) int { return cmp.Or(cmp.Compare(excess[b], excess[a]), cmp.Compare(a.Name, b.Name)) }
+	noisiestFirst := func(a, b *offsets.Group) int {
+		return cmp.Or(cmp.Compare(excess[b], excess[a]), cmp.Compare(a.Name, b.Name))
+	}
 	for _, g := range slices.SortedFunc(maps.Keys(excess), noisiestFirst) {
 		if total <= room {
 			break

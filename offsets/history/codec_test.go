@@ -76,7 +76,8 @@ func drawSample(t *rapid.T, last Sample) Sample {
 		Memberless: rapid.Bool().Draw(t, "memberless"), Share: rapid.Bool().Draw(t, "share"), PeakLag: rapid.Int64Min(0).Draw(t, "peak"),
 	}
 	past := func() health.Millis {
-		return rapid.SampledFrom([]health.Millis{0, (s.At/1000 - health.Millis(rapid.Int64Range(0, 1e7).Draw(t, "age"))) * 1000}).Draw(t, "time")
+		age := health.Millis(rapid.Int64Range(0, 1e7).Draw(t, "age"))
+		return rapid.SampledFrom([]health.Millis{0, (s.At/1000 - age) * 1000}).Draw(t, "time")
 	}
 	length := func() time.Duration { return seconds(rapid.Int64Range(0, 1e7).Draw(t, "seconds")) }
 	offset := rapid.OneOf(rapid.Int64Range(0, 50), rapid.Int64Min(0))
@@ -183,7 +184,8 @@ func TestNoisyGroupLosesItsMetadataAndItsNeighboursNothing(t *testing.T) {
 	for read := range reads {
 		var samples []Packed
 		for _, group := range []string{"all-change", "calms-down", "modest", "streams"} {
-			samples = append(samples, pack(commitsOf(group), withMetadata(read, 20, func(id int) string { return metadata[group](read, id) })))
+			s := withMetadata(read, 20, func(id int) string { return metadata[group](read, id) })
+			samples = append(samples, pack(commitsOf(group), s))
 		}
 		size += chunk.write(samples...)
 	}
@@ -202,6 +204,18 @@ func TestNoisyGroupLosesItsMetadataAndItsNeighboursNothing(t *testing.T) {
 			if !reflect.DeepEqual(&s, want) {
 				t.Fatalf("%s is wrong at read %d", series.Group, read)
 			}
+		}
+	}
+}
+
+func TestShortMetadataCountsWhenThereIsMuchOfIt(t *testing.T) {
+	for points, want := range map[int]int{50: 0, 2000: 1} {
+		chunk := newTape(100_000)
+		for read := range 10 {
+			chunk.write(pack(commitsOf("g"), withMetadata(read, points, func(id int) string { return fmt.Sprintf("%d%38d%[1]d", read, id) })))
+		}
+		if len(chunk.cut) != want {
+			t.Errorf("with %d commits, %v were cut", points, chunk.cut)
 		}
 	}
 }

@@ -56,7 +56,9 @@ func NewChangeDetector(m *PastState, goneTopics []string) *ChangeDetector {
 		d.goneTopics[name] = m.At
 	}
 	for _, g := range m.Groups {
-		d.groups[g.Name] = &groupState{Health: g, missed: g.ReadAt.Before(m.At), memberless: m.Memberless[g.Name], cut: m.MetadataCut[g.Name]}
+		d.groups[g.Name] = &groupState{
+			Health: g, missed: g.ReadAt.Before(m.At), memberless: m.Memberless[g.Name], cut: m.MetadataCut[g.Name],
+		}
 	}
 	return d
 }

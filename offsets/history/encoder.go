@@ -107,11 +107,11 @@ func (e *Encoder) encode(p *Packed) []byte {
 func (e *Encoder) editsWithinAllowance(p *Packed) (edits []edit) {
 	was := e.base.partitionMetadata().onPointsOf(&e.next)
 	edits, p.metadata = editsBetween(was, p.metadata, p.points)
-	var excess int64
+	var size, excess int64
 	for _, edit := range edits {
-		excess += ExcessMetadata(edit.between)
+		size, excess = size+int64(len(edit.between)), excess+ExcessMetadata(edit.between)
 	}
-	if !e.Allowance.Spend(p.Series.Group, excess) {
+	if !e.Allowance.Spend(p.Series.Group, max(excess, size-freeInSample)) {
 		e.next.cutMetadata()
 		p.packedFrame = e.pack(&e.next)
 		edits, _ = editsBetween(was, nil, p.points)

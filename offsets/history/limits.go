@@ -35,8 +35,11 @@ func (l Limits) AllowanceOf(chunk *Chunk) *Allowance {
 	return &Allowance{Limit: l.Bytes / 128, Spent: chunk.Excess}
 }
 
-// freeMetadata is enough for a timestamp, a UUID or what Kafka Streams commits.
-const freeMetadata = 48
+// The bytes of metadata that count against no allowance.
+const (
+	freeMetadata = 48   // of one commit: enough for a timestamp, a UUID or what Kafka Streams commits
+	freeInSample = 4096 // of all in a sample
+)
 
 // ExcessMetadata returns how much of one commit's metadata counts against an allowance.
 func ExcessMetadata(text string) int64 { return int64(max(len(text)-freeMetadata, 0)) }
