@@ -28,8 +28,16 @@ type program struct {
 	log string
 }
 
-// start starts a server on a free port.
+// start starts a server on a free port, and waits until it says where.
 func start(t *testing.T, cmd *exec.Cmd) *program {
+	t.Helper()
+	p := begin(t, cmd)
+	p.site = visit(t, p.printed(t, `is at (\S+)`))
+	return p
+}
+
+// begin starts a server on a free port, and waits for nothing.
+func begin(t *testing.T, cmd *exec.Cmd) *program {
 	t.Helper()
 	NeedPostgres(t)
 	p := &program{cmd: cmd, log: filepath.Join(t.TempDir(), "log")}
@@ -38,7 +46,6 @@ func start(t *testing.T, cmd *exec.Cmd) *program {
 	cmd.Stderr, cmd.Env = log, append(cmd.Environ(), "TIDEMARK_LISTEN=127.0.0.1:0")
 	Check(t, errors.Join(cmd.Start(), log.Close()))
 	t.Cleanup(func() { _ = p.end(syscall.SIGTERM) })
-	p.site = visit(t, p.printed(t, `is at (\S+)`))
 	return p
 }
 
