@@ -80,7 +80,7 @@ func (f *logFollower) fillInCompacted(ctx context.Context) error {
 	if err != nil || past.ClusterID != f.progress.ClusterID {
 		return err
 	}
-	state := past.ClusterState()
+	state := past.Offsets()
 	for i := range f.pending {
 		if c := &f.pending[i]; !c.Recorded && c.FillIn(state.Group(c.Group)) {
 			f.reportCompaction(c.Seen)
