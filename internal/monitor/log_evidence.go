@@ -69,7 +69,7 @@ func (f *logFollower) fillInCompacted(ctx context.Context) error {
 	at := time.Now()
 	for i := range f.pending {
 		c := &f.pending[i]
-		if !c.Recorded && slices.ContainsFunc(c.Steps, func(s commitlog.Step) bool { return s.NeverSeen }) {
+		if !c.Recorded && c.Any(func(s *commitlog.Step) bool { return s.NeverSeen }) {
 			groups, at = append(groups, c.Group), slices.MinFunc([]time.Time{at, c.Seen.From}, time.Time.Compare)
 		}
 	}

@@ -44,13 +44,13 @@ func (r *run) take(change *commitlog.Change) {
 }
 
 func onlyForward(change *commitlog.Change) bool {
-	return !slices.ContainsFunc(change.Steps, func(s commitlog.Step) bool { return s.Backward() || !s.To.Known })
+	return !change.Any(func(s *commitlog.Step) bool { return s.Backward() || !s.To.Known })
 }
 
 // dropsEpoch reports whether a commit with a leader epoch was replaced by one without. Kafka's tool commits none,
 // and a consumer that did goes on doing so.
 func dropsEpoch(change *commitlog.Change) bool {
-	return slices.ContainsFunc(change.Steps, func(s commitlog.Step) bool {
+	return change.Any(func(s *commitlog.Step) bool {
 		return s.From.Known && s.From.Value.Epoch != offsets.NoEpoch && s.To.Value.Epoch == offsets.NoEpoch
 	})
 }
@@ -58,8 +58,8 @@ func dropsEpoch(change *commitlog.Change) bool {
 // likeAssignedConsumer reports whether commits have leader epochs, in a group that has never had a member.
 // A consumer that has not read a partition yet commits it without one.
 func likeAssignedConsumer(change *commitlog.Change) bool {
-	hasEpoch := func(s commitlog.Step) bool { return s.To.Value.Epoch != offsets.NoEpoch }
-	return !change.HadMembers && slices.ContainsFunc(change.Steps, hasEpoch)
+	hasEpoch := func(s *commitlog.Step) bool { return s.To.Value.Epoch != offsets.NoEpoch }
+	return !change.HadMembers && change.Any(hasEpoch)
 }
 
 func (r *run) add(at time.Time) {

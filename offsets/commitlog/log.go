@@ -1,6 +1,7 @@
 package commitlog
 
 import (
+	"slices"
 	"time"
 
 	"tidemark/offsets"
@@ -8,6 +9,9 @@ import (
 
 // maxPartitionID bounds the memory that one record can claim. No topic has that many partitions.
 const maxPartitionID = 1 << 20
+
+// maxReusedSteps keeps a partition from holding on to the memory that a replay took.
+const maxReusedSteps = 1024
 
 // Log replays one partition of the log. It must be given every record from the log start on, since a record holds only what
 // came after it. Those before the place from which it is followed merely bring it up to date.
@@ -25,9 +29,10 @@ type Log struct {
 	latest     time.Time // of the last commit
 
 	news         News
-	changeBatch  int64 // that the last change came from, while the next record may belong to it too; or else -1
-	changedFirst int64 // the offset of the first record that this change took in
-	memberBatch  int64 // the same for the last rebalance
+	steps        []Step // of all its changes; reused, since a consumer without membership makes one for each commit
+	changeBatch  int64  // that the last change came from, while the next record may belong to it too; or else -1
+	changedFirst int64  // the offset of the first record that this change took in
+	memberBatch  int64  // the same for the last rebalance
 }
 
 // News is what some records brought.
@@ -62,10 +67,14 @@ func (l *Log) SkipTo(offset int64) {
 // CaughtUp notes that the log's end has been reached.
 func (l *Log) CaughtUp() { l.resuming, l.compacted = false, false }
 
-// TakeNews returns what the records since the last call have brought.
+// TakeNews returns what the records since the last call have brought. The steps of its changes are valid until the next Apply.
 func (l *Log) TakeNews() News {
 	news := l.news
 	l.news, l.changeBatch, l.memberBatch = News{}, -1, -1
+	l.steps = l.steps[:0]
+	if cap(l.steps) > maxReusedSteps {
+		l.steps = nil
+	}
 	return news
 }
 
@@ -143,19 +152,21 @@ func (l *Log) commit(r, at *Record) {
 }
 
 func (l *Log) addStep(g *group, e *entry, step Step, r, at *Record) {
+	l.steps = append(l.steps, step)
+	lastSteps := func(n int) []Step { return slices.Clip(l.steps[len(l.steps)-n:]) }
 	if n := len(l.news.Changes) - 1; n >= 0 && l.changeBatch == at.Batch {
 		// A batch can hold several requests. Each has one time for all its commits, and names a partition once.
 		last := &l.news.Changes[n]
 		sameTime := r.Tombstone || last.Time.Equal(at.Time)
 		sameWay := last.Steps[0].ExpiryClock.IsZero() != r.Tombstone
 		if last.Group == r.Group && sameTime && sameWay && (e.committedAt == 0 || e.logOffset < l.changedFirst) {
-			last.Steps = append(last.Steps, step)
+			last.Steps = lastSteps(len(last.Steps) + 1)
 			return
 		}
 	}
 	l.changeBatch, l.changedFirst = at.Batch, r.Offset
 	l.news.Changes = append(l.news.Changes, Change{
-		Group: r.Group, Time: at.Time, LogOffset: r.Offset, Steps: []Step{step},
+		Group: r.Group, Time: at.Time, LogOffset: r.Offset, Steps: lastSteps(1),
 		Members: g.allMembers(), HadMembers: g.hadMembers, Transactional: r.Producer.Known,
 		Recorded: at.Offset < l.followFrom, Compacted: l.compacted,
 	})

@@ -60,6 +60,16 @@ type Change struct {
 	Seen offsets.Window // in which it happened, by Tidemark's clock
 }
 
+// Any reports whether something holds for one of the change's steps.
+func (c *Change) Any(holds func(*Step) bool) bool {
+	for i := range c.Steps {
+		if holds(&c.Steps[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Step is a change to one commit.
 type Step struct {
 	offsets.Partition
