@@ -137,6 +137,15 @@ func (r Rights) OnTopic(role Role, topic string) bool {
 	return r.some(role, func(g Grant) bool { return g.hasTopic(topic) })
 }
 
+// SetsFormats reports whether the operator role is held for what all of a topic's readers share.
+// An operator of some groups has every topic only so as to move those groups, unless the grant is limited to topics too.
+func (r Rights) SetsFormats(topic string) bool {
+	byGroupAlone := func(groups, topics Patterns) bool { return !groups.all() && topics.all() }
+	return slices.ContainsFunc(r, func(g Grant) bool {
+		return Rights{g}.OnTopic(Operator, topic) && !byGroupAlone(g.Groups, g.Topics) && !byGroupAlone(g.limit.Groups, g.limit.Topics)
+	})
+}
+
 // Scope is a regular expression for PostgreSQL that matches "topic/group" wherever a role is held.
 // It is empty if that is everywhere. A topic's name holds no slash. Go cannot compile it, since it looks ahead.
 type Scope string

@@ -76,3 +76,21 @@ func TestSlipsInExclusionsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOperatorOfGroupsAloneSetsNoFormats(t *testing.T) {
+	billing, orders := access.Patterns{"billing"}, access.Patterns{"orders"}
+	for _, c := range []struct {
+		groups, topics access.Patterns
+		token          access.Limit
+		want           bool
+	}{
+		{want: true}, {topics: orders, want: true}, {groups: billing, topics: orders, want: true}, {topics: billing}, {groups: billing},
+		{token: access.Limit{Topics: orders}, want: true}, {token: access.Limit{Groups: billing}},
+		{groups: billing, token: access.Limit{Topics: orders}}, // a token adds nothing to its owner's rights
+	} {
+		grants := access.Grants{{Role: access.Operator, Groups: c.groups, Topics: c.topics}, {Role: access.Reader}}.Within(c.token)
+		if err := (access.Actor{Grants: grants}).On("default").NeedToSetFormats("orders"); (err == nil) != c.want {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}

@@ -55,6 +55,14 @@ func (c *Caller) NeedOnTopic(role Role, topic string) error {
 	return nil
 }
 
+// NeedToSetFormats refuses a caller who may not change how everybody sees a topic's records.
+func (c *Caller) NeedToSetFormats(topic string) error {
+	if err := c.NeedOnTopic(Operator, topic); err != nil || c.Rights.SetsFormats(topic) {
+		return err
+	}
+	return Denied(Operator, "topic "+topic+" itself, and yours is only on some groups")
+}
+
 // NeedOperatorOn refuses rights that lack the operator role on any of some rows. It names no topic, which the actor may not know of.
 func NeedOperatorOn[T offsets.Row](rights Rights, rows []T) error {
 	if rights.Everywhere(Operator) {
