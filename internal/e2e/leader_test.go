@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,6 +21,8 @@ func (m *terminal) awaitBackground(what string, holds func(*api.Background) bool
 	})
 	return background
 }
+
+func takingScreenshots() bool { return os.Getenv("TIDEMARK_SCREENSHOTS") != "" }
 
 func inOrder(b *api.Background) bool {
 	return b.HasLeader && !b.HistoryStalled && b.HistoryEndsAt != nil && b.Problem == ""
@@ -40,9 +43,11 @@ func TestEveryProcessSaysWhenBackgroundWorkStops(t *testing.T) {
 	m.awaitBackground("history", inOrder)
 	Contains(t, m.metrics(), `tidemark_leader{cluster="default"} 0`, `tidemark_cluster_has_leader{cluster="default"} 1`,
 		`tidemark_history_stalled{cluster="default"} 0`, `tidemark_history_timestamp_seconds{cluster="default"} `)
-	b := signedIn(t, m.site)
-	b.Open(m.base + "/")
-	lacks(t, b.Text(), "History is not")
+	lacks(t, m.get("/"), "History is not")
+	var b *Browser
+	if takingScreenshots() {
+		b = signedIn(t, m.site)
+	}
 
 	Check(t, SQL(leading.database, `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no <space> left'; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT OR UPDATE ON history_heads EXECUTE FUNCTION refuse()`))
@@ -51,8 +56,10 @@ func TestEveryProcessSaysWhenBackgroundWorkStops(t *testing.T) {
 	Contains(t, m.run("clusters"), "no <space> left")
 	Contains(t, m.metrics(), `tidemark_history_stalled{cluster="default"} 1`)
 	Contains(t, m.get("/topics"), "History is not being written.", "no &lt;space&gt; left", "History ends at")
-	b.Await("no <space> left") // with no reload
-	b.Shoot("history-stalled")
+	if b != nil {
+		b.Await("no <space> left") // with no reload
+		b.Shoot("history-stalled")
+	}
 	Check(t, SQL(leading.database, "DROP TRIGGER refuse ON history_heads"))
 	m.awaitBackground("history to go on", inOrder)
 

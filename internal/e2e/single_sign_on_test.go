@@ -105,11 +105,13 @@ func TestMissingGroupsNeitherWipeGrantsNorSignAnybodyIn(t *testing.T) {
 	Contains(t, page, "Your access: viewer.", "more than 200")
 	Contains(t, admin.get("/people/2"), "more than 200")
 	token.call("GET /plans", "", http.StatusForbidden)
-	b := NewBrowser(t, "UTC")
-	b.Open(admin.base + "/signin")
-	b.Eval(fmt.Sprintf("document.cookie = %q", viewer.client.Jar.Cookies(viewer.last.Request.URL)[0]))
-	b.Open(admin.base + "/account")
-	b.Shoot("account-single-sign-on")
+	if takingScreenshots() {
+		b := NewBrowser(t, "UTC")
+		b.Open(admin.base + "/signin")
+		b.Eval(fmt.Sprintf("document.cookie = %q", viewer.client.Jar.Cookies(viewer.last.Request.URL)[0]))
+		b.Open(admin.base + "/account")
+		b.Shoot("account-single-sign-on")
+	}
 
 	_, page = signIn(vouched{
 		subject: "7", token: `"groups": []`, userInfo: `"email": "support@example.net", "email_verified": true`,
