@@ -46,8 +46,17 @@ func (e *Evaluator) Evaluate(ctx context.Context, view *overview.View) error {
 		return err
 	}
 	var failures []error
+	makers := map[int64]access.Grants{} // by account, since one often has hundreds of rules
 	for _, rule := range rules {
-		failures = append(failures, e.evaluateRule(ctx, blank, view, rule, byRule[rule.ID]))
+		grants, known := makers[rule.Account]
+		if !known {
+			if grants, err = db.GrantsOf(ctx, rule.Account); err != nil {
+				failures = append(failures, err)
+				continue
+			}
+			makers[rule.Account] = grants
+		}
+		failures = append(failures, e.evaluateRule(ctx, blank, view, rule, grants, byRule[rule.ID]))
 	}
 	return errors.Join(failures...)
 }
@@ -105,11 +114,9 @@ func (e *Evaluator) dueForRepeat(ctx context.Context, round *alert.Round) (due [
 	return due, err
 }
 
-func (e *Evaluator) evaluateRule(ctx context.Context, round alert.Round, view *overview.View, rule *alert.Rule, held heldAlerts) error {
-	grants, err := e.Cluster.Store.GrantsOf(ctx, rule.Account)
-	if err != nil {
-		return err
-	}
+func (e *Evaluator) evaluateRule(
+	ctx context.Context, round alert.Round, view *overview.View, rule *alert.Rule, grants access.Grants, held heldAlerts,
+) (err error) {
 	maker := New(e.Cluster, access.Actor{Grants: grants}.On(e.Cluster.Name))
 	round.LastEntry = rule.LastEntry
 	switch kind := rule.Condition.Kind; {

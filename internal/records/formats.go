@@ -130,7 +130,7 @@ func (s Service) TryFormats(ctx context.Context, change FormatChange, download b
 
 // SetFormats changes how everybody sees and searches a topic's records, and so takes an operator of the topic.
 func (s Service) SetFormats(ctx context.Context, change FormatChange) (format.Choice, error) {
-	if err := s.caller.NeedOnTopic(access.Operator, change.Topic); err != nil {
+	if err := s.caller.NeedToSetFormats(change.Topic); err != nil {
 		return format.Choice{}, err
 	}
 	d, err := s.draftFormats(ctx, change)
