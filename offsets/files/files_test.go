@@ -133,7 +133,9 @@ func drawSet(t *rapid.T) snapshot.Set {
 			Offset: rapid.Int64Range(0, 1e15-1).Draw(t, ""),
 			Epoch:  rapid.Int32Range(-1, 1).Draw(t, ""), Metadata: rapid.StringN(0, 2, -1).Draw(t, ""),
 		}
+		resumes := []snapshot.Resume{{}, {By: snapshot.LastRead, Timestamp: -1, Disorder: 5, Partitions: 3}}
 		return snapshot.Saved{
+			Resume: rapid.SampledFrom(resumes).Draw(t, ""), Share: rapid.Bool().Draw(t, ""),
 			GroupPartition: offsets.GroupPartition{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic,
 		}
 	}), 1, 6, func(s snapshot.Saved) offsets.GroupPartition { return s.GroupPartition }).Draw(t, "offsets")}

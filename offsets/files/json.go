@@ -108,9 +108,7 @@ func readSnapshot(r *jsonReader, file *File, rows *rowSet) error {
 		return errOtherJSON
 	}
 	file.Name, file.Note, file.ClusterID = head.Name, head.Note, head.ClusterID
-	for i := range rows.rows {
-		rows.rows[i].TopicID = head.TopicIDs[rows.rows[i].Topic]
-	}
+	rows.topicIDs = head.TopicIDs
 	return nil
 }
 

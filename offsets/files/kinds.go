@@ -52,7 +52,7 @@ func readAny(in *window, group string, file *File, rows *rowSet) error {
 		return errOtherJSON
 	}
 	err := readSnapshot(r, file, rows) // which may name its format after its rows
-	if err != nil && len(rows.rows) == 0 {
+	if err != nil && rows.count == 0 {
 		return errOtherJSON
 	}
 	return err

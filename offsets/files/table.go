@@ -47,7 +47,7 @@ func readTable(in *window, group string, file *File, rows *rowSet) error {
 	if r.table != nil && !r.table.named && r.table.group != absent {
 		file.Ambiguity = usererr.InField("file", checkNotShifted(rows))
 	}
-	if r.unfilled > 0 && len(rows.rows) == 0 {
+	if r.unfilled > 0 && rows.count == 0 {
 		return usererr.Invalid.Errorf("The column of new offsets is empty. Fill it in, or delete it to take the other offsets.")
 	}
 	if r.unfilled > 0 {
@@ -126,13 +126,12 @@ func (r *tableReader) add(number int, saved snapshot.Saved, noOffset error) erro
 
 // checkNotShifted refuses rows of four values with no header in which every "topic" is a number. Those are rather a topic,
 // a partition and an offset that was split at its thousands separator, or has another figure after it.
-func checkNotShifted(set *rowSet) error {
-	rows := set.rows
-	hasName := func(row snapshot.Saved) bool { return strings.Trim(row.Topic, "0123456789") != "" }
-	if len(rows) == 0 || slices.ContainsFunc(rows, hasName) {
+func checkNotShifted(rows *rowSet) error {
+	isName := func(topic string) bool { return strings.Trim(topic, "0123456789") != "" }
+	if rows.count == 0 || slices.ContainsFunc(rows.topics.names, isName) {
 		return nil
 	}
-	return onLine(int(set.lines[0]), usererr.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
+	return onLine(rows.firstLine, usererr.Invalid.Errorf("With four values, this would be group %q on a topic named %q. "+
 		"If that is meant, add the header group,topic,partition,offset. If not, write topic,partition,offset, with no comma in the offset.",
-		rows[0].Group, rows[0].Topic))
+		rows.first.Group, rows.first.Topic))
 }
