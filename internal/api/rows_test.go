@@ -1,6 +1,8 @@
 package api
 
 import (
+	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -49,5 +51,27 @@ func TestRowsAreWrittenAsEncodingJSONWritesThem(t *testing.T) {
 				t.Fatalf("got  %s\nwant %s", got, want)
 			}
 		}
+	}
+}
+
+func TestRowsAreReadAsEncodingJSONReadsThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for n := range 5000 {
+		var move Move
+		var saved snapshot.Saved
+		fill(random, reflect.ValueOf(&move).Elem())
+		fill(random, reflect.ValueOf(&saved).Elem())
+		if n%2 == 0 { // as most rows are
+			move.Share, move.Delivered, move.FirstRecord, move.Translation = false, 0, nil, nil
+		}
+		expectSameReading(t, move.AppendJSON(nil), ReadMove)
+		expectSameReading(t, saved.AppendJSON(nil), ReadOffset)
+	}
+}
+
+func expectSameReading[T any](t *testing.T, text []byte, read func([]byte, *T) error) {
+	var got, want T
+	if err := errors.Join(read(text, &got), json.Unmarshal(text, &want)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s was read as %+v: %v", text, got, err)
 	}
 }

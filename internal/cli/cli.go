@@ -129,7 +129,9 @@ func (s *session) input(path string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err == nil && info.Size() > files.MaxSnapshotSize {
+	start := make([]byte, 4<<10)
+	n, _ := file.ReadAt(start, 0) // which takes nothing from a pipe
+	if info, err := file.Stat(); err == nil && info.Size() > files.SizeLimit(string(start[:n])) {
 		return nil, errors.Join(files.ErrTooLarge, file.Close())
 	}
 	return file, nil

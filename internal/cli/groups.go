@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,7 +81,11 @@ func showGroupsAsJSON(ctx context.Context, s *session, call api.Call) (*api.Grou
 func (c *groupsListCommand) showTable(ctx context.Context, s *session, call api.Call) (*api.Groups, error) {
 	rows, hasTeams := newTable("CLUSTER GROUP STATUS STATE TYPE MEMBERS LAG BEHIND TOPICS TEAM"), false
 	defer rows.close()
-	list, err := fetchList[api.Groups](ctx, s, call, "items", decoded(func(g *api.Group) error {
+	read := func(text []byte, g *api.Group) error {
+		*g = api.Group{}
+		return json.Unmarshal(text, g)
+	}
+	list, err := fetchList[api.Groups](ctx, s, call, "items", decoded(read, func(g *api.Group) error {
 		hasTeams = hasTeams || g.Team != ""
 		return rows.add(
 			g.Cluster, g.Name, string(g.Status), *cmp.Or(g.State, new("")), g.Type, members(*g), totalLag(g.Lag, g.Complete),

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/url"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tidemark/internal/api"
@@ -74,7 +73,8 @@ func firstRows() url.Values { return query("limit", "1000") }
 func fetchList[T any](ctx context.Context, s *session, call api.Call, key string, readItem func(*jsontext.Decoder) error) (*T, error) {
 	var answer T
 	return &answer, s.read(ctx, "Loading", call, func(body io.Reader) error {
-		rest, err := walkList(jsontext.NewDecoder(bufio.NewReaderSize(body, 64<<10), jsontext.AllowDuplicateNames(true)), key, readItem)
+		in := jsontext.NewDecoder(bufio.NewReaderSize(body, 64<<10), jsontext.AllowDuplicateNames(true)) // a check that costs time
+		rest, err := walkList(in, key, readItem)
 		if err == nil {
 			err = json.Unmarshal(rest, &answer)
 		}
@@ -125,11 +125,14 @@ func walk(in *jsontext.Decoder, opening jsontext.Kind, next func(*jsontext.Decod
 }
 
 // decoded has a function use the items of a list, each of which is valid until it returns.
-func decoded[T any](use func(*T) error) func(*jsontext.Decoder) error {
-	var item, zero T
+func decoded[T any](read func([]byte, *T) error, use func(*T) error) func(*jsontext.Decoder) error {
+	var item T
 	return func(in *jsontext.Decoder) error {
-		item = zero
-		if err := jsonv2.UnmarshalDecode(in, &item); err != nil {
+		text, err := in.ReadValue()
+		if err == nil {
+			err = read(text, &item)
+		}
+		if err != nil {
 			return err
 		}
 		return use(&item)

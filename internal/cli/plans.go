@@ -186,7 +186,7 @@ func (s *session) showPlan(ctx context.Context, plan *api.Plan) error {
 // movesOf fetches all of a plan's rows, as they are used.
 func (s *session) movesOf(ctx context.Context, plan *api.Plan) offsets.Stream[api.Move] {
 	return func(use func(*api.Move) error) error {
-		latest, err := fetchList[api.Plan](ctx, s, api.Get(planPath(plan.ID), allRows()), "moves", decoded(use))
+		latest, err := fetchList[api.Plan](ctx, s, api.Get(planPath(plan.ID), allRows()), "moves", decoded(api.ReadMove, use))
 		if err == nil && latest.Revision != plan.Revision {
 			return errors.New("the plan changed while its rows were loading; show it again")
 		}

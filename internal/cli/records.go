@@ -209,6 +209,9 @@ func (r *reader) stream(ctx context.Context, path string, q url.Values) error {
 func (r *reader) next(lines *bufio.Reader) (line api.SearchLine, err error) {
 	text, err := lines.ReadBytes('\n')
 	if err != nil {
+		if cutOff, ok := errors.AsType[*api.CutOffError](err); ok {
+			err = cutOff.Err
+		}
 		return line, fmt.Errorf("the answer was cut off: %w", err)
 	}
 	if rec, found := bytes.CutPrefix(text, []byte(`{"record":`)); found && r.json { // as it is, which is many times faster

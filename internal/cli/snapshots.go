@@ -10,7 +10,6 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/human"
 	"tidemark/offsets/reset"
-	"tidemark/offsets/snapshot"
 )
 
 type snapshotsCommand struct {
@@ -115,10 +114,9 @@ func (c *snapshotsShowCommand) Run(ctx context.Context, console Console) error {
 	}
 	rows := newTable("GROUP TOPIC PARTITION OFFSET")
 	defer rows.close()
-	_, err = fetchList[api.Snapshot](ctx, s, api.Get(snapshotPath(c.ID), allRows()), "offsets", decoded(func(saved *snapshot.Saved) error {
-		return rows.add(saved.Group, saved.Topic, decimal(saved.ID), decimal(saved.Offset))
-	}))
-	if err != nil {
+	add := func(o *api.Offset) error { return rows.add(o.Group, o.Topic, decimal(o.ID), decimal(o.Offset)) }
+	all := api.Get(snapshotPath(c.ID), allRows())
+	if _, err := fetchList[api.Snapshot](ctx, s, all, "offsets", decoded(api.ReadOffset, add)); err != nil {
 		return err
 	}
 	return rows.print(s.Out)

@@ -74,7 +74,10 @@ func (t *table) add(cells ...string) error {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		cell = cmp.Or(Printable(cell), "-")
+		if cell == "" {
+			cell = "-"
+		}
+		cell = Printable(cell)
 		if len(cell) > t.widths[i] {
 			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cell))
 		}

@@ -1,4 +1,4 @@
-// Package jsonline writes JSON objects without reflection, for the kinds of row that come by the million.
+// Package jsonline writes and reads JSON objects without reflection, for the kinds of row that come by the million.
 // Its bytes are those of encoding/json without the escaping of HTML.
 package jsonline
 
