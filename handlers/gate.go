@@ -14,7 +14,6 @@ import (
 	"tidemark/internal/cluster"
 	"tidemark/internal/usererr"
 	"tidemark/offsets/access"
-	"tidemark/offsets/files"
 )
 
 // gate finds out who is asking, and hands the handlers that actor's services. Only it holds the clusters themselves.
@@ -132,9 +131,6 @@ func (g gate) bearer(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		query.Del("cluster")
 		r.URL.RawQuery = query.Encode()
-		if r.ContentLength > files.MaxSize {
-			return files.ErrTooLarge
-		}
 		r.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON) // whatever curl guessed; files are read as they are
 		setCaller(c, who)
 		return next(c)

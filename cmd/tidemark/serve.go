@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"strings"
@@ -124,9 +123,7 @@ func serve(ctx context.Context, listener net.Listener, config handlers.Config) e
 	wg.Go(func() { config.Clusters.Run(running) })
 
 	config.Closing = ctx.Done()
-	server := &http.Server{
-		Handler: handlers.New(config), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-	}
+	server := handlers.NewServer(config)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
