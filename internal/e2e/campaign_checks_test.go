@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/internal/api"
 	"tidemark/internal/human"
@@ -18,8 +19,11 @@ import (
 )
 
 // held asks Kafka, through franz-go, for a group's commits, once they are known to be the latest.
-func (c *campaign) held(group string) map[offsets.Partition]kadm.Offset {
-	commits := map[offsets.Partition]kadm.Offset{}
+func (c *campaign) held(s *subject) map[offsets.Partition]kadm.Offset {
+	if s.share {
+		return c.heldStartOffsets(s.name)
+	}
+	group, commits := s.name, map[offsets.Partition]kadm.Offset{}
 	Eventually(c.t, "the commits of "+group, func() bool {
 		fetched, err := c.Admin.FetchOffsets(kadm.RequireStable(c.t.Context()), group)
 		if err = errors.Join(err, fetched.Error()); err != nil {
@@ -30,6 +34,29 @@ func (c *campaign) held(group string) map[offsets.Partition]kadm.Offset {
 		return true
 	})
 	return commits
+}
+
+func (c *campaign) heldStartOffsets(group string) map[offsets.Partition]kadm.Offset {
+	starts := map[offsets.Partition]kadm.Offset{}
+	request := kmsg.DescribeShareGroupOffsetsRequest{Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: group}}}
+	Eventually(c.t, "the start offsets of "+group, func() bool {
+		response, err := request.RequestWith(c.t.Context(), c.Client)
+		if err != nil || response.Groups[0].ErrorCode != 0 {
+			return false
+		}
+		for _, topic := range response.Groups[0].Topics {
+			for _, p := range topic.Partitions {
+				if p.ErrorCode != 0 {
+					return false
+				}
+				if p.StartOffset >= 0 {
+					starts[offsets.Partition{Topic: topic.Topic, ID: p.Partition}] = kadm.Offset{At: p.StartOffset}
+				}
+			}
+		}
+		return true
+	})
+	return starts
 }
 
 // awaitRecovery waits until no plan is under way, both processes read the whole cluster, and just one of them leads.
@@ -93,7 +120,7 @@ func (c *campaign) checkRecorded(s *subject) {
 }
 
 func (c *campaign) mismatch(s *subject) string {
-	plans, now := c.written(s), c.held(s.name)
+	plans, now := c.written(s), c.held(s)
 	audited := map[string]bool{}
 	entries := insist[api.List[api.Entry]](c, func() api.Call { return api.Get("/audit", url.Values{"group": {s.name}}) })
 	for _, entry := range entries.Items {
@@ -120,7 +147,8 @@ func (c *campaign) mismatch(s *subject) string {
 					return fmt.Sprintf("plan %d has no audit entry for %s", plan.ID, row.Partition)
 				case !slices.Contains(possible, shown(m.From)) || s.consumed[row.Partition] == nil && shown(m.From) != at:
 					return fmt.Sprintf("plan %d saved %s for %s, which was at %s", plan.ID, shown(m.From), row.Partition, at)
-				case m.Result == reset.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at: // the broker lost it
+				case m.Result == reset.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at && c.inCommitLog(m):
+					c.counts["commits that the coordinator went back on"]++
 				case s.consumed[row.Partition] == nil && m.Result != reset.Verified && m.Result != reset.NoAnswer:
 					return fmt.Sprintf("plan %d is %s on %s, where no consumer committed", plan.ID, m.Result, row.Partition)
 				case m.Result != reset.NoAnswer: // which stands for a write that has not been seen
@@ -158,30 +186,18 @@ func (c *campaign) undoAll(s *subject) {
 			return undo.State == reset.Applied
 		})
 	}
-	if now := c.held(s.name); !maps.Equal(now, s.start) {
+	if now := c.held(s); !maps.Equal(now, s.start) {
 		c.t.Fatalf("%s began at %v, and after its undos is at %v\n%s", s.name, s.start, now, asJSON(c.t, c.written(s)))
 	}
-	c.quiet = append(c.quiet, s.name)
 }
 
 func (c *campaign) countPlan(plan *api.Plan) {
 	c.counts["plans"]++
+	c.counts["plans by strategy: "+plan.Strategy]++
 	kind := "plans: " + string(plan.State)
 	if preamble, _, _ := strings.Cut(plan.Detail, "."); strings.Contains(preamble, "interrupted") ||
 		strings.Contains(preamble, "read back again") {
 		kind += " (" + preamble + ")"
 	}
 	c.counts[kind]++
-}
-
-func (c *campaign) checkNoFalseEvents() {
-	if KafkaBefore("4.0") {
-		return // after a failover, these brokers can really go back to older commits, as franz-go sees too
-	}
-	m := &terminal{site: c.programs[0].site, token: adminToken}
-	for _, event := range decode[[]api.Entry](c.t, m.run("audit", "--events", "--json")) {
-		if len(event.Groups) > 0 && slices.Contains(c.quiet, event.Groups[0]) {
-			c.t.Errorf("only plans moved this group: %s", asJSON(c.t, event))
-		}
-	}
 }

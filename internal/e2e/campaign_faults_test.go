@@ -39,6 +39,30 @@ func (c *campaign) faults() []fault {
 	}
 }
 
+// slowFaults strike only in a long campaign.
+func (c *campaign) slowFaults() []fault {
+	return []fault{
+		{"the database is slow", 1, time.Second, c.slowDatabase},
+		{"the process that follows __consumer_offsets restarts", 1, time.Second, c.restartLeader},
+	}
+}
+
+// slowDatabase holds up every write to a plan or to the audit log, for less than a plan's lease or for more.
+func (c *campaign) slowDatabase([]*subject) {
+	table := []string{"plans", "plan_leases", "audit"}[c.rand.IntN(3)]
+	c.awaitStep()
+	Check(c.t, SQL(c.postgres.URL, fmt.Sprintf("LOCK %s IN SHARE MODE; SELECT pg_sleep(%f)", table, 1+c.upTo(11*time.Second).Seconds())))
+}
+
+func (c *campaign) restartLeader([]*subject) {
+	i := 0
+	if (&terminal{site: c.programs[1].site, token: adminToken}).leads() {
+		i = 1
+	}
+	c.awaitStep()
+	c.programs[i] = c.programs[i].restart(c.t, syscall.SIGTERM)
+}
+
 // awaitStep waits, for a moment at most, until some plan has got as far as being checked or being written.
 func (c *campaign) awaitStep() {
 	condition := "state = 'applying'"
@@ -126,7 +150,7 @@ func (c *campaign) restartPostgres([]*subject) {
 func (c *campaign) startConsumers(subjects []*subject) {
 	var consumers sync.WaitGroup
 	defer consumers.Wait()
-	for _, s := range subjects[:len(subjects)/2] {
+	for _, s := range subjects[:c.size.stopped/2] {
 		s.consumed = map[offsets.Partition][]int64{}
 		delay := c.upTo(100 * time.Millisecond)
 		consumers.Go(func() {

@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	campaignGroups     = 12
 	campaignPartitions = 4
 	campaignRecords    = 100
 )
@@ -40,15 +39,22 @@ type campaign struct {
 	programs [2]*program
 	topics   []string
 	counts   map[string]int
-	quiet    []string // groups that nothing but plans has moved
+	witness  *witness
+	size     roundSize
+	recent   [][]*subject // of the last rounds, which may yet get a false event
 }
+
+// roundSize is how many groups of each sort a round has.
+type roundSize struct{ stopped, share, live, movedFromOutside int }
 
 // subject is one group in one round.
 type subject struct {
 	name  string
 	start map[offsets.Partition]kadm.Offset
 	plans []*api.Plan
+	share bool
 
+	events   int                           // that it rightly has
 	consumed map[offsets.Partition][]int64 // what a consumer tried to commit; nil if there was none
 }
 
@@ -60,17 +66,24 @@ func TestFaultCampaign(t *testing.T) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("TIDEMARK_SEED"), "1"), 10, 64)
 	Check(t, err)
 	c := newCampaign(t, seed)
+	faults := c.faults()
+	c.size = roundSize{stopped: 12}
+	if length > 0 {
+		c.size, faults = roundSize{stopped: 80, share: 3, live: 3, movedFromOutside: 4}, append(faults, c.slowFaults()...)
+	}
+	if KafkaBefore("4.2") {
+		c.size.share = 0
+	}
 	defer func() {
 		for _, name := range slices.Sorted(maps.Keys(c.counts)) {
 			t.Logf("%6d %s", c.counts[name], name)
 		}
 	}()
-	faults := c.faults()
 	for round, end := 0, time.Now().Add(length); round < len(faults) || time.Now().Before(end); round++ {
 		t.Logf("round %d: %s", round, faults[round%len(faults)].name)
 		c.round(faults[round%len(faults)])
 	}
-	c.checkNoFalseEvents()
+	c.retire(slices.Concat(c.recent...))
 }
 
 func newCampaign(t *testing.T, seed uint64) *campaign {
@@ -86,6 +99,7 @@ func newCampaign(t *testing.T, seed uint64) *campaign {
 		c.Produce(topic, campaignPartitions, 0, campaignRecords)
 		c.topics = append(c.topics, topic)
 	}
+	c.startWitness()
 	NeedPostgres(t)
 	var err error
 	c.postgres, err = embedded.Start(t.Context(), embedded.NewConfig(c.dataDir))
@@ -135,16 +149,39 @@ func (c *campaign) newSubject() *subject {
 			}
 		}
 	}
+	c.witness.watch(s.name)
 	Eventually(c.t, "the first commits", func() bool { return c.Admin.CommitAllOffsets(c.t.Context(), s.name, commits) == nil })
-	s.start = c.held(s.name)
+	s.start = c.held(s)
 	return s
 }
 
+func (c *campaign) newShareSubject() *subject {
+	s := &subject{name: Name("share"), share: true}
+	at := make([]int64, campaignPartitions)
+	for i := range at {
+		at[i] = 1 + c.rand.Int64N(campaignRecords-1)
+	}
+	setStartOffsets(c.t, c.Cluster, s.name, c.topics[0], at...)
+	s.start = c.held(s)
+	return s
+}
+
+func several[T any](n int, one func() T) []T {
+	all := make([]T, n)
+	for i := range all {
+		all[i] = one()
+	}
+	return all
+}
+
 func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
-	strategies := []string{"earliest", "latest", "offset", "shift", "time", "delete"}
+	strategies := []string{"earliest", "latest", "offset", "shift", "time", "delete", "delete-groups"}
 	n := c.rand.IntN(campaignRecords)
 	r := api.PlanRequest{
 		Strategy: strategies[c.rand.IntN(len(strategies))], Groups: groups, Offset: new(int64(n)), Time: c.TimeOf(n).Format(time.RFC3339),
+	}
+	if r.Strategy == "delete-groups" {
+		return api.PlanRequest{Strategy: r.Strategy, Groups: groups}
 	}
 	if r.Strategy == "shift" {
 		*r.Offset -= campaignRecords / 2
@@ -159,40 +196,30 @@ func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
 // round previews plans, submits them all at once while the fault strikes, and checks what came of each group.
 func (c *campaign) round(f fault) {
 	c.counts["rounds: "+f.name]++
-	subjects := make([]*subject, campaignGroups)
-	for i := range subjects {
-		subjects[i] = c.newSubject()
-	}
-	var plans []*api.Plan
-	for rest := subjects; len(rest) > 0; {
-		sharing := rest[:min(len(rest), 1+c.rand.IntN(5)/4)]
-		rest = rest[len(sharing):]
-		for range f.plansEach {
-			plans = append(plans, c.preview(c.randomRequest(slices.Compact([]string{sharing[0].name, sharing[len(sharing)-1].name})...)))
-			for _, s := range sharing {
-				s.plans = append(s.plans, plans[len(plans)-1])
-			}
-		}
-	}
-	var submitted sync.WaitGroup
+	subjects := slices.Concat(several(c.size.stopped, c.newSubject), several(c.size.share, c.newShareSubject))
+	outside, live := several(c.size.movedFromOutside, c.newSubject), several(c.size.live, c.newLiveSubject)
+	plans := c.previewAll(subjects, f.plansEach)
+
+	var underWay sync.WaitGroup
 	striking, struck := context.WithCancel(c.t.Context())
+	submit := func(i int, plan *api.Plan, submission api.Submission) {
+		client, delay := c.client(i%2), c.upTo(f.spread)
+		underWay.Go(func() { c.submitWhile(striking, client, plan, submission, delay) })
+	}
 	for i, plan := range plans {
-		client, delay, submission := c.client(i%2), c.upTo(f.spread), api.Submission{WhenStopped: c.rand.IntN(2) == 0}
-		submitted.Go(func() {
-			// As people do, it tries again for as long as the plan is refused, or there is no answer.
-			for time.Sleep(delay); ; time.Sleep(delay + 500*time.Millisecond) {
-				answer, err := api.Fetch[api.Plan](
-					c.t.Context(), client, api.Post(fmt.Sprintf("/plans/%d/apply", plan.ID), nil, submission),
-				)
-				if err == nil && answer.State != reset.Previewed || striking.Err() != nil {
-					return
-				}
-			}
-		})
+		submit(i, plan, api.Submission{WhenStopped: c.rand.IntN(2) == 0 && !reset.DeletesGroups(plan.Strategy)})
+	}
+	for i, s := range live {
+		submit(i, s.plan, api.Submission{Live: true})
+		plans = append(plans, s.plan)
+	}
+	for _, s := range outside {
+		delay := c.upTo(time.Second)
+		underWay.Go(func() { time.Sleep(delay); c.moveFromOutside(s) })
 	}
 	f.strike(subjects)
 	struck()
-	submitted.Wait()
+	underWay.Wait()
 	c.awaitRecovery()
 
 	for _, s := range subjects {
@@ -201,8 +228,46 @@ func (c *campaign) round(f fault) {
 	for _, s := range subjects {
 		c.undoAll(s)
 	}
+	for _, s := range outside {
+		c.checkOutsideMove(s)
+	}
+	for _, s := range live {
+		c.checkLive(s)
+		subjects = append(subjects, &subject{name: s.name})
+	}
 	for _, plan := range plans {
 		c.countPlan(c.reload(plan))
+	}
+	const roundsKept = 3
+	c.recent = append(c.recent, slices.Concat(subjects, outside))
+	if len(c.recent) > roundsKept {
+		c.retire(c.recent[0])
+		c.recent = c.recent[1:]
+	}
+}
+
+// previewAll previews some plans for each group. One in five takes two groups.
+func (c *campaign) previewAll(subjects []*subject, plansEach int) (plans []*api.Plan) {
+	for rest := subjects; len(rest) > 0; {
+		sharing := rest[:min(len(rest), 1+c.rand.IntN(5)/4)]
+		rest = rest[len(sharing):]
+		for range plansEach {
+			plans = append(plans, c.preview(c.randomRequest(slices.Compact([]string{sharing[0].name, sharing[len(sharing)-1].name})...)))
+			for _, s := range sharing {
+				s.plans = append(s.plans, plans[len(plans)-1])
+			}
+		}
+	}
+	return plans
+}
+
+// submitWhile submits a plan after a delay. As people do, it tries again while the plan is refused or there is no answer, until ctx ends.
+func (c *campaign) submitWhile(ctx context.Context, client *api.Client, plan *api.Plan, submission api.Submission, delay time.Duration) {
+	for time.Sleep(delay); ; time.Sleep(delay + 500*time.Millisecond) {
+		answer, err := api.Fetch[api.Plan](c.t.Context(), client, api.Post(fmt.Sprintf("/plans/%d/apply", plan.ID), nil, submission))
+		if err == nil && answer.State != reset.Previewed || ctx.Err() != nil {
+			return
+		}
 	}
 }
 
