@@ -1,4 +1,4 @@
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tidemark/bin/golangci-lint-$(LINT_VERSION)
 BROKERS ?= 1
 FUZZ_TIME ?= 30s
@@ -52,7 +52,7 @@ older: ## The whole-product tests on older versions of Apache Kafka
 		TIDEMARK_TEST_KAFKA=$$version go test -count=1 -parallel 4 -timeout 20m ./internal/e2e || exit 1; \
 	done
 
-clients: ## Live moves with Spring Kafka, aiokafka, KafkaJS and Kafka Connect too, on the newest Kafka and 3.9.1; needs Python 3.11 and npm
+clients: ## Live moves with Spring Kafka, aiokafka, KafkaJS and Kafka Connect too, on the newest Kafka and 3.9.1; needs Python 3.15 and Node.js 26
 	for version in "" 3.9.1; do \
 		TIDEMARK_TEST_KAFKA=$$version $(MAKE) setup && \
 		TIDEMARK_TEST_KAFKA=$$version TIDEMARK_MORE_CLIENTS=1 go test -count=1 -timeout 20m -run TestLiveMove ./internal/e2e || exit 1; \

@@ -28,7 +28,7 @@ func (s *server) routeAPI(e *echo.Echo, bearer echo.MiddlewareFunc) {
 	config.Servers = []*huma.Server{{URL: strings.TrimSuffix(s.root(), "/") + api.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	a := humaecho.NewWithGroup(e, e.Group(api.Prefix, bearer, s.acceptAPIBody), config)
+	a := humaecho.NewV4WithGroup(e, e.Group(api.Prefix, bearer, s.acceptAPIBody), config)
 	s.routeOperations(a)
 	describeErrors(a.OpenAPI())
 	describeStrategies(a.OpenAPI())
@@ -170,7 +170,7 @@ type reply[T any] struct{ Body T }
 
 func fileResponse(download files.Download, err error) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
-		c := humaecho.Unwrap(ctx)
+		c := humaecho.UnwrapV4(ctx)
 		if err := sendFile(c, download, nil); err != nil {
 			c.Error(err)
 		}

@@ -31,7 +31,7 @@ func (s *server) openLines(c echo.Context) *lineStream {
 // lineResponse answers with api.SearchLines. An error that ends them is the last.
 func (s *server) lineResponse(run func(context.Context, *lineStream) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
-		c := humaecho.Unwrap(ctx)
+		c := humaecho.UnwrapV4(ctx)
 		c.Response().Header().Set(echo.HeaderContentType, jsonLines)
 		out := s.openLines(c)
 		defer out.end()

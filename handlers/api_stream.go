@@ -37,7 +37,7 @@ func streamList[T, Row any](answer T, key string, rows offsets.Stream[Row], appe
 		return out.Flush() // reports any error of the writes above
 	}
 	return &streamed[T]{func(ctx huma.Context) {
-		c := humaecho.Unwrap(ctx)
+		c := humaecho.UnwrapV4(ctx)
 		c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 		if err := write(bufio.NewWriterSize(c.Response(), 64<<10)); err != nil {
 			c.Error(err)

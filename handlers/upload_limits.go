@@ -1,10 +1,10 @@
 package handlers
 
 import (
+	"encoding/json/jsontext"
 	"io"
 	"net/http"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/internal/human"

@@ -126,11 +126,11 @@ func (s *Store) writeHistory(ctx context.Context, work func(pgx.Tx) error) error
 	return wrap("writing the history", s.transact(ctx, `SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '2s'`, work))
 }
 
-// shortLife is less than a series of any lasting group has when it ends: Kafka keeps commits for 7 days after their group has stopped.
-const shortLife = 8 * 24 * time.Hour
+// youngSeries is a little more than the 7 days for which Kafka keeps the commits of a group that has stopped.
+const youngSeries = 8 * 24 * time.Hour
 
 // catalogue notes the series that begin or end with a batch, and gives each sample the id of its series.
-// It returns the groups of which a series has ended soon after it began.
+// It returns the groups that have come and gone with that.
 func (w *HistoryWriter) catalogue(
 	ctx context.Context, tx pgx.Tx, batch *history.WriteBatch, at time.Time,
 ) (shortLived map[string]bool, err error) {
@@ -151,14 +151,33 @@ func (w *HistoryWriter) catalogue(
 			samples[i].ID = w.live[samples[i].Series].id
 		}
 	}
+	return w.endSeries(changed, at), nil
+}
+
+// endSeries forgets the series that end with some samples. It returns the groups whose series have all ended young.
+func (w *HistoryWriter) endSeries(samples []*history.Packed, at time.Time) (shortLived map[string]bool) {
 	shortLived = map[string]bool{}
-	for _, p := range changed {
-		if p.Ends() {
-			shortLived[p.Series.Group] = at.Sub(time.Unix(w.live[p.Series].began, 0)) < shortLife
-			delete(w.live, p.Series)
+	var lasting []string
+	for _, p := range samples {
+		if !p.Ends() {
+			continue
+		}
+		if at.Sub(time.Unix(w.live[p.Series].began, 0)) < youngSeries {
+			shortLived[p.Series.Group] = true
+		} else {
+			lasting = append(lasting, p.Series.Group)
+		}
+		delete(w.live, p.Series)
+	}
+	for _, group := range lasting {
+		delete(shortLived, group)
+	}
+	if len(shortLived) > 0 {
+		for series := range w.live {
+			delete(shortLived, series.Group)
 		}
 	}
-	return shortLived, nil
+	return shortLived
 }
 
 // saveSeries stores the series of some samples, which begin or end at a time. New ones get their ids in the order given.

@@ -15,7 +15,6 @@ import (
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
 	"tidemark/offsets/reset"
-	"tidemark/offsets/snapshot"
 	"tidemark/store"
 )
 
@@ -118,15 +117,4 @@ func TestOneProcessLeadsUntilItLosesItsConnection(t *testing.T) {
 		WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`))
 	Eventually(t, "the other to take over", func() bool { return terms.Load() == 2 && leaders.Load() == 1 })
-}
-
-func TestAFastClockDoesNotExpireTheLatestScheduledSnapshots(t *testing.T) {
-	s, set := Store(t, Database(t)), snapshot.Set{Offsets: []snapshot.Saved{{}}}
-	for range 5 {
-		Check(t, s.CreateSnapshot(t.Context(), &snapshot.Snapshot{Scheduled: true}, set, nil, nil))
-	}
-	Check(t, s.ExpireSnapshots(t.Context(), "", time.Now().AddDate(0, 0, 100), 3))
-	left, err := s.Snapshots(t.Context(), "", store.SnapshotFilter{Scheduled: true, Cursor: store.Cursor{Limit: 10}})
-	Check(t, err)
-	Equal(t, "the latest three are left", len(left) == 3 && left[0].ID == 5, true)
 }

@@ -26,9 +26,6 @@ func (s *Store) TimeIndexes(ctx context.Context, clusterID string, topicIDs []st
 func (s *Store) SaveTimeIndexes(
 	ctx context.Context, clusterID string, changed map[string]history.TimeIndex, present []string, keep time.Duration,
 ) error {
-	if err := s.CheckRoom(); err != nil {
-		return err
-	}
 	var batch pgx.Batch
 	for id, index := range changed {
 		batch.Queue(

@@ -4,12 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"tidemark/internal/api"
 	"tidemark/internal/spool"

@@ -77,7 +77,7 @@ type historyRecorder struct {
 
 func (r historyRecorder) Run(ctx context.Context) {
 	evaluator := &alerts.Evaluator{Cluster: r.cluster}
-	r.cluster.Monitor.Record(ctx, func(view *overview.View, err error) {
+	recorded := func(view *overview.View, err error) {
 		r.cluster.LogFailure(ctx, "recording history", err)
 		r.cluster.LogFailure(ctx, "evaluating alerts", evaluator.Evaluate(ctx, view))
 		if err != nil {
@@ -85,7 +85,8 @@ func (r historyRecorder) Run(ctx context.Context) {
 		} else if view.Err != nil {
 			r.publishFailure(ctx, "The leading process cannot read Kafka. "+causeOf(view.Err))
 		}
-	})
+	}
+	r.cluster.Monitor.Record(ctx, recorded, func(err error) { r.cluster.LogFailure(ctx, "trimming history", err) })
 }
 
 // publishFailure tells every process why history was not written. If the database takes not even that, this process alone knows.

@@ -57,7 +57,7 @@ func (w *leaderWatcher) latest() leader.Status {
 	return w.status
 }
 
-// causeOf puts a failure of background work in whole sentences, for everybody who may see the cluster.
+// causeOf puts a failure of background work in whole sentences.
 func causeOf(err error) string {
 	if forUser, ok := errors.AsType[*usererr.Error](err); ok {
 		return forUser.Message

@@ -28,8 +28,14 @@ func (s *Services) Policy() access.Policy { return s.cluster.backend.Policy }
 // Leading reports whether this process is the one that writes the cluster's history, sends its alerts and runs its queue.
 func (s *Services) Leading() bool { return s.cluster.leading.Load() }
 
-// Leader returns whether any process does that work.
-func (s *Services) Leader() leader.Status { return s.cluster.watcher.latest() }
+// Leader returns whether any process does that work. Only an admin is told why not, since an error may name hosts and users.
+func (s *Services) Leader() leader.Status {
+	status := s.cluster.watcher.latest()
+	if status.Cause != "" && s.Need(access.Admin) != nil {
+		status.Cause = "An admin can see the cause."
+	}
+	return status
+}
 
 // Groups returns the service for groups and their history.
 func (s *Services) Groups() groups.Service { return groups.New(s.cluster.backend, s.Caller) }

@@ -53,7 +53,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
-			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`)
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + "`?$")
 			if text := readPage(t, target); link[2] != "" && !heading.MatchString(text) {
 				t.Errorf("%s: %s has no such heading", page, link[0])
 			}

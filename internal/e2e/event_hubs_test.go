@@ -39,9 +39,8 @@ func TestGroupThatIsListedOnlyWhileItRunsIsStillReadAndMoved(t *testing.T) {
 	topic := c.Topic(2, 10)
 	group, neverSeen := c.Group(topic, 5, 6), c.Group(topic, 3)
 	member := c.Member(group, topic)
-	hidden := *c
-	hidden.Brokers = (&Proxy{Rewrite: asEventHubs}).Start(t, c.Brokers).Brokers
-	w := newWorld(t, &hidden)
+	c.Brokers = (&Proxy{Rewrite: asEventHubs}).Start(t, c.Brokers).Brokers // for Tidemark; the test's own client is connected
+	w := newWorld(t, c)
 	w.viewed(group, (*overview.Group).Running)
 	queued := w.submit(w.preview(request(reset.ToOffset{Offset: 2}, group)), reset.Queued)
 

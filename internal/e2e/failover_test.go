@@ -25,7 +25,7 @@ type mirrored struct {
 	east, west *Cluster
 }
 
-func newMirrored(t *testing.T) *mirrored {
+func newMirrored(t *testing.T, flags ...string) *mirrored {
 	t.Helper()
 	t.Parallel()
 	east, west := Fake(t, kfake.ClusterID("east-id")), Fake(t, kfake.ClusterID("west-id"))
@@ -35,9 +35,10 @@ func newMirrored(t *testing.T) *mirrored {
 	east.Commit("billing", "orders", 60, 80)
 	west.CreateTopic("east.orders", 2, 1, nil)
 	west.Produce("east.orders", 2, 10, 100)
-	p, m := serveWith(t, "--snapshot-every", "0", "--config", fileOf(t, "t.yaml", fmt.Sprintf(
+	settings := fileOf(t, "t.yaml", fmt.Sprintf(
 		"clusters: [{name: east, brokers: %q}, {name: west, brokers: %q}]", east.Brokers[0], west.Brokers[0],
-	)))
+	))
+	p, m := serveWith(t, append(flags, "--snapshot-every", "0", "--config", settings)...)
 	w := &mirrored{m, p, east, west}
 	w.remembered("east", "billing", "orders 0 60 ")
 	w.awaitTopic("west", "east.orders")
@@ -196,6 +197,18 @@ func TestAllGroupsFailOverWithTheSourceDown(t *testing.T) {
 	w.plan(toTheCopy + "--all-groups --by-time --execute")
 	Contains(t, w.said, "the last that history has", "billing reads at most 180 records again", "On 4 partitions this log begins after")
 	Equal(t, "the commits", w.west.Commits("billing", "east.orders")+", "+w.west.Commits("audit", "east.orders"), "0:0 1:0, 0:0 1:0")
+}
+
+func TestGroupWhoseMetadataWasCutFailsOverWithTheSourceDown(t *testing.T) {
+	w := newMirrored(t, "--history-size", "16MiB")
+	commitNoise(t, w.east, "noisy", w.east.Topic(40, 0), 0, 40, 0)
+	commitNoise(t, w.east, "noisy", "orders", 0, 2, 69)
+	w.remembered("east", "noisy", "orders 1 69 ")
+	w.east.Fake.Close()
+
+	w.plan(toTheCopy + "--group noisy --topic east.orders --by-time --execute")
+	Contains(t, w.said, "the last that history has", "did not keep the commit metadata of noisy")
+	Equal(t, "the commits", w.west.Commits("noisy", "east.orders"), "0:0 1:0")
 }
 
 func TestFailingBackReadsWhatNeverReachedTheMirror(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"tidemark/internal/api"
 	"tidemark/internal/cluster"
 	. "tidemark/internal/testenv"
+	"tidemark/offsets/access"
 )
 
 // awaitBackground waits until the API says something of the cluster's background work.
@@ -56,6 +57,9 @@ func TestEveryProcessSaysWhenBackgroundWorkStops(t *testing.T) {
 	Contains(t, m.run("clusters"), "no <space> left")
 	Contains(t, m.metrics(), `tidemark_history_stalled{cluster="default"} 1`)
 	Contains(t, m.get("/topics"), "History is not being written.", "no &lt;space&gt; left", "History ends at")
+	seenByViewer := m.invite("viewer", access.Grant{Role: access.Viewer}).get("/topics")
+	Contains(t, seenByViewer, "History is not being written.", "An admin can see the cause.")
+	lacks(t, seenByViewer, "space&gt; left")
 	if b != nil {
 		b.Await("no <space> left") // with no reload
 		b.Shoot("history-stalled")

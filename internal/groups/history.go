@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -137,13 +136,9 @@ func DescribeSample(past *history.PastState, asked time.Time) string {
 		return ""
 	}
 	oldest := slices.MinFunc(past.Groups, func(a, b *health.Health) int { return a.ReadAt.Compare(b.ReadAt) }).ReadAt
-	text := fmt.Sprintf(
+	return fmt.Sprintf(
 		"The offsets are from the sample of %s, %s before the time asked for.", human.Time(oldest), human.Duration(asked.Sub(oldest)),
 	)
-	if cut := slices.Sorted(maps.Keys(past.MetadataCut)); len(cut) > 0 {
-		text += " Left out, since history did not keep their commit metadata: " + human.List(cut, len(cut)) + "."
-	}
-	return text
 }
 
 // ListGone lists the groups that history remembers and that have no commits now, and how many match.

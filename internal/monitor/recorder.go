@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"log/slog"
@@ -30,18 +29,18 @@ type recorder struct {
 
 const readsBetweenTrims = 6
 
-// Record writes each view to the history until ctx ends. After each, it calls recorded with the outcome.
-func (m *Monitor) Record(ctx context.Context, recorded func(*overview.View, error)) {
+// Record writes each view to the history until ctx ends, and then calls recorded with the outcome.
+// Now and then it goes on to trim the history, and calls trimmed.
+func (m *Monitor) Record(ctx context.Context, recorded func(*overview.View, error), trimmed func(error)) {
 	r := &recorder{Archive: m.archive, monitor: m}
 	var trimmedAt time.Time
 	m.follow(ctx, func(p *publication) {
-		err := r.record(ctx, p.View, p.outbox)
+		recorded(p.View, r.record(ctx, p.View, p.outbox))
 		// Trimming goes on while nothing can be read or written, since smaller limits must free a full disk.
 		if time.Since(trimmedAt) >= readsBetweenTrims*m.interval {
 			trimmedAt = time.Now()
-			err = cmp.Or(err, r.keepWithinLimits(ctx, trimmedAt))
+			trimmed(r.keepWithinLimits(ctx, trimmedAt))
 		}
-		recorded(p.View, err)
 	})
 	m.outbox.CompareAndSwap(r.outbox, nil) // nobody takes the events any more
 }

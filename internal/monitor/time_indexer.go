@@ -35,6 +35,9 @@ func (a *TimeIndexer) Update(ctx context.Context, view *overview.View) error {
 	if !view.Current() {
 		return nil
 	}
+	if err := a.Store.CheckRoom(); err != nil { // what could not be saved would be looked up again at every read
+		return err
+	}
 	renew := view.ReadAt.Sub(a.renewed) > readsBetweenLookups*view.Interval
 	since := map[offsets.Partition]time.Time{} // the partitions to look up, each with a time up to which there is no need
 	ends, touched := map[string][]int64{}, map[string]*offsets.Topic{}

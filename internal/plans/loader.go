@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/backend"
 	"tidemark/internal/groups"
+	"tidemark/internal/human"
 	"tidemark/internal/logs"
 	"tidemark/internal/records"
 	"tidemark/internal/snapshots"
@@ -71,7 +72,11 @@ func (l loader) CommitsAt(ctx context.Context, names []string, at time.Time) (sn
 	if err != nil {
 		return snapshot.Set{}, "", err
 	}
-	return snapshot.Of(past.ClusterState()), groups.DescribeSample(past, at), nil
+	note := groups.DescribeSample(past, at)
+	if cut := past.GroupsCut(); len(cut) > 0 {
+		note += " Left out, since history did not keep their commit metadata: " + human.List(cut, len(cut)) + "."
+	}
+	return snapshot.Of(past.ClusterState()), note, nil
 }
 
 func (l loader) SeenGroups(ctx context.Context, names []string) ([]string, error) {

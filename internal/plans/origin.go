@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/backend"
 	"tidemark/internal/groups"
+	"tidemark/internal/human"
 	"tidemark/internal/usererr"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
@@ -53,14 +54,14 @@ func readWhole(ctx context.Context, cluster *backend.Cluster, names []string) *o
 // lastCommits returns the last commits that history has of some groups, or of all.
 func lastCommits(ctx context.Context, cluster *backend.Cluster, caller *access.Caller, names []string) (reset.Commits, []string, error) {
 	now, service := time.Now(), groups.New(cluster, caller)
-	past, err := service.StateAt(ctx, names, now)
+	past, err := service.OffsetsAt(ctx, names, now)
 	if err != nil {
 		return reset.Commits{}, nil, usererr.InField(
 			"cluster", usererr.Unavailable.Errorf("Cluster %s does not give these offsets now. %s", cluster.Name, err),
 		)
 	}
 	commits := reset.Commits{
-		Set: caller.Within(access.Viewer, snapshot.Of(past.ClusterState())), Cluster: cluster.Name, Ends: map[offsets.Partition]int64{},
+		Set: caller.Within(access.Viewer, snapshot.Of(past.Offsets())), Cluster: cluster.Name, Ends: map[offsets.Partition]int64{},
 	}
 	for _, g := range past.Groups {
 		for _, p := range g.Positions {
@@ -69,6 +70,9 @@ func lastCommits(ctx context.Context, cluster *backend.Cluster, caller *access.C
 	}
 	note := "Cluster " + cluster.Name + " does not give these offsets now, so they are the last that history has. " +
 		groups.DescribeSample(past, now) + " A group that has read on since then reads that again."
+	if cut := past.GroupsCut(); len(cut) > 0 {
+		note += " History did not keep the commit metadata of " + human.List(cut, len(cut)) + "."
+	}
 	return commits, []string{note}, nil
 }
 

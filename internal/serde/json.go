@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"math"
@@ -11,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"uuid"
 
 	"tidemark/internal/human"
 )
@@ -115,7 +115,7 @@ func (w *jsonWriter) base64(b []byte) {
 }
 
 func (w *jsonWriter) uuid(b []byte) {
-	w.out = fmt.Appendf(w.out, `"%x-%x-%x-%x-%x"`, b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+	w.out = strconv.AppendQuote(w.out, uuid.UUID(b).String())
 }
 
 func (w *jsonWriter) float(f float64, bits int) {

@@ -159,6 +159,9 @@ func (m *PastState) ClusterState() *offsets.ClusterState {
 	return state
 }
 
+// GroupsCut names the groups whose metadata was cut, in order.
+func (m *PastState) GroupsCut() []string { return slices.Sorted(maps.Keys(m.MetadataCut)) }
+
 // Offsets is ClusterState with the commits of every group, of which some may lack their metadata.
 func (m *PastState) Offsets() *offsets.ClusterState {
 	state := &offsets.ClusterState{ClusterID: m.ClusterID, Topics: m.Topics, Groups: make([]offsets.Group, len(m.Groups))}
