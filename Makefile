@@ -38,7 +38,7 @@ fuzz: ## Each fuzz target, for FUZZ_TIME
 	done
 
 bench: setup ## The figures of docs/performance.md; BENCH=Apache2k picks some, and BENCH=Soak is not among the rest
-	go test -run '^$$' -bench '$(or $(BENCH),Apache|Kfake|Busy|Far|History|Large|Live|Failover)' -benchtime 1x -timeout 2h ./internal/bench
+	go test -run '^$$' -bench '$(or $(BENCH),Apache|Decoded|Busy|Far|History|Large|Live|Failover)' -benchtime 1x -timeout 2h ./internal/bench
 
 campaign: setup ## Random plans under faults, for CAMPAIGN_TIME
 	TIDEMARK_CAMPAIGN=$(CAMPAIGN_TIME) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e

@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -128,19 +126,6 @@ func scrapeFor(b *testing.B, period time.Duration, sides map[string]*server) map
 		}
 	}
 	return memory
-}
-
-// cpu returns the time that the process has spent, in user and kernel mode.
-func (s *server) cpu(b *testing.B) (spent time.Duration) {
-	const tick, firstField = 10 * time.Millisecond, 13
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.pid))
-	Check(b, err)
-	for _, field := range strings.Fields(string(stat))[firstField : firstField+2] {
-		ticks, err := strconv.Atoi(field)
-		Check(b, err)
-		spent += time.Duration(ticks) * tick
-	}
-	return spent
 }
 
 // serveBurrow starts Burrow on its defaults.

@@ -89,7 +89,7 @@ func (s *server) measure(b *testing.B, line string) {
 		var said strings.Builder
 		cmd := Tidemark(b, append(strings.Fields(line), "--url", s.url, "--token", token)...)
 		cmd.Stdout, cmd.Stderr = io.Discard, &said
-		before := processorTime(b, s.pid)
+		before := s.cpu(b)
 		times = append(times, timed(b, func(b *testing.B) {
 			Check(b, cmd.Start())
 			peak := make(chan float64)
@@ -100,7 +100,7 @@ func (s *server) measure(b *testing.B, line string) {
 			peaks = append(peaks, <-peak)
 		}))
 		commandCPU = append(commandCPU, float64((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Milliseconds()))
-		serverCPU = append(serverCPU, processorTime(b, s.pid)-before)
+		serverCPU = append(serverCPU, float64((s.cpu(b) - before).Milliseconds()))
 	}
 	report(b, quantile(times[1:], 0.5), "our-ms")
 	report(b, quantile(commandCPU[1:], 0.5), "command-cpu-ms")
@@ -120,14 +120,4 @@ func peakMemory(pid int) (mib float64) {
 		kib, _ := strconv.ParseFloat(string(match[1]), 64)
 		mib = kib / 1024
 	}
-}
-
-// processorTime returns the milliseconds that a process has run for.
-func processorTime(b *testing.B, pid int) float64 {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	Check(b, err)
-	var user, system float64 // in ticks of 10 ms
-	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
-	Check(b, err)
-	return 10 * (user + system)
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"tidemark/internal/auth"
 	. "tidemark/internal/testenv"
@@ -101,4 +102,17 @@ func (s *server) resident(b *testing.B) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
 	Check(b, err)
 	return figure(b, status, "VmRSS:") / 1024
+}
+
+// cpu returns the time that the process has spent, in user and kernel mode.
+func (s *server) cpu(b *testing.B) (spent time.Duration) {
+	const tick, firstField = 10 * time.Millisecond, 13
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.pid))
+	Check(b, err)
+	for _, field := range strings.Fields(string(stat))[firstField : firstField+2] {
+		ticks, err := strconv.Atoi(field)
+		Check(b, err)
+		spent += time.Duration(ticks) * tick
+	}
+	return spent
 }

@@ -23,6 +23,11 @@ type noDemo struct{}
 func (noDemo) Groups() []web.DemoGroup       { return nil }
 func (noDemo) SetRunning(string, bool) error { return nil }
 
+// patientClient takes deadlines, as a connection does.
+type patientClient struct{ *httptest.ResponseRecorder }
+
+func (patientClient) SetWriteDeadline(time.Time) error { return nil }
+
 // Not parallel, since it counts the whole process's allocations. For a read, those include kfake's.
 func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 	const groups, commits = 400, 400 * 25
@@ -61,7 +66,7 @@ func TestAllocationsAndRequestsStayWithinBounds(t *testing.T) {
 	handler := handlers.New(handlers.Config{Clusters: w.clusters, Demo: noDemo{}})
 	get := func(path string) func() {
 		return func() {
-			answer := httptest.NewRecorder()
+			answer := patientClient{httptest.NewRecorder()}
 			handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost"+path, nil))
 			Equal(t, path, answer.Code, http.StatusOK)
 		}

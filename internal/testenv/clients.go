@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// clientFiles has a folder for each of MoreClients, with its program and the pinned versions of what that needs.
+// clientFiles has a folder for each program that only some tests run, with the pinned versions of what it needs.
 //
 //go:embed clients
 var clientFiles embed.FS

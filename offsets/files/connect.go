@@ -34,7 +34,7 @@ func readConnect(r *jsonReader, group string, rows *rowSet) error {
 		}
 		return r.list(key, func() error {
 			var row connectRow
-			if err := r.Decode(&row); err != nil {
+			if err := r.decode(&row); err != nil {
 				return err
 			}
 			saved, err := row.saved(group)

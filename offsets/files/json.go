@@ -81,15 +81,15 @@ func readSnapshot(r *jsonReader, file *File, rows *rowSet) error {
 	err := r.document(func(key string) error {
 		switch key {
 		case "format":
-			return r.Decode(&head.Format)
+			return r.decode(&head.Format)
 		case "version":
-			return r.Decode(&head.Version)
+			return r.decode(&head.Version)
 		case "name":
-			return r.Decode(&head.Name)
+			return r.decode(&head.Name)
 		case "note":
-			return r.Decode(&head.Note)
+			return r.decode(&head.Note)
 		case "cluster_id":
-			return r.Decode(&head.ClusterID)
+			return r.decode(&head.ClusterID)
 		case "topic_ids":
 			return readTopicIDs(r, head.TopicIDs)
 		case "offsets":
@@ -119,7 +119,7 @@ func readTopicIDs(r *jsonReader, ids map[string]string) error {
 	size := 0
 	return r.object("topic_ids", func(topic string) error {
 		var id string
-		err := r.Decode(&id)
+		err := r.decode(&id)
 		ids[topic], size = id, size+len(topic)+len(id)
 		if len(ids) > offsets.MaxRows || size > MaxSize {
 			return usererr.Invalid.Errorf("The file has the ids of more topics than a snapshot can hold.")
@@ -130,7 +130,7 @@ func readTopicIDs(r *jsonReader, ids map[string]string) error {
 
 func readSnapshotRow(r *jsonReader, rows *rowSet) error {
 	var row jsonRow
-	if err := r.Decode(&row); err != nil {
+	if err := r.decode(&row); err != nil {
 		return err
 	}
 	if row.Group == nil {

@@ -1,7 +1,9 @@
 package files
 
 import (
-	"encoding/json"
+	jsonv1 "encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +15,7 @@ import (
 
 // jsonReader walks a document value by value, so that it can name the line of a bad one.
 type jsonReader struct {
-	*json.Decoder
+	*jsontext.Decoder
 	in      *window
 	start   int64 // where in the document the window's text starts
 	given   int   // how much of that text the decoder has read
@@ -24,9 +26,12 @@ type jsonReader struct {
 
 var errNotUTF8 = usererr.Invalid.Errorf("The file is not UTF-8. Save it as UTF-8 and try again.")
 
+// lenient takes keys in any letter case, and has errors say where they are.
+var lenient = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 func newJSONReader(in *window, line int) *jsonReader {
 	r := &jsonReader{in: in, top: line, line: line}
-	r.Decoder = json.NewDecoder(r)
+	r.Decoder = jsontext.NewDecoder(r, lenient)
 	return r
 }
 
@@ -67,11 +72,11 @@ func (r *jsonReader) document(member func(key string) error) error {
 // object calls member for each key, to read its value.
 func (r *jsonReader) object(name string, member func(key string) error) error {
 	return r.walk('{', fmt.Sprintf("%.260s must be in { }", name), func() error {
-		key, err := r.Token()
+		key, err := r.ReadToken()
 		if err != nil {
 			return err
 		}
-		return member(fmt.Sprint(key))
+		return member(key.String())
 	})
 }
 
@@ -80,21 +85,23 @@ func (r *jsonReader) list(name string, element func() error) error {
 	return r.walk('[', fmt.Sprintf("%q must be a list", name), element)
 }
 
-func (r *jsonReader) walk(open json.Delim, otherwise string, next func() error) error {
-	token, err := r.Token()
-	if err == nil && token != open {
+func (r *jsonReader) walk(open jsontext.Kind, otherwise string, next func() error) error {
+	token, err := r.ReadToken()
+	if err == nil && token.Kind() != open {
 		return usererr.Invalid.Errorf("The value of %s.", otherwise)
 	}
 	for err == nil && r.more() {
 		err = next()
 	}
 	if err == nil {
-		_, err = r.Token()
+		_, err = r.ReadToken()
 	}
 	return err
 }
 
-func (r *jsonReader) skip() error { return r.Decode(new(json.RawMessage)) }
+func (r *jsonReader) decode[T any](into *T) error { return json.UnmarshalDecode(r.Decoder, into) }
+
+func (r *jsonReader) skip() error { return r.SkipValue() }
 
 // atNull reports whether the value of the key that has just been read is null.
 func (r *jsonReader) atNull() bool {
@@ -105,7 +112,8 @@ func (r *jsonReader) atNull() bool {
 // more reports whether the array or object has another element.
 func (r *jsonReader) more() bool {
 	r.noteLine()
-	return r.More()
+	next := r.PeekKind()
+	return next != jsontext.KindInvalid && next != '}' && next != ']'
 }
 
 // noteLine notes the line on which the next value starts.
@@ -117,24 +125,34 @@ func (r *jsonReader) noteLine() {
 
 // explain words an error of the walk for the user. Those of encoding/json name Go's types.
 func (r *jsonReader) explain(err error) error {
-	syntax, broken := errors.AsType[*json.SyntaxError](err)
-	mismatch, misplaced := errors.AsType[*json.UnmarshalTypeError](err)
+	syntax, broken := errors.AsType[*jsontext.SyntacticError](err)
+	mismatch, misplaced := errors.AsType[*json.SemanticError](err)
 	switch {
 	case r.notUTF8:
 		return errNotUTF8
 	case err == nil:
 		return nil
+	case errors.Is(err, errLongLine): // which the decoder has wrapped in words of its own
+		err = errLongLine
 	case usererr.Invalid.Is(err):
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = usererr.Invalid.Errorf("The file is cut short.")
 	case broken:
-		err = usererr.Invalid.Errorf("The JSON that starts here cannot be read: %s.", syntax)
-	case misplaced && mismatch.Field != "":
-		err = usererr.Invalid.Errorf("%.80q cannot be the JSON %.40s that it is here.", mismatch.Field, mismatch.Value)
+		err = usererr.Invalid.Errorf("The JSON that starts here cannot be read: %s.", syntax.Err)
 	case misplaced:
-		err = usererr.Invalid.Errorf("A JSON %.40s does not belong here.", mismatch.Value)
-	default:
-		err = usererr.Invalid.Errorf("There is text here where a number or a time belongs.")
+		err = usererr.Invalid.Errorf("%.80q cannot be %s.", mismatch.JSONPointer.LastToken(), describeValue(mismatch))
 	}
 	return onLine(r.line, err)
+}
+
+func describeValue(mismatch *json.SemanticError) string {
+	switch mismatch.JSONKind {
+	case '{':
+		return "a JSON object"
+	case '[':
+		return "a list"
+	case '"':
+		return "the text that it is here"
+	}
+	return "the value that it is here"
 }

@@ -28,7 +28,7 @@ func readSpark(r *jsonReader, group string, rows *rowSet) error {
 	return r.explain(r.document(func(topic string) error {
 		return r.object("topic "+topic, func(partition string) error {
 			var offset json.Number
-			if err := r.Decode(&offset); err != nil {
+			if err := r.decode(&offset); err != nil {
 				return err
 			}
 			number, _ := offset.Int64()

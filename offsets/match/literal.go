@@ -120,7 +120,17 @@ func containsFolded(data, folded []byte) bool {
 }
 
 // fold gives every case of a letter the same value.
-func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+func fold(r rune) rune {
+	switch r { // Unicode folds each of these to another small letter, though neither has a capital
+	case '\u1fd3':
+		return '\u0390'
+	case '\u1fe3':
+		return '\u03b0'
+	case '\ufb05':
+		return '\ufb06'
+	}
+	return unicode.ToLower(unicode.ToUpper(r))
+}
 
 // appendFolded folds each character of text, and keeps the bytes that are not UTF-8. It takes ASCII eight bytes at a time.
 func appendFolded(to, text []byte) []byte {
