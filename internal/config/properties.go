@@ -83,7 +83,7 @@ func loadProperties(path string) (settings, error) {
 	return parseProperties(content)
 }
 
-// In the files of kcat and librdkafka's other users, a backslash is no escape. Java has none of these names.
+// In the files of kcat and librdkafka's other users, a backslash escapes only = and :. Java has none of these names.
 var literalLine = regexp.MustCompile(
 	`(?m)^[ \t]*(sasl\.(username|password|oauthbearer\.client\.secret|kerberos\.keytab)|ssl\.(ca|certificate|key)\.location)[ \t]*=.*`,
 )
@@ -91,7 +91,7 @@ var literalLine = regexp.MustCompile(
 func parseProperties(content []byte) (settings, error) {
 	content, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
-	text = literalLine.ReplaceAllStringFunc(text, strings.NewReplacer(`\`, `\\`).Replace)
+	text = literalLine.ReplaceAllStringFunc(text, strings.NewReplacer(`\=`, `=`, `\:`, `:`, `\`, `\\`).Replace)
 	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
 	if err != nil || strings.ContainsRune(text, 0) {
 		return nil, errors.New("it is not a properties file") // the cause may quote a secret

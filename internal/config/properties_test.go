@@ -45,6 +45,7 @@ func TestPasswordsAreReadAsTheirOwnClientsReadThem(t *testing.T) {
 	secrets, alone := fileOf(t, "other=1\nkafka.password = from a file\n"), fileOf(t, "from a folder\n")
 	for properties, want := range map[string]string{
 		kcat + `sasl.password=a\b\u"#;\` + "\nclient.id=c":                   `a\b\u"#;\`,
+		kcat + `sasl.password=a\=b\:c\\=`:                                    `a=b:c\=`,
 		kcat + "sasl.password=${not:declared}":                               "${not:declared}",
 		jaas + `/* who */ username=u /* password="old" */ password="p" ;`:    "p",
 		jaas + `username="u" password="/* kept */ // too"; // it's a note`:   "/* kept */ // too",

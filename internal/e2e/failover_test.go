@@ -235,6 +235,13 @@ func TestFailingBackReadsWhatNeverReachedTheMirror(t *testing.T) {
 	plan = w.plan(backToEast + "--topic orders --by-time")
 	Equal(t, "the targets", fmt.Sprint(*plan.Moves[0].To, *plan.Moves[1].To), "99 90")
 	Contains(t, w.said, "On 1 partition the group fails back to a topic of the same name")
+
+	// What was written to west is now mirrored back, and lands after the records that west never had.
+	w.east.Produce("orders", 2, 200, 210)
+	w.west.Commit("billing", "orders", 105, 90)
+	plan = w.plan(backToEast + "--topic orders --by-time")
+	Equal(t, "the targets", fmt.Sprint(*plan.Moves[0].To, *plan.Moves[1].To), "99 90")
+	Contains(t, w.said, "On 1 partition this log has more offsets than the copy")
 }
 
 func TestFailoverOnThePages(t *testing.T) {

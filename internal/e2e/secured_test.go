@@ -204,7 +204,9 @@ func TestEachWayOfSigningInToKafka(t *testing.T) {
 			"keytab-file": viaProperties(s.sasl, "trust.jks", jaas+`useKeyTab=true storeKey=true keyTab="`+keytab+`" principal="mover";`),
 			"cache-file":  viaProperties(s.sasl, "trust.jks", jaas+`useTicketCache=true /* from kinit */ ticketCache="`+tickets+`";`),
 			"kcat-keytab": librdkafka(kcatSASL, "sasl.mechanisms=GSSAPI", "sasl.kerberos.keytab="+keytab, "sasl.kerberos.principal=mover"),
-			"kcat-plain":  librdkafka(kcatSASL, "sasl.mechanisms=PLAIN", "sasl.username=mover", "sasl.password="+kafkaPassword),
+			"kcat-plain": librdkafka(
+				kcatSASL, "sasl.mechanisms=PLAIN", "sasl.username=mover", "sasl.password="+strings.ReplaceAll(kafkaPassword, "=", `\=`),
+			),
 			"kcat-mutual": librdkafka(
 				"bootstrap.servers="+s.mutual, "security.protocol=ssl", "ssl.certificate.location="+cert, "ssl.key.location="+key,
 			),

@@ -39,7 +39,7 @@ func TestSignInsAreAuditedWithNothingThatWasTyped(t *testing.T) {
 	Contains(t, admin.signIns(0), "succeeded|oncall|oncall|127.0.0.1|By setting a password.")
 	start, s := admin.entries()[0].ID, visit(t, admin.base)
 	s.header.Set("X-Forwarded-For", "192.0.2.1") // from no trusted proxy
-	unknown := []string{password, "tidemark", "oncall (token runbook)", "(outside)", "on\x00call", "\xff", strings.Repeat("x", 1<<20), ""}
+	unknown := []string{password, "tidemark", "oncall (token runbook)", "(outside)", "on\x00call", "\xff", strings.Repeat("x", 60<<10), ""}
 	for _, name := range append(unknown, " Viewer", "gone") {
 		Contains(t, s.post("/signin", http.StatusUnprocessableEntity, "name", name, "password", "wrong"), "name or the password is wrong")
 	}

@@ -93,7 +93,7 @@ func (w *writer) ofClusters() {
 		func(c Cluster) figure { return figure{Value: flag(!c.Leader.Leaderless).Value, Known: c.Leader.Known} })
 	w.perCluster("tidemark_history_stalled", "Whether history is not being written.",
 		func(c Cluster) figure { return figure{Value: flag(c.Leader.Stalled).Value, Known: c.Leader.Known} })
-	w.perCluster("tidemark_history_timestamp_seconds", "When the newest read in history ended.",
+	w.perCluster("tidemark_history_timestamp_seconds", "When the latest read in history ended.",
 		func(c Cluster) figure { return unixTime(c.Leader.WrittenAt) })
 	w.perCluster("tidemark_commit_log_followed", "Whether events rest on __consumer_offsets, and not on timed reads alone.",
 		func(c Cluster) figure { return flag(c.View.CommitLog.Followed()) })

@@ -1,7 +1,6 @@
 package reset
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,6 +20,7 @@ type timestampTarget struct {
 	Running  offsets.Maybe[bool] // whether the group goes on reading there, if that was seen just now
 	Found    offsets.TimeOffset
 	Original Original
+	Surplus  bool // from the group's commit here up to Found, this log has more offsets than the copy that it fails back from
 
 	ByTime     offsets.Maybe[int64] // where all that leads; unknown if nowhere
 	Checkpoint *Checkpoint
@@ -57,8 +57,11 @@ func (d *Draft) targetsByTime(ctx context.Context, commits Commits, origin Origi
 	d.timed = slices.DeleteFunc(timed, func(row timestampTarget) bool { return leftOut(row.savedRow) })
 	d.ByTimestamp = true
 
-	d.lookUpTimes(ctx)
-	if err := d.findOriginals(ctx, commits.ClusterID); err != nil {
+	d.lookUpTimes(ctx, d.timed)
+	if err := d.findOriginals(ctx, commits.ClusterID, d.timed); err != nil {
+		return nil, err
+	}
+	if err := d.holdBack(ctx, commits.ClusterID); err != nil {
 		return nil, err
 	}
 	checkpointNotes, err := d.addCheckpoints(ctx, origin)
@@ -137,23 +140,23 @@ func earliestOf(run []savedRow) snapshot.Resume {
 }
 
 // lookUpTimes fills in Found. The log ends were read first, so a row that finds no record goes to an end that no newer one lies before.
-func (d *Draft) lookUpTimes(ctx context.Context) {
-	questions := make([]offsets.PartitionTime, len(d.timed))
-	for i := range d.timed {
-		questions[i] = offsets.PartitionTime{Partition: d.timed[i].Partition, Timestamp: d.timed[i].Timestamp}
+func (d *Draft) lookUpTimes(ctx context.Context, rows []timestampTarget) {
+	questions := make([]offsets.PartitionTime, len(rows))
+	for i := range rows {
+		questions[i] = offsets.PartitionTime{Partition: rows[i].Partition, Timestamp: rows[i].Timestamp}
 	}
 	found := offsets.LookUpEach(questions, func(times map[offsets.Partition]time.Time) map[offsets.Partition]offsets.TimeOffset {
 		return d.loader.OffsetsForTimes(ctx, times)
 	})
-	for i := range d.timed {
-		row := &d.timed[i]
+	for i := range rows {
+		row := &rows[i]
 		row.Found = found[questions[i]]
 		if log := d.State.Log(row.Partition); row.By != "" && row.Found.Err == nil && log.Watermarks.Known {
 			row.ByTime = offsets.Some(log.Watermarks.Value.End)
 		}
 	}
-	for i := range d.timed {
-		if row := &d.timed[i]; row.ByTime.Known && row.Found.Offset.Known {
+	for i := range rows {
+		if row := &rows[i]; row.ByTime.Known && row.Found.Offset.Known {
 			row.ByTime = row.Found.Offset
 			watermarks := &d.State.Log(row.Partition).Watermarks.Value
 			watermarks.End = max(watermarks.End, row.ByTime.Value+1) // the record may have come after the end was read
@@ -161,25 +164,20 @@ func (d *Draft) lookUpTimes(ctx context.Context) {
 	}
 }
 
-// findOriginals fills in Original, and keeps the rows that fail back from passing over records which the copy may have lacked.
-func (d *Draft) findOriginals(ctx context.Context, clusterID string) error {
+// findOriginals fills in Original.
+func (d *Draft) findOriginals(ctx context.Context, clusterID string, rows []timestampTarget) error {
 	var copies []Copy
-	for i := range d.timed {
-		if c, found := d.timed[i].foundCopy(); found {
+	for i := range rows {
+		if c, found := rows[i].foundCopy(); found {
 			copies = append(copies, c)
 		}
 	}
 	originals, err := d.loader.Originals(ctx, clusterID, copies)
-	for i := range d.timed {
-		row := &d.timed[i]
+	for i := range rows {
+		row := &rows[i]
 		if c, found := row.foundCopy(); found {
 			row.Original = originals[c]
 		}
-		if !row.lostOnTheWayBack(d.State.ClusterState) {
-			continue
-		}
-		commit := offsets.OffsetOf(d.State.Group(row.Group).CommitOn(row.Partition))
-		row.ByTime = offsets.Maybe[int64]{Value: min(row.ByTime.Value, commit.Value), Known: commit.Known}
 	}
 	return err
 }
@@ -196,17 +194,6 @@ func (row *timestampTarget) foundItself() bool {
 		return row.Original.Same.Value
 	}
 	return row.Found.Offset.Known && row.Found.Time.UnixMilli() == row.Timestamp && !row.Spread
-}
-
-// lostOnTheWayBack reports whether the group stands, on a copy of this log, at a record that is not here. Producers may have gone on
-// writing to the copy. Its times then say nothing of this log, whose last records may never have reached the copy.
-func (row *timestampTarget) lostOnTheWayBack(state *offsets.ClusterState) bool {
-	watermarks := state.Log(row.Partition).Watermarks
-	if !row.Back || row.By == "" || row.Found.Err != nil || !watermarks.Known {
-		return false
-	}
-	passesOver := cmp.Or(row.Found.Offset, offsets.Some(watermarks.Value.End)).Value > watermarks.Value.Start
-	return passesOver && !row.foundItself()
 }
 
 // startsLate reports whether the log has no record as old as the resume time, so that it may lack unread ones.
@@ -227,6 +214,8 @@ func (row *timestampTarget) target(state *offsets.ClusterState, options Options)
 		t.problem = "the record of " + when + " on " + row.saved.Topic + " is not in this log, and the group has no commit here to stay at"
 	case lost:
 		t.note = "no further than its commit here: the record of " + when + " on " + row.saved.Topic + " is not in this log"
+	case row.Surplus:
+		t.note = "no further than its commit here: after that, this log has records that the copy lacks"
 	case !row.Found.Offset.Known:
 		t.note = "no record here is as new as " + when
 	case row.Timestamp == 0:

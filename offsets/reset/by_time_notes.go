@@ -47,11 +47,12 @@ func (d *Draft) byTimeNotes() (notes []string) {
 		"On %s the group stands at a record of the copy that is not in this log, as when producers have written to the copy. "+
 			"It goes no further than its commit here, so that it reads the records which never reached the copy. "+
 			"Records that only the copy has are not read here.")
-	add(func(row *timestampTarget) bool {
-		return row.Back && row.saved.Topic == row.Topic && !row.lostOnTheWayBack(state)
-	},
-		"On %s the group fails back to a topic of the same name. If records that were written to the copy are mirrored into it, "+
-			"the target can lie past records which never reached the copy. In that case, leave the group at its commits here.")
+	add(func(row *timestampTarget) bool { return row.Surplus && !row.lostOnTheWayBack(state) },
+		"On %s this log has more offsets than the copy, between the group's commit here and its commit there. "+
+			"It goes no further than its commit here, so that it reads the records which never reached the copy.")
+	add(func(row *timestampTarget) bool { return row.mayBeMirroredBack() && !row.heldBack(state) },
+		"On %s the group fails back to a topic of the same name, and no records were seen that the copy lacks. "+
+			"They can go unseen if the group has no commit here, if the copy does not answer, or if it was written to in transactions.")
 	return append(notes, d.noteOnTimed(func(row *timestampTarget) bool { return row.ByTime.Known && row.startsLate(state) },
 		"On %s this log begins after the time to resume from. If it lacks unread records before that, the group never reads them.")...)
 }

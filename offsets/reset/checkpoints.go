@@ -94,7 +94,7 @@ func (row *timestampTarget) whyUnsafe(c mirror.Checkpoint, state *offsets.Cluste
 		return "it lies past the end of this log"
 	case reached.Known && c.Downstream > reached.Value: // as when one of the two topics has been re-created since
 		return "it lies further on than the commit can, going by record time"
-	case row.lostOnTheWayBack(state) && c.Downstream > row.ByTime.Value:
+	case row.heldBack(state) && c.Downstream > row.ByTime.Value:
 		return "it may lie past records that never reached the copy"
 	}
 	return ""

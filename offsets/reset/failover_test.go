@@ -63,6 +63,7 @@ type modelLoader struct {
 	topicThere  string
 	committed   int
 	answers     bool // or else the group may have read on
+	mirrors     bool // there is a copy of here, under the same name
 	checkpoint  *mirror.Checkpoint
 }
 
@@ -81,13 +82,23 @@ func (l modelLoader) CommitsOn(context.Context, string, []string) (Commits, []st
 	return commits, nil, nil
 }
 
-func (modelLoader) Origin(context.Context, string, string) (Origin, error) {
-	return Origin{Name: "east"}, nil
+func (l modelLoader) Origin(context.Context, string, string) (Origin, error) {
+	return Origin{Name: "east", Mirrors: l.mirrors}, nil
 }
 func (modelLoader) ExistingTopics(context.Context, []string) (map[string]bool, error) {
 	return nil, nil
 }
-func (modelLoader) FillResumeTimes(context.Context, snapshot.Set) error { return nil }
+
+// FillResumeTimes fills in those of commits here.
+func (l modelLoader) FillResumeTimes(_ context.Context, set snapshot.Set) error {
+	for i := range set.Offsets {
+		saved := &set.Offsets[i]
+		if next := slices.IndexFunc(l.here, func(r modelRecord) bool { return r.offset >= saved.Offset }); saved.Resume.By == "" && next >= 0 {
+			saved.Resume = snapshot.Resume{By: snapshot.FirstUnread, Timestamp: l.here[next].timestamp}
+		}
+	}
+	return nil
+}
 
 func (l modelLoader) OffsetsForTimes(_ context.Context, times map[Partition]time.Time) map[Partition]TimeOffset {
 	found := map[Partition]TimeOffset{}
@@ -187,5 +198,37 @@ func TestFailingBackSkipsNothingThatTheCopyLacked(t *testing.T) {
 
 		m := l.move(t, Options{ByTime: true})
 		l.check(t, m, slices.Concat(records[:before], onCopy[:l.committed]), nil)
+	})
+}
+
+// gapless gives records the offsets that they have without transactions.
+func gapless(records []modelRecord) modelLog {
+	log := slices.Clone(records)
+	for i := range log {
+		log[i].offset = int64(i)
+	}
+	return log
+}
+
+func TestFailingBackSkipsNothingWhereTheCopyIsMirroredBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		records, written := drawRecords(t, 0), drawRecords(t, 100)
+		later := rapid.Int64Range(0, 20).Draw(t, "how much later producers wrote to the copy")
+		for i := range written {
+			written[i].timestamp += later
+		}
+		copied := rapid.IntRange(0, len(records)).Draw(t, "copied")
+		onCopy := slices.Concat(records[:copied], written)
+		l := modelLoader{there: gapless(onCopy), here: gapless(slices.Concat(records, written)), topicThere: topic, answers: true, mirrors: true}
+		l.committed = rapid.IntRange(0, len(onCopy)).Draw(t, "committed")
+		before := rapid.IntRange(0, len(records)).Draw(t, "read before the failover")
+		l.now = cluster([]Range{l.here.watermarks()}, l.here.offsetAfter(before))
+
+		m := l.move(t, Options{ByTime: true})
+		l.check(t, m, slices.Concat(records[:before], onCopy[:l.committed]), nil)
+		found, _ := l.here.firstAt(onCopy[min(l.committed, len(onCopy)-1)].timestamp)
+		if copied == len(records) && m.To.Value.Offset != found.offset {
+			t.Fatalf("the copy lacks nothing, yet the group goes to %d and not to %d", m.To.Value.Offset, found.offset)
+		}
 	})
 }

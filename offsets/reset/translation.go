@@ -138,9 +138,10 @@ func (row *timestampTarget) reread(m *Move) Reread {
 	switch {
 	case row.Running.Value:
 		r.AtMost, r.Unknown = nil, "the group is still reading on the other cluster"
-	case row.Running.Known && row.Original.Same.Value && !row.saved.Share: // a share group is done with records past its start offset too
+	case row.Running.Known && row.Original.Same.Value && !row.saved.Share && !row.mayBeMirroredBack():
 		// The commit is the group's last, and both logs have the same record. Past that record, offsets here may be
 		// transaction markers, so a target that lies further on is not known to leave out as many records.
+		// A share group is done with records past its start offset too, and records that are mirrored back may lie anywhere.
 		r.AtMost = new(max(reached.Value-min(to, found), m.ReadAgain()))
 	case row.By != "" && row.behind():
 		r.AtMost, r.Unknown = nil, "this cluster lacks records that the group has read, and those may yet arrive"
