@@ -78,9 +78,9 @@ func (m *Monitor) runLookups(ctx context.Context, view *overview.View) {
 		}()
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, max(m.interval, probesTimeout))
+	probing, cancel := context.WithTimeout(ctx, max(m.interval, probesTimeout))
 	defer cancel()
-	probed := m.prober.probe(ctx, append(urgent, others...))
+	probed := m.prober.probe(probing, append(urgent, others...))
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.found.Probed = probed
