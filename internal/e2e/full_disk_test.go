@@ -32,9 +32,9 @@ func TestExternalDatabaseWithAFullDiskPausesHistoryAndMovesNothingUnrecorded(t *
 
 	Check(t, SQL(w.database, `DROP FUNCTION no_space CASCADE`))
 	Eventually(t, "the page to say so", func() bool { return strings.Contains(m.get("/"), "history and scheduled snapshots have stopped") })
-	Eventually(t, "the first plan to be settled", func() bool { return w.reload(plan).State.Final() })
+	Eventually(t, "the plan to be a preview again", func() bool { return w.reload(plan).State == reset.Previewed })
 	w.expectCommits(group, topic, "0:5")
-	w.move(request(reset.ToEarliest{}, group))
+	w.submit(w.reload(plan), reset.Applied)
 	w.expectCommits(group, topic, "0:0")
 }
 
