@@ -164,7 +164,9 @@ func checkSelectors(s *apiServer, podLabels map[string]string) {
 		}
 	}](s, monitors+"/tidemark").Spec
 	Equal(s.t, "the token", monitor.Endpoints[0].Authorization.Credentials, secretKey{"admin", "token"})
-	for _, pair := range [][2]map[string]string{{monitor.Selector.MatchLabels, service.Metadata.Labels}, {service.Spec.Selector, podLabels}} {
+	for _, pair := range [][2]map[string]string{
+		{monitor.Selector.MatchLabels, service.Metadata.Labels}, {service.Spec.Selector, podLabels},
+	} {
 		Equal(s.t, "the labels that are selected", len(pair[0]), 2)
 		for name, value := range pair[0] {
 			Equal(s.t, name, pair[1][name], value)
@@ -180,7 +182,8 @@ func checkProgramRuns(s *apiServer) {
 	c, root, addr := pod.Containers[0], t.TempDir(), FreeAddr(t)
 	local := strings.NewReplacer("/etc/tidemark/", root+"/etc/tidemark/", "--listen=:8080", "--listen="+addr)
 	for _, mount := range c.VolumeMounts {
-		for name, content := range s.filesOf(pod.Volumes[slices.IndexFunc(pod.Volumes, func(v volume) bool { return v.Name == mount.Name })]) {
+		mounted := slices.IndexFunc(pod.Volumes, func(v volume) bool { return v.Name == mount.Name })
+		for name, content := range s.filesOf(pod.Volumes[mounted]) {
 			writeFile(t, root+mount.MountPath, name, local.Replace(content))
 		}
 	}

@@ -24,7 +24,7 @@ func wireRule(r *alert.Rule, idle bool) api.Rule {
 		return api.GroupSilence{Group: group, Until: r.Silences[group].UTC()}
 	})
 	return api.Rule{
-		ID: r.ID, NewRule: api.NewRule{Name: r.Name, Condition: r.Condition, Destination: r.Destination, ToOwners: r.ToOwners},
+		ID: r.ID, Name: r.Name, Condition: r.Condition, Destination: r.Destination, ToOwners: r.ToOwners,
 		SilencedUntil: ifAhead(r.Silenced), Silences: silences, Idle: idle, Declared: r.Declared,
 	}
 }

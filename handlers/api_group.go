@@ -14,7 +14,7 @@ import (
 func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 	group := api.Group{
 		Name: g.Name, Source: g.Source, Type: string(g.Type), State: nonZero(g.State), Status: g.Status, Reason: g.Reason,
-		Lag: g.Lag.Pointer(), Age: api.Age{LagSeconds: seconds(g.Age), Estimated: g.Estimated}, Complete: g.Complete(), Lost: g.Lost,
+		Lag: g.Lag.Pointer(), LagSeconds: seconds(g.Age), Estimated: g.Estimated, Complete: g.Complete(), Lost: g.Lost,
 		CatchUpSeconds: seconds(g.CatchUp()), RetentionSeconds: seconds(g.Headroom), ExpiresAt: nonZero(g.Expires.UTC()),
 		Topics: append([]string{}, g.Topics...), ReadAt: g.ReadAt.UTC(), Problem: human.Error(cmp.Or(g.Missed, g.Err)),
 		ExpiresExactly: g.ExpiresExactly, Abandoned: g.Abandoned, IdleSeconds: g.Idle().Truncate(time.Second).Seconds(),
@@ -27,7 +27,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 			member := api.Member{
 				ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Partitions: len(m.Owns),
 				Lag: m.Lag.Pointer(), Complete: m.Unknown == 0 && g.Missed == nil, Stalled: m.Stalled,
-				Age: api.Age{LagSeconds: seconds(m.Age), Estimated: m.Estimated}, Tasks: wireTasks(m.Tasks),
+				LagSeconds: seconds(m.Age), Estimated: m.Estimated, Tasks: wireTasks(m.Tasks),
 			}
 			member.ReadRate, member.WriteRate = wireRates(m.Rates)
 			return member
@@ -41,7 +41,7 @@ func wireGroup(g *overview.Group, withPartitions bool) api.Group {
 			group.Partitions[i] = api.Position{
 				Topic: p.Log.Topic, Partition: p.Log.ID, Committed: offsets.OffsetOf(p.Commit).Pointer(),
 				LogStart: p.Log.Start().Pointer(), LogEnd: p.Log.End().Pointer(), Lag: p.Lag().Pointer(), Lost: p.Lost().Pointer(),
-				Age: api.Age{LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated()}, Stalled: g.StalledAt(i),
+				LagSeconds: seconds(g.AgeAt(i)), Estimated: g.Partitions[i].Estimated(), Stalled: g.StalledAt(i),
 				NegativeCommit: p.Negative, Problem: human.Error(p.Log.Err),
 				Owner: owner.ClientID, OwnerHost: owner.Host, OwnerInstanceID: owner.InstanceID, OwnerMemberID: owner.ID,
 				InternalTopic: string(g.InternalTopic(p.Log.Topic)),

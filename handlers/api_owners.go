@@ -11,7 +11,7 @@ import (
 func wireOwner(o owner.Counted) api.Owner {
 	return api.Owner{
 		ID: o.ID, Declared: o.Declared, Matches: o.Matches,
-		NewOwner: api.NewOwner{Groups: o.Groups, Team: o.Team, Runbook: o.Runbook, Destination: o.Destination, Ignore: o.Ignore},
+		Groups: o.Groups, Team: o.Team, Runbook: o.Runbook, Destination: o.Destination, Ignore: o.Ignore,
 	}
 }
 
@@ -22,7 +22,7 @@ func (s *server) apiOwners(ctx context.Context, svc *cluster.Services, _ *struct
 
 func saveOwner(ctx context.Context, svc *cluster.Services, id int64, in api.NewOwner) (*reply[api.Owner], error) {
 	saved, err := svc.Alerts().SaveOwner(ctx, owner.Assignment{
-		ID: id, Groups: in.Groups, Owner: owner.Owner{Team: in.Team, Runbook: in.Runbook, Destination: in.Destination, Ignore: in.Ignore},
+		ID: id, Groups: in.Groups, Team: in.Team, Runbook: in.Runbook, Destination: in.Destination, Ignore: in.Ignore,
 	})
 	return &reply[api.Owner]{wireOwner(saved)}, err
 }

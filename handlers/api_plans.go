@@ -116,8 +116,8 @@ func (s *server) apiPlan(ctx context.Context, svc *cluster.Services, in *struct 
 
 func requestOf(in api.PlanRequest) (*reset.Request, error) {
 	r := &reset.Request{
-		Scope: reset.Scope{Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics},
-		As:    in.As, Options: in.Options, Reason: in.Reason,
+		Groups: in.Groups, AllGroups: in.AllGroups, Topics: in.Topics, Committed: in.AllTopics,
+		As: in.As, Options: in.Options, Reason: in.Reason,
 	}
 	if err := r.MapTopics(in.MapTopics); err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (s *server) apiPreviewFile(ctx context.Context, svc *cluster.Services, in *
 	MapTopics      []string `query:"map_topic,explode" doc:"Names of topics here, each like orders=east.orders or *=east.*"`
 	FileBody
 }) (_ *streamed[api.Plan], err error) {
-	request := &reset.Request{Scope: reset.Scope{Groups: in.Groups}, Reason: in.Reason, Options: reset.Options{
+	request := &reset.Request{Groups: in.Groups, Reason: in.Reason, Options: reset.Options{
 		CreateGroup: in.CreateGroup, AllowClamp: in.AllowClamp, SkipUnmovable: in.SkipUnmovable, CreateShareGroup: in.CreateShare,
 		WhenStopped: in.WhenStopped, Live: in.Live, AssumeStopped: in.AssumeStopped, SameOffsets: in.SameOffsets, ByTime: in.ByTime,
 		UseCheckpoints: in.UseCheckpoints,

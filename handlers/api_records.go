@@ -14,7 +14,6 @@ import (
 	"tidemark/internal/cluster"
 	"tidemark/internal/records"
 	"tidemark/offsets"
-	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -104,8 +103,8 @@ func (s *server) apiSearch(ctx context.Context, svc *cluster.Services, in *struc
 		return nil, err
 	}
 	search, err := svc.Records().Search(ctx, records.SearchQuery{
-		Query:   q,
-		Pattern: match.Pattern{Text: in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase}, Limit: in.Limit, Follow: in.Follow,
+		Query: q,
+		Text:  in.Text, Mode: in.Mode, In: in.In, IgnoreCase: in.IgnoreCase, Limit: in.Limit, Follow: in.Follow,
 	})
 	return s.lineResponse(func(ctx context.Context, out *lineStream) error {
 		return search.Run(ctx, func(matches []record.Entry, p *record.Progress) error {

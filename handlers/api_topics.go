@@ -38,8 +38,8 @@ func (s *server) apiTopics(ctx context.Context, svc *cluster.Services, in *struc
 		return nil, err
 	}
 	list := svc.Topics().List(ctx, topics.Query{
-		TopicFilter: overview.TopicFilter{Search: in.Search, Internal: in.Internal, Skip: in.Skip, Limit: in.Limit},
-		Unread:      in.Unread, Sizes: in.Sizes,
+		Search: in.Search, Internal: in.Internal, Skip: in.Skip, Limit: in.Limit,
+		Unread: in.Unread, Sizes: in.Sizes,
 	})
 	return &reply[api.Topics]{api.Topics{Items: each(list.Topics, wireTopic), Total: list.Total, UnknownReaders: list.UnknownReaders}}, nil
 }

@@ -25,7 +25,7 @@ func (s *server) deleteGroups(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	request := &reset.Request{Scope: reset.Scope{Groups: form["name"]}}
+	request := &reset.Request{Groups: form["name"]}
 	request.Strategy, err = reset.DefinitionOf(reset.DeleteGroups{}.Name()).Parse(reset.Argument{
 		Match: access.ParsePatterns(form.Get("match")), Idle: strings.TrimSpace(form.Get("idle")),
 	})

@@ -63,7 +63,7 @@ func (s *server) group(c echo.Context) error {
 		return render(c, web.GroupPage(detail))
 	}
 	detail.Plans, err = servicesOf(c).Plans().List(ctx, store.PlanFilter{
-		Group: offsets.Some(name), Submitted: true, Cursor: store.Cursor{Limit: 5},
+		Group: offsets.Some(name), Submitted: true, Limit: 5,
 	})
 	if err != nil && !usererr.Forbidden.Is(err) {
 		return err
@@ -104,7 +104,7 @@ func followUpsOf(c echo.Context, group string, plans []*reset.Plan) (all []web.G
 
 func (s *server) latestEvents(c echo.Context, group string) ([]*audit.Entry, error) {
 	return servicesOf(c).AuditLog().List(c.Request().Context(), store.AuditFilter{
-		Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 5},
+		Group: group, Only: store.Events, Limit: 5,
 	})
 }
 

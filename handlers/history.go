@@ -79,7 +79,7 @@ func (s *server) actOnGroupAt(c echo.Context) error {
 	case at.IsZero():
 		return usererr.Invalid.Errorf("Give a date and time.")
 	case c.FormValue("do") != "snapshot":
-		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf{Time: at}, Scope: reset.Scope{Groups: groups}})
+		return s.showPreview(c, &reset.Request{Strategy: reset.AsOf{Time: at}, Groups: groups})
 	}
 	snap, err := servicesOf(c).Snapshots().Take(c.Request().Context(), snapshots.Request{Groups: groups, At: at})
 	if err != nil {

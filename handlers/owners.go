@@ -39,10 +39,8 @@ func (s *server) changeOwners(c echo.Context) error {
 	} else {
 		_, err = alerts.SaveOwner(ctx, owner.Assignment{
 			ID: number(form.Get("edit")), Groups: access.ParsePatterns(form.Get("groups")),
-			Owner: owner.Owner{
-				Team: form.Get("team"), Runbook: form.Get("runbook"),
-				Destination: number(form.Get("destination")), Ignore: form.Has("ignore"),
-			},
+			Team: form.Get("team"), Runbook: form.Get("runbook"),
+			Destination: number(form.Get("destination")), Ignore: form.Has("ignore"),
 		})
 	}
 	if err != nil {

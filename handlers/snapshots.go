@@ -124,7 +124,7 @@ func (s *server) compareSnapshot(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	others, err := servicesOf(c).Snapshots().List(ctx, store.SnapshotFilter{Cursor: store.Cursor{Limit: 200}})
+	others, err := servicesOf(c).Snapshots().List(ctx, store.SnapshotFilter{Limit: 200})
 	if err != nil {
 		return err
 	}

@@ -31,9 +31,7 @@ func (s *server) topicSuggestions(c echo.Context) []string {
 func (s *server) topics(c echo.Context) error {
 	paging, view := pagingOf(c, listSize), servicesOf(c).Groups().View()
 	list := servicesOf(c).Topics().List(c.Request().Context(), topics.Query{
-		TopicFilter: overview.TopicFilter{
-			Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size,
-		},
+		Search: c.QueryParam("q"), Internal: c.QueryParam("internal") != "", Skip: paging.Skip(), Limit: paging.Size,
 		Unread: c.QueryParam("unread") != "", Sizes: c.QueryParam("sizes") != "",
 	})
 	paging.Total = list.Total

@@ -31,7 +31,9 @@ var (
 	descriptorForm = bodyLimit{size: 3 * format.MaxDescriptorSize, tooLarge: format.ErrDescriptorTooLarge}
 	offsetFileForm = bodyLimit{size: 1 << 20, withFile: true, tooLarge: files.ErrTooLarge}
 	offsetFileBody = bodyLimit{withFile: true, tooLarge: files.ErrTooLarge}
-	jsonBody       = bodyLimit{size: maxJSONBody, tooLarge: usererr.Invalid.Errorf("The request is larger than 16 MiB."), check: countValues}
+	jsonBody       = bodyLimit{
+		size: maxJSONBody, tooLarge: usererr.Invalid.Errorf("The request is larger than 16 MiB."), check: countValues,
+	}
 )
 
 // most is the limit for a body of which nothing is known yet.

@@ -19,7 +19,9 @@ func BenchmarkFollowCommits(b *testing.B) {
 	now := time.Now()
 	for n := range groups * commits {
 		topic := n / (commits / 2)
-		key := kmsg.OffsetCommitKey{Version: 1, Group: fmt.Sprint("group-", n/commits), Topic: fmt.Sprint("topic-", topic), Partition: int32(n % 25)}
+		key := kmsg.OffsetCommitKey{
+			Version: 1, Group: fmt.Sprint("group-", n/commits), Topic: fmt.Sprint("topic-", topic), Partition: int32(n % 25),
+		}
 		value := kmsg.OffsetCommitValue{Version: 4, Offset: 7, CommitTimestamp: now.UnixMilli(), TopicID: [16]byte{1, byte(topic)}}
 		keys, values = append(keys, key.AppendTo(nil)), append(values, value.AppendTo(nil))
 	}

@@ -105,7 +105,7 @@ type decompressor struct {
 }
 
 func (d *decompressor) decompress(codec sarama.CompressionCodec, compressed []byte) (records []byte, err error) {
-	switch codec { //nolint:exhaustive // unpack deals with the rest.
+	switch codec {
 	case sarama.CompressionGZIP:
 		records, err = d.decompressGzip(compressed)
 	case sarama.CompressionSnappy:

@@ -55,7 +55,8 @@ func (c *Client) listOffsets(
 
 // listOffsetsOn fills in the answers of one leader.
 func (c *Client) listOffsetsOn(
-	ctx context.Context, leader string, answers map[offsets.Partition]*listedOffset, isolation int8, timestamp func(offsets.Partition) int64,
+	ctx context.Context, leader string, answers map[offsets.Partition]*listedOffset,
+	isolation int8, timestamp func(offsets.Partition) int64,
 ) {
 	request := &kmsg.ListOffsetsRequest{Version: 8, ReplicaID: -1, IsolationLevel: isolation}
 	topicAt, asked := map[string]int{}, int64(0)

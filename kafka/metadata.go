@@ -97,7 +97,7 @@ func topicOf(t *sarama.TopicMetadata, addrs map[int32]string) (topic *offsets.To
 		}
 	}
 	for id, leader := range leaders {
-		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: t.Name, ID: int32(id)}, TopicID: topic.ID}
+		topic.Logs[id] = offsets.Log{Topic: t.Name, ID: int32(id), TopicID: topic.ID}
 		if leader == "" {
 			topic.Logs[id].Err = errNoLeader
 		}

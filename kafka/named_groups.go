@@ -16,7 +16,7 @@ func (c *Client) fetchNamedGroups(ctx context.Context, names []string, requireSt
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	groups := make([]*fetchedGroup, len(names))
 	for i, name := range names {
-		groups[i] = &fetchedGroup{Group: offsets.Group{Name: name}}
+		groups[i] = &fetchedGroup{Name: name}
 	}
 	c.seen.recall(groups)
 	var wg sync.WaitGroup

@@ -86,7 +86,7 @@ func (r *Removal) describe(ctx context.Context) *fetchedGroup {
 }
 
 func (r *Removal) ask(ctx context.Context, fillIn func(coordinator string, g *fetchedGroup)) *fetchedGroup {
-	g := &fetchedGroup{Group: offsets.Group{Name: r.group, Type: r.state.Group(r.group).Type}}
+	g := &fetchedGroup{Name: r.group, Type: r.state.Group(r.group).Type}
 	addr, err := r.client.coordinator(ctx, r.group)
 	if g.fail(err); err == nil {
 		fillIn(addr, g)

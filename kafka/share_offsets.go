@@ -118,7 +118,7 @@ func (shareOffsets) commit(b *conn, rows []*reset.Move) (codes, error) {
 // delete takes no partition but those of the rows. DeleteShareGroupOffsets works on whole topics, so it serves only if the group
 // lists no other partition of theirs. Otherwise the start offsets are cleared one by one, and the partitions stay listed.
 func (api shareOffsets) delete(b *conn, rows []*reset.Move) (codes, error) {
-	g := &fetchedGroup{Group: offsets.Group{Name: rows[0].Group}, heldBack: shareTries - 1} // the writer retries, so each try is a last one
+	g := &fetchedGroup{Name: rows[0].Group, heldBack: shareTries - 1} // the writer retries, so each try is a last one
 	failed, err := api.fetch(b, groupSet{g.Name: g}, true)
 	if err = cmp.Or(err, failed[g.Name]); err != nil {
 		return codes{}, unsentError{err}

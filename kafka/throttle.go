@@ -23,7 +23,8 @@ const (
 type ThrottledError struct{ Wait time.Duration }
 
 func (e ThrottledError) Error() string {
-	return fmt.Sprintf("Kafka has throttled Tidemark, which is over its quota; try again in %s", max(e.Wait.Round(time.Second), time.Second))
+	wait := max(e.Wait.Round(time.Second), time.Second)
+	return fmt.Sprintf("Kafka has throttled Tidemark, which is over its quota; try again in %s", wait)
 }
 
 // Throttled reports whether an error is a ThrottledError.

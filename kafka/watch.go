@@ -77,7 +77,7 @@ func (w *Watch) groups() (groups []*fetchedGroup) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for name, watched := range w.watched {
-		groups = append(groups, &fetchedGroup{Group: offsets.Group{Name: name, Type: watched.groupType}})
+		groups = append(groups, &fetchedGroup{Name: name, Type: watched.groupType})
 	}
 	return groups
 }

@@ -31,7 +31,7 @@ func planOnFake(t *testing.T, groups int) (*kfake.Cluster, *Client, []reset.Move
 	t.Cleanup(client.Close)
 	moves := make([]reset.Move, groups)
 	for i := range moves {
-		row := offsets.GroupPartition{Group: fmt.Sprintf("group-%03d", i), Partition: offsets.Partition{Topic: "orders"}}
+		row := offsets.GroupPartition{Group: fmt.Sprintf("group-%03d", i), Topic: "orders"}
 		moves[i] = reset.Move{GroupPartition: row, To: offsets.Some(offsets.At(0)), Chosen: true}
 	}
 	reset.MarkInFlight(moves)

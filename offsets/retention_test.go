@@ -27,7 +27,7 @@ func TestARetentionCutCountsTheUnreadOffsetsThatGo(t *testing.T) {
 			start := rapid.Int64Range(0, 5).Draw(t, "start")
 			end, commit := start+rapid.Int64Range(0, 5).Draw(t, "length"), rapid.Int64Range(-1, 12).Draw(t, "commit")
 			firstKept, log := rapid.Int64Range(start, end+2).Draw(t, "kept"), &topic.Logs[i] // past the end: written since
-			*log = Log{Partition: Partition{Topic: "t", ID: int32(i)}, Watermarks: Some(Range{Start: start, End: end})}
+			*log = Log{Topic: "t", ID: int32(i), Watermarks: Some(Range{Start: start, End: end})}
 			if firstKept != end {
 				kept[log.Partition] = TimeOffset{Offset: Some(firstKept)}
 			}

@@ -12,7 +12,7 @@ import (
 func reading(name, metadata string, topics ...string) *Group {
 	g := &Group{Name: name, Type: Classic, Protocol: "consumer", State: Empty}
 	for _, topic := range topics {
-		g.Positions = append(g.Positions, Position{Log: &Log{Partition: Partition{Topic: topic}}, Commit: Some(Commit{Metadata: metadata})})
+		g.Positions = append(g.Positions, Position{Log: &Log{Topic: topic}, Commit: Some(Commit{Metadata: metadata})})
 	}
 	return g
 }

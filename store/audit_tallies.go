@@ -39,7 +39,8 @@ func (all tallies) save(ctx context.Context, tx pgx.Tx) error {
 	return tx.SendBatch(ctx, &batch).Close()
 }
 
-// AuditFailedSignIn appends the entry of a failed sign-in. If its account has had too many, it counts it, and writes it to the server's log.
+// AuditFailedSignIn appends the entry of a failed sign-in.
+// If its account has had too many, it counts it, and writes it to the server's log.
 func (s *Store) AuditFailedSignIn(ctx context.Context, entry *audit.Entry) error {
 	return s.write(ctx, "writing the audit log", func(tx pgx.Tx) error {
 		locked, err := lockTallies(ctx, tx, "", entry.Subject)

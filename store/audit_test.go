@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	. "tidemark/internal/testenv"
-	"tidemark/offsets"
 	"tidemark/offsets/audit"
 	"tidemark/offsets/change"
 	"tidemark/offsets/history"
@@ -124,7 +123,7 @@ func TestAnEntryIsLoggedOnceAndOnlyIfItIsCommitted(t *testing.T) {
 	Check(t, s.Audit(audit.WithAddress(ctx, "192.0.2.7"), &audit.Entry{Actor: "oncall", Reason: "one\nmsg=audit"}, moves))
 	writer, err := s.NewHistoryWriter(ctx, "c", nil, history.Limits{})
 	Check(t, err)
-	read := &history.Read{Window: offsets.Window{To: time.Now()}}
+	read := &history.Read{To: time.Now()}
 	Check(t, writer.WriteBatch(ctx, read, &history.WriteBatch{Events: []change.Event{{Kind: "rewind", Moves: moves}}}, nil))
 
 	lines := regexp.MustCompile(`(?m)^time=\S+ level=INFO msg=audit .*`).FindAllString(log.String(), -1)

@@ -21,8 +21,8 @@ func TestScheduledSnapshotIsMeasuredAsNoLessThanItsDisk(t *testing.T) {
 		for n := range 4000 * min(partitions, 10) {
 			p := offsets.Partition{Topic: "orders", ID: int32(n % partitions)}
 			set.Offsets = append(set.Offsets, snapshot.Saved{
-				GroupPartition: offsets.GroupPartition{Group: fmt.Sprintf("group-%05d", n/partitions), Partition: p},
-				Commit:         offsets.Commit{Offset: int64(n) * 982_451_653 % 1e9, Epoch: 3}, TopicID: "AAAAAAAAAAAAAAAAAAAAAQ",
+				Group: fmt.Sprintf("group-%05d", n/partitions), Partition: p,
+				Offset: int64(n) * 982_451_653 % 1e9, Epoch: 3, TopicID: "AAAAAAAAAAAAAAAAAAAAAQ",
 			})
 		}
 		Check(t, s.CreateSnapshot(t.Context(), &snapshot.Snapshot{Cluster: "c", Scheduled: true}, set, nil, nil))

@@ -43,7 +43,7 @@ type runHead struct {
 }
 
 func (h *runHead) row(i int) offsets.GroupPartition {
-	return offsets.GroupPartition{Group: h.group, Partition: offsets.Partition{Topic: h.topic, ID: h.partitions[i]}}
+	return offsets.GroupPartition{Group: h.group, Topic: h.topic, ID: h.partitions[i]}
 }
 
 // runTable stores rows of type T in runs, one for each group and topic.

@@ -39,7 +39,7 @@ func saveLog(t *testing.T, s *store.Store, update store.CommitLogUpdate) {
 
 // auditTail returns a function that lists the entries since its last call, oldest first.
 func auditTail(t *testing.T, s *store.Store) func() []*audit.Entry {
-	filter := store.AuditFilter{OldestFirst: true, Cursor: store.Cursor{Limit: 1000}, Visibility: store.Visibility{Accounts: true}}
+	filter := store.AuditFilter{OldestFirst: true, Limit: 1000, Accounts: true}
 	return func() []*audit.Entry {
 		entries, err := s.Entries(t.Context(), "c", filter)
 		Check(t, err)
@@ -54,7 +54,7 @@ func TestFloodOfShortLivedGroupsIsCountedAndHidesNoOtherEvent(t *testing.T) {
 	s := Store(t, Database(t))
 	tail := auditTail(t, s)
 	record := func(events ...[]change.Event) []*audit.Entry {
-		saveLog(t, s, store.CommitLogUpdate{LogResult: change.LogResult{Events: slices.Concat(events...)}})
+		saveLog(t, s, store.CommitLogUpdate{Events: slices.Concat(events...)})
 		return tail()
 	}
 	endDay := func() []*audit.Entry {
@@ -114,7 +114,8 @@ func TestNoisyGroupsLoseTheirRebalancesFirst(t *testing.T) {
 		Check(t, err)
 		Equal(t, fmt.Sprint(size, " bytes fit"), size <= maxBytes && size > 0, true)
 		for _, group := range []string{"quiet", "flapping", groups[2002], groups[4001]} {
-			rebalances, err := s.Rebalances(t.Context(), "c", group, offsets.Window{From: now.Add(-time.Hour), To: now.Add(2 * time.Hour)}, 9999)
+			within := offsets.Window{From: now.Add(-time.Hour), To: now.Add(2 * time.Hour)}
+			rebalances, err := s.Rebalances(t.Context(), "c", group, within, 9999)
 			Check(t, err)
 			kept = append(kept, len(rebalances))
 		}

@@ -37,9 +37,8 @@ func anyMove(t *rapid.T) reset.Move {
 		)}
 	}))
 	return reset.Move{
-		GroupPartition: offsets.GroupPartition{Group: text.Draw(t, ""), Partition: offsets.Partition{
-			Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, ""),
-		}},
+		Group: text.Draw(t, ""),
+		Topic: rapid.SampledFrom([]string{"x", "y"}).Draw(t, ""), ID: rapid.Int32Range(0, 9).Draw(t, ""),
 		TopicID: rapid.SampledFrom([]string{"", "id"}).Draw(t, ""), Watermarks: maybe(rapid.Make[offsets.Range]()).Draw(t, ""),
 		From: commit.Draw(t, ""), To: commit.Draw(t, ""), Delete: rapid.Bool().Draw(t, ""),
 		Chosen: rapid.Bool().Draw(t, ""), Clamped: rapid.Bool().Draw(t, ""),

@@ -11,7 +11,6 @@ import (
 	"tidemark/internal/cluster"
 	"tidemark/internal/demo"
 	"tidemark/kafka"
-	"tidemark/offsets/access"
 	"tidemark/offsets/snapshot"
 )
 
@@ -48,7 +47,7 @@ func (d *demoCommand) Run(ctx context.Context) error {
 	defer shop.Close()
 	clusters := cluster.New(db, cluster.Config{
 		Name: "default", Kafka: kafka.Config{Brokers: shop.Brokers()}, Interval: 2 * time.Second,
-		URL: ownURL + "/", Policy: access.Policy{Sandbox: true}, Alerting: demo.Alerting(),
+		URL: ownURL + "/", Sandbox: true, Alerting: demo.Alerting(),
 		Schedule: snapshot.Schedule{Every: time.Hour, Keep: 24 * time.Hour},
 	})
 	if err := clusters.Declare(ctx); err != nil {

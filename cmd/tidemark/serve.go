@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kong"
 
 	"tidemark/handlers"
@@ -48,6 +49,7 @@ func (s *serveCommand) Validate() error {
 
 func (s *serveCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	s.LogFormat.install()
+	_, _ = memlimit.Set() // it fails where there are no cgroups, and so no limit to keep to
 	err := s.run(ctx)
 	if err != nil && s.LogFormat == jsonLog { // main would print it as text
 		slog.ErrorContext(ctx, "Tidemark stopped", "error", err)

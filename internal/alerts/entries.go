@@ -11,7 +11,7 @@ import (
 
 // evaluateEntries tells of the entries that have come into the audit log since the rule last looked.
 func (s Service) evaluateEntries(ctx context.Context, rule *alert.Rule, round *alert.Round) error {
-	filter := store.AuditFilter{Only: store.Events, After: rule.LastEntry, Cursor: store.Cursor{Limit: 50_000}}
+	filter := store.AuditFilter{Only: store.Events, After: rule.LastEntry, Limit: 50_000}
 	if rule.Condition.Kind == alert.Plans {
 		filter.Only = store.PlanFailures
 	}
@@ -44,7 +44,7 @@ func (s Service) toldAlready(ctx context.Context, rule *alert.Rule, e *audit.Ent
 		return false, nil
 	}
 	earlier, err := s.auditLog().List(ctx, store.AuditFilter{
-		Only: store.PlanFailures, Plan: e.Plan, Cursor: store.Cursor{Before: e.ID, Limit: 1},
+		Only: store.PlanFailures, Plan: e.Plan, Before: e.ID, Limit: 1,
 	})
 	return len(earlier) > 0 && earlier[0].IsOverwrite() && earlier[0].Action != e.Action, err
 }

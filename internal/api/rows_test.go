@@ -19,8 +19,8 @@ func fill(random *rand.Rand, v reflect.Value) {
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(time.UnixMilli(random.Int64N(1 << 41)).UTC()))
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			fill(random, v.Field(i))
+		for _, field := range v.Fields() {
+			fill(random, field)
 		}
 	case random.IntN(2) == 0:
 	case v.Kind() == reflect.Pointer:

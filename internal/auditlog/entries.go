@@ -57,7 +57,7 @@ func accountOf(actor string) string {
 
 // Entry returns an entry as List shows it.
 func (s Service) Entry(ctx context.Context, id int64) (*audit.Entry, error) {
-	entries, err := s.List(ctx, store.AuditFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	entries, err := s.List(ctx, store.AuditFilter{ID: id, Limit: 1})
 	if err != nil {
 		return nil, err
 	}

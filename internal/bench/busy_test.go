@@ -59,7 +59,8 @@ func BenchmarkBusy(b *testing.B) {
 	Equal(b, "whether the log is followed", figure(b, metrics, `tidemark_commit_log_followed\S+`), 1)
 	report(b, figure(b, metrics, `tidemark_commit_log_delay_seconds\S+`), "our-log-delay-s")
 	if burrow := sides["burrow"]; burrow != nil {
-		if series := bytes.Count(burrow.read(b, "/metrics"), []byte("\nburrow_kafka_consumer_partition_lag{")); series < busyGroups*2*partitions {
+		series := bytes.Count(burrow.read(b, "/metrics"), []byte("\nburrow_kafka_consumer_partition_lag{"))
+		if series < busyGroups*2*partitions {
 			b.Fatalf("Burrow knows only %d commits", series)
 		}
 	}
@@ -84,7 +85,9 @@ func keepCommitting(ctx context.Context, c *Cluster) error {
 			}
 			next.AddOffset(topicName(2*g+i/partitions), int32(i%partitions), records+at[g][i], 0)
 		}
-		commits.Go(func() error { return c.Admin.CommitAllOffsets(context.WithoutCancel(ctx), fmt.Sprintf("group-%05d", g), next) })
+		commits.Go(func() error {
+			return c.Admin.CommitAllOffsets(context.WithoutCancel(ctx), fmt.Sprintf("group-%05d", g), next)
+		})
 	}
 	return commits.Wait()
 }

@@ -50,7 +50,10 @@ func judgeRights(rights *kafka.Rights, err error, policy access.Policy) (finding
 	}{
 		{true, "Describe", kafka.OpDescribe, "group", groups, "their offsets and lag are unknown"},
 		{!policy.ReadOnly, "Read", kafka.OpRead, "group", described, "their offsets cannot be moved"},
-		{!policy.ReadOnly, "Delete", kafka.OpDelete, "group", described, "no deletion of them or their offsets, nor undo of a first commit"},
+		{
+			!policy.ReadOnly, "Delete", kafka.OpDelete, "group", described,
+			"no deletion of them or their offsets, nor undo of a first commit",
+		},
 		{true, "Read", kafka.OpRead, "topic", topics, "no records, no exact lag in time, and no offsets on them can be moved"},
 		{true, "DescribeConfigs", kafka.OpDescribeConfigs, "topic", topics, "no warnings that rest on their retention settings"},
 		{policy.Sandbox, "Write", kafka.OpWrite, "topic", topics, "the sandbox cannot produce to them"},

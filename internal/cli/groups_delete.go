@@ -49,7 +49,7 @@ func (c *groupsDeleteCommand) Run(ctx context.Context, console Console) (err err
 		}
 		request.Match = append(request.Match, patterns...)
 	}
-	p := Planning{Execute: c.Execute, Applying: Applying{Connection: c.Connection, NoWait: c.NoWait, Reason: c.Reason}}
+	p := Planning{Execute: c.Execute, Connection: c.Connection, NoWait: c.NoWait, Reason: c.Reason}
 	return p.carryOut(ctx, c.open(console), api.Post("/plans", p.previewRows(), request))
 }
 

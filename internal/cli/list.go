@@ -99,7 +99,7 @@ func walkList(in *jsontext.Decoder, key string, readItem func(*jsontext.Decoder)
 			return walk(in, '[', readItem)
 		}
 		value, err := in.ReadValue()
-		rest[name] = json.RawMessage(value.Clone())
+		rest[name] = value.Clone()
 		return err
 	})
 	if err != nil {

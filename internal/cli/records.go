@@ -167,7 +167,7 @@ func (r *reader) page(ctx context.Context, limit int, backward bool) (*api.Recor
 func (r *reader) print(rec *api.Record) {
 	r.printed++
 	if r.json {
-		_ = printJSON(&session{Console: Console{Out: r.out}}, rec) // Flush reports a failure
+		_ = printJSON(&session{Out: r.out}, rec) // Flush reports a failure
 		return
 	}
 	_, _ = fmt.Fprintln(r.out, recordRow(rec))

@@ -131,7 +131,7 @@ func (d Destination) addTo(endpoints map[string]alert.Endpoint) error {
 }
 
 func (o Owner) addTo(declared *alert.Declared) error {
-	a := owner.Assignment{Groups: access.Patterns(o.Groups), Owner: owner.Owner{Team: o.Team, Runbook: o.Runbook, Ignore: o.Ignore}}
+	a := owner.Assignment{Groups: access.Patterns(o.Groups), Team: o.Team, Runbook: o.Runbook, Ignore: o.Ignore}
 	if err := a.Prepare(o.Destination != ""); err != nil {
 		return err
 	}

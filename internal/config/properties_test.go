@@ -95,7 +95,8 @@ func TestWhatWasUnderstoodIsSaidWithoutSecrets(t *testing.T) {
 		oauthJAAS + ";\nsasl.oauthbearer.token.endpoint.url=file://" + token: "token in " + token,
 		overTLS + "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.method=oidc\nsasl.oauthbearer.client.id=c\n" +
 			"sasl.oauthbearer.client.secret=hunter2\nsasl.oauthbearer.token.endpoint.url=https://idp\n" +
-			"sasl.oauthbearer.extensions=logicalCluster=l,identityPoolId=p": "client secret (secret), extensions identityPoolId logicalCluster",
+			"sasl.oauthbearer.extensions=logicalCluster=l,identityPoolId=p": "client secret (secret), " +
+			"extensions identityPoolId logicalCluster",
 
 		krb5JAAS + `useKeyTab=true useTicketCache=true keyTab="` + keys + `" principal="app" serviceName="k";`: "GSSAPI, principal " +
 			"app@EXAMPLE.TEST, keytab " + keys + ", service k,",

@@ -22,7 +22,7 @@ func TestAMixedMoveByKafkasToolIsOneEventAndIsPutBackWhole(t *testing.T) {
 	w.recorded(group)
 	KafkaTool(t, "--reset-offsets", "--group", group, "--topic", topic, "--to-offset", "25", "--execute")
 	w.awaitEvents(group, "outside.rewind 10>25, 20>25, 30>25, 40>25, none>25, none>25")
-	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Limit: 1})
 	Check(t, err)
 	Equal(t, "its detail", entries[0].Detail,
 		"Commits went back on 2 partitions, went forward on 2 partitions and appeared on 2 partitions. It came from outside the group.")

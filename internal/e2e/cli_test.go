@@ -168,7 +168,7 @@ func TestResetWaitsForTheGroupToStop(t *testing.T) {
 	go func() {
 		defer member.Close()
 		for t.Context().Err() == nil {
-			if plans, _ := w.svc.Plans().List(t.Context(), store.PlanFilter{Cursor: store.Cursor{Limit: 1}}); len(plans) > 0 &&
+			if plans, _ := w.svc.Plans().List(t.Context(), store.PlanFilter{Limit: 1}); len(plans) > 0 &&
 				plans[0].State == reset.Queued {
 				return
 			}

@@ -256,7 +256,7 @@ func (r *seededRun) run() {
 
 // recordedEvents lists a group's events, oldest first, with their rows.
 func (r *seededRun) recordedEvents(g *seededGroup) (entries []*audit.Entry, moves [][]reset.Move) {
-	all := store.AuditFilter{Group: g.name, Only: store.Events, Cursor: store.Cursor{Limit: 2 * outsideChanges}}
+	all := store.AuditFilter{Group: g.name, Only: store.Events, Limit: 2 * outsideChanges}
 	entries, err := r.svc.AuditLog().List(r.t.Context(), all)
 	Check(r.t, err)
 	slices.Reverse(entries)

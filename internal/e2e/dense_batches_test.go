@@ -10,7 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/api"
@@ -23,7 +22,8 @@ import (
 // produceDense writes some batches of copies of a record to each partition of a new topic, with zstd.
 func produceDense(t *testing.T, c *Cluster, partitions int32, batches, perBatch int, r kgo.Record) string {
 	t.Helper()
-	r.Topic, r.Timestamp = c.Topic(partitions, 0), c.TimeOf(0)
+	r.Topic, r.Timestamp = Name("dense"), c.TimeOf(0)
+	c.CreateTopic(r.Topic, partitions, 1, map[string]*string{"max.message.bytes": new("8388608")})
 	producer := c.NewClient(kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(200<<20),
 		kgo.BrokerMaxWriteBytes(1<<30), kgo.ManualFlushing(), kgo.MaxBufferedRecords(perBatch+1))
 	done := kgo.AbortingFirstErrPromise(producer)
@@ -42,7 +42,8 @@ func produceDense(t *testing.T, c *Cluster, partitions int32, batches, perBatch 
 func TestRecordsPastALimitAreShownInPartAndHoldNothingUp(t *testing.T) {
 	t.Parallel()
 	w := idleWorld(t, Fake(t))
-	headers := produceDense(t, w.Cluster, 1, 2, 1, kgo.Record{Value: []byte("poison"), Headers: make([]kgo.RecordHeader, record.MaxHeaders+1)})
+	poison := kgo.Record{Value: []byte("poison"), Headers: make([]kgo.RecordHeader, record.MaxHeaders+1)}
+	headers := produceDense(t, w.Cluster, 1, 2, 1, poison)
 	large := produceDense(t, w.Cluster, 1, 1, 1, kgo.Record{Value: make([]byte, 16<<20+1)})
 	group, m := w.Group(headers, 0), w.terminal()
 	Eventually(t, "the record's time", func() bool { return w.group(group).Partitions[0].Oldest == health.MillisOf(w.TimeOf(0)) })
@@ -66,6 +67,7 @@ func skip(group, topic string, offset int64) *reset.Request {
 
 func TestLoadBatchesThatUnpackToMuch(t *testing.T) {
 	underLoad(t)
+	asInACappedContainer(t)
 	for _, load := range []struct {
 		name              string
 		partitions        int32
@@ -79,7 +81,7 @@ func TestLoadBatchesThatUnpackToMuch(t *testing.T) {
 		{"a million empty records", 8, 1, 1_000_000, kgo.Record{Key: []byte{0}}},
 	} {
 		t.Run(load.name, func(t *testing.T) {
-			c := Fake(t, kfake.BrokerConfigs(map[string]string{"message.max.bytes": "8388608"}))
+			c := ConnectShared(t) // kfake would answer nothing else while it unpacks a batch to look up a time
 			topic := produceDense(t, c, load.partitions, load.batches, load.perBatch, load.record)
 			group := c.Group(topic, make([]int64, load.partitions)...)
 			cmd := Tidemark(t, "serve", "--brokers", c.Brokers[0], "--database-url", Database(t), "--interval", "500ms")
@@ -94,7 +96,8 @@ func TestLoadBatchesThatUnpackToMuch(t *testing.T) {
 			for _, path := range []string{
 				"/log?", "/log?show=first&", "/log?show=live&", "/log?q=needle&", "/log/batches?partition=0&",
 				"/log/record?partition=0&offset=0&", "/log/download?partition=0&offset=0&",
-				api.Prefix + "/records?limit=1000&", api.Prefix + "/records/search?limit=10&", api.Prefix + "/records/search?limit=3&follow=true&offset=0&",
+				api.Prefix + "/records?limit=1000&", api.Prefix + "/records/search?limit=10&",
+				api.Prefix + "/records/search?limit=3&follow=true&offset=0&",
 			} {
 				for range 2 {
 					visitors.Go(func() { drain(t.Context(), t, p.site, path+"topic="+topic) })

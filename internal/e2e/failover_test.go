@@ -201,8 +201,8 @@ func TestAllGroupsFailOverWithTheSourceDown(t *testing.T) {
 
 func TestGroupWhoseMetadataWasCutFailsOverWithTheSourceDown(t *testing.T) {
 	w := newMirrored(t, "--history-size", "16MiB")
-	commitNoise(t, w.east, "noisy", w.east.Topic(40, 0), 0, 40, 0)
-	commitNoise(t, w.east, "noisy", "orders", 0, 2, 69)
+	commitNoise(t, w.east, "noisy", w.east.Topic(40, 0), 40, 0)
+	commitNoise(t, w.east, "noisy", "orders", 2, 69)
 	w.remembered("east", "noisy", "orders 1 69 ")
 	w.east.Fake.Close()
 

@@ -21,7 +21,6 @@ import (
 	"tidemark/internal/records"
 	"tidemark/internal/serde"
 	. "tidemark/internal/testenv"
-	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -166,10 +165,9 @@ func TestSearchAgreesWithDecodingEveryRecord(t *testing.T) {
 			{"text", `"n":%d`}, {"text", "Mü %d"}, {"regex", `ü %d\b`}, {"field", "n=%d"}, {"field", "n>%d"}, {"field", "h.n=%d"},
 		}
 		kind := kinds[random.IntN(len(kinds))]
-		q := records.SearchQuery{Query: records.Query{Topic: topic}, Limit: 5 + random.IntN(50), Pattern: match.Pattern{
+		q := records.SearchQuery{Topic: topic, Limit: 5 + random.IntN(50),
 			Mode: kind[0], Text: fmt.Sprintf(kind[1], random.IntN(40)), IgnoreCase: random.IntN(2) == 0,
-			In: []string{"", "", "key", "value", "headers"}[random.IntN(5)],
-		}}
+			In: []string{"", "", "key", "value", "headers"}[random.IntN(5)]}
 		matcher, err := q.Compile()
 		Check(t, err)
 		var want, got []string
@@ -247,7 +245,7 @@ func TestSlowFollowersHoldUpNoSearchAndNoOtherFollower(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var stuck, ended sync.WaitGroup
 	for range 10 {
-		search, err := w.svc.Records().Search(ctx, records.SearchQuery{Query: records.Query{Topic: topic}, Follow: true})
+		search, err := w.svc.Records().Search(ctx, records.SearchQuery{Topic: topic, Follow: true})
 		Check(t, err)
 		stuck.Add(1)
 		ended.Go(func() {

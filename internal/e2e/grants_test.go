@@ -66,7 +66,7 @@ func TestLimitedGrantShowsNothingBeyondIt(t *testing.T) {
 	w, admin := twoTeams(t)
 	w.snapshot()
 	everything := w.move(&reset.Request{
-		Strategy: reset.ShiftBy{Offsets: 1}, Scope: reset.Scope{AllGroups: true, Committed: true}, Reason: "for secret-1",
+		Strategy: reset.ShiftBy{Offsets: 1}, AllGroups: true, Committed: true, Reason: "for secret-1",
 	})
 	entry, _ := w.lastEntry()
 	w.nextRead()

@@ -30,11 +30,11 @@ func noise(partition int, offset int64) string {
 	return base64.StdEncoding.EncodeToString(random)
 }
 
-// commitNoise commits an offset with noise for its metadata, on the partitions from one up to another.
-func commitNoise(t *testing.T, c *Cluster, group, topic string, from, to int, offset int64) {
+// commitNoise commits an offset with noise for its metadata, on a topic's first partitions.
+func commitNoise(t *testing.T, c *Cluster, group, topic string, partitions int, offset int64) {
 	t.Helper()
 	var commits kadm.Offsets
-	for id := from; id < to; id++ {
+	for id := range partitions {
 		commits.Add(kadm.Offset{Topic: topic, Partition: int32(id), At: offset, LeaderEpoch: -1, Metadata: noise(id, offset)})
 	}
 	Check(t, c.Admin.CommitAllOffsets(t.Context(), group, commits))
@@ -49,8 +49,8 @@ func TestGroupWhoseHistoryWasCutSaysSoAndDoesNotGoBackWithoutItsMetadata(t *test
 	w := idleWorld(t, Fake(t))
 	topic := w.Topic(20, 10)
 	noisy, neighbour := Name("noisy"), Name("neighbour")
-	commitNoise(t, w.Cluster, noisy, topic, 0, 20, 4)
-	commitNoise(t, w.Cluster, neighbour, topic, 0, 1, 6)
+	commitNoise(t, w.Cluster, noisy, topic, 20, 4)
+	commitNoise(t, w.Cluster, neighbour, topic, 1, 6)
 	w.config.History.Bytes, w.config.Schedule = 4<<20, snapshot.Schedule{Every: time.Hour, Keep: 7 * 24 * time.Hour}
 	w.start()
 	m := w.terminal()
@@ -140,7 +140,7 @@ func expectDiskWithin(t *testing.T, database string, bytes int) {
 
 func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 	underLoad(t)
-	const partitions, reads = 2000, 30
+	const partitions, reads, sample = 2000, 30, 8 << 20
 	for _, load := range []struct {
 		name     string
 		changing int
@@ -148,7 +148,7 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 		disk     int
 		cut      bool
 	}{
-		{"one changes", 1, "10GiB", 50 << 20, false}, // 8 MB in each open chunk, and in a scheduled snapshot
+		{"one changes", 1, "10GiB", 5 * sample, false}, // one in each open chunk, and in a scheduled snapshot
 		{"one changes, at a small cap", 1, "32MiB", 32 << 20, true},
 		{"all change, at a small cap", partitions, "32MiB", 32 << 20, true},
 		{"all change", partitions, "10GiB", 150 << 20, true},
@@ -157,12 +157,12 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 			c, database := Fake(t), Database(t)
 			topic := c.Topic(partitions, 0)
 			neighbour := c.Group(topic, 0)
-			commitNoise(t, c, "noisy", topic, 0, partitions, 0)
+			commitNoise(t, c, "noisy", topic, partitions, 0)
 			p, m := serveOn(t, database, "--brokers", c.Brokers[0], "--interval", "300ms", "--history-size", load.cap)
 			m.setUp(p.setupPath())
 			var moments []string
 			for offset := range int64(reads) {
-				commitNoise(t, c, "noisy", topic, 0, load.changing, offset)
+				commitNoise(t, c, "noisy", topic, load.changing, offset)
 				c.Commit(neighbour, topic, offset)
 				now := time.Now()
 				Eventually(t, "two reads", func() bool {
@@ -171,7 +171,11 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 				})
 				moments = append(moments, time.Now().UTC().Format(time.RFC3339Nano))
 			}
-			expectDiskWithin(t, database, load.disk)
+			allowed := load.disk
+			if !load.cut { // having no members, the group seems at first to be moved, and the reads on either side of a move are kept whole
+				allowed += len(m.entries("--events", "--group", "noisy")) * 2 * sample
+			}
+			expectDiskWithin(t, database, allowed)
 			Equal(t, "its page says that it was cut", strings.Contains(m.get(groupURL("noisy")), "was cut"), load.cut)
 
 			for offset, at := range moments {
@@ -201,6 +205,7 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 
 func TestLoadOfScheduledSnapshotsOfAMillionCommits(t *testing.T) {
 	underLoad(t)
+	asInACappedContainer(t)
 	const groups, partitions, limit = 20_000, 25, 250 << 20
 	c, database := Fake(t), Database(t)
 	topics := make([]string, 20)

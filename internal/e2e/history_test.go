@@ -43,7 +43,7 @@ func (w *world) recorded(group string) (at time.Time) {
 func (w *world) events(group string) string {
 	w.t.Helper()
 	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{
-		Group: group, Only: store.Events, Cursor: store.Cursor{Limit: 50},
+		Group: group, Only: store.Events, Limit: 50,
 	})
 	Check(w.t, err)
 	entries = slices.DeleteFunc(entries, func(e *audit.Entry) bool { return e.Action == "outside.first-commit" })
@@ -88,7 +88,7 @@ func TestOutsideRewindAndDeletedGroupAreRestoredInABrowser(t *testing.T) {
 	KafkaTool(t, "--reset-offsets", "--group", group, "--all-topics", "--to-earliest", "--execute")
 	after := time.Now()
 	w.awaitEvents(group, "outside.rewind 1,000>0, 900>0")
-	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Group: group, Limit: 1})
 	Check(t, err)
 	Equal(t, "its window overlaps the tool's run", entries[0].Since.Before(after) && entries[0].Time.After(before), true)
 

@@ -198,7 +198,7 @@ func housekeepingInABrowser(y *graveyard, s *site) {
 }
 
 func deletion(groups ...string) *reset.Request {
-	return &reset.Request{Strategy: reset.DeleteGroups{}, Scope: reset.Scope{Groups: groups}}
+	return &reset.Request{Strategy: reset.DeleteGroups{}, Groups: groups}
 }
 
 func (w *world) expectListed(group string, want bool) {

@@ -68,7 +68,7 @@ func (m *terminal) connect(request string, more ...string) net.Conn {
 	conn, err := new(net.Dialer).DialContext(m.t.Context(), "tcp", strings.TrimPrefix(m.base, "http://"))
 	Check(m.t, err)
 	m.t.Cleanup(func() { _ = conn.Close() })
-	headers := append(more, "Host: localhost", "Authorization: Bearer "+m.token)
+	headers := append([]string{"Host: localhost", "Authorization: Bearer " + m.token}, more...)
 	for _, cookie := range m.client.Jar.Cookies(m.last.Request.URL) {
 		headers = append(headers, "Cookie: "+cookie.String())
 	}
@@ -182,7 +182,7 @@ func TestLoadOfClientsThatStallOnDownloads(t *testing.T) {
 			Check(t, err)
 			Equal(t, "the status of "+path, response.StatusCode, http.StatusOK)
 			response.Request = &http.Request{RequestURI: path}
-			stalled = append(stalled, response)
+			stalled = append(stalled, response) //nolint:bodyclose // Its connection is closed.
 		}
 	}
 	m.run("snapshots", "take", "--group", fmt.Sprintf("group-%060d", 1))

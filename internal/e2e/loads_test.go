@@ -21,6 +21,9 @@ func underLoad(t *testing.T) {
 	}
 }
 
+// asInACappedContainer has the programs that a test starts aim at what they would in a container with the cap for its limit.
+func asInACappedContainer(t *testing.T) { t.Setenv("GOMEMLIMIT", strconv.Itoa(memoryCap*9/10)) }
+
 // stayedUnderMemoryCap fails the test if the program's resident memory has ever been above the cap.
 func (p *program) stayedUnderMemoryCap(t *testing.T) {
 	t.Helper()

@@ -16,7 +16,6 @@ import (
 	"tidemark/internal/records"
 	. "tidemark/internal/testenv"
 	"tidemark/offsets"
-	"tidemark/offsets/match"
 	"tidemark/offsets/record"
 )
 
@@ -196,7 +195,7 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	Check(t, w.NewClient(kgo.ProducerBatchMaxBytes(100_000)).ProduceSync(t.Context(), batch...).FirstErr())
 
 	search, err := w.svc.Records().Search(t.Context(), records.SearchQuery{
-		Query: records.Query{Topic: topic}, Pattern: match.Pattern{Text: "true", In: "key"},
+		Topic: topic, Text: "true", In: "key",
 	})
 	Check(t, err)
 	found, killed := map[offsets.Partition][]int64{}, false

@@ -169,7 +169,7 @@ func TestApplyingTwiceAppliesOnce(t *testing.T) {
 	w.Commit(group, topic, 10)
 	w.submit(plan, reset.Applied)
 	w.expectCommits(group, topic, "0:10")
-	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
+	entries, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Limit: 10})
 	Check(t, err)
 	Equal(t, "entries", len(entries), 1)
 }

@@ -179,7 +179,7 @@ func TestMemberThatOnlyAPreviewSawMakesNoOutsideMove(t *testing.T) {
 		past, err := w.svc.Groups().At(t.Context(), group, time.Now())
 		return err == nil && past.Lag.Value == 55
 	})
-	events, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Only: store.Events, Cursor: store.Cursor{Limit: 1}})
+	events, err := w.svc.AuditLog().List(t.Context(), store.AuditFilter{Only: store.Events, Limit: 1})
 	Check(t, err)
 	Equal(t, "the events", len(events), 0)
 }

@@ -57,7 +57,8 @@ func TestUnderAQuotaAReadingSaysThrottledAndHoldsUpNoOther(t *testing.T) {
 		return err != nil
 	})
 	for range 3 {
-		Contains(t, m.do(http.MethodGet, "/log?show=first&topic="+topic, "", nil, http.StatusServiceUnavailable), "throttled", "try again in")
+		refusal := m.do(http.MethodGet, "/log?show=first&topic="+topic, "", nil, http.StatusServiceUnavailable)
+		Contains(t, refusal, "throttled", "try again in")
 	}
 	m.fails("records "+topic, "throttled")
 

@@ -69,7 +69,7 @@ func TestFollowPrintsNewRecords(t *testing.T) {
 func TestSearchesAreBoundedAndHoldNothingUp(t *testing.T) {
 	w := fakeWorld(t)
 	topic := w.Topic(1, 10)
-	q := records.SearchQuery{Query: records.Query{Topic: topic}}
+	q := records.SearchQuery{Topic: topic}
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	for range 4 {

@@ -32,8 +32,8 @@ type secured struct {
 const (
 	modules        = "org.apache.kafka.common.security."
 	kerberosModule = "com.sun.security.auth.module.Krb5LoginModule"
-	kafkaPassword  = `p@ss "word\=;`
-	quotedPassword = `"p@ss \\"word\\\\=;"` // as a properties file has it
+	kafkaPassword  = `p@ss "wo\rd=;`
+	quotedPassword = `"p@ss \\"wo\\\\rd=;"` // as a properties file has it
 )
 
 func newSecured(t *testing.T) *secured {

@@ -99,7 +99,8 @@ func TestMissingGroupsNeitherWipeGrantsNorSignAnybodyIn(t *testing.T) {
 		Equal(t, "where they end up", refused.at(), "/signin")
 		token.call("GET /plans", "", http.StatusOK)
 	}
-	Contains(t, admin.signIns(start), "failed|(anonymous)|engineer|127.0.0.1|With single sign-on. The identity provider left the groups out")
+	Contains(t, admin.signIns(start),
+		"failed|(anonymous)|engineer|127.0.0.1|With single sign-on. The identity provider left the groups out")
 
 	viewer, page := signIn(vouched{subject: "42", token: name + tooMany + `, "email": "a@example.com", "xms_edov": true`}, http.StatusOK)
 	Contains(t, page, "Your access: viewer.", "more than 200")

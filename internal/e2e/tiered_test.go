@@ -92,7 +92,8 @@ func slowReadIsNoEmptyTopic(t *testing.T, c *Tiered, w *world) {
 		Contains(t, m.get("/log/record?partition=0&offset=3&topic="+topic), Value(0, 3))
 		return
 	}
-	for _, path := range []string{"/log?show=first", "/log/batches?offset=0&partition=0", "/log/record?partition=0&offset=3"} { // no client can
+	// No client can read these.
+	for _, path := range []string{"/log?show=first", "/log/batches?offset=0&partition=0", "/log/record?partition=0&offset=3"} {
 		Contains(t, m.do(http.MethodGet, path+"&topic="+topic, "", nil, http.StatusServiceUnavailable), "remote.fetch.max.wait.ms")
 	}
 }

@@ -111,7 +111,7 @@ func onBoth(t *testing.T, test func(*testing.T, *world)) {
 
 // request asks for a strategy on whole topics of one group.
 func request(strategy reset.Strategy, group string, topics ...string) *reset.Request {
-	r := &reset.Request{Strategy: strategy, Scope: reset.Scope{Groups: []string{group}, Committed: len(topics) == 0}}
+	r := &reset.Request{Strategy: strategy, Groups: []string{group}, Committed: len(topics) == 0}
 	for _, topic := range topics {
 		r.Topics = append(r.Topics, reset.TopicChoice{Topic: topic})
 	}
@@ -208,7 +208,7 @@ func (w *world) expectCommits(group, topic, want string) {
 // lastEntry returns the newest audit entry that is not an event, with its rows.
 func (w *world) lastEntry() (*audit.Entry, string) {
 	w.t.Helper()
-	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Cursor: store.Cursor{Limit: 1}})
+	entries, err := w.svc.AuditLog().List(w.t.Context(), store.AuditFilter{Actor: oncall.Name, Limit: 1})
 	Check(w.t, err)
 	entry, moves, _, err := w.svc.AuditLog().Get(w.t.Context(), entries[0].ID, store.RowFilter{})
 	Check(w.t, err)
@@ -253,5 +253,5 @@ func expectError(t *testing.T, err error, kind usererr.Kind, parts ...string) {
 }
 
 func row(group, topic string, partition int32) offsets.GroupPartition {
-	return offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: topic, ID: partition}}
+	return offsets.GroupPartition{Group: group, Topic: topic, ID: partition}
 }

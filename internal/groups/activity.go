@@ -31,7 +31,7 @@ func (s Service) Activity(ctx context.Context, g *overview.Group) (activity over
 // It is empty where that log is not followed, and while PostgreSQL does not answer.
 func (s Service) loggedActivity(ctx context.Context, g *overview.Group) (commitlog.Activity, error) {
 	if !s.cluster.Monitor.View().CommitLog.Followed() || offsets.CheckGroupName(g.Name) != nil {
-		return commitlog.Activity{}, nil
+		return commitlog.Activity{}, nil //nolint:nilerr // Nothing is stored under such a name.
 	}
 	now := time.Now()
 	times, timesErr := s.cluster.Store.CommitTimes(ctx, s.cluster.Name, g.Name)

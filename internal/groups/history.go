@@ -59,7 +59,7 @@ func (s Service) Chart(ctx context.Context, q history.ChartQuery) (chart Chart, 
 		return chart, err
 	}
 	chart.Marks, err = s.auditLog().List(ctx, store.AuditFilter{
-		Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Cursor: store.Cursor{Limit: maxMarks},
+		Group: q.Group, Since: q.From, Until: q.To, Only: store.Changes, Limit: maxMarks,
 	})
 	return chart, err
 }
@@ -185,7 +185,7 @@ func (s Service) Gone(ctx context.Context, name string) (*history.GoneGroup, err
 func (s Service) PeakReadRate(ctx context.Context, group string, before time.Time) (peak float64, err error) {
 	// History is thinned as it ages, and a longer range has fewer points an hour.
 	for _, span := range []time.Duration{time.Hour, 24 * time.Hour, 90 * 24 * time.Hour} {
-		chart, err := s.Chart(ctx, history.ChartQuery{Group: group, Window: offsets.Window{From: before.Add(-span), To: before}})
+		chart, err := s.Chart(ctx, history.ChartQuery{Group: group, From: before.Add(-span), To: before})
 		if err != nil && !usererr.NotFound.Is(err) {
 			return 0, err
 		}

@@ -124,7 +124,7 @@ func TestMonthsOfHistory(t *testing.T) {
 		Equal(t, "the idle group's lag", p.Lag.Value, 4*(endAt(p.At)-7))
 	}
 
-	events, err := a.Store.Entries(t.Context(), "c", store.AuditFilter{Cursor: store.Cursor{Limit: 10}})
+	events, err := a.Store.Entries(t.Context(), "c", store.AuditFilter{Limit: 10})
 	Check(t, err)
 	Equal(t, "the one event", len(events) == 1 && events[0].Action == "outside.rewind" && now.Sub(events[0].Time) == moved, true)
 }

@@ -26,7 +26,7 @@ type classified struct {
 func (m *Monitor) classify(
 	ctx context.Context, last *overview.View, previous *change.State, state *offsets.ClusterState, began time.Time,
 ) (classified, error) {
-	confirmed, result := map[string]bool{}, classified{Read: overview.Read{State: state}}
+	confirmed, result := map[string]bool{}, classified{State: state}
 	read := &change.Read{
 		ClusterState: state, AllGroups: true, Interval: m.interval,
 		MayBeStale: func(group string) bool { return !confirmed[group] },

@@ -54,9 +54,10 @@ func (j *Janitor) Update(ctx context.Context, view *overview.View) error {
 
 func (j *Janitor) sweep(ctx context.Context, view *overview.View) error {
 	db, cluster, limits := j.Archive.Store, j.Archive.Cluster, j.Archive.Limits
+	oldestRebalance := view.ReadAt.Add(-min(rebalanceRetention, limits.Retention))
 	err := errors.Join(
 		db.CloseTallies(ctx, cluster, view.ReadAt.Add(-audit.TallyPeriod)),
-		db.TrimRebalances(ctx, cluster, view.ReadAt.Add(-min(rebalanceRetention, limits.Retention)), min(limits.Bytes/10, maxRebalanceBytes)),
+		db.TrimRebalances(ctx, cluster, oldestRebalance, min(limits.Bytes/10, maxRebalanceBytes)),
 	)
 	if err != nil || len(view.Gaps) > 0 || view.ReadAt.Sub(j.forgotAt).Abs() < time.Hour {
 		return err

@@ -49,7 +49,8 @@ func (f *logFollower) gatherEvidence(ctx context.Context) (_ *change.Evidence, e
 	if evidence.Writes, err = f.archive.Writes(ctx, groups, since); err != nil {
 		return nil, err
 	}
-	if evidence.State, err = f.reader.Kafka.Read(ctx, offsets.Query{Topics: slices.Compact(slices.Sorted(slices.Values(topics)))}); err != nil {
+	slices.Sort(topics)
+	if evidence.State, err = f.reader.Kafka.Read(ctx, offsets.Query{Topics: slices.Compact(topics)}); err != nil {
 		return nil, err
 	}
 	f.topics.note(evidence.State.Topics)

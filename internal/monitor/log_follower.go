@@ -270,6 +270,6 @@ func (f *logFollower) giveUp(ctx context.Context, problem error) error {
 	}
 	slog.InfoContext(ctx, "moves made elsewhere are found by timed reads alone", "cluster", cluster, "cause", problem.Error())
 	stored.Problem, stored.Trouble, stored.Behind = problem.Error(), "", 0
-	update := &store.CommitLogUpdate{LogResult: change.LogResult{Events: held, Released: held}, AllTimes: true}
+	update := &store.CommitLogUpdate{Events: held, Released: held, AllTimes: true}
 	return db.SaveCommitLog(ctx, cluster, stored, update)
 }

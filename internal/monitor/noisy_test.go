@@ -87,7 +87,7 @@ func TestStepsThatAreReadBackAreThinnedAsThoseInMemory(t *testing.T) {
 		}
 		thinned := &monitor.Archive{Store: a.Store, Cluster: "c", Interval: time.Millisecond}
 		for _, partition := range []offsets.Maybe[int32]{{}, offsets.Some[int32](3)} {
-			q := history.ChartQuery{Group: modest, Topic: "topic-0001", Partition: partition, Window: offsets.Window{From: noon, To: end}}
+			q := history.ChartQuery{Group: modest, Topic: "topic-0001", Partition: partition, From: noon, To: end}
 			points, step, err := thinned.Chart(t.Context(), q, access.Everything().On("c"))
 			Check(t, err)
 			Equal(t, "the step", step, time.Minute)

@@ -132,7 +132,7 @@ func (r *recorder) recordedAt(ctx context.Context, catalog store.Catalog, at tim
 
 func (r *recorder) write(ctx context.Context, view *overview.View) error {
 	read := &history.Read{
-		Window: offsets.Window{From: view.Began, To: view.ReadAt}, ClusterID: view.ClusterID,
+		From: view.Began, To: view.ReadAt, ClusterID: view.ClusterID,
 		Interval: view.Interval, Topics: view.Topics, Partial: len(view.Gaps) > 0, Changes: view.Changes,
 	}
 	for _, g := range view.Groups {

@@ -66,7 +66,7 @@ func answersOf(t *testing.T, a *monitor.Archive) (answers []string) {
 	}
 	for _, interval := range []time.Duration{10 * time.Second, time.Millisecond} { // the second is drawn from thinned samples
 		archive := &monitor.Archive{Store: a.Store, Cluster: a.Cluster, Interval: interval}
-		query := history.ChartQuery{Group: busy, Window: offsets.Window{From: schema14Start.Add(3 * time.Minute), To: schema14End}}
+		query := history.ChartQuery{Group: busy, From: schema14Start.Add(3 * time.Minute), To: schema14End}
 		points, _, err := archive.Chart(t.Context(), query, rights)
 		Check(t, err)
 		for _, p := range points {

@@ -17,7 +17,7 @@ import (
 
 // Get returns a plan, if the actor is an operator of all its rows.
 func (s Service) Get(ctx context.Context, id int64) (*reset.Plan, error) {
-	plans, err := s.List(ctx, store.PlanFilter{ID: id, Cursor: store.Cursor{Limit: 1}})
+	plans, err := s.List(ctx, store.PlanFilter{ID: id, Limit: 1})
 	if err != nil {
 		return nil, err
 	}

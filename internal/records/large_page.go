@@ -31,7 +31,7 @@ func (l *largePage) admit(ctx context.Context, slots *Slots) error {
 		case <-ctx.Done():
 			l.err = ctx.Err()
 		case <-time.After(largePageWait):
-			l.err = usererr.Busy.Errorf("%d pages of large records are being read already, which is the limit. Try again.", maxLargePages)
+			l.err = usererr.Busy.Errorf("%d requests are reading large records already, which is the limit. Try again.", maxLargePages)
 		}
 	})
 	return l.err

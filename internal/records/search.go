@@ -38,8 +38,8 @@ type Slots struct {
 // NewSlots returns slots that are all free.
 func NewSlots() *Slots {
 	return &Slots{
-		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows), largePages: make(chan struct{}, maxLargePages),
-		followReads: semaphore.NewWeighted(followReads),
+		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows),
+		largePages: make(chan struct{}, maxLargePages), followReads: semaphore.NewWeighted(followReads),
 	}
 }
 
@@ -157,6 +157,10 @@ func (search *Search) full() bool {
 
 // scanRanges scans the present ranges.
 func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end() // which frees the slot for large records, so that a follower holds none while it waits
+	var large largePage
+	search.scan.Enlarge = func() error { return large.admit(ctx, search.service.slots) }
 	p, reported := &search.progress, time.Now()
 	for _, r := range search.ranges {
 		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start

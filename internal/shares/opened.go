@@ -51,9 +51,8 @@ func Open(ctx context.Context, clusters []*backend.Cluster, secret string) (*Ope
 	if i < 0 || !makerMaySee {
 		return nil, store.ErrNoShare
 	}
-	o := &Opened{maker: New(clusters[i], maker), Page: sharing.Page{
-		Title: link.Title(), Cluster: link.Cluster, Frozen: link.Frozen, Single: group != "", At: link.CreatedAt, ExpiresAt: link.ExpiresAt,
-	}}
+	o := &Opened{maker: New(clusters[i], maker),
+		Title: link.Title(), Cluster: link.Cluster, Frozen: link.Frozen, Single: group != "", At: link.CreatedAt, ExpiresAt: link.ExpiresAt}
 	if link.Frozen {
 		return o, o.loadFrozen(ctx, link.ID)
 	}

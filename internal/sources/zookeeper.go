@@ -75,7 +75,7 @@ func readGroup(conn *zk.Conn, group, dir string) (commits []snapshot.Saved, err 
 			if idErr != nil || err != nil {
 				return nil, fmt.Errorf("%s is not a partition's number that holds an offset", node)
 			}
-			row := offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: topic, ID: int32(id)}}
+			row := offsets.GroupPartition{Group: group, Topic: topic, ID: int32(id)}
 			commits = append(commits, snapshot.Saved{GroupPartition: row, Commit: offsets.At(offset)})
 		}
 	}

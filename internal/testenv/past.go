@@ -36,7 +36,7 @@ func (p Past) reading(at time.Time) *offsets.ClusterState {
 		for id := range p.Partitions {
 			watermarks := offsets.Range{End: p.End(at, n*p.Partitions+id)}
 			topic.Logs = append(topic.Logs, offsets.Log{
-				Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID, Watermarks: offsets.Some(watermarks),
+				Topic: topic.Name, ID: int32(id), TopicID: topic.ID, Watermarks: offsets.Some(watermarks),
 			})
 		}
 		topics[n], state.Topics[topic.Name] = topic, topic

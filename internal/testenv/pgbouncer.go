@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -24,9 +25,7 @@ func PgBouncer(t testing.TB, database string, settings ...string) string {
 	if os.Geteuid() == 0 { // as whom it refuses to run
 		settings = append(settings, "user = nobody")
 	}
-	for _, setting := range settings {
-		ini += setting + "\n"
-	}
+	ini += strings.Join(settings, "\n") + "\n"
 	Serve(t, exec.CommandContext(context.Background(), program, writeFile(t, dir, "pgbouncer.ini", ini)), addr)
 	return "postgres://tidemark@" + addr + "/pooled?sslmode=disable"
 }

@@ -98,8 +98,8 @@ func (s Service) Delete(ctx context.Context, name, typed string) error {
 		for _, p := range g.On(name).Positions {
 			if p.Commit.Known && offsets.CheckGroupName(g.Name) == nil {
 				commits = append(commits, reset.Move{
-					GroupPartition: offsets.GroupPartition{Group: g.Name, Partition: p.Log.Partition},
-					TopicID:        topic.ID, From: p.Commit, Delete: true, Chosen: true,
+					Group: g.Name, Partition: p.Log.Partition,
+					TopicID: topic.ID, From: p.Commit, Delete: true, Chosen: true,
 				})
 			}
 		}

@@ -14,7 +14,7 @@ import (
 
 // running is a group with one member and one commit.
 func running(status health.Status) *health.Health {
-	return &health.Health{Status: status, Group: offsets.Group{Name: "g", State: offsets.Stable, Positions: make([]offsets.Position, 1)}}
+	return &health.Health{Status: status, Name: "g", State: offsets.Stable, Positions: make([]offsets.Position, 1)}
 }
 
 func TestFiringAndResolvingAlternateAndKeepTheHold(t *testing.T) {

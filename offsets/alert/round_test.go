@@ -67,9 +67,9 @@ func TestEachIncidentIsClosedInTheWordsThatOpenedIt(t *testing.T) {
 		g := running(health.KeepingUp)
 		for _, lag := range append(rapid.SliceOf(rapid.Int64Range(0, 5)).Draw(t, "lags"), 0) {
 			g.Lag, w.rule.Name = offsets.Some(lag), rapid.SampledFrom([]string{"a", "b"}).Draw(t, "name")
-			w.owners = owner.Directory{{Owner: owner.Owner{
-				Team: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "team"), Destination: rapid.Int64Range(0, pager).Draw(t, "destination"),
-			}}}
+			w.owners = owner.Directory{{
+				Team:        rapid.SampledFrom([]string{"x", "y"}).Draw(t, "team"),
+				Destination: rapid.Int64Range(0, pager).Draw(t, "destination")}}
 			w.read(g, alert.Whole)
 			for _, letter := range w.last {
 				item := letter.Notice.Items[0]
@@ -92,7 +92,7 @@ func TestAlertWithNowhereToGoIsSentOnceItHasADestination(t *testing.T) {
 	w, stalled := newWatch(alert.Condition{Kind: alert.Status}), running(health.Stalled)
 	w.rule.Destination, w.rule.ToOwners = 0, true
 	w.expect(t, stalled, "")
-	w.owners = owner.Directory{{Groups: access.Patterns{"g"}, Owner: owner.Owner{Destination: pager}}}
+	w.owners = owner.Directory{{Groups: access.Patterns{"g"}, Destination: pager}}
 	w.expect(t, stalled, "2 firing")
 	w.expect(t, stalled, "")
 }

@@ -61,7 +61,7 @@ func (e *Event) OfShareGroup() bool { return len(e.Moves) > 0 && e.Moves[0].Shar
 // MoveOf returns a row of an event.
 func MoveOf(group string, log *offsets.Log, from, to offsets.Maybe[offsets.Commit]) reset.Move {
 	return reset.Move{
-		GroupPartition: offsets.GroupPartition{Group: group, Partition: log.Partition}, TopicID: log.TopicID, Watermarks: log.Watermarks,
+		Group: group, Partition: log.Partition, TopicID: log.TopicID, Watermarks: log.Watermarks,
 		From: from, To: to, Delete: !to.Known, Chosen: true,
 	}
 }

@@ -62,7 +62,7 @@ func commit(offset int64) offsets.Maybe[offsets.Commit] {
 
 func logOf(partition int) offsets.Log {
 	return offsets.Log{
-		Partition: offsets.Partition{Topic: "t", ID: int32(partition)}, TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000}),
+		Topic: "t", ID: int32(partition), TopicID: "id", Watermarks: offsets.Some(offsets.Range{End: 5000}),
 	}
 }
 
@@ -83,7 +83,7 @@ func (s *script) read(commits ...int64) *script {
 		state.Groups, s.last = []offsets.Group{g}, &g
 	}
 	next, found := s.state.Next(&Read{
-		Window: offsets.Window{From: s.now.Add(-time.Second), To: s.now}, ClusterState: state, AllGroups: true, Interval: interval,
+		From: s.now.Add(-time.Second), To: s.now, ClusterState: state, AllGroups: true, Interval: interval,
 		Writes: s.writes, MembersSeen: s.seen,
 		MayBeStale: func(string) bool { return s.lenient }, Expires: func(string) time.Time { return s.expires },
 	})

@@ -55,7 +55,8 @@ func TestGroupForgetsTheTopicsThatItHasLongLost(t *testing.T) {
 	l, now := NewLog(0, 0, false), time.Now()
 	for day := range 30 {
 		on := offsets.Partition{Topic: fmt.Sprint("daily-", day)}
-		apply(l, now.AddDate(0, 0, 2*day), "g", joins, Record{Kind: Commit, Partition: on}, Record{Kind: Commit, Partition: on, Tombstone: true})
+		apply(l, now.AddDate(0, 0, 2*day), "g", joins,
+			Record{Kind: Commit, Partition: on}, Record{Kind: Commit, Partition: on, Tombstone: true})
 		l.TakeTimes()
 	}
 	if topics := l.groups["g"].topics; len(topics) != 1 {

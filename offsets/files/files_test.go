@@ -70,7 +70,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			continue
 		}
 		var got strings.Builder
-		if err := writeKafkaCSV(&got, offsets.StreamOf(file.Offsets), true); err != nil || got.String() != "my app,orders,0,7\nmy app,orders,1,1204\n" {
+		err = writeKafkaCSV(&got, offsets.StreamOf(file.Offsets), true)
+		if err != nil || got.String() != "my app,orders,0,7\nmy app,orders,1,1204\n" {
 			t.Errorf("%s: got %q, %v", name, got.String(), err)
 		}
 	}
@@ -136,7 +137,7 @@ func drawSet(t *rapid.T) snapshot.Set {
 		resumes := []snapshot.Resume{{}, {By: snapshot.LastRead, Timestamp: -1, Disorder: 5, Partitions: 3}}
 		return snapshot.Saved{
 			Resume: rapid.SampledFrom(resumes).Draw(t, ""), Share: rapid.Bool().Draw(t, ""),
-			GroupPartition: offsets.GroupPartition{Group: names.Draw(t, ""), Partition: p}, Commit: commit, TopicID: "id of " + p.Topic,
+			Group: names.Draw(t, ""), Partition: p, Commit: commit, TopicID: "id of " + p.Topic,
 		}
 	}), 1, 6, func(s snapshot.Saved) offsets.GroupPartition { return s.GroupPartition }).Draw(t, "offsets")}
 	if err := set.Check(); err != nil {
@@ -185,8 +186,8 @@ func TestWhatWeWriteIsReadBack(t *testing.T) {
 func TestEditedOffsetLosesItsMetadata(t *testing.T) {
 	var text strings.Builder
 	saved := snapshot.Saved{
-		GroupPartition: offsets.GroupPartition{Group: "g", Partition: offsets.Partition{Topic: "t"}},
-		Commit:         offsets.Commit{Offset: 5, Epoch: 3, Metadata: "m"},
+		Group: "g", Topic: "t",
+		Offset: 5, Epoch: 3, Metadata: "m",
 	}
 	if err := exportJSON(&text, snapshot.Set{Offsets: []snapshot.Saved{saved}}); err != nil {
 		t.Fatal(err)

@@ -153,6 +153,7 @@ func describeValue(mismatch *json.SemanticError) string {
 		return "a list"
 	case '"':
 		return "the text that it is here"
+	default:
+		return "the value that it is here"
 	}
-	return "the value that it is here"
 }

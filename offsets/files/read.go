@@ -84,7 +84,7 @@ func parseRow(group, topic, partition, offset string) (snapshot.Saved, error) {
 		return snapshot.Saved{}, usererr.Invalid.Errorf("The offset is missing.")
 	}
 	at, err := parse.Offset(withoutZeroFraction(offset))
-	row := offsets.GroupPartition{Group: group, Partition: offsets.Partition{Topic: strings.TrimSpace(topic), ID: int32(id)}}
+	row := offsets.GroupPartition{Group: group, Topic: strings.TrimSpace(topic), ID: int32(id)}
 	return snapshot.Saved{GroupPartition: row, Commit: offsets.At(at)}, err
 }
 

@@ -157,7 +157,7 @@ func TestSparksEndsOfTheLogAreLookedUp(t *testing.T) {
 	topic := &offsets.Topic{Name: "orders"}
 	for id := range int32(2) {
 		topic.Logs = append(topic.Logs, offsets.Log{
-			Partition: offsets.Partition{Topic: "orders", ID: id}, Watermarks: offsets.Some(offsets.Range{Start: 5, End: 20}),
+			Topic: "orders", ID: id, Watermarks: offsets.Some(offsets.Range{Start: 5, End: 20}),
 		})
 	}
 	if err := file.ResolveLogEnds(&offsets.ClusterState{}); err == nil || !strings.Contains(err.Error(), "on orders/0") {
@@ -165,7 +165,8 @@ func TestSparksEndsOfTheLogAreLookedUp(t *testing.T) {
 	}
 	err = file.ResolveLogEnds(&offsets.ClusterState{Topics: map[string]*offsets.Topic{"orders": topic}})
 	var got strings.Builder
-	if err = errors.Join(err, writeSpark(&got, offsets.StreamOf(file.Offsets))); err != nil || got.String() != `{"orders":{"0":20,"1":5,"2":9}}`+"\n" {
+	err = errors.Join(err, writeSpark(&got, offsets.StreamOf(file.Offsets)))
+	if err != nil || got.String() != `{"orders":{"0":20,"1":5,"2":9}}`+"\n" {
 		t.Fatal(got.String(), err)
 	}
 }

@@ -27,7 +27,7 @@ const logEnd = 100_000
 
 var (
 	movedAt = time.Date(2026, 1, 1, 3, 0, 0, 0, time.UTC)
-	log     = offsets.Log{Partition: offsets.Partition{Topic: "orders"}, Watermarks: offsets.Some(offsets.Range{End: logEnd})}
+	log     = offsets.Log{Topic: "orders", Watermarks: offsets.Some(offsets.Range{End: logEnd})}
 )
 
 func after(seconds int) time.Time { return movedAt.Add(time.Duration(seconds) * time.Second) }

@@ -27,7 +27,8 @@ func TestWhichGroupsLast(t *testing.T) {
 			}
 			all = append(all, g)
 		}
-		if got := lifetimes.Next(slices.Values(all), at(hour), time.Second); fmt.Sprint(slices.Sorted(slices.Values(got))) != fmt.Sprint(want) {
+		got := lifetimes.Next(slices.Values(all), at(hour), time.Second)
+		if fmt.Sprint(slices.Sorted(slices.Values(got))) != fmt.Sprint(want) {
 			t.Errorf("at hour %d, %q last; want %q", hour, got, want)
 		}
 	}

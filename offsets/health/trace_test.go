@@ -98,7 +98,7 @@ func (tr *trace) observe() {
 		g.Type = offsets.Share
 	}
 	for id, p := range tr.partitions {
-		topic.Logs[id] = offsets.Log{Partition: offsets.Partition{Topic: "t", ID: int32(id)}, TopicID: "id", Watermarks: offsets.Some(
+		topic.Logs[id] = offsets.Log{Topic: "t", ID: int32(id), TopicID: "id", Watermarks: offsets.Some(
 			offsets.Range{Start: p.start, End: p.end()},
 		)}
 		switch {
@@ -113,7 +113,7 @@ func (tr *trace) observe() {
 	tr.assign(g)
 	tr.read.Topics = map[string]*offsets.Topic{"t": topic}
 	tr.read.Changes, _ = tr.read.Changes.Next(&change.Read{
-		Window:       offsets.Window{From: tr.now, To: tr.now},
+		From: tr.now, To: tr.now,
 		ClusterState: &offsets.ClusterState{Groups: []offsets.Group{*g}, Topics: tr.read.Topics},
 		AllGroups:    true, Interval: interval, Writes: tr.writes,
 	})

@@ -212,7 +212,8 @@ func TestShortMetadataCountsWhenThereIsMuchOfIt(t *testing.T) {
 	for points, want := range map[int]int{50: 0, 2000: 1} {
 		chunk := newTape(100_000)
 		for read := range 10 {
-			chunk.write(pack(commitsOf("g"), withMetadata(read, points, func(id int) string { return fmt.Sprintf("%d%38d%[1]d", read, id) })))
+			metadata := func(id int) string { return fmt.Sprintf("%d%38d%[1]d", read, id) }
+			chunk.write(pack(commitsOf("g"), withMetadata(read, points, metadata)))
 		}
 		if len(chunk.cut) != want {
 			t.Errorf("with %d commits, %v were cut", points, chunk.cut)

@@ -129,7 +129,7 @@ func (s *StoredStep) Play(d Decoded) error {
 		s.flush()
 	}
 	if d.At().After(s.After) {
-		s.latest = append(s.latest, Packed{Series: d.Series, ID: d.ID, packedFrame: packedFrame{at: d.state.at}})
+		s.latest = append(s.latest, Packed{Series: d.Series, ID: d.ID, at: d.state.at})
 	} else if d.Series.Kind != Logs {
 		return nil
 	}

@@ -103,7 +103,7 @@ func topicOf(series Series, s *Sample) *offsets.Topic {
 }
 
 func logOf(series Series, id int32, watermarks offsets.Maybe[offsets.Range]) offsets.Log {
-	log := offsets.Log{Partition: offsets.Partition{Topic: series.Topic, ID: id}, TopicID: series.TopicID, Watermarks: watermarks}
+	log := offsets.Log{Topic: series.Topic, ID: id, TopicID: series.TopicID, Watermarks: watermarks}
 	if !watermarks.Known {
 		log.Err = errLogUnread
 	}

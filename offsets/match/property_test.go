@@ -267,7 +267,8 @@ func TestAnchorsChangeNothingInLongData(t *testing.T) {
 		}
 		filler := func() string { return strings.Repeat(joined(1, 2), rapid.IntRange(0, 70).Draw(t, "repeats")) }
 		wanted, ignoreCase := strings.ToValidUTF8(joined(1, 6), "b"), rapid.Bool().Draw(t, "any case")
-		hidden := rapid.SampledFrom([]string{"", wanted, strings.ToUpper(wanted), strings.ReplaceAll(wanted, "k", "\u212a")}).Draw(t, "hidden")
+		spellings := []string{"", wanted, strings.ToUpper(wanted), strings.ReplaceAll(wanted, "k", "\u212a")}
+		hidden := rapid.SampledFrom(spellings).Draw(t, "hidden")
 		data, l := []byte(filler()+joined(0, 9)+hidden+filler()), newLiteral(wanted, ignoreCase)
 		searched := data
 		if ignoreCase {

@@ -16,7 +16,7 @@ func busyRead(n, members int) overview.Read {
 	topic := &offsets.Topic{Name: "orders", ID: "id", Logs: make([]offsets.Log, 50)}
 	for id := range topic.Logs {
 		topic.Logs[id] = offsets.Log{
-			Partition: offsets.Partition{Topic: topic.Name, ID: int32(id)}, TopicID: topic.ID,
+			Topic: topic.Name, ID: int32(id), TopicID: topic.ID,
 			Watermarks: offsets.Some(offsets.Range{End: int64(n) * 100}),
 		}
 	}
@@ -41,7 +41,7 @@ func busyRead(n, members int) overview.Read {
 		state.Groups[i] = g
 	}
 	at := time.Unix(1_800_000_000+10*int64(n), 0)
-	return overview.Read{Window: offsets.Window{From: at, To: at}, State: state, Changes: &change.State{}}
+	return overview.Read{From: at, To: at, State: state, Changes: &change.State{}}
 }
 
 // BenchmarkNextView builds the view of 100,000 commits, once the windows of the rates are full, and weighs it.

@@ -51,7 +51,7 @@ func (d *Draft) targetsByTime(ctx context.Context, commits Commits, origin Origi
 	// Going by time needs all partitions of a topic, so only now can some be left out.
 	inScope := Scope{Topics: d.request.savedScope(commits.Set).Topics}.Matcher()
 	leftOut := func(row savedRow) bool {
-		return !inScope(offsets.GroupPartition{Partition: offsets.Partition{Topic: row.saved.Topic, ID: row.ID}})
+		return !inScope(offsets.GroupPartition{Topic: row.saved.Topic, ID: row.ID})
 	}
 	numbered = slices.DeleteFunc(numbered, leftOut)
 	d.timed = slices.DeleteFunc(timed, func(row timestampTarget) bool { return leftOut(row.savedRow) })

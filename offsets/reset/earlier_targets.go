@@ -6,7 +6,6 @@ import (
 
 	"tidemark/offsets"
 	"tidemark/offsets/access"
-	"tidemark/offsets/snapshot"
 )
 
 // The strategies whose rows are those of an earlier plan or event share what follows. The request's scope only narrows those.
@@ -23,7 +22,7 @@ func (d *Draft) earlierTargets(ctx context.Context, clusterID string, moves []Mo
 	if err := readRows(ctx, d, Chosen(moves)); err != nil {
 		return nil, err
 	}
-	if err := d.allowOwnGroups(ctx, Commits{Set: snapshot.Set{ClusterID: clusterID}}); err != nil {
+	if err := d.allowOwnGroups(ctx, Commits{ClusterID: clusterID}); err != nil {
 		return nil, err
 	}
 	var targets []target

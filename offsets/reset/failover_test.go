@@ -69,13 +69,13 @@ type modelLoader struct {
 
 func (l modelLoader) CommitsOn(context.Context, string, []string) (Commits, []string, error) {
 	saved := snapshot.Saved{
-		GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: l.topicThere}}, Commit: At(l.there.offsetAfter(l.committed)),
+		Group: "g", Topic: l.topicThere, Commit: At(l.there.offsetAfter(l.committed)),
 		Resume: snapshot.Resume{By: snapshot.FirstUnread, Timestamp: l.there[min(l.committed, len(l.there)-1)].timestamp, Partitions: 1},
 	}
 	if l.committed == len(l.there) {
 		saved.Resume.By = snapshot.LastRead
 	}
-	commits := Commits{Set: snapshot.Set{ClusterID: "other", Offsets: []snapshot.Saved{saved}}}
+	commits := Commits{ClusterID: "other", Offsets: []snapshot.Saved{saved}}
 	if l.answers {
 		commits.Running = map[string]bool{"g": false}
 	}
@@ -93,7 +93,8 @@ func (modelLoader) ExistingTopics(context.Context, []string) (map[string]bool, e
 func (l modelLoader) FillResumeTimes(_ context.Context, set snapshot.Set) error {
 	for i := range set.Offsets {
 		saved := &set.Offsets[i]
-		if next := slices.IndexFunc(l.here, func(r modelRecord) bool { return r.offset >= saved.Offset }); saved.Resume.By == "" && next >= 0 {
+		next := slices.IndexFunc(l.here, func(r modelRecord) bool { return r.offset >= saved.Offset })
+		if saved.Resume.By == "" && next >= 0 {
 			saved.Resume = snapshot.Resume{By: snapshot.FirstUnread, Timestamp: l.here[next].timestamp}
 		}
 	}
@@ -130,7 +131,7 @@ func (l modelLoader) Checkpoints(context.Context, CheckpointQuery) (map[GroupPar
 
 func (l modelLoader) move(t *rapid.T, options Options) Move {
 	r := &Request{
-		Strategy: FromCluster{"east"}, Scope: Scope{Groups: []string{"g"}}, Options: options,
+		Strategy: FromCluster{"east"}, Groups: []string{"g"}, Options: options,
 		TopicMap: mirror.TopicMap{{From: l.topicThere, To: topic}},
 	}
 	draft, err := Preview(context.Background(), r, l, access.Actor{Grants: access.Everything()}.On("default"))
@@ -174,7 +175,7 @@ func TestFailoverSkipsNothingAndStaysWithinItsBound(t *testing.T) {
 		l.now = cluster([]Range{l.here.watermarks()}, -1)
 		checkpointed := rapid.IntRange(0, len(records)).Draw(t, "read at the checkpoint") // before the commit, or before a rewind
 		l.checkpoint = &mirror.Checkpoint{
-			GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: topic}}, Upstream: whole.offsetAfter(checkpointed),
+			Group: "g", Topic: topic, Upstream: whole.offsetAfter(checkpointed),
 			Downstream: l.here.offsetAfter(rapid.IntRange(0, min(checkpointed, copied)).Draw(t, "translated")),
 		}
 		var readSince []modelRecord
@@ -219,7 +220,9 @@ func TestFailingBackSkipsNothingWhereTheCopyIsMirroredBack(t *testing.T) {
 		}
 		copied := rapid.IntRange(0, len(records)).Draw(t, "copied")
 		onCopy := slices.Concat(records[:copied], written)
-		l := modelLoader{there: gapless(onCopy), here: gapless(slices.Concat(records, written)), topicThere: topic, answers: true, mirrors: true}
+		l := modelLoader{
+			there: gapless(onCopy), here: gapless(slices.Concat(records, written)), topicThere: topic, answers: true, mirrors: true,
+		}
 		l.committed = rapid.IntRange(0, len(onCopy)).Draw(t, "committed")
 		before := rapid.IntRange(0, len(records)).Draw(t, "read before the failover")
 		l.now = cluster([]Range{l.here.watermarks()}, l.here.offsetAfter(before))

@@ -50,7 +50,7 @@ func graveyard() FreshState {
 }
 
 func deletion(strategy DeleteGroups, names ...string) *Request {
-	return &Request{Strategy: strategy, Scope: Scope{Groups: names}}
+	return &Request{Strategy: strategy, Groups: names}
 }
 
 func groupsOf(moves []Move) string {
@@ -76,7 +76,7 @@ func TestWhichGroupsADeletionTakes(t *testing.T) {
 	skipping := deletion(DeleteGroups{}, "idle", "members")
 	skipping.Options = Options{SkipUnmovable: true, WhenStopped: true}
 	unticked := deletion(DeleteGroups{}, "idle", "recent")
-	unticked.Edits = []Edit{{GroupPartition: GroupPartition{Group: "idle", Partition: Partition{Topic: topic, ID: 1}}}}
+	unticked.Edits = []Edit{{Group: "idle", Topic: topic, ID: 1}}
 	for _, c := range []struct {
 		request *Request
 		grants  access.Grants

@@ -55,7 +55,7 @@ func TestQueuedSkipLeavesAloneAShareGroupThatHasAcknowledgedPastItsTarget(t *tes
 func TestMissingGroupIsCreatedAsAShareGroupWhenItIsCopiedFromOne(t *testing.T) {
 	now := shareGroup(100, 20, 0)
 	now.Groups = append(now.Groups, Group{Name: "new", Type: Classic, State: Dead})
-	r := &Request{Strategy: CopyGroup{"g"}, Scope: Scope{Groups: []string{"new"}, Committed: true}, Options: Options{CreateGroup: true}}
+	r := &Request{Strategy: CopyGroup{"g"}, Groups: []string{"new"}, Committed: true, Options: Options{CreateGroup: true}}
 	if moves := previewOf(t, r, now); !moves[0].Share {
 		t.Errorf("the row is %+v", moves[0])
 	}
@@ -65,7 +65,7 @@ func TestMissingGroupIsCreatedAsAShareGroupWhenItIsCopiedFromOne(t *testing.T) {
 func streamsApp(name string, onRepartition int64) FreshState {
 	now := cluster([]Range{{End: 100}}, 50)
 	repartition := &Topic{Name: name + "-x-repartition"}
-	repartition.Logs = []Log{{Partition: Partition{Topic: repartition.Name}, Watermarks: Some(Range{End: 100})}}
+	repartition.Logs = []Log{{Topic: repartition.Name, Watermarks: Some(Range{End: 100})}}
 	now.Topics[repartition.Name] = repartition
 	g := &now.Groups[0]
 	g.Name = name
@@ -88,7 +88,7 @@ func (l snapshotLoader) Snapshot(context.Context, int64) (*snapshot.Snapshot, sn
 func TestWhichPlansMoveAnInternalTopic(t *testing.T) {
 	const internal = "g-x-repartition"
 	all, named := Scope{AllGroups: true, Committed: true}, Scope{Groups: []string{"g"}, Topics: []TopicChoice{{Topic: internal}}}
-	tick := []Edit{{GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: internal}}, Chosen: true}}
+	tick := []Edit{{Group: "g", Topic: internal, Chosen: true}}
 	saved := func() snapshot.Set { return snapshot.Of(streamsApp("g", 30).ClusterState) }
 	for name, c := range map[string]struct {
 		request Request
@@ -123,7 +123,7 @@ func TestWhichPlansMoveAnInternalTopic(t *testing.T) {
 func TestStateResetKeepsAnyNameOneWordForTheShell(t *testing.T) {
 	const name = `--a 'b' "$(echo c)";*`
 	now := streamsApp(name, -1)
-	r := &Request{Strategy: ToEarliest{}, Scope: Scope{Groups: []string{name}, Committed: true}}
+	r := &Request{Strategy: ToEarliest{}, Groups: []string{name}, Committed: true}
 	command := StateResets(previewOf(t, r, now), now, []string{"[::1]:9092", "b:9092"}, true)[0]
 	words, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\n' `+command).Output()
 	want := "kafka-streams-application-reset.sh\n--bootstrap-server=[::1]:9092,b:9092\n--application-id=" + name +

@@ -28,7 +28,7 @@ func cluster(spans []Range, commits ...int64) FreshState {
 	logs := make([]Log, len(spans))
 	group := Group{Name: "g", Type: Classic, State: Empty, Protocol: "consumer"}
 	for i, watermarks := range spans {
-		logs[i] = Log{Partition: Partition{Topic: topic, ID: int32(i)}, TopicID: "id", Watermarks: Some(watermarks)}
+		logs[i] = Log{Topic: topic, ID: int32(i), TopicID: "id", Watermarks: Some(watermarks)}
 		if commits[i] >= 0 {
 			group.Positions = append(group.Positions, Position{Log: &logs[i], Commit: Some(At(commits[i]))})
 		}
@@ -50,7 +50,7 @@ func drawCommits(t *rapid.T, n int) []int64 {
 }
 
 func ofTopic(strategy Strategy) *Request {
-	return &Request{Strategy: strategy, Scope: Scope{Groups: []string{"g"}, Topics: []TopicChoice{{Topic: topic}}}}
+	return &Request{Strategy: strategy, Groups: []string{"g"}, Topics: []TopicChoice{{Topic: topic}}}
 }
 
 func drawOffset(t *rapid.T) int64 {

@@ -58,8 +58,7 @@ func TestWhatAReadBackMakesOfALiveRow(t *testing.T) {
 		"a skip is undone, though a member is back": {20, 80, 25, true, Overwritten},
 		"the old position is past the skip":         {20, 80, 85, false, MovedOn},
 	} {
-		m := Move{From: Some(At(c.from)), To: Some(At(c.to)), Chosen: true, Result: Acknowledged}
-		m.Topic = topic
+		m := Move{From: Some(At(c.from)), To: Some(At(c.to)), Chosen: true, Result: Acknowledged, Topic: topic}
 		if m.ReadBackLive(cluster([]Range{{End: 100}}, c.held).Group("g"), c.resumed); m.Result != c.want {
 			t.Errorf("%s: the row is %s", name, m.Result)
 		}

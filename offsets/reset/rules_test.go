@@ -116,7 +116,7 @@ func TestFinishingTakesTheRowsThatWereNotWritten(t *testing.T) {
 }
 
 func TestKeepingOnlyMatchingRowsOverridesEarlierTicksAndNotLaterOnes(t *testing.T) {
-	r, first := ofTopic(ToEarliest{}), Edit{GroupPartition: GroupPartition{Group: "g", Partition: Partition{Topic: topic}}, Chosen: true}
+	r, first := ofTopic(ToEarliest{}), Edit{Group: "g", Topic: topic, Chosen: true}
 	shown := func() string { return rows(previewOf(t, r, cluster(logs(2), 5, 6))) }
 	r.Edits = []Edit{first}
 	r.KeepOnly("ORDER")
@@ -142,7 +142,7 @@ func TestNegativeCommitsAreMovedAndLeaveTheLagIncomplete(t *testing.T) {
 	now := cluster(logs(2), 500, 0)
 	group := &now.Groups[0]
 	group.Positions[1].Commit, group.Positions[1].Negative = Maybe[Commit]{}, true
-	moves := previewOf(t, &Request{Strategy: ToEarliest{}, Scope: Scope{Groups: []string{"g"}, Committed: true}}, now)
+	moves := previewOf(t, &Request{Strategy: ToEarliest{}, Groups: []string{"g"}, Committed: true}, now)
 	same(t, "all its topics", rows(moves), "500>0, none>0")
 	same(t, "the partitions that its lag lacks", human.Number(group.Totals().Unknown), "1")
 }

@@ -143,7 +143,7 @@ func (s DeleteGroups) whyPassedOver(d *Draft, g *offsets.Group) string {
 
 // targetsOf returns a target for each of a group's commits, or one with no partition if it has none.
 func (s DeleteGroups) targetsOf(g *offsets.Group, activity Activity) (targets []target) {
-	t := target{GroupPartition: offsets.GroupPartition{Group: g.Name}, delete: true, withGroup: true}
+	t := target{Group: g.Name, delete: true, withGroup: true}
 	if activity.Idle > 0 {
 		t.note = "seen idle for " + human.Duration(activity.Idle)
 	}

@@ -46,7 +46,7 @@ func TestIncompleteRequestsNameTheField(t *testing.T) {
 	for field, requests := range map[string][]*Request{
 		"strategy": {{Scope: group}},
 		"groups": {
-			{Strategy: ToLatest{}}, {Strategy: AsOf{}}, {Strategy: ToLatest{}, Scope: Scope{Groups: group.Groups, AllGroups: true}},
+			{Strategy: ToLatest{}}, {Strategy: AsOf{}}, {Strategy: ToLatest{}, Groups: group.Groups, AllGroups: true},
 		},
 		"topics":  {{Strategy: ToLatest{}, Scope: group}, ofTopic(SkipRecord{5})},
 		"time":    {ofTopic(ToTime{time.UnixMilli(-1)})},
@@ -67,7 +67,7 @@ func TestIncompleteRequestsNameTheField(t *testing.T) {
 // The JSON is as the first release stored it.
 func TestStoredRequestsKeepTheirShape(t *testing.T) {
 	at := time.Date(2026, 12, 31, 9, 30, 0, 0, time.UTC)
-	given := snapshot.Set{ClusterID: "c", Offsets: []snapshot.Saved{{GroupPartition: GroupPartition{Group: "g"}, Commit: At(5)}}}
+	given := snapshot.Set{ClusterID: "c", Offsets: []snapshot.Saved{{Group: "g", Commit: At(5)}}}
 	const row = `{"group":"g","topic":"","partition":0,"offset":5,"leader_epoch":-1}`
 	stored := map[string]Strategy{
 		`"earliest"`: ToEarliest{}, `"latest"`: ToLatest{}, `"current"`: ToCurrent{}, `"delete"`: DeleteOffsets{},
@@ -78,7 +78,7 @@ func TestStoredRequestsKeepTheirShape(t *testing.T) {
 		`"offsets","given":{"cluster_id":"c","offsets":[` + row + `]}`: ToOffsets{given},
 	}
 	for text, strategy := range stored {
-		want := &Request{Strategy: strategy, Scope: Scope{Groups: []string{"g"}}, As: "h", Options: Options{AllowClamp: true}}
+		want := &Request{Strategy: strategy, Groups: []string{"g"}, As: "h", Options: Options{AllowClamp: true}}
 		encoded, err := want.Encode()
 		if err != nil {
 			t.Fatal(err)

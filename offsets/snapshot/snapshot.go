@@ -57,8 +57,8 @@ func Of(r *offsets.ClusterState) Set {
 		for _, p := range r.Groups[i].Positions {
 			if p.Commit.Known {
 				set.Offsets = append(set.Offsets, Saved{
-					GroupPartition: offsets.GroupPartition{Group: r.Groups[i].Name, Partition: p.Log.Partition},
-					Commit:         p.Commit.Value, TopicID: p.Log.TopicID, Share: r.Groups[i].Type == offsets.Share,
+					Group: r.Groups[i].Name, Partition: p.Log.Partition,
+					Commit: p.Commit.Value, TopicID: p.Log.TopicID, Share: r.Groups[i].Type == offsets.Share,
 				})
 			}
 		}

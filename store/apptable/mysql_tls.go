@@ -113,7 +113,8 @@ func (r tlsRequest) apply(config *mysql.Config, host string) error {
 	case mode >= required && (r.off || config.AllowFallbackToPlaintext):
 		return errors.New("the URL both requires TLS and allows a connection without it")
 	case mode == verifyCA && r.ca == "":
-		return errors.New("the URL asks to verify the server's certificate; name its authority with ssl-ca, or give ssl-mode=VERIFY_IDENTITY")
+		return errors.New("the URL asks to verify the server's certificate; " +
+			"name its authority with ssl-ca, or give ssl-mode=VERIFY_IDENTITY")
 	case mode < preferred || r.off:
 		return nil
 	}

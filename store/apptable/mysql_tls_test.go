@@ -41,7 +41,8 @@ func TestAMySQLURLGetsTheTLSThatItAsksFor(t *testing.T) {
 		{"certified@" + addr + "/?ssl-cert=" + ourCert + "&ssl-key=" + ourKey, secured},
 	} {
 		table := &apptable.Table{ // the server's own word on the connection
-			Query: "SELECT concat('[', variable_value, ']'), 't', 0, 0 FROM information_schema.session_status WHERE variable_name = 'Ssl_version'",
+			Query: "SELECT concat('[', variable_value, ']'), 't', 0, 0 " +
+				"FROM information_schema.session_status WHERE variable_name = 'Ssl_version'",
 		}
 		Check(t, table.Open("mysql://"+c[0], time.Minute))
 		rows, err := table.Read(t.Context())

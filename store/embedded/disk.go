@@ -112,7 +112,8 @@ func (d *disk) judge(ctx context.Context, free, spare int64) {
 			"folder", d.dir, "free", sizeText(free))
 	}
 	d.low = usererr.Unavailable.Errorf("The database's disk is nearly full, so history and scheduled snapshots have stopped, "+
-		"to leave room for plans. They go on once %s is free. Free some space there, or lower --history-size.", sizeText(resumeAt+free-spare))
+		"to leave room for plans. They go on once %s is free. Free some space there, or lower --history-size.",
+		sizeText(resumeAt+free-spare))
 }
 
 // awaitRoom returns once PostgreSQL has room to start, or ctx has ended. Without it, it would crash again and again.
