@@ -148,7 +148,9 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 		disk     int
 		cut      bool
 	}{
-		{"one changes", 1, "10GiB", 5 * sample, false}, // one in each open chunk, and in a scheduled snapshot
+		// Each open chunk has a whole sample, and so has a scheduled snapshot. Six more are kept around
+		// the first three commits, which look like moves until the group is known to commit without members.
+		{"one changes", 1, "10GiB", (5 + 6) * sample, false},
 		{"one changes, at a small cap", 1, "32MiB", 32 << 20, true},
 		{"all change, at a small cap", partitions, "32MiB", 32 << 20, true},
 		{"all change", partitions, "10GiB", 150 << 20, true},
@@ -171,11 +173,7 @@ func TestLoadOfOneGroupWithBulkyMetadata(t *testing.T) {
 				})
 				moments = append(moments, time.Now().UTC().Format(time.RFC3339Nano))
 			}
-			allowed := load.disk
-			if !load.cut { // having no members, the group seems at first to be moved, and the reads on either side of a move are kept whole
-				allowed += len(m.entries("--events", "--group", "noisy")) * 2 * sample
-			}
-			expectDiskWithin(t, database, allowed)
+			expectDiskWithin(t, database, load.disk)
 			Equal(t, "its page says that it was cut", strings.Contains(m.get(groupURL("noisy")), "was cut"), load.cut)
 
 			for offset, at := range moments {
