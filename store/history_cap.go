@@ -38,7 +38,12 @@ func (s *Store) ForgetSeries(ctx context.Context, ids []int32) error {
 			return wrap("forgetting ended series", err)
 		}
 	}
-	return nil
+	if len(ids) < 1000 {
+		return nil
+	}
+	// At this pace, the room is needed again before autovacuum comes round.
+	_, err := s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) history_series`)
+	return wrap("forgetting ended series", err)
 }
 
 // CatalogBytes estimates what the names of a cluster's series and cut groups take. Each is in its table and in two indexes.

@@ -69,7 +69,7 @@ func TestFaultCampaign(t *testing.T) {
 	faults := c.faults()
 	c.size = roundSize{stopped: 12}
 	if length > 0 {
-		c.size, faults = roundSize{stopped: 80, share: 3, live: 3, movedFromOutside: 4}, append(faults, c.slowFaults()...)
+		c.size, faults = roundSize{stopped: 160, share: 3, live: 3, movedFromOutside: 4}, append(faults, c.slowFaults()...)
 	}
 	if KafkaBefore("4.2") {
 		c.size.share = 0
@@ -174,7 +174,14 @@ func several[T any](n int, one func() T) []T {
 	return all
 }
 
-func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
+func (c *campaign) randomRequest(subjects []*subject) api.PlanRequest {
+	groups, topics := []string{}, c.topics
+	for _, s := range subjects {
+		groups = append(groups, s.name)
+		if s.share {
+			topics = topics[:1] // the only one that it reads
+		}
+	}
 	strategies := []string{"earliest", "latest", "offset", "shift", "time", "delete", "delete-groups"}
 	n := c.rand.IntN(campaignRecords)
 	r := api.PlanRequest{
@@ -188,7 +195,7 @@ func (c *campaign) randomRequest(groups ...string) api.PlanRequest {
 	}
 	r.AllTopics = r.Strategy == "shift" || c.rand.IntN(2) == 0
 	if !r.AllTopics {
-		r.Topics = []reset.TopicChoice{{Topic: c.topics[c.rand.IntN(len(c.topics))]}}
+		r.Topics = []reset.TopicChoice{{Topic: topics[c.rand.IntN(len(topics))]}}
 	}
 	return r
 }
@@ -252,7 +259,7 @@ func (c *campaign) previewAll(subjects []*subject, plansEach int) (plans []*api.
 		sharing := rest[:min(len(rest), 1+c.rand.IntN(5)/4)]
 		rest = rest[len(sharing):]
 		for range plansEach {
-			plans = append(plans, c.preview(c.randomRequest(slices.Compact([]string{sharing[0].name, sharing[len(sharing)-1].name})...)))
+			plans = append(plans, c.preview(c.randomRequest(sharing)))
 			for _, s := range sharing {
 				s.plans = append(s.plans, plans[len(plans)-1])
 			}

@@ -170,7 +170,11 @@ func (s *shop) restart(p *program) *program {
 func (s *shop) expectWithinCap() {
 	s.t.Helper()
 	var size int64
-	defer func() { s.t.Logf("database: %d MiB", size>>20) }()
+	defer func() {
+		s.t.Logf("database: %d MiB, of which samples take %d and the names of series %d", size>>20,
+			s.count(`SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('history')`)>>20,
+			s.count(`SELECT pg_total_relation_size('history_series')`)>>20)
+	}()
 	Eventually(s.t, "the database to fit the cap", func() bool {
 		size = s.count(`SELECT pg_database_size(current_database())`)
 		return size <= shopCap
