@@ -89,7 +89,7 @@ func (r *avroReader) value(t *avroType) {
 	case "record":
 		r.raw("{")
 		for _, field := range t.fields {
-			r.member(field.name)
+			r.quotedMember(field.quotedName)
 			r.value(field.avroType)
 		}
 		r.raw("}")
@@ -151,11 +151,13 @@ const (
 	secondsPerDay  = 24 * 60 * 60
 )
 
-// avroTimes has the logical types that count parts of a second.
-var avroTimes = map[string]struct {
+// avroTime is a logical type that counts parts of a second.
+type avroTime struct {
 	perSecond int64
 	layout    string
-}{
+}
+
+var avroTimes = map[string]avroTime{
 	"time-millis": {1e3, timeOfDay}, "timestamp-millis": {1e3, time.RFC3339Nano}, "local-timestamp-millis": {1e3, localTimestamp},
 	"time-micros": {1e6, timeOfDay}, "timestamp-micros": {1e6, time.RFC3339Nano}, "local-timestamp-micros": {1e6, localTimestamp},
 	"timestamp-nanos": {1e9, time.RFC3339Nano}, "local-timestamp-nanos": {1e9, localTimestamp},
@@ -163,7 +165,7 @@ var avroTimes = map[string]struct {
 
 // number writes an int or a long. A time that no calendar or clock has, as Long.MAX_VALUE for "never", stays a number.
 func (r *avroReader) number(t *avroType, n int64) {
-	unit, isTime := avroTimes[t.logical]
+	unit, isTime := t.unit, t.unit.perSecond != 0
 	switch {
 	case t.kind == "int" && n != int64(int32(n)):
 		r.fail(errors.New("an int in it has more than 32 bits"))

@@ -11,10 +11,11 @@ import (
 
 // avroType is a type of an Avro schema, with the names in it resolved.
 type avroType struct {
-	kind        string // "long", "record", "union" and so on
-	logical     string // such as "date"
-	name        string // the full name of a record
-	size, scale int    // of a fixed; of a decimal
+	kind        string   // "long", "record", "union" and so on
+	logical     string   // such as "date"
+	name        string   // the full name of a record
+	size, scale int      // of a fixed; of a decimal
+	unit        avroTime // zero unless it is a time
 	symbols     []string
 	fields      []avroField
 	element     *avroType // of an array or a map
@@ -23,7 +24,7 @@ type avroType struct {
 }
 
 type avroField struct {
-	name string
+	quotedName string
 	*avroType
 }
 
@@ -99,7 +100,7 @@ func fullName(namespace, name string) string {
 func (named avroNames) resolve(node *avro.SchemaNode, namespace string) (t *avroType, err error) {
 	t = &avroType{kind: node.Type, size: node.Size, scale: node.Scale, symbols: node.Symbols}
 	if node.OkLogicalType() {
-		t.logical = node.LogicalType
+		t.logical, t.unit = node.LogicalType, avroTimes[node.LogicalType]
 	}
 	switch node.Type {
 	case "null", "boolean", "int", "long", "float", "double", "string", "bytes":
@@ -113,7 +114,7 @@ func (named avroNames) resolve(node *avro.SchemaNode, namespace string) (t *avro
 			if err != nil {
 				return nil, err
 			}
-			t.fields = append(t.fields, avroField{node.Fields[i].Name, field})
+			t.fields = append(t.fields, avroField{quoteMember(node.Fields[i].Name), field})
 		}
 	case "array":
 		t.element, err = named.resolve(node.Items, namespace)

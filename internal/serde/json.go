@@ -90,6 +90,18 @@ func (w *jsonWriter) member(name string) {
 	w.raw(":")
 }
 
+// quotedMember is member for a name that is quoted already, with its colon.
+func (w *jsonWriter) quotedMember(name string) {
+	w.item()
+	w.raw(name)
+}
+
+func quoteMember(name string) string {
+	var w jsonWriter
+	w.string(name)
+	return string(w.out) + ":"
+}
+
 // quoteFrom makes a string of what has been written since a length, unless it is one. The keys of a JSON object must be.
 func (w *jsonWriter) quoteFrom(start int) {
 	if w.err == nil && w.out[start] != '"' {
@@ -147,21 +159,42 @@ func fitsDecimal(unscaled []byte, scale int) bool {
 
 // decimal writes a big-endian number in two's complement, with exactly scale digits after the point.
 func (w *jsonWriter) decimal(unscaled []byte, scale int) {
-	n := new(big.Int).SetBytes(unscaled)
-	if len(unscaled) > 0 && unscaled[0] >= 0x80 {
+	digits, negative := bytes.CutPrefix(appendInteger(make([]byte, 0, 20), unscaled), []byte("-"))
+	if negative {
 		w.raw("-")
-		n.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))), n)
 	}
-	digits := n.String()
+	whole := len(digits) - scale
 	switch {
+	case scale > 0 && whole <= 0:
+		w.raw("0." + strings.Repeat("0", -whole))
+		w.out = append(w.out, digits...)
 	case scale > 0:
-		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-		w.raw(digits[:len(digits)-scale] + "." + digits[len(digits)-scale:])
-	case n.Sign() == 0:
+		w.out = append(append(append(w.out, digits[:whole]...), '.'), digits[whole:]...)
+	case string(digits) == "0":
 		w.raw("0")
 	default:
-		w.raw(digits + strings.Repeat("0", -scale))
+		w.out = append(append(w.out, digits...), strings.Repeat("0", -scale)...)
 	}
+}
+
+// appendInteger appends the digits of a big-endian number in two's complement. Most fit 64 bits, for which math/big is slow.
+func appendInteger(to, number []byte) []byte {
+	negative := len(number) > 0 && number[0] >= 0x80
+	if len(number) > 8 {
+		n := new(big.Int).SetBytes(number)
+		if negative {
+			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(number))))
+		}
+		return n.Append(to, 10)
+	}
+	var n int64
+	if negative {
+		n = -1
+	}
+	for _, b := range number {
+		n = n<<8 | int64(b)
+	}
+	return strconv.AppendInt(to, n, 10)
 }
 
 func compact(text []byte) ([]byte, error) {
