@@ -164,8 +164,9 @@ func TestAnyMomentByCommand(t *testing.T) {
 
 		w.deleteGroup(group)
 		Eventually(t, "the group to be gone", func() bool { return strings.Contains(m.run("groups", "gone", "--search", group), group) })
-		event := decode[[]api.Entry](t, m.run("audit", "--group", group, "--events", "--json"))[0]
-		m.run("plans", "put-back", human.ID(event.ID), "--execute")
+		// The event may come from __consumer_offsets, which is followed apart from the timed read that has found the group gone.
+		Eventually(t, "its event", func() bool { return len(m.entries("--group", group, "--events")) > 0 })
+		m.run("plans", "put-back", human.ID(m.entries("--group", group, "--events")[0].ID), "--execute")
 		w.expectCommits(group, topic, "0:10 1:100")
 		ours, _ := w.lastEntry()
 		m.fails("plans put-back "+human.ID(ours.ID), "cannot be put back")
