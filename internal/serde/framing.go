@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
+	"uuid"
 
 	"tidemark/offsets/record"
 )
@@ -50,9 +50,7 @@ func (id schemaID) String() string {
 	if id.number != 0 {
 		return strconv.FormatUint(uint64(id.number), 10)
 	}
-	var w jsonWriter
-	w.uuid(id.guid[:])
-	return strings.Trim(string(w.out), `"`)
+	return uuid.UUID(id.guid).String()
 }
 
 // readSchemaID reads a prefix or a header. What follows starts with the indexes of the message, if the schema is Protobuf.
