@@ -149,6 +149,8 @@ func (c *campaign) mismatch(s *subject) string {
 					return fmt.Sprintf("plan %d saved %s for %s, which was at %s", plan.ID, shown(m.From), row.Partition, at)
 				case m.Result == reset.Acknowledged && KafkaBefore("4.0") && offsetIn(now, row.Partition) == at && c.inCommitLog(m):
 					c.counts["commits that the coordinator went back on"]++
+				case m.Result == reset.MovedOn && reset.DeletesGroups(plan.Strategy) && s.consumed != nil:
+					at = shown(m.To) // A consumer creates the group again by joining it, whichever partitions it commits on.
 				case s.consumed[row.Partition] == nil && m.Result != reset.Verified && m.Result != reset.NoAnswer:
 					return fmt.Sprintf("plan %d is %s on %s, where no consumer committed", plan.ID, m.Result, row.Partition)
 				case m.Result != reset.NoAnswer: // which stands for a write that has not been seen
