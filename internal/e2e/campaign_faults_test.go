@@ -125,13 +125,7 @@ func (c *campaign) spreadLeaders() {
 		return settled
 	})
 	// An idle coordinator that has just loaded may never answer a fetch of stable offsets. So each gets a commit, as in a cluster in use.
-	var commits kadm.Offsets
-	commits.AddOffset(c.topics[0], 0, 1, -1)
-	for n := range 6 { // names that hash to the six partitions
-		Eventually(c.t, "a bystander's commit", func() bool {
-			return c.Admin.CommitAllOffsets(c.t.Context(), fmt.Sprint("bystander-", n), commits) == nil
-		})
-	}
+	commitAtEachCoordinator(c.t, c.Cluster, c.topics[0])
 }
 
 // restartPostgres shuts the database down, in good order or as in a crash. Its supervisor starts it again.

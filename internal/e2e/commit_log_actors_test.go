@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -73,6 +74,18 @@ func (w *world) moveCoordinators() {
 		}
 		return err == nil
 	})
+}
+
+// commitAtEachCoordinator has a bystander commit on each partition of __consumer_offsets. All that came before is then replicated.
+func commitAtEachCoordinator(t *testing.T, c *Cluster, topic string) {
+	t.Helper()
+	var commits kadm.Offsets
+	commits.AddOffset(topic, 0, 1, -1)
+	for n := range 6 { // names that hash to the six partitions
+		Eventually(t, "a bystander's commit", func() bool {
+			return c.Admin.CommitAllOffsets(t.Context(), fmt.Sprint("bystander-", n), commits) == nil
+		})
+	}
 }
 
 // insist repeats a request that may be repeated, while a coordinator is not ready.

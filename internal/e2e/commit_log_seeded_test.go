@@ -243,8 +243,8 @@ func (r *seededRun) plan(g *seededGroup, to map[int32]int64) {
 // run makes the changes. Twice Tidemark is down for some, and twice every coordinator moves.
 func (r *seededRun) run() {
 	interruptions := []func(){
-		func() { r.stop(); r.down = true }, func() { r.start(); r.down = false }, r.moveCoordinators,
-		func() { r.stop(); r.down = true; r.moveCoordinators() }, func() { r.start(); r.down = false },
+		func() { r.stop(); r.down = true }, func() { r.start(); r.down = false }, r.failOver,
+		func() { r.stop(); r.down = true; r.failOver() }, func() { r.start(); r.down = false },
 	}
 	for done := 0; r.made < outsideChanges; r.step() {
 		if done < len(interruptions) && r.made >= (done+1)*outsideChanges/(len(interruptions)+1) {
@@ -252,6 +252,12 @@ func (r *seededRun) run() {
 			done++
 		}
 	}
+}
+
+// failOver moves every coordinator. Before 4.0, Kafka acknowledges a deletion before it is replicated, and would lose the latest.
+func (r *seededRun) failOver() {
+	commitAtEachCoordinator(r.t, r.Cluster, r.topic)
+	r.moveCoordinators()
 }
 
 // recordedEvents lists a group's events, oldest first, with their rows.
