@@ -106,21 +106,35 @@ func TestRetentionDeletesNothingOfACompactedTopic(t *testing.T) {
 	Contains(t, w.terminal().call("GET /topic?name=table&retention=1s", "", http.StatusOK), "only compacted", `"losses":[]`)
 }
 
-// housekeepingWithFewACLs leaves Tidemark no permission on the cluster itself, nor on topics whose names start with "no".
-func housekeepingWithFewACLs(y *graveyard, m *terminal) {
-	t := y.t
-	y.CreateTopic("fresh", 1, 1, nil) // which makes the kept sizes old
+// leaveToOthers takes from Tidemark the right to describe something, by giving it to another user.
+func (y *graveyard) leaveToOthers(resource *kadm.ACLBuilder) {
+	y.t.Helper()
+	_, err := y.Admin.CreateACLs(y.t.Context(), resource.Allow("User:other").AllowHosts("*").Operations(kadm.OpDescribe))
+	Check(y.t, err)
+}
+
+// housekeepingWithHiddenTopics leaves Tidemark no permission on topics whose names start with "no".
+func housekeepingWithHiddenTopics(y *graveyard, m *terminal) {
 	y.CreateTopic("not-ours", 1, 1, nil)
 	y.Commit("dead-001", "not-ours", 0)
 	y.followsLog()
 	y.recorded("dead-001")
-	for _, acls := range []*kadm.ACLBuilder{
-		kadm.NewACLs().Topics("no").ResourcePatternType(kadm.ACLPatternPrefixed),
-		kadm.NewACLs().Clusters().ResourcePatternType(kadm.ACLPatternLiteral),
-	} {
-		_, err := y.Admin.CreateACLs(t.Context(), acls.Allow("User:other").AllowHosts("*").Operations(kadm.OpDescribe))
-		Check(t, err)
-	}
+	y.leaveToOthers(kadm.NewACLs().Topics("no").ResourcePatternType(kadm.ACLPatternPrefixed))
+	Eventually(y.t, "the hidden commit to be known", func() bool { return len(y.preview(deletion("dead-001")).Summary.Blockers) > 0 })
+	m.fails("groups delete dead-001 --execute", "a topic that Tidemark may not describe")
+	m.run("groups", "delete", "dead-000")
+
+	y.denyLog()
+	y.awaitDenial()
+	m.fails("groups delete dead-001 --execute", "may have commits on topics that Tidemark may not describe")
+	y.expectListed("dead-001", true)
+}
+
+// housekeepingWithNoSizes also leaves Tidemark no permission on the cluster itself.
+func housekeepingWithNoSizes(y *graveyard, m *terminal) {
+	t := y.t
+	y.CreateTopic("fresh", 1, 1, nil) // which makes the kept sizes old
+	y.leaveToOthers(kadm.NewACLs().Clusters().ResourcePatternType(kadm.ACLPatternLiteral))
 	Eventually(t, "the ACLs", func() bool { // Kafka 2.8 refuses by listing no directory
 		brokers, err := y.Admin.DescribeAllLogDirs(t.Context(), nil)
 		dirs := 0
@@ -134,9 +148,4 @@ func housekeepingWithFewACLs(y *graveyard, m *terminal) {
 	Equal(t, "the size", topic.DiskBytes, nil)
 	Contains(t, topic.DiskProblem, "CLUSTER_AUTHORIZATION_FAILED")
 	Contains(t, m.get("/topics?unread=1"), "The size of 3 topics is unknown: no permission")
-	m.run("groups", "delete", "dead-000")
-	Contains(t, m.said, "may not let Tidemark describe every topic")
-	Eventually(t, "the hidden commit to be known", func() bool { return len(y.preview(deletion("dead-001")).Summary.Blockers) > 0 })
-	m.fails("groups delete dead-001 --execute", "a topic that Tidemark may not describe")
-	y.expectListed("dead-001", true)
 }

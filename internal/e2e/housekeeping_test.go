@@ -95,7 +95,8 @@ func TestHousekeepingAmongDeadGroups(t *testing.T) {
 	housekeepingInABrowser(y, m.site)
 	y.followsLog()
 	Equal(t, "events", m.run("audit", "--events", "--json"), "[]\n")
-	housekeepingWithFewACLs(y, m)
+	housekeepingWithHiddenTopics(y, m)
+	housekeepingWithNoSizes(y, m)
 }
 
 func housekeepingByCommand(y *graveyard, m *terminal) {

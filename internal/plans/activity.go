@@ -12,6 +12,9 @@ import (
 	"tidemark/store"
 )
 
+// anyTopic is a topic that does not exist. It tells whether Tidemark may describe those of any name.
+const anyTopic = "no-such-topic.tidemark"
+
 // readActivity is readFresh for a plan that deletes groups. It adds what the view and __consumer_offsets know of each stopped group.
 func readActivity(
 	ctx context.Context, cluster *backend.Cluster, query offsets.Query, last *change.State,
@@ -31,7 +34,11 @@ func readActivity(
 	if err != nil {
 		return now, nil, err
 	}
-	denied, err := cluster.Kafka.DeniedTopics(ctx, missingTopics(logged, now.ClusterState)...)
+	denied, err := cluster.Kafka.DeniedTopics(ctx, append(missingTopics(logged, now.ClusterState), anyTopic)...)
+	if err != nil {
+		return now, nil, err
+	}
+	log, err := cluster.Store.CommitLogProgress(ctx, cluster.Name)
 	if err != nil {
 		return now, nil, err
 	}
@@ -40,6 +47,8 @@ func readActivity(
 		changed, committed := changes.Group(name), logged[name].Last
 		activity := reset.Activity{LastActive: committed, MayBeCommitting: changed.MayBeCommitting(committed, cluster.Interval)}
 		activity.HiddenCommits = slices.ContainsFunc(logged[name].Topics, func(topic string) bool { return denied[topic] })
+		untold := !log.Followed() || committed.IsZero() && now.Group(name).HasCommits()
+		activity.MayHideCommits = denied[anyTopic] && untold
 		if g := view.Group(name); g != nil && view.ClusterID == now.ClusterID {
 			if g.LastMember.After(committed) {
 				activity.LastActive = g.LastMember

@@ -85,13 +85,3 @@ func (s Service) expiryNotes(moves []reset.Move, now reset.FreshState) []string 
 	}
 	return health.ExpiryNotes(stopped, view.Settings.OffsetsRetention)
 }
-
-// hiddenTopicNotes warns that deleting a group may take commits along which Kafka does not show.
-// A topic that does not exist tells whether Tidemark may describe those of any name.
-func (s Service) hiddenTopicNotes(ctx context.Context) []string {
-	if denied, err := s.cluster.Kafka.DeniedTopics(ctx, "no-such-topic.tidemark"); err == nil && len(denied) == 0 {
-		return nil
-	}
-	return []string{"Kafka may not let Tidemark describe every topic. " +
-		"Unless __consumer_offsets has told of them, a group's commits on other topics are deleted unseen, beyond the reach of undo."}
-}

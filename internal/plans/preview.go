@@ -53,7 +53,7 @@ func (s Service) preview(ctx context.Context, plan *reset.Plan, request *reset.R
 	plan.ClusterID, plan.PreviewedAt, plan.ExpiresAt = now.ClusterID, now.Began, now.Began.Add(previewLife)
 	plan.Live, plan.SuggestedMap = false, draft.SuggestedMap
 	if plan.DeletesGroups() {
-		plan.Notes = slices.Concat(draft.Notes, reset.DeletionNotes(moves), s.hiddenTopicNotes(ctx))
+		plan.Notes = slices.Concat(draft.Notes, reset.DeletionNotes(moves))
 	} else {
 		plan.Notes = slices.Concat(draft.Notes, s.logNotes(ctx, draft), reset.Notes(moves, now), s.expiryNotes(moves, now))
 		plan.Disruption = reset.Disrupts(moves, now, s.caller.Rights, s.readRate)

@@ -17,6 +17,7 @@ type Activity struct {
 	LastActive      time.Time     // when it is last known to have had a member, or committed
 	MayBeCommitting bool          // without members; that is not certain enough to hold up a move
 	HiddenCommits   bool          // it has some on a topic that Tidemark may not describe
+	MayHideCommits  bool          // Tidemark may not describe every topic, and __consumer_offsets has not told which the group has
 }
 
 // DeletesGroups reports whether a plan with this strategy deletes whole groups.
@@ -37,6 +38,9 @@ func deletionObstacle(g *offsets.Group, now FreshState) (Obstacle, string) {
 	}
 	if now.Activity[g.Name].HiddenCommits || g.TopicsHidden {
 		return Unmovable, "it has commits on a topic that Tidemark may not describe, and so cannot save"
+	}
+	if now.Activity[g.Name].MayHideCommits {
+		return Unmovable, "it may have commits on topics that Tidemark may not describe, and so cannot save; delete its offsets instead"
 	}
 	return "", ""
 }
