@@ -53,6 +53,28 @@ func TestSearchWithinARangeAndContinued(t *testing.T) {
 	})
 }
 
+func TestARangeOfTimeHasRecordsThatComeAfterLaterOnes(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		const records, misdated, lagging = 3000, 5, 2100
+		topic, m := w.Topic(1, 0), w.terminal()
+		producer := w.NewClient(kgo.ProducerBatchMaxBytes(16<<10), kgo.ProducerBatchCompression(kgo.NoCompression()))
+		all := make([]*kgo.Record, records)
+		for n := range all {
+			all[n] = &kgo.Record{Topic: topic, Timestamp: w.TimeOf(n - records), Value: fmt.Appendf(nil, "%300d.", n)}
+		}
+		all[misdated].Timestamp, all[lagging].Timestamp = w.TimeOf(0), w.TimeOf(-1500)
+		Check(t, producer.ProduceSync(t.Context(), all...).FirstErr())
+		found := func(until, n int) int {
+			stamp := w.TimeOf(until - records).Format(time.RFC3339)
+			return strings.Count(m.run("records", topic, "--until", stamp, "--search", fmt.Sprint(" ", n, ".")), "\n")
+		}
+		Equal(t, "the last of the range, far past a misdated record", found(1000, 1000), 1)
+		Equal(t, "the one after it", found(1000, 1001), 0)
+		Equal(t, "a lagging producer's record", found(2050, lagging), 1)
+		Equal(t, "the one after that", found(2050, lagging+1), 0)
+	})
+}
+
 func TestFollowPrintsNewRecords(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		topic, m := w.Topic(2, 3), w.terminal()

@@ -47,7 +47,7 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 	var mu, large sync.Mutex
 	var kept []sortedEntry
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(8)
+	readers.SetLimit(pageReaders)
 	for _, r := range b.Ranges {
 		readers.Go(func() error {
 			q := Query{

@@ -16,6 +16,7 @@ import (
 const (
 	pageBytes      = 16 << 20        // a page ends early rather than hold more, and a record that alone takes more is bare
 	smallPageBytes = 2 << 20         // up to which any number of pages can be read at once
+	pageReaders    = 8               // partitions that are read at once
 	pageTimeout    = 3 * time.Second // a page also ends once it has taken this long, as among countless markers or aborted records
 )
 

@@ -2,11 +2,13 @@ package records
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"tidemark/internal/logs"
 	"tidemark/internal/usererr"
+	"tidemark/kafka"
 	"tidemark/offsets"
 	"tidemark/offsets/access"
 	"tidemark/offsets/record"
@@ -106,7 +108,7 @@ func (s Service) narrow(ctx context.Context, q *Query, l *located) error {
 		starts, err = s.cursorAt(ctx, l.ranges, q.Time)
 	}
 	if err == nil && !q.Until.IsZero() {
-		ends, err = s.cursorAt(ctx, l.ranges, q.Until.Add(time.Millisecond))
+		ends, err = s.cursorPast(ctx, l.ranges, q.Until)
 	}
 	for i := range l.ranges {
 		r := &l.ranges[i]
@@ -143,4 +145,21 @@ func (s Service) cursorAt(ctx context.Context, ranges []logs.PartitionRange, at 
 		}
 	}
 	return cursor, nil
+}
+
+// cursorPast finds where each range has got past a time, or else the range's end.
+func (s Service) cursorPast(ctx context.Context, ranges []logs.PartitionRange, until time.Time) (record.Cursor, error) {
+	firstLater, err := s.cursorAt(ctx, ranges, until.Add(time.Millisecond))
+	if err != nil {
+		return nil, err
+	}
+	rest := slices.Clone(ranges)
+	for i := range rest {
+		rest[i].Start = rest[i].Clamp(firstLater[rest[i].ID])
+	}
+	ends, err := logs.EndsAt(ctx, s.cluster.Kafka, rest, until)
+	if errors.Is(err, kafka.ErrOutOfRange) {
+		return nil, errDeletedMeanwhile
+	}
+	return ends, err
 }
