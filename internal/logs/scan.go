@@ -245,6 +245,7 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 	step, room := Step{Partition: r.ID, Next: r.Start}, cmp.Or(s.StepBytes, stepBytes)
 	var batchMayMatch bool
 	var key, value record.Decoded
+	quick := s.Decoder.Only(s.Match.Members())
 	chunk.SkipTo(r.Start)
 	for rec, err := range chunk.RecordsByBatch(func(unpacked []byte) { batchMayMatch = s.Match.MayMatch(unpacked) }) {
 		switch {
@@ -267,7 +268,7 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 		if ctx.Err() != nil {
 			return step, ctx.Err()
 		}
-		key, value = s.Decoder.Decode(ctx, r.Topic, rec)
+		key, value = quick.Decode(ctx, r.Topic, rec)
 		if cause := s.Match.Unsearched(rec, &key, &value); cause != "" && (s.Decoder != nil || rec.Omitted != "") {
 			step.Undecoded, step.UndecodedCause = append(step.Undecoded, rec.Offset), cmp.Or(step.UndecodedCause, cause)
 			room -= 8
@@ -277,6 +278,9 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 				if err := s.Enlarge(); err != nil {
 					return step, err
 				}
+			}
+			if quick != s.Decoder {
+				key, value = s.Decoder.Decode(ctx, r.Topic, rec)
 			}
 			match := record.Entry{Record: rec.CloneWithin(pageBytes), Partition: r.ID}
 			if !match.Bare {

@@ -14,11 +14,13 @@ import (
 // the order of fields and the scale of decimals, and take most of a search's time.
 type avroReader struct {
 	jsonWriter
-	in []byte
+	in      []byte
+	only    Members
+	skipped int // values
 }
 
-func (t *avroType) toJSON(data []byte) ([]byte, error) {
-	r := avroReader{newJSONWriter(data), data}
+func (t *avroType) toJSON(data []byte, only Members) ([]byte, error) {
+	r := avroReader{jsonWriter: newJSONWriter(data), in: data, only: only}
 	r.value(t)
 	return r.finish(r.in)
 }
@@ -60,51 +62,69 @@ func (r *avroReader) value(t *avroType) {
 		return
 	}
 	switch t.kind {
-	case "null":
+	case avroNull:
 		r.raw("null")
-	case "boolean":
+	case avroBoolean:
 		if b := r.take(1); b != nil {
 			r.bool(b[0] == 1)
 		}
-	case "int", "long":
+	case avroInt, avroLong:
 		r.number(t, r.long())
-	case "float":
+	case avroFloat:
 		if b := r.take(4); b != nil {
 			r.float(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))), 32)
 		}
-	case "double":
+	case avroDouble:
 		if b := r.take(8); b != nil {
 			r.float(math.Float64frombits(binary.LittleEndian.Uint64(b)), 64)
 		}
-	case "string":
+	case avroString:
 		r.text(r.take(r.long()))
-	case "bytes":
+	case avroBytes:
 		r.bytes(t, r.take(r.long()))
-	case "fixed":
+	case avroFixed:
 		r.bytes(t, r.take(int64(t.size)))
-	case "enum":
+	case avroEnum:
 		if i, ok := r.index(len(t.symbols), "symbol"); ok {
 			r.string(t.symbols[i])
 		}
-	case "record":
+	case avroRecord:
+		r.record(t)
+	case avroArray:
+		r.raw("[")
+		for range r.items {
+			r.item()
+			r.value(t.element)
+		}
+		r.raw("]")
+	case avroMap:
 		r.raw("{")
-		for _, field := range t.fields {
-			r.quotedMember(field.quotedName)
-			r.value(field.avroType)
+		for range r.items {
+			r.item()
+			r.text(r.take(r.long()))
+			r.raw(":")
+			r.value(t.element)
 		}
 		r.raw("}")
-	case "array":
-		r.raw("[")
-		r.blocks(t)
-		r.raw("]")
-	case "map":
-		r.raw("{")
-		r.blocks(t)
-		r.raw("}")
-	case "union":
+	case avroUnion:
 		r.union(t)
 	}
 	r.leave()
+}
+
+func (r *avroReader) record(t *avroType) {
+	outermost := len(r.out) == 0
+	r.raw("{")
+	for i := range t.fields {
+		if field := &t.fields[i]; outermost && r.only.exclude(field.name) {
+			r.skip(field.avroType)
+		} else {
+			r.item()
+			r.raw(field.member)
+			r.value(field.avroType)
+		}
+	}
+	r.raw("}")
 }
 
 // union names the branch if it is one of several records, which their fields may not tell apart.
@@ -114,7 +134,7 @@ func (r *avroReader) union(t *avroType) {
 		return
 	}
 	branch := t.branches[i]
-	if branch.kind != "record" || t.records == 1 {
+	if branch.kind != avroRecord || t.records == 1 {
 		r.value(branch)
 		return
 	}
@@ -124,8 +144,8 @@ func (r *avroReader) union(t *avroType) {
 	r.raw("}")
 }
 
-// blocks reads the items of an array or a map. A block with a negative count also has its size in bytes.
-func (r *avroReader) blocks(t *avroType) {
+// items yields before each item of an array or a map. They come in blocks, and one with a negative count also has its size in bytes.
+func (r *avroReader) items(yield func() bool) {
 	for count := r.long(); count != 0 && r.err == nil; count = r.long() {
 		if count < 0 {
 			count = -count
@@ -135,12 +155,9 @@ func (r *avroReader) blocks(t *avroType) {
 			r.fail(errTooLong)
 		}
 		for ; count > 0 && r.err == nil; count-- {
-			r.item()
-			if t.kind == "map" {
-				r.text(r.take(r.long()))
-				r.raw(":")
+			if !yield() {
+				return
 			}
-			r.value(t.element)
 		}
 	}
 }
@@ -167,7 +184,7 @@ var avroTimes = map[string]avroTime{
 func (r *avroReader) number(t *avroType, n int64) {
 	unit, isTime := t.unit, t.unit.perSecond != 0
 	switch {
-	case t.kind == "int" && n != int64(int32(n)):
+	case t.kind == avroInt && n != int64(int32(n)):
 		r.fail(errors.New("an int in it has more than 32 bits"))
 	case t.logical == "date" && onCalendar(n*secondsPerDay):
 		r.time(time.Unix(n*secondsPerDay, 0), time.DateOnly)

@@ -9,9 +9,36 @@ import (
 	"github.com/twmb/avro"
 )
 
+// avroKind is a type of Avro's specification.
+type avroKind uint8
+
+const (
+	avroReference avroKind = iota // to a named type
+	avroNull
+	avroBoolean
+	avroInt
+	avroLong
+	avroFloat
+	avroDouble
+	avroString
+	avroBytes
+	avroFixed
+	avroEnum
+	avroRecord
+	avroArray
+	avroMap
+	avroUnion
+)
+
+var avroKinds = map[string]avroKind{
+	"null": avroNull, "boolean": avroBoolean, "int": avroInt, "long": avroLong, "float": avroFloat, "double": avroDouble,
+	"string": avroString, "bytes": avroBytes, "fixed": avroFixed, "enum": avroEnum,
+	"record": avroRecord, "error": avroRecord, "array": avroArray, "map": avroMap, "union": avroUnion,
+}
+
 // avroType is a type of an Avro schema, with the names in it resolved.
 type avroType struct {
-	kind        string   // "long", "record", "union" and so on
+	kind        avroKind
 	logical     string   // such as "date"
 	name        string   // the full name of a record
 	size, scale int      // of a fixed; of a decimal
@@ -24,7 +51,8 @@ type avroType struct {
 }
 
 type avroField struct {
-	quotedName string
+	name   string
+	member string // as JSON has it: quoted, and with a colon
 	*avroType
 }
 
@@ -98,40 +126,41 @@ func fullName(namespace, name string) string {
 }
 
 func (named avroNames) resolve(node *avro.SchemaNode, namespace string) (t *avroType, err error) {
-	t = &avroType{kind: node.Type, size: node.Size, scale: node.Scale, symbols: node.Symbols}
+	t = &avroType{kind: avroKinds[node.Type], size: node.Size, scale: node.Scale, symbols: node.Symbols}
 	if node.OkLogicalType() {
 		t.logical, t.unit = node.LogicalType, avroTimes[node.LogicalType]
 	}
-	switch node.Type {
-	case "null", "boolean", "int", "long", "float", "double", "string", "bytes":
-	case "enum", "fixed":
+	switch t.kind {
+	case avroEnum, avroFixed:
 		named[fullName(node.Namespace, node.Name)] = t
-	case "record", "error":
-		t.kind, t.name = "record", fullName(node.Namespace, node.Name)
+	case avroRecord:
+		t.name = fullName(node.Namespace, node.Name)
 		named[t.name] = t
 		for i := range node.Fields {
 			field, err := named.resolve(&node.Fields[i].Type, t.name[:max(strings.LastIndex(t.name, "."), 0)])
 			if err != nil {
 				return nil, err
 			}
-			t.fields = append(t.fields, avroField{quoteMember(node.Fields[i].Name), field})
+			var quoted jsonWriter
+			quoted.string(node.Fields[i].Name)
+			t.fields = append(t.fields, avroField{node.Fields[i].Name, string(quoted.out) + ":", field})
 		}
-	case "array":
+	case avroArray:
 		t.element, err = named.resolve(node.Items, namespace)
-	case "map":
+	case avroMap:
 		t.element, err = named.resolve(node.Values, namespace)
-	case "union":
+	case avroUnion:
 		for i := range node.Branches {
 			branch, err := named.resolve(&node.Branches[i], namespace)
 			if err != nil {
 				return nil, err
 			}
 			t.branches = append(t.branches, branch)
-			if branch.kind == "record" {
+			if branch.kind == avroRecord {
 				t.records++
 			}
 		}
-	default:
+	case avroReference:
 		if t = cmp.Or(named[fullName(namespace, node.Type)], named[node.Type]); t == nil {
 			err = fmt.Errorf("it does not define %s", node.Type)
 		}

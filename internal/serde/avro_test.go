@@ -89,7 +89,7 @@ func FuzzAvroAgreesWithTheLibrary(f *testing.F) {
 	const inner = "\x01\x02\x02\"\x02\xff\x01\x02\x02\x02k\x04\x7f\x00"
 	f.Add([]byte(inner + "\x02" + inner + "\x00\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := ours.toJSON(data)
+		got, err := ours.toJSON(data, nil)
 		var value any
 		rest, theirErr := theirs.Decode(data, &value)
 		if theirErr != nil || len(rest) > 0 {

@@ -47,13 +47,13 @@ func (c *chosen) misfit(err error) record.Decoded {
 var uuidText = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 
 // toJSON decodes what is left once the wrapper is off. Numbers are big-endian, as Kafka's serializers write them.
-func (c *chosen) toJSON(data []byte) ([]byte, error) {
+func (c *chosen) toJSON(data []byte, only Members) ([]byte, error) {
 	var w jsonWriter
 	switch e := c.Encoding; {
 	case e == format.MessagePack:
 		return msgpackToJSON(data)
 	case e == format.Protobuf:
-		return c.descriptors.toJSON(c.message, data)
+		return c.descriptors.toJSON(c.message, data, only)
 	case e == format.Int && len(data) == 4:
 		w.int(int64(int32(binary.BigEndian.Uint32(data))))
 	case e == format.Long && len(data) == 8:

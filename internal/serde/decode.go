@@ -16,7 +16,13 @@ import (
 type Decoder struct {
 	Registry *Registry // nil if there is none
 	topics   map[string]*topicFormats
+	only     Members
 }
+
+// Members picks members of a JSON object by their names. A nil one picks all.
+type Members func(name string) bool
+
+func (picks Members) exclude(name string) bool { return picks != nil && !picks(name) }
 
 type topicFormats struct{ key, value chosen }
 
@@ -40,6 +46,14 @@ func (d *Decoder) With(choice format.Choice, descriptors *Descriptors) (*Decoder
 	return with, cmp.Or(keyErr, valueErr)
 }
 
+// Only returns a decoder that is quicker, since it may leave out all but some members of a key's or value's outermost object.
+func (d *Decoder) Only(members Members) *Decoder {
+	if d == nil || members == nil {
+		return d
+	}
+	return &Decoder{Registry: d.Registry, topics: d.topics, only: members}
+}
+
 // IsPlain reports whether a record has nothing to decode.
 func (d *Decoder) IsPlain(topic string, r *record.Record) bool {
 	if d == nil {
@@ -60,8 +74,8 @@ func (d *Decoder) Decode(ctx context.Context, topic string, r *record.Record) (k
 		return decodeCoordinatorRecord(r.Key, r.Value)
 	}
 	formats := cmp.Or(d.topics[topic], &automatic)
-	return d.decode(ctx, &formats.key, part{topic, "key", r.Key, lastHeader(r.Headers, keyHeader)}),
-		d.decode(ctx, &formats.value, part{topic, "value", r.Value, lastHeader(r.Headers, valueHeader)})
+	return d.decode(ctx, &formats.key, &part{topic, "key", r.Key, lastHeader(r.Headers, keyHeader), d.only}),
+		d.decode(ctx, &formats.value, &part{topic, "value", r.Value, lastHeader(r.Headers, valueHeader), d.only})
 }
 
 // automatic is what a topic has until somebody chooses.
@@ -86,10 +100,11 @@ type part struct {
 	topic, name string
 	data        []byte
 	header      []byte // that names its schema; nil if there is none
+	only        Members
 }
 
 // decode takes the wrapper off a part, and decodes what is in it.
-func (d *Decoder) decode(ctx context.Context, c *chosen, p part) record.Decoded {
+func (d *Decoder) decode(ctx context.Context, c *chosen, p *part) record.Decoded {
 	var w window
 	var err error
 	switch {
@@ -103,7 +118,7 @@ func (d *Decoder) decode(ctx context.Context, c *chosen, p part) record.Decoded 
 		p.data, err = gunzip(p.data)
 	default:
 		w, err = splitWindow(c.Wrapper, p.data)
-		p.data = w.key
+		p.data, p.only = w.key, nil // the window is the outermost object
 	}
 	if err != nil {
 		return c.misfit(err)
@@ -125,7 +140,7 @@ func (d *Decoder) decode(ctx context.Context, c *chosen, p part) record.Decoded 
 
 const tooLarge = "it is larger than 8 MiB, the most that is decoded"
 
-func (d *Decoder) decodeUnwrapped(ctx context.Context, c *chosen, p part) record.Decoded {
+func (d *Decoder) decodeUnwrapped(ctx context.Context, c *chosen, p *part) record.Decoded {
 	switch {
 	case c.Encoding == format.Raw, c.Encoding == format.Auto && p.header == nil && !tellsItsFormat(p.data):
 		return record.Decoded{}
@@ -136,7 +151,7 @@ func (d *Decoder) decodeUnwrapped(ctx context.Context, c *chosen, p part) record
 	case c.Encoding == format.Auto:
 		return d.decodeFramed(ctx, p)
 	}
-	decoded, err := c.toJSON(p.data)
+	decoded, err := c.toJSON(p.data, p.only)
 	if err != nil {
 		return c.misfit(err)
 	}

@@ -246,15 +246,48 @@ func FuzzDecode(f *testing.F) {
 		}
 		expectJSON(decoders[0].Decode(t.Context(), coordinatorTopic, &r))
 		for _, decoder := range decoders {
-			expectJSON(decoder.Decode(t.Context(), "t", &r))
+			key, value := decoder.Decode(t.Context(), "t", &r)
+			expectJSON(key, value)
+			expectEachMemberAlone(t, decoder, &r, value)
 		}
 	})
+}
+
+// expectEachMemberAlone checks that a member of a value is the same when it is the only one asked for.
+func expectEachMemberAlone(t *testing.T, decoder *Decoder, r *record.Record, whole record.Decoded) {
+	t.Helper()
+	members := func(d record.Decoded) (all map[string]json.RawMessage) {
+		_ = json.Unmarshal(d.JSON, &all) // anything but an object has none
+		return all
+	}
+	for name, want := range members(whole) {
+		_, alone := decoder.Only(func(asked string) bool { return asked == name }).Decode(t.Context(), "t", r)
+		if !bytes.Equal(members(alone)[name], want) {
+			t.Fatalf("%s alone is %s, out of %s", name, describe(alone), describe(whole))
+		}
+	}
+}
+
+func TestMembersThatAreNotAskedForAreLeftOut(t *testing.T) {
+	samples := serdetest.Load(t)
+	decoder := sampleDecoder(t, "").Only(func(name string) bool { return name == "lines" })
+	for _, name := range []string{"avro", "protobuf"} {
+		expectValue(t, decoder, string(samples.Records[name+"-order"].Value),
+			name+` {"lines":[{"sku":"A1","quantity":2},{"sku":"B7","quantity":1}]}`)
+	}
+	const schema = `{"type":"record","name":"R","fields":[{"name":"f","type":{"type":"array","items":"null"}}]}`
+	nulls := decoderOf(t, "", schema).Only(func(string) bool { return false })
+	expectProblem(t, nulls, frame+"\x01"+strings.Repeat(string(binary.AppendVarint(nil, maxJSON)), 1000)+"\x00", "larger than 32 MiB")
 }
 
 func BenchmarkDecode(b *testing.B) {
 	samples := serdetest.Load(b)
 	for _, c := range [][2]string{{"avro-order"}, {"protobuf-order"}, {"msgpack-order", "msgpack"}, {"gzip-order", "gzip"}} {
 		benchmarkDecode(b, c[0], sampleDecoder(b, c[1]), samples.Records[c[0]].Value)
+	}
+	oneField := sampleDecoder(b, "").Only(func(name string) bool { return name == "note" })
+	for _, name := range []string{"avro-order", "protobuf-order"} {
+		benchmarkDecode(b, name+"-one-field", oneField, samples.Records[name].Value)
 	}
 	const lines = 500_000
 	line := `{"type":"record","name":"Line","fields":[{"name":"sku","type":"string"},{"name":"quantity","type":"int"}]}`

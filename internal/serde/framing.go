@@ -69,7 +69,7 @@ func (p *part) readSchemaID() (id schemaID, rest []byte, err error) {
 }
 
 // decodeFramed decodes a part that names its schema.
-func (d *Decoder) decodeFramed(ctx context.Context, p part) record.Decoded {
+func (d *Decoder) decodeFramed(ctx context.Context, p *part) record.Decoded {
 	if d.Registry == nil && p.header != nil && json.Valid(p.data) {
 		return record.Decoded{} // JSON Schema, which can be read as it is
 	}
@@ -87,7 +87,7 @@ func (d *Decoder) decodeFramed(ctx context.Context, p part) record.Decoded {
 	if p.header != nil {
 		data = slices.Concat(data, p.data)
 	}
-	decoded, err := schema.toJSON(data)
+	decoded, err := schema.toJSON(data, p.only)
 	if err != nil {
 		return record.Decoded{Problem: fmt.Sprintf("it does not fit %s schema %s: %.300v", schema.format, id, err)}
 	}
@@ -97,7 +97,7 @@ func (d *Decoder) decodeFramed(ctx context.Context, p part) record.Decoded {
 // schema decodes the data that follows its id.
 type schema struct {
 	format string
-	toJSON func(data []byte) ([]byte, error)
+	toJSON func(data []byte, only Members) ([]byte, error)
 }
 
 // compile takes a schema's sources, the schema itself last.
@@ -108,15 +108,15 @@ func compile(ctx context.Context, sources []*source) (*schema, error) {
 		return &schema{"avro", root.toJSON}, err
 	case "PROTOBUF":
 		descriptors, err := compileProtobuf(ctx, sources)
-		return &schema{"protobuf", func(data []byte) ([]byte, error) {
+		return &schema{"protobuf", func(data []byte, only Members) ([]byte, error) {
 			message, data, err := descriptors.indexed(data)
 			if err != nil {
 				return nil, err
 			}
-			return descriptors.toJSON(message, data)
+			return descriptors.toJSON(message, data, only)
 		}}, err
 	case "JSON":
-		return &schema{"json-schema", compact}, nil
+		return &schema{"json-schema", func(data []byte, _ Members) ([]byte, error) { return compact(data) }}, nil
 	default:
 		return nil, fmt.Errorf("its type, %.40q, is not one that Tidemark decodes", kind)
 	}

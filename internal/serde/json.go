@@ -90,18 +90,6 @@ func (w *jsonWriter) member(name string) {
 	w.raw(":")
 }
 
-// quotedMember is member for a name that is quoted already, with its colon.
-func (w *jsonWriter) quotedMember(name string) {
-	w.item()
-	w.raw(name)
-}
-
-func quoteMember(name string) string {
-	var w jsonWriter
-	w.string(name)
-	return string(w.out) + ":"
-}
-
 // quoteFrom makes a string of what has been written since a length, unless it is one. The keys of a JSON object must be.
 func (w *jsonWriter) quoteFrom(start int) {
 	if w.err == nil && w.out[start] != '"' {

@@ -25,10 +25,11 @@ type protoReader struct {
 	types *dynamicpb.Types
 	stack []wireField // the fields of the messages that are being written
 	read  int
+	only  Members
 }
 
-func (d *Descriptors) toJSON(message protoreflect.MessageDescriptor, data []byte) ([]byte, error) {
-	r := protoReader{jsonWriter: newJSONWriter(data), types: d.types, stack: make([]wireField, 0, 16)}
+func (d *Descriptors) toJSON(message protoreflect.MessageDescriptor, data []byte, only Members) ([]byte, error) {
+	r := protoReader{jsonWriter: newJSONWriter(data), types: d.types, stack: make([]wireField, 0, 16), only: only}
 	r.message(message, data)
 	return r.finish(nil)
 }
@@ -102,8 +103,10 @@ func (r *protoReader) namedMember(field protoreflect.FieldDescriptor, fields []w
 	if len(found) > 0 {
 		found[0].written = true
 	}
-	r.member(field.TextName())
-	r.field(field, found)
+	if name := field.TextName(); r.depth > 1 || !r.only.exclude(name) {
+		r.member(name)
+		r.field(field, found)
+	}
 }
 
 func (r *protoReader) field(field protoreflect.FieldDescriptor, found []wireField) {

@@ -115,7 +115,7 @@ func FuzzProtobufAgreesWithTheLibrary(f *testing.F) {
 		f.Add(all) // messages in a row are merged
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, ourErr := d.toJSON(descriptor, data)
+		got, ourErr := d.toJSON(descriptor, data, nil)
 		message := dynamicpb.NewMessage(descriptor)
 		want := libraryJSON(data, message, d)
 		if want == nil || hasUnknownFields(message, d) || ourErr != nil && strings.Contains(ourErr.Error(), "other types than the map") {
@@ -215,7 +215,7 @@ func FuzzDescriptorFile(f *testing.F) {
 		for _, name := range d.Messages() {
 			c, err := prepare(format.Format{Encoding: format.Protobuf, Message: name}, d)
 			check(t, err)
-			if text, err := c.toJSON(data); err == nil && !json.Valid(text) {
+			if text, err := c.toJSON(data, nil); err == nil && !json.Valid(text) {
 				t.Fatalf("%s is not JSON", text)
 			}
 		}

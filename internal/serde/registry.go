@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"sync"
@@ -26,8 +27,9 @@ type Registry struct {
 	client *http.Client
 	loads  singleflight.Group
 
+	schemas atomic.Pointer[map[schemaID]*schema] // replaced whole, so that the readers of a search share no lock
+
 	mu       sync.RWMutex
-	schemas  map[schemaID]*schema
 	failures map[schemaID]error
 	down     error // what every other id would fail with
 	forgetAt time.Time
@@ -36,10 +38,9 @@ type Registry struct {
 // NewRegistry returns a client of the registry at a URL, which may hold a user and password.
 // When one of its URLs cannot be reached, the next is tried.
 func NewRegistry(address *url.URL, transport http.RoundTripper, others ...*url.URL) *Registry {
-	return &Registry{
-		urls: append([]*url.URL{address}, others...), client: &http.Client{Transport: transport, Timeout: registryTimeout},
-		schemas: map[schemaID]*schema{},
-	}
+	r := &Registry{urls: append([]*url.URL{address}, others...), client: &http.Client{Transport: transport, Timeout: registryTimeout}}
+	r.schemas.Store(&map[schemaID]*schema{})
+	return r
 }
 
 // Try asks each of the registry's URLs for a subject, and yields its host with the outcome.
@@ -58,11 +59,14 @@ func (r *Registry) Try(ctx context.Context) iter.Seq2[string, error] {
 }
 
 func (r *Registry) known(id schemaID) (*schema, error) {
+	if s := (*r.schemas.Load())[id]; s != nil {
+		return s, nil
+	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	switch s := r.schemas[id]; {
-	case s != nil || time.Now().After(r.forgetAt):
-		return s, nil
+	switch {
+	case time.Now().After(r.forgetAt):
+		return nil, nil
 	case r.failures[id] != nil:
 		return nil, r.failures[id]
 	}
@@ -91,7 +95,9 @@ func (r *Registry) keep(id schemaID, s *schema, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
-		r.schemas[id] = s
+		schemas := maps.Clone(*r.schemas.Load())
+		schemas[id] = s
+		r.schemas.Store(&schemas)
 		return
 	}
 	if time.Now().After(r.forgetAt) {

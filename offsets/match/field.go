@@ -170,6 +170,12 @@ func (f *field) walkArray(array node, path []string, yield func(record.Span) boo
 	return true
 }
 
+// startsWith reports whether the path leads into a member of the outermost object.
+func (f *field) startsWith(name string) bool {
+	_, found := cutName(f.path, f.folded([]byte(name)))
+	return found
+}
+
 // cutName takes a member's name off the start of a path. A name with dots takes several steps.
 func cutName(path []string, name []byte) (rest []string, found bool) {
 	for i, step := range path {

@@ -82,6 +82,14 @@ func (m *Matcher) Match(key, value []byte, headers []record.Header) bool {
 // It says nothing of records that have yet to be decoded.
 func (m *Matcher) MayMatch(data []byte) bool { return m.finder == nil || m.finder.mayMatch(data) }
 
+// Members tells which members of a key's or value's outermost object decide whether it matches. It is nil if any may.
+func (m *Matcher) Members() func(name string) bool {
+	if f, isField := m.finder.(*field); isField {
+		return f.startsWith
+	}
+	return nil
+}
+
 // Unsearched says why a match in a record could go unseen. It is empty if all that the matcher looks at is decoded, or needs no decoding.
 func (m *Matcher) Unsearched(r *record.Record, key, value *record.Decoded) string {
 	const binary = " is binary, and no format is known for it"
