@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 )
 
 // GroupType is the protocol by which a group's members share their work.
@@ -165,7 +166,7 @@ func (g *Group) NoConsumer() bool {
 
 // IndexOf finds the group's position on a partition.
 func (g *Group) IndexOf(partition Partition) (i int, found bool) {
-	return slices.BinarySearchFunc(g.Positions, partition, func(p Position, want Partition) int { return p.Log.Compare(want) })
+	return sort.Find(len(g.Positions), func(i int) int { return partition.Compare(g.Positions[i].Log.Partition) }) // which copies no position
 }
 
 // SameCommits reports whether two reads of a group found it at the same offsets.

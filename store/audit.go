@@ -17,6 +17,14 @@ import (
 
 // appendEntry adds an entry, with the address that ctx carries, to a transaction of transact, which logs it after the commit.
 func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.Move) error {
+	if err := appendEntryHead(ctx, tx, e, moves); err != nil || len(moves) == 0 {
+		return err
+	}
+	return movesIn("audit_moves").insert(ctx, tx, e.ID, moves)
+}
+
+// appendEntryHead appends an entry that sums up some rows, and leaves it to the caller to store those.
+func appendEntryHead(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.Move) error {
 	logged, ok := tx.(*writeTx)
 	if !ok {
 		return errors.New("an audit entry is appended in a transaction that would not log it")
@@ -36,10 +44,7 @@ func appendEntry(ctx context.Context, tx pgx.Tx, e *audit.Entry, moves []reset.M
 		return err
 	}
 	logged.appended = append(logged.appended, *e)
-	if len(moves) == 0 {
-		return nil
-	}
-	return movesIn("audit_moves").insert(ctx, tx, e.ID, moves)
+	return nil
 }
 
 // Audit appends an entry that goes with no other change to the database.

@@ -27,7 +27,7 @@ type PlanChange struct {
 	Hold    []string // groups to hold for the plan's new state, queued or applying
 
 	Entry      *audit.Entry
-	EntryMoves []reset.Move
+	EntryMoves []reset.Move  // some or all of the plan's rows
 	Notice     *alert.Notice // for every destination but the teams' pagers
 }
 
@@ -51,7 +51,7 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 			}
 		}
 		if change.Entry != nil {
-			if err := appendEntry(ctx, tx, change.Entry, change.EntryMoves); err != nil {
+			if err := change.appendEntry(ctx, tx, id); err != nil {
 				return err
 			}
 		}
@@ -76,6 +76,17 @@ func (s *Store) SavePlan(ctx context.Context, plan *reset.Plan, change PlanChang
 		plan.ID, plan.Revision = id, plan.Revision+1
 	}
 	return err
+}
+
+// appendEntry appends the change's audit entry, once the plan's rows are stored.
+func (c *PlanChange) appendEntry(ctx context.Context, tx pgx.Tx, plan int64) error {
+	if len(c.EntryMoves) != len(c.Moves) || c.Moves == nil {
+		return appendEntry(ctx, tx, c.Entry, c.EntryMoves)
+	}
+	if err := appendEntryHead(ctx, tx, c.Entry, c.Moves); err != nil {
+		return err
+	}
+	return movesIn("audit_moves").copyFrom(ctx, tx, c.Entry.ID, movesIn("plan_moves"), plan)
 }
 
 func savePlanRow(ctx context.Context, tx pgx.Tx, p *reset.Plan, request *reset.Request) (id int64, err error) {

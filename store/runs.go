@@ -73,8 +73,7 @@ func (t runTable[T]) insertAt(ctx context.Context, tx pgx.Tx, owner int64, first
 	next, stop := iter.Pull(offsets.Runs(rows, keyOf))
 	defer stop()
 	n := first - 1
-	columns := append([]string{"owner", "n", "group_name", "topic", "topic_id", "size", "partitions"}, t.columns...)
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, append([]string{"owner"}, t.runColumns()...), pgx.CopyFromFunc(func() ([]any, error) {
 		run, more := next()
 		if !more {
 			return nil, nil
@@ -91,6 +90,19 @@ func (t runTable[T]) insertAt(ctx context.Context, tx pgx.Tx, owner int64, first
 		}
 		return values, nil
 	}))
+	return err
+}
+
+// runColumns lists all columns but the owner.
+func (t runTable[T]) runColumns() []string {
+	return append([]string{"n", "group_name", "topic", "topic_id", "size", "partitions"}, t.columns...)
+}
+
+// copyFrom gives an owner the rows of one in another table, which takes a third of the time of sending them.
+func (t runTable[T]) copyFrom(ctx context.Context, tx pgx.Tx, owner int64, source runTable[T], sourceOwner int64) error {
+	columns := strings.Join(t.runColumns(), ", ")
+	_, err := tx.Exec(ctx, `INSERT INTO `+t.name+` (owner, `+columns+`) SELECT $1, `+columns+` FROM `+source.name+` WHERE owner = $2`,
+		owner, sourceOwner)
 	return err
 }
 
@@ -165,27 +177,36 @@ func (t runTable[T]) scanner(before ...any) (head *runHead, targets []any, row f
 	return head, targets, row
 }
 
-// column gathers one field of a run into an array, or NULL if the field is zero throughout.
+// column gathers one field of a run into an array. If the field is the same throughout, that has one element, or is NULL for zero.
 func column[T any, V comparable](run []T, field func(*T) V) array {
 	var zero V
-	var values pgtype.FlatArray[V]
-	for i := range run {
-		if value := field(&run[i]); value != zero {
-			if values == nil {
-				values = make([]V, len(run))
-			}
-			values[i] = value
-		}
+	first := field(&run[0])
+	same := 1
+	for same < len(run) && field(&run[same]) == first {
+		same++
 	}
-	return values
+	switch {
+	case same < len(run):
+		values := make(pgtype.FlatArray[V], len(run))
+		for i := range run {
+			values[i] = field(&run[i])
+		}
+		return values
+	case first == zero:
+		return nil
+	}
+	return pgtype.FlatArray[V]{first}
 }
 
 // cell undoes column.
 func cell[V any](values pgtype.FlatArray[V], i int) (value V) {
-	if values != nil {
-		value = values[i]
+	switch len(values) {
+	case 0:
+		return value
+	case 1:
+		return values[0]
 	}
-	return value
+	return values[i]
 }
 
 // bytea is a string kept as bytes, since commit metadata may hold a NUL.
