@@ -35,7 +35,7 @@ func (e connectError) Unwrap() error { return e.err }
 func (e connectError) Error() string {
 	cause := withoutKerberosTrace(strings.TrimPrefix(e.err.Error(), "kafka server: "))
 	if op, ok := errors.AsType[*net.OpError](e.err); ok && op.Op == "dial" {
-		cause = op.Err.Error()
+		cause = strings.TrimPrefix(op.Err.Error(), "connect: ")
 	}
 	if timedOut(e.err) {
 		cause = errTimedOut.Error()

@@ -257,7 +257,7 @@ func groupActions() templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if isOperator(ctx) {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<button formaction=\"./snapshots/new\">Take snapshot…</button> <button formaction=\"./groups/delete\">Delete ticked groups…</button> <button>Move ticked groups…</button>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<button formaction=\"./snapshots/new\">Take snapshot…</button> <button class=\"if-ticked\" formaction=\"./groups/delete\">Delete ticked groups…</button> <button>Move ticked groups…</button>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -243,7 +243,11 @@ func (s *session) describePlan(plan *api.Plan) {
 	if sum.Reread != nil {
 		again = sum.Reread.Bound()
 	}
-	s.say("Plan %d: %s. %s, %s read again, %s skipped.", plan.ID, plan.Title, partitions, again, human.Number(sum.NeverRead()))
+	effect := again + " read again, " + human.Number(sum.NeverRead()) + " skipped"
+	if sum.Untargeted > 0 {
+		effect = human.Number(sum.Untargeted) + " with no target yet"
+	}
+	s.say("Plan %d: %s. %s, %s.", plan.ID, plan.Title, partitions, effect)
 	for _, caution := range append(sum.Cautions(), plan.Notes...) {
 		s.say("%s", caution)
 	}

@@ -131,6 +131,8 @@ func TestExitStatusSaysWhetherAllWasDone(t *testing.T) {
 	group := w.Group(topic, 50, 60)
 	reset := "reset --execute --group " + group
 	m.fails(reset+" --all-topics --to-offset 1,500", "past the log end", "--allow-clamp")
+	Contains(t, m.said, "with no target yet")
+	lacks(t, m.said, "0 skipped")
 	m.fails(reset+" --all-topics --to-offset=", "missing")
 	m.fails(reset+" --topic "+topic+": --to-latest", "lists no partition")
 	m.fails(reset+" --topic "+topic+":7 --to-latest", "no such partition", "--skip-unmovable")

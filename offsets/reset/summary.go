@@ -28,6 +28,8 @@ type Summary struct {
 	// "earliest" would have read them.
 	BeforeFirst int64 `json:"before_first"`
 
+	Untargeted int `json:"untargeted,omitempty" doc:"The rows that these figures leave out, since an obstacle hides their targets."`
+
 	Reread        *Reread `json:"reread,omitempty" doc:"What the groups read again, if their commits come from other logs."`
 	ReadElsewhere int64   `json:"read_elsewhere,omitempty" doc:"Those of skipped that the groups have read on the other logs."`
 	Checkpoints   int     `json:"checkpoints,omitempty" doc:"The rows with a checkpoint of MirrorMaker's that could be used."`
@@ -91,6 +93,8 @@ func Summarize(moves []Move) Summary {
 				s.NoOffsets++
 			case (m.hasTarget() || m.Delete && m.Obstacle == "") && m.Obstacle != PastEnd:
 				s.addEffect(m)
+			default:
+				s.Untargeted++
 			}
 		}
 	}
