@@ -166,7 +166,7 @@ func (g *Group) NoConsumer() bool {
 
 // IndexOf finds the group's position on a partition.
 func (g *Group) IndexOf(partition Partition) (i int, found bool) {
-	return sort.Find(len(g.Positions), func(i int) int { return partition.Compare(g.Positions[i].Log.Partition) }) // which copies no position
+	return sort.Find(len(g.Positions), func(i int) int { return partition.Compare(g.Positions[i].Log.Partition) })
 }
 
 // SameCommits reports whether two reads of a group found it at the same offsets.

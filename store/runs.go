@@ -73,7 +73,8 @@ func (t runTable[T]) insertAt(ctx context.Context, tx pgx.Tx, owner int64, first
 	next, stop := iter.Pull(offsets.Runs(rows, keyOf))
 	defer stop()
 	n := first - 1
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, append([]string{"owner"}, t.runColumns()...), pgx.CopyFromFunc(func() ([]any, error) {
+	columns := append([]string{"owner"}, t.runColumns()...)
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		run, more := next()
 		if !more {
 			return nil, nil

@@ -60,10 +60,11 @@ func BenchmarkLarge(b *testing.B) {
 		"plans list", "plans show 1", "plans show 1 --json",
 		"reset --group group-00007 --all-topics --by-duration 2h --execute", "reset --group wide --all-topics --by-duration 2h --execute",
 		"snapshots take --group wide", "snapshots take", "snapshots show 1", "snapshots export 1", "snapshots export 1 --format csv",
-		"snapshots import $csv", "snapshots import $json", "snapshots restore 1 --execute",
+		"snapshots import $csv", "snapshots import $json",
 	} {
 		b.Run(line, func(b *testing.B) { s.measure(b, os.Expand(line, func(format string) string { return files[format] })) })
 	}
+	b.Run("snapshots restore", func(b *testing.B) { s.measure(b, "snapshots restore 1 --execute", "snapshots restore 2 --execute") })
 	b.Run("queued plan", func(b *testing.B) {
 		var times []float64
 		for n := range 20 {
@@ -82,10 +83,11 @@ func BenchmarkLarge(b *testing.B) {
 }
 
 // measure runs a command three times, after once to warm up. It reports the medians of its time and of the processor time
-// that it and the server take, and the most memory that the command has held.
-func (s *server) measure(b *testing.B, line string) {
+// that it and the server take, and the most memory that the command has held. Several lines take turns.
+func (s *server) measure(b *testing.B, lines ...string) {
 	var times, commandCPU, serverCPU, peaks []float64
-	for range 4 {
+	for turn := range 4 {
+		line := lines[turn%len(lines)]
 		var said strings.Builder
 		cmd := Tidemark(b, append(strings.Fields(line), "--url", s.url, "--token", token)...)
 		cmd.Stdout, cmd.Stderr = io.Discard, &said

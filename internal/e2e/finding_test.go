@@ -165,9 +165,11 @@ func TestSearchAgreesWithDecodingEveryRecord(t *testing.T) {
 			{"text", `"n":%d`}, {"text", "Mü %d"}, {"regex", `ü %d\b`}, {"field", "n=%d"}, {"field", "n>%d"}, {"field", "h.n=%d"},
 		}
 		kind := kinds[random.IntN(len(kinds))]
-		q := records.SearchQuery{Topic: topic, Limit: 5 + random.IntN(50),
+		q := records.SearchQuery{
+			Topic: topic, Limit: 5 + random.IntN(50),
 			Mode: kind[0], Text: fmt.Sprintf(kind[1], random.IntN(40)), IgnoreCase: random.IntN(2) == 0,
-			In: []string{"", "", "key", "value", "headers"}[random.IntN(5)]}
+			In: []string{"", "", "key", "value", "headers"}[random.IntN(5)],
+		}
 		matcher, err := q.Compile()
 		Check(t, err)
 		var want, got []string

@@ -30,8 +30,7 @@ type Browse struct {
 	Evenly      bool // take from each partition in turn, whatever the timestamps
 	RecordBytes int  // as in Query
 
-	// Enlarge, if set, is called before the page takes more than a few megabytes, maybe several times. Its error ends the reading.
-	Enlarge func() error
+	Admission Admission
 }
 
 // Merge reads a page of each range, and keeps the records that come first. Each partition's stay in their order.
@@ -57,7 +56,7 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 			if errors.Is(err, errLargePage) { // those are read one at a time
 				large.Lock()
 				defer large.Unlock()
-				if q.small, err = false, b.enlarge(); err == nil {
+				if q.small, err = false, b.Admission.ask(); err == nil {
 					page, err = read(ctx, client, q)
 				}
 			}
@@ -66,7 +65,7 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 			reached[r.ID], merged.Aborted = page.Next, merged.Aborted+page.Aborted
 			var size int
 			if kept, size = b.keep(append(kept, b.entries(r.ID, page.Records)...), reached); err == nil && size > smallPageBytes {
-				return b.enlarge()
+				return b.Admission.ask()
 			}
 			return err
 		})
@@ -82,13 +81,6 @@ func Merge(ctx context.Context, client *kafka.Client, b Browse) (*record.Merged,
 		sortByTime(merged.Entries)
 	}
 	return merged, err
-}
-
-func (b Browse) enlarge() error {
-	if b.Enlarge == nil {
-		return nil
-	}
-	return b.Enlarge()
 }
 
 // sortByTime sorts entries, and keeps each partition's in their order.

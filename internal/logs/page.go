@@ -26,6 +26,17 @@ const OnlyTimes = -1
 // errLargePage is the answer to a query for a small page that is not one.
 var errLargePage = errors.New("the page is large")
 
+// Admission is asked before a reading holds more than a few megabytes, maybe several times. Its error ends the reading.
+// A nil one admits everything.
+type Admission func() error
+
+func (a Admission) ask() error {
+	if a == nil {
+		return nil
+	}
+	return a()
+}
+
 // Query asks for a page of one partition.
 type Query struct {
 	Partition   offsets.Partition

@@ -42,9 +42,7 @@ type Scan struct {
 	// Turns, if set, limits how many chunks are read at once by the scans that share it. None is held while a step waits to be taken.
 	Turns     *semaphore.Weighted
 	StepBytes int // of matches, after which a step ends; 0 for the usual
-
-	// Enlarge, if set, is called before a match of more than a few megabytes is kept. Its error ends the scan.
-	Enlarge func() error
+	Admission Admission
 }
 
 // Step is how far a scan has come on one partition, with the matches since its last step there.
@@ -274,8 +272,8 @@ func (s Scan) search(ctx context.Context, r PartitionRange, chunk *kafka.Chunk) 
 			room -= 8
 		}
 		if (batchMayMatch || !plain) && s.Match.Match(key.Or(rec.Key), value.Or(rec.Value), rec.Headers) {
-			if s.Enlarge != nil && rec.Size() > smallPageBytes {
-				if err := s.Enlarge(); err != nil {
+			if rec.Size() > smallPageBytes {
+				if err := s.Admission.ask(); err != nil {
 					return step, err
 				}
 			}

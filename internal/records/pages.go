@@ -57,7 +57,7 @@ func (s Service) Around(ctx context.Context, q Query, limit int) (*record.Page, 
 }
 
 func (s Service) merge(ctx context.Context, b logs.Browse) (*record.Merged, error) {
-	b.Enlarge = func() error { return s.large.admit(ctx, s.slots) }
+	b.Admission = func() error { return s.large.admit(ctx, s.slots) }
 	merged, err := logs.Merge(ctx, s.cluster.Kafka, b)
 	if errors.Is(err, kafka.ErrOutOfRange) {
 		return nil, errDeletedMeanwhile

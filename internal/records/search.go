@@ -31,15 +31,15 @@ const (
 
 // Slots limits how many searches, and pages of large records, run at once on one cluster.
 type Slots struct {
-	searches, follows, largePages chan struct{}
-	followReads                   *semaphore.Weighted
+	searches, follows, largeReadings chan struct{}
+	followReads                      *semaphore.Weighted
 }
 
 // NewSlots returns slots that are all free.
 func NewSlots() *Slots {
 	return &Slots{
 		searches: make(chan struct{}, maxSearches), follows: make(chan struct{}, maxFollows),
-		largePages: make(chan struct{}, maxLargePages), followReads: semaphore.NewWeighted(followReads),
+		largeReadings: make(chan struct{}, maxLargeReadings), followReads: semaphore.NewWeighted(followReads),
 	}
 }
 
@@ -159,8 +159,8 @@ func (search *Search) full() bool {
 func (search *Search) scanRanges(ctx context.Context, report func([]record.Entry, *record.Progress) error) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end() // which frees the slot for large records, so that a follower holds none while it waits
-	var large largePage
-	search.scan.Enlarge = func() error { return large.admit(ctx, search.service.slots) }
+	var large largeReading
+	search.scan.Admission = func() error { return large.admit(ctx, search.service.slots) }
 	p, reported := &search.progress, time.Now()
 	for _, r := range search.ranges {
 		p.Total, p.Cursor[r.ID] = p.Total+r.End-r.Start, r.Start

@@ -14,13 +14,13 @@ type Service struct {
 	cluster *backend.Cluster
 	caller  *access.Caller
 	slots   *Slots
-	large   *largePage
+	large   *largeReading
 	formats format.Choice // of one topic, if the caller has loaded them
 }
 
 // New returns the service for a caller.
 func New(cluster *backend.Cluster, caller *access.Caller, slots *Slots) Service {
-	return Service{cluster: cluster, caller: caller, slots: slots, large: &largePage{}}
+	return Service{cluster: cluster, caller: caller, slots: slots, large: &largeReading{}}
 }
 
 // Knowing returns a service that does not load a topic's formats again, which Formats has just returned.

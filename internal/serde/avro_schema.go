@@ -13,8 +13,7 @@ import (
 type avroKind uint8
 
 const (
-	avroReference avroKind = iota // to a named type
-	avroNull
+	avroNull avroKind = iota + 1
 	avroBoolean
 	avroInt
 	avroLong
@@ -131,6 +130,7 @@ func (named avroNames) resolve(node *avro.SchemaNode, namespace string) (t *avro
 		t.logical, t.unit = node.LogicalType, avroTimes[node.LogicalType]
 	}
 	switch t.kind {
+	case avroNull, avroBoolean, avroInt, avroLong, avroFloat, avroDouble, avroString, avroBytes:
 	case avroEnum, avroFixed:
 		named[fullName(node.Namespace, node.Name)] = t
 	case avroRecord:
@@ -160,7 +160,7 @@ func (named avroNames) resolve(node *avro.SchemaNode, namespace string) (t *avro
 				t.records++
 			}
 		}
-	case avroReference:
+	default: // the name of a type
 		if t = cmp.Or(named[fullName(namespace, node.Type)], named[node.Type]); t == nil {
 			err = fmt.Errorf("it does not define %s", node.Type)
 		}

@@ -9,6 +9,7 @@ func (r *avroReader) skip(t *avroType) {
 		return
 	}
 	switch t.kind {
+	case avroNull:
 	case avroBoolean:
 		r.take(1)
 	case avroInt, avroLong:

@@ -51,8 +51,10 @@ func Open(ctx context.Context, clusters []*backend.Cluster, secret string) (*Ope
 	if i < 0 || !makerMaySee {
 		return nil, store.ErrNoShare
 	}
-	o := &Opened{maker: New(clusters[i], maker),
-		Title: link.Title(), Cluster: link.Cluster, Frozen: link.Frozen, Single: group != "", At: link.CreatedAt, ExpiresAt: link.ExpiresAt}
+	o := &Opened{
+		Title: link.Title(), Cluster: link.Cluster, Frozen: link.Frozen, Single: group != "", At: link.CreatedAt, ExpiresAt: link.ExpiresAt,
+		maker: New(clusters[i], maker),
+	}
 	if link.Frozen {
 		return o, o.loadFrozen(ctx, link.ID)
 	}
