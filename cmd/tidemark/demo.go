@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"time"
@@ -26,6 +27,7 @@ func (d *demoCommand) Validate() error {
 }
 
 func (d *demoCommand) Run(ctx context.Context) error {
+	slog.SetLogLoggerLevel(slog.LevelWarn) // or else the made-up audit entries would bury the demo's address
 	listener, ownURL, err := listen(ctx, d.Listen, "", "")
 	if err != nil {
 		return err
