@@ -2,7 +2,7 @@ LINT_VERSION := v2.16.0
 LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tidemark/bin/golangci-lint-$(LINT_VERSION)
 BROKERS ?= 1
 FUZZ_TIME ?= 30s
-CAMPAIGN_TIME ?= 45m
+CAMPAIGN_PLANS ?= 10000
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OLDER ?= 3.9.1 2.8.2
 
@@ -40,8 +40,8 @@ fuzz: ## Each fuzz target, for FUZZ_TIME
 bench: setup ## The figures of docs/performance.md; BENCH=Apache2k picks some, and BENCH=Soak is not among the rest
 	go test -run '^$$' -bench '$(or $(BENCH),Apache|Decoded|Busy|Far|History|Large|Live|Failover)' -benchtime 1x -timeout 2h ./internal/bench
 
-campaign: setup ## Random plans under faults, for CAMPAIGN_TIME
-	TIDEMARK_CAMPAIGN=$(CAMPAIGN_TIME) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e
+campaign: setup ## Random plans under faults, as many as CAMPAIGN_PLANS
+	TIDEMARK_CAMPAIGN=$(CAMPAIGN_PLANS) go test -count=1 -v -timeout 0 -run TestFaultCampaign ./internal/e2e
 
 long: setup ## A killed consumer pages on default timings, and more command lines are held against Kafka's own tool
 	TIDEMARK_LONG=1 go test -count=1 -timeout 15m -run 'TestKilledConsumerPages|TestResetAgrees' ./internal/e2e

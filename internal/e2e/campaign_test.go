@@ -58,17 +58,17 @@ type subject struct {
 	consumed map[offsets.Partition][]int64 // what a consumer tried to commit; nil if there was none
 }
 
-// TestFaultCampaign runs each fault once or, with TIDEMARK_CAMPAIGN set to a length of time, for that long.
+// TestFaultCampaign runs each fault once or, with TIDEMARK_CAMPAIGN set to a number of plans, until it has made that many.
 // It has brokers of its own, and is not parallel, so that they get the machine.
 func TestFaultCampaign(t *testing.T) {
-	length, err := time.ParseDuration(cmp.Or(os.Getenv("TIDEMARK_CAMPAIGN"), "0"))
+	plans, err := strconv.Atoi(cmp.Or(os.Getenv("TIDEMARK_CAMPAIGN"), "0"))
 	Check(t, err)
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("TIDEMARK_SEED"), "1"), 10, 64)
 	Check(t, err)
 	c := newCampaign(t, seed)
 	faults := c.faults()
 	c.size = roundSize{stopped: 12}
-	if length > 0 {
+	if plans > 0 {
 		c.size, faults = roundSize{stopped: 160, share: 3, live: 3, movedFromOutside: 4}, append(faults, c.slowFaults()...)
 	}
 	if KafkaBefore("4.2") {
@@ -79,7 +79,7 @@ func TestFaultCampaign(t *testing.T) {
 			t.Logf("%6d %s", c.counts[name], name)
 		}
 	}()
-	for round, end := 0, time.Now().Add(length); round < len(faults) || time.Now().Before(end); round++ {
+	for round := 0; round < len(faults) || c.counts["plans"] < plans; round++ {
 		t.Logf("round %d: %s", round, faults[round%len(faults)].name)
 		c.round(faults[round%len(faults)])
 	}
