@@ -556,7 +556,7 @@ func deletionBlockers(p *reset.Plan) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if p.Summary.ChosenGroups > b.Causes {
-					templ_7745c5c3_Err = allow("skip-running", "Drop these groups and go on").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = allow("skip-running", "Leave these groups out").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -1116,13 +1116,13 @@ func waysOut(p *reset.Plan, b reset.Blocker) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if otherGroups {
-				templ_7745c5c3_Err = allow("skip-unmovable", "Drop these groups and go on").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = allow("skip-unmovable", "Leave these groups out").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 		case reset.Unmovable:
-			templ_7745c5c3_Err = allow("skip-unmovable", "Drop them and go on").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = allow("skip-unmovable", "Leave them out").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1142,7 +1142,7 @@ func waysOut(p *reset.Plan, b reset.Blocker) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if otherGroups {
-				templ_7745c5c3_Err = allow("skip-running", "Drop the running groups").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = allow("skip-running", "Leave out the running groups").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

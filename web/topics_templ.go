@@ -1065,7 +1065,7 @@ func partitionTable(t *overview.Topic, paging Paging) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					} else {
-						templ_7745c5c3_Err = tag("bad", plain(broker)+pick(slices.Contains(p.Offline, broker), " offline", " out of sync")).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = tag("bad", "broker "+plain(broker)+pick(slices.Contains(p.Offline, broker), " offline", " out of sync")).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -155,7 +155,7 @@ func housekeepingInABrowser(y *graveyard, s *site) {
 	Contains(t, b.Text(), "A running group is never deleted.", "orders/0 at 2, orders/1 at 8")
 	lacks(t, b.Text(), "Delete 3 groups", "without stopping", "when the groups stop")
 	b.Shoot("delete-groups-running")
-	b.Press("Drop these groups")
+	b.Press("Leave these groups out")
 	b.Press("Delete 2 groups")
 	y.expectDead(deadGroups - 2)
 	b.Shoot("delete-groups-applied")

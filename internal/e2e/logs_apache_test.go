@@ -223,7 +223,7 @@ func TestSearchSurvivesItsLeader(t *testing.T) {
 	Eventually(t, "the list", func() bool { return strings.Contains(s.get("/topics?q="+topic), "2 under-replicated") })
 	b := signedIn(t, s)
 	b.Open(s.base + "/topic?name=" + topic)
-	Contains(t, b.Text(), "2 under-replicated", "3 offline", "2 of 3")
+	Contains(t, b.Text(), "2 under-replicated", "broker 3 offline", "2 of 3")
 	b.Shoot("shrunk")
 }
 
